@@ -1,0 +1,1 @@
+"""What can be set: operator settings, repository policy, and data."""

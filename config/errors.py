@@ -1,0 +1,9 @@
+"""Errors that a person can mend, shown as a message and never as a traceback."""
+
+
+class UsageError(Exception):
+    """A wrong call or bad settings. The message names the cause."""
+
+
+class PolicyError(UsageError):
+    """A policy file that cannot be obeyed."""

@@ -1,0 +1,56 @@
+"""Field types for the files that people write by hand."""
+
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+from config.globs import pattern_fault
+
+
+def fold_keys(data: dict[str, object], known: set[str]) -> dict[str, object]:
+    """Spell the known keys as the schema does: `Fail-On` is `fail_on`. Other keys stay as they are."""
+    folded: dict[str, object] = {}
+    for key, value in data.items():
+        plain = str(key).strip().lower().replace("-", "_").replace(" ", "_")
+        name = plain if plain in known else key
+        if name in folded:
+            raise ValueError(f"the key {name!r} appears twice")
+        folded[name] = value
+    return folded
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def _valid_pattern(pattern: str) -> str:
+    if fault := pattern_fault(pattern):
+        raise ValueError(fault)
+    return pattern
+
+
+def _inside_repository(folder: str) -> str:
+    path = PurePosixPath(folder)
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("must be a folder inside the repository")
+    return str(path)
+
+
+AnyCase = BeforeValidator(_lowered)
+OneOrMany = BeforeValidator(_listed)
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)]
+Texts = Annotated[tuple[Text, ...], OneOrMany]
+Patterns = Annotated[tuple[Annotated[Text, AfterValidator(_valid_pattern)], ...], OneOrMany]
+Folder = Annotated[Text, AfterValidator(_inside_repository)]

@@ -1,0 +1,157 @@
+"""The repository policy: what `.github/verdictbot.yml` can say."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from config.fields import AnyCase, Folder, OneOrMany, Patterns, Text, Texts, fold_keys
+from config.rules import DEFAULT_SEVERITY, Severity
+
+GateCheckId = Literal["docs-alignment", "adr-sync", "pre-commit", "acceptance-criteria", "success-metrics"]
+GateLevel = Literal["required", "advisory", "off"]
+Seconds = Annotated[int, Field(gt=0, le=6 * 3600)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+
+    @classmethod
+    def key_names(cls) -> set[str]:
+        return {field.alias or name for name, field in cls.model_fields.items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forgive_spelling(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        known = cls.key_names()
+        # A key with nothing after it is as good as absent.
+        return {key: value for key, value in fold_keys(data, known).items() if value is not None or key not in known}
+
+
+class Step(Section):
+    """A shell command. A plain string stands for `{run: ...}`."""
+
+    run: Text
+    cwd: Folder = "."
+    paths: Patterns = Field((), description="Run only when the change touches one of these.")
+    timeout: Seconds | None = None
+    retries: int = Field(0, ge=0, le=5)
+    proof: bool | None = Field(None, description="Whether this is the test command that proof runs crosswise.")
+
+
+class AwaitedCheck(Section):
+    """A check that another app reports on the same commit."""
+
+    check: Text
+    app: Text = "github-actions"
+    paths: Patterns = ()
+    timeout: Seconds | None = None
+
+
+def _as_step(entry: object) -> object:
+    return {"run": entry} if isinstance(entry, str) else entry
+
+
+def _kind_of_entry(entry: object) -> str:
+    awaits = isinstance(entry, AwaitedCheck) or (isinstance(entry, dict) and "check" in map(str.lower, entry))
+    return "<check>" if awaits else "<step>"
+
+
+StepEntry = Annotated[Step, BeforeValidator(_as_step, json_schema_input_type=str | Step)]
+VerifyEntry = Annotated[
+    Annotated[StepEntry, Tag("<step>")] | Annotated[AwaitedCheck, Tag("<check>")], Discriminator(_kind_of_entry)
+]
+
+
+class Boundary(Section):
+    """Files under `from` must not import files or packages under `deny`."""
+
+    source: Patterns = Field(alias="from", min_length=1)
+    deny: Patterns = Field(min_length=1)
+
+
+class Metric(Section):
+    """A number to hold within bounds: the last one that the command prints."""
+
+    name: Text
+    command: Text
+    min: float | None = Field(None, allow_inf_nan=False)
+    max: float | None = Field(None, allow_inf_nan=False)
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a metric needs min or max")
+        return self
+
+
+class Overrides(Section):
+    by_author: bool = Field(False, alias="self", description="Whether authors may pass their own pull requests.")
+    by: Texts = Field((), description="The only logins that count as maintainers.")
+
+
+class Checkout(Section):
+    submodules: bool = False
+    lfs: bool = False
+
+
+class Service(Section):
+    run: Text
+    ready: Text | None = None
+
+
+class SandboxPolicy(Section):
+    timeout: Seconds = 1200
+    image: Text | None = None
+    env: dict[
+        Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Annotated[str, Field(pattern=r"^[^\x00]*$")]
+    ] = {}
+    services: tuple[Service, ...] = ()
+
+
+class PlanPolicy(Section):
+    paths: Patterns = ("docs/plans/**", "plans/**")
+    required: bool = False
+    checklists: Texts = ("auto",)
+    critic: Annotated[Literal["anthropic", "codex"], AnyCase] = "anthropic"
+
+
+class TaskSpecPolicy(Section):
+    """The values that a TaskSpec's two enums may take."""
+
+    blast_radius: Texts = Field(("small", "medium", "large"), min_length=1)
+    assignee: Texts = Field(("worker", "debugger", "frontend", "backend", "tester", "docs"), min_length=1)
+
+
+RuleId = Annotated[Literal[*DEFAULT_SEVERITY], AnyCase]  # type: ignore[valid-type]
+
+
+class Policy(Section):
+    """How verdictbot reviews a repository. Read from the default branch, never from the pull request."""
+
+    version: int = Field(1, ge=1, le=1)
+    mode: Annotated[Literal["enforce", "observe"], AnyCase] = "enforce"
+    setup: Annotated[tuple[StepEntry, ...], OneOrMany] | None = None
+    verify: Annotated[tuple[VerifyEntry, ...], OneOrMany] | None = None
+    criteria: Annotated[Literal["required", "advisory"], AnyCase] = "required"
+    gate: dict[Annotated[GateCheckId, AnyCase], Annotated[GateLevel, AnyCase]] = {}
+    overrides: Overrides = Field(default_factory=Overrides)
+    checkout: Checkout = Field(default_factory=Checkout)
+    contracts: Annotated[Literal["optional", "required"], AnyCase] = "optional"
+    task_spec: TaskSpecPolicy = Field(default_factory=TaskSpecPolicy)
+    fail_on: Annotated[Literal["blocker", "major"], AnyCase] = "blocker"
+    ignore: Patterns = ()
+    rules: dict[RuleId, Annotated[Literal[Severity, "off"], AnyCase]] = {}
+    boundaries: tuple[Boundary, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+    forks: Annotated[Literal["ask", "run"], AnyCase] = "ask"
+    sandbox: SandboxPolicy = Field(default_factory=SandboxPolicy)
+    plan: PlanPolicy = Field(default_factory=PlanPolicy)
+    budget_usd: float = Field(2.0, ge=0, allow_inf_nan=False)
+
+    def is_on(self, rule: str) -> bool:
+        return self.rules.get(rule) != "off"
+
+    def gate_level(self, check: GateCheckId) -> GateLevel:
+        return self.gate.get(check, "required")

@@ -1,0 +1,51 @@
+"""Every rule id, with the severity that it has unless the policy says otherwise."""
+
+from typing import Literal
+
+Severity = Literal["blocker", "major", "nit"]
+
+SEVERITIES: tuple[Severity, ...] = ("blocker", "major", "nit")
+
+# These send the task back to whoever wrote it, not to the worker.
+REJECTING_RULES = ("malformed-input", "spec-ignored", "spec-infeasible")
+
+_RULES_BY_SEVERITY: dict[Severity, tuple[str, ...]] = {
+    "blocker": (
+        *REJECTING_RULES,
+        "undeclared-file",
+        "outside-allowed-paths",
+        "verification-failed",
+        "verification-not-reproducible",
+        "import-boundary",
+        "vacuous-test",
+        "test-silenced",
+        "verification-weakened",
+        "policy-weakened",
+        "diagnosis-has-changes",
+        "diagnosis-incomplete",
+        "symptom-not-reproducible",
+        "invalid-fix-spec",
+    ),
+    "major": (
+        "type-weakening",
+        "swallowed-error",
+        "missing-await",
+        "missing-error-return",
+        "undeclared-dependency",
+        "unsupported-hypothesis",
+        "report-mismatch",
+        "untested-change",
+        "tests-prove-nothing",
+        "test-rewritten",
+        "test-skipped",
+        "checks-loosened",
+        "criteria-weakened",
+        "convention",
+        "bug",
+    ),
+    "nit": ("debug-output", "todo", "dead-code", "unused-export", "flaky"),
+}
+
+DEFAULT_SEVERITY: dict[str, Severity] = {
+    rule: severity for severity, rules in _RULES_BY_SEVERITY.items() for rule in rules
+}

@@ -1,0 +1,59 @@
+"""What every group of settings shares: the prefix, and errors that name the variable."""
+
+import os
+from io import StringIO
+from pathlib import Path
+from typing import Self
+
+from dotenv import dotenv_values
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from config.errors import UsageError
+from config.text import decode
+
+PREFIX = "VERDICTBOT_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, enable_decoding=False)
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            # Only the name and the complaint are shown: the value may be a secret.
+            raise UsageError("\n".join(_complaint(each["loc"], each["msg"]) for each in error.errors())) from None
+
+
+def _complaint(location: tuple[int | str, ...], message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    if not location:
+        return message
+    name = str(location[0])
+    return f"{name if name.isupper() else PREFIX + name.upper()}: {message}"
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "verdictbot"
+
+
+class StorageSettings(Settings):
+    data_dir: Path = Field(default_factory=_default_data_dir)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+
+def load_env_file(path: Path) -> None:
+    """Add the file's variables to the environment, where SDKs and child processes see them too. Set ones win."""
+    try:
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read the env file {path}: {error.strerror}.") from None
+    for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
+        if value is not None:
+            os.environ.setdefault(name, value)

@@ -1,0 +1,111 @@
+"""YAML and JSON as people write them, with the line of every key kept for error messages."""
+
+import json
+from dataclasses import dataclass, field
+
+import yaml
+
+Location = tuple[str | int, ...]
+
+MAX_CHARACTERS = 256_000
+_MAX_VALUES = 50_000  # aliases can make a short file expand without bound
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+class SyntaxFaultError(ValueError):
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass
+class Parsed:
+    value: object = None
+    lines: dict[Location, int] = field(default_factory=dict)
+
+    def line_of(self, location: Location) -> int | None:
+        """The line of that key, or of the nearest one above it."""
+        wanted = tuple(_fold(part) for part in location)
+        return next((self.lines[wanted[:n]] for n in range(len(wanted), 0, -1) if wanted[:n] in self.lines), None)
+
+
+def parse_yaml(text: str) -> Parsed:
+    """Every scalar but null stays the text that was typed, so `off`, `true` and `1.10` mean what they say."""
+    _refuse_oversized(text)
+    parsed = Parsed()
+    try:
+        node = yaml.compose(text, Loader=yaml.SafeLoader)
+        parsed.value = None if node is None else _Reader(parsed.lines).read(node, ())
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise SyntaxFaultError(_with_hint(error.problem or "not valid YAML"), line) from None
+    except yaml.YAMLError as error:
+        raise SyntaxFaultError(str(error).split("\n")[0]) from None
+    except RecursionError:
+        raise SyntaxFaultError("it is nested too deeply") from None
+    return parsed
+
+
+def parse_json_or_yaml(text: str) -> Parsed:
+    _refuse_oversized(text)
+    try:
+        return Parsed(json.loads(text))
+    except (ValueError, RecursionError):
+        return parse_yaml(text)
+
+
+def dotted(location: Location) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).removeprefix(".")
+
+
+def _refuse_oversized(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise SyntaxFaultError(f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+
+
+def _with_hint(problem: str) -> str:
+    if "'\\t'" in problem:
+        return "YAML does not allow tabs here; indent with spaces"
+    if "alphabetic or numeric character, but found" in problem:
+        return "a value that starts with * or & needs quotes"
+    return problem
+
+
+def _fold(part: str | int) -> str | int:
+    return part.lower() if isinstance(part, str) else part
+
+
+class _Reader:
+    def __init__(self, lines: dict[Location, int]) -> None:
+        self._lines = lines
+        self._values = 0
+
+    def read(self, node: yaml.Node, location: Location) -> object:
+        self._values += 1
+        if self._values > _MAX_VALUES:
+            raise SyntaxFaultError(f"it expands to more than {_MAX_VALUES:,} values")
+        self._lines.setdefault(location, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item, (*location, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, location)
+        if node.tag.startswith("!"):
+            raise SyntaxFaultError("a value that starts with ! needs quotes", node.start_mark.line + 1)
+        return None if node.tag == _NULL else node.value
+
+    def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if key.tag == _MERGE and isinstance(value, yaml.MappingNode):
+                merged |= self._mapping(value, location)
+            elif not isinstance(key, yaml.ScalarNode):
+                raise SyntaxFaultError("a key must be plain text", line)
+            elif key.value in own:
+                raise SyntaxFaultError(f"the key {key.value!r} appears twice", line)
+            else:
+                self._lines[(*location, key.value.lower())] = line
+                own[key.value] = self.read(value, (*location, key.value.lower()))
+        return merged | own

@@ -1,0 +1,1 @@
+"""The work: the review engine, and the service that runs it."""

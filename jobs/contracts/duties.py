@@ -1,0 +1,46 @@
+"""What a change is held to, each duty with the place where it was stated."""
+
+from dataclasses import dataclass
+
+from config.policy import AwaitedCheck, Step
+from jobs.contracts.base import fingerprint
+
+
+@dataclass(frozen=True)
+class Document:
+    """Text, and a name for it that a reader knows: a path, `description`, `issue #12`."""
+
+    source: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Command:
+    step: Step
+    source: str
+
+
+@dataclass(frozen=True)
+class ExternalCheck:
+    awaited: AwaitedCheck
+    source: str
+
+
+@dataclass(frozen=True)
+class Criterion:
+    text: str
+    source: str
+    command: str | None = None  # where given, its exit code decides the criterion
+    story: str | None = None  # the id of the story or task that it belongs to
+
+    @property
+    def id(self) -> str:
+        return fingerprint("criterion", self.text.casefold())
+
+
+@dataclass(frozen=True)
+class StatedMetric:
+    """A success metric in a spec's own words."""
+
+    text: str
+    source: str

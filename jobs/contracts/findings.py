@@ -1,0 +1,86 @@
+"""What a stage of the review found, and what it could not find out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field
+
+from config.rules import DEFAULT_SEVERITY, Severity
+from jobs.contracts.base import Value, fingerprint
+
+
+class Decision(Value):
+    """A person's act on a review: a waiver, a confirmation or an override."""
+
+    by: str
+    reason: str
+    at: datetime
+
+
+class Finding(Value):
+    """One fault. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
+
+    id: str = Field(description="Stable across pushes, for as long as the code in question is the same.")
+    waived: Decision | None = None
+    rule: str
+    severity: Severity
+    issue: str
+    path: str | None = None
+    line: int | None = Field(None, description="A line of the head commit.")
+    suggestion: str | None = None
+    evidence: str | None = None
+    replacement: str | None = Field(None, description="Code that mends the fault when put in place of `line`.")
+
+    @classmethod
+    def of(
+        cls,
+        rule: str,
+        issue: str,
+        *,
+        anchor: str,
+        path: str | None = None,
+        line: int | None = None,
+        suggestion: str | None = None,
+        evidence: str | None = None,
+        severity: Severity | None = None,
+        replacement: str | None = None,
+    ) -> Self:
+        """`anchor` is what the finding is about, such as the code or the command: no line number, no model's words."""
+        return cls(
+            id=fingerprint(rule, path or "", anchor),
+            rule=rule,
+            severity=severity or DEFAULT_SEVERITY[rule],
+            issue=issue,
+            path=path,
+            line=line,
+            suggestion=suggestion,
+            evidence=evidence,
+            replacement=replacement,
+        )
+
+
+class Undecided(Value):
+    """Something that could not be checked. It keeps the verdict from `approve`, and blames nobody."""
+
+    code: str = Field(description="A stable name for the cause, such as `no-model`.")
+    reason: str = Field(description="The cause and the cure, in a sentence or two.")
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The result of one stage. Notes inform the reader and never affect the verdict."""
+
+    findings: tuple[Finding, ...] = ()
+    undecided: tuple[Undecided, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def join(cls, parts: Iterable["Observations"]) -> Self:
+        parts = tuple(parts)
+        return cls(
+            findings=tuple(finding for part in parts for finding in part.findings),
+            undecided=tuple(dict.fromkeys(each for part in parts for each in part.undecided)),
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        )

@@ -1,0 +1,90 @@
+"""The ReviewVerdict: the whole result of one review."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from config.policy import GateCheckId
+from jobs.contracts.base import Value
+from jobs.contracts.findings import Decision, Finding, Undecided
+from jobs.contracts.task import TaskSpec
+
+Verdict = Literal["approve", "changes_requested", "reject", "inconclusive"]
+Result = Literal["pass", "fail", "not_applicable", "undecided"]
+
+
+class AcceptanceCheck(Value):
+    id: str
+    criterion: str
+    met: bool | None = Field(description="Null where undecided.")
+    evidence: str
+    source: str
+    story: str | None = None
+
+
+class CommandRun(Value):
+    command: str
+    exit: int | None = Field(description="Null where the command did not end by itself, or never started.")
+    claimed_exit: int | None = None
+    tail: str = Field("", description="The end of what the command printed.")
+    result: Result
+    note: str | None = Field(None, description="Why there is no exit code, or what else explains the result.")
+    cwd: str = "."
+    source: str = ""
+    seconds: float = 0
+
+
+class GateCheck(Value):
+    id: GateCheckId
+    result: Result
+    notes: tuple[str, ...] = ()
+    advisory: bool = Field(False, description="Whether the policy keeps this check from blocking.")
+
+
+class Gate(Value):
+    result: Result
+    checks: tuple[GateCheck, ...] = ()
+
+
+class Proof(Value):
+    new_tests_on_base: Result = "not_applicable"
+    base_tests_on_head: Result = "not_applicable"
+    summary: str | None = None
+
+
+class Usage(Value):
+    input_tokens: int = Field(0, description="Including those read from and written to the prompt cache.")
+    output_tokens: int = 0
+    cost_usd: float = 0
+
+
+class FileReading(Value):
+    path: str
+    read: bool = Field(description="Whether the model read this file's change.")
+    reason: str | None = Field(None, description="Why it did not.")
+
+
+class ReviewVerdict(Value):
+    """The result of one review. Later releases may add fields, and never remove one."""
+
+    schema_version: Literal[1] = 1
+    verdict: Verdict
+    base: str = Field(description="The merge base.")
+    head: str
+    policy_commit: str = Field(description="The commit whose policy and instructions were trusted.")
+    override: Decision | None = None
+    fail_on: Literal["blocker", "major"] = Field("blocker", description="The lowest severity that blocks.")
+    findings: tuple[Finding, ...] = ()
+    acceptance_check: tuple[AcceptanceCheck, ...] = ()
+    setup: tuple[CommandRun, ...] = ()
+    verification: tuple[CommandRun, ...] = ()
+    gate: Gate = Field(default_factory=lambda: Gate(result="not_applicable"))
+    proof: Proof = Field(default_factory=Proof)
+    undecided: tuple[Undecided, ...] = ()
+    notes: tuple[str, ...] = ()
+    files: tuple[FileReading, ...] = ()
+    usage: Usage = Field(default_factory=Usage)
+    next_task_spec: TaskSpec | None = Field(None, description="An approved diagnosis's fix, ready to dispatch.")
+
+    def blocks(self, finding: Finding) -> bool:
+        return finding.waived is None and finding.severity in ("blocker", self.fail_on)

@@ -1,0 +1,1 @@
+"""The reviewer: it gathers what a change is held to, and decides."""

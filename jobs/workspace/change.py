@@ -1,0 +1,130 @@
+"""What differs between two commits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from config.text import split_lines
+from jobs.workspace.git import path_text
+from jobs.workspace.hunks import CONTEXT_LINES, Hunk, compare_lines, numbered_patch, parse_hunks
+from jobs.workspace.snapshot import MAX_TEXT_BYTES, Snapshot
+
+MAX_FILES = 10_000
+MAX_BYTES = 200 * 1024 * 1024
+
+Status = Literal["added", "modified", "deleted", "renamed"]
+Content = Literal["text", "binary", "oversized", "symlink", "submodule"]
+
+_STATUSES: dict[bytes, Status] = {b"A": "added", b"D": "deleted", b"R": "renamed"}
+
+
+class ChangeTooLargeError(Exception):
+    """The change is past a stated limit. The message names it."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str  # on the head; of a deleted file, on the base
+    old_path: str | None  # on the base; None for an added file
+    status: Status
+    content: Content
+    hunks: tuple[Hunk, ...] = ()  # without context lines; only text has them
+
+    @cached_property
+    def added_lines(self) -> frozenset[int]:
+        return frozenset(number for hunk in self.hunks for number in hunk.new)
+
+    @cached_property
+    def removed_lines(self) -> frozenset[int]:
+        return frozenset(number for hunk in self.hunks for number in hunk.old)
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Snapshot
+    head: Snapshot
+    files: tuple[FileChange, ...]
+
+    @cached_property
+    def by_path(self) -> dict[str, FileChange]:
+        return {file.path: file for file in self.files}
+
+    @cached_property
+    def touched_paths(self) -> tuple[str, ...]:
+        """Every path that differs, with both names of a renamed file."""
+        return tuple(dict.fromkeys(path for file in self.files for path in (file.old_path, file.path) if path))
+
+    def old_text(self, file: FileChange) -> str:
+        return (file.old_path and self.base.text(file.old_path)) or ""
+
+    def new_text(self, file: FileChange) -> str:
+        return "" if file.status == "deleted" else self.head.text(file.path) or ""
+
+    def patch(self, file: FileChange, context: int = CONTEXT_LINES) -> str:
+        return numbered_patch(file.hunks, split_lines(self.old_text(file)), split_lines(self.new_text(file)), context)
+
+
+def compare(base: Snapshot, head: Snapshot) -> Change:
+    """The change from `base` to `head`. For a pull request, `base` is the merge base."""
+    _refuse_oversized(base, head)
+    git = head.repository.git
+    options = ("diff-tree", "-r", "--find-renames", "-l2000", "--no-ext-diff", "--no-textconv")
+    patch = git(
+        *options,
+        *("--patch", "--unified=0", "--full-index", base.commit, head.commit),
+        config={"core.bigFileThreshold": str(MAX_TEXT_BYTES)},
+    )
+    hunks = parse_hunks(patch)
+    names = _read_names(git(*options, "-z", "--name-status", base.commit, head.commit))
+    return Change(base, head, tuple(_describe(base, head, hunks, *each) for each in names))
+
+
+def _refuse_oversized(base: Snapshot, head: Snapshot) -> None:
+    paths = {path for path, _ in base.entries.items() ^ head.entries.items()}
+    if len(paths) > MAX_FILES:
+        raise ChangeTooLargeError(f"The change touches {len(paths):,} files, and the limit is {MAX_FILES:,}.")
+    sizes = (head.entries[path].size for path in paths if path in head)
+    if (total := sum(size for size in sizes if size <= MAX_TEXT_BYTES)) > MAX_BYTES:
+        raise ChangeTooLargeError(f"The changed files hold {total >> 20} MiB, and the limit is {MAX_BYTES >> 20} MiB.")
+
+
+def _read_names(listing: bytes) -> Iterator[tuple[Status, str | None, str]]:
+    fields = iter(listing.split(b"\0")[:-1])
+    for letter in fields:
+        status = _STATUSES.get(letter[:1], "modified")
+        first = path_text(next(fields))
+        yield status, None if status == "added" else first, path_text(next(fields)) if status == "renamed" else first
+
+
+def _describe(
+    base: Snapshot,
+    head: Snapshot,
+    hunks: dict[tuple[str, str], tuple[Hunk, ...]],
+    status: Status,
+    old_path: str | None,
+    path: str,
+) -> FileChange:
+    old = base.entries[old_path] if old_path else None
+    new = None if status == "deleted" else head.entries[path]
+    entry = new or old
+    assert entry
+    if entry.kind != "file":
+        return FileChange(path, old_path, status, entry.kind)
+    if entry.size > MAX_TEXT_BYTES:
+        return FileChange(path, old_path, status, "oversized")
+    text = (head if new else base).text(path)
+    if text is None:
+        return FileChange(path, old_path, status, "binary")
+    old_text = (base.text(old_path) if old_path and new else None if new else text) or ""
+    absent = "0" * len(entry.oid)
+    found = hunks.get((old.oid if old else absent, new.oid if new else absent), ())
+    old_lines, new_lines = split_lines(old_text), split_lines(text if new else "")
+    if not found or not _fits(found, len(old_lines), len(new_lines)):
+        found = compare_lines(old_lines, new_lines) if old_lines != new_lines else ()
+    return FileChange(path, old_path, status, "text", found)
+
+
+def _fits(hunks: tuple[Hunk, ...], old_count: int, new_count: int) -> bool:
+    """Git counts lines in bytes, which decoding can merge or drop: a file that is only a byte order mark has none."""
+    return hunks[-1].old.stop <= old_count + 1 and hunks[-1].new.stop <= new_count + 1

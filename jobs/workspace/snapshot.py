@@ -1,0 +1,97 @@
+"""The files of one commit, read as git objects and never through the file system."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from config.text import decode, is_binary
+from jobs.workspace.git import path_text
+from jobs.workspace.repository import Repository
+
+MAX_TEXT_BYTES = 2 * 1024 * 1024
+_MAX_LINK_HOPS = 8
+
+Kind = Literal["file", "symlink", "submodule"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    mode: str
+    oid: str
+    size: int
+
+    @property
+    def kind(self) -> Kind:
+        return "symlink" if self.mode == "120000" else "submodule" if self.mode == "160000" else "file"
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+class Snapshot:
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self.repository = repository
+        self.commit = commit
+
+    @cached_property
+    def entries(self) -> Mapping[str, Entry]:
+        """Every file, symlink and submodule by its path, in git's order."""
+        entries = {}
+        for record in self.repository.git("ls-tree", "-r", "-z", "--long", self.commit).split(b"\0")[:-1]:
+            facts, _, path = record.partition(b"\t")
+            mode, _, oid, size = facts.decode().split()
+            entries[path_text(path)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+        return entries
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.entries
+
+    def text(self, path: str) -> str | None:
+        """The file's text, with LF line ends. None if it is missing, no plain file, binary or over the size limit."""
+        entry = self.entries.get(path)
+        if entry is None or entry.kind != "file" or entry.size > MAX_TEXT_BYTES:
+            return None
+        data = self.repository.blob(entry.oid)
+        return None if is_binary(data) else decode(data)
+
+    def follow(self, path: str) -> str | None:
+        """The file that `path` is or links to. A link that leaves the commit leads nowhere."""
+        for _ in range(_MAX_LINK_HOPS):
+            entry = self.entries.get(path)
+            if entry is None or entry.kind != "symlink":
+                return path if entry else None
+            target = path_text(self.repository.blob(entry.oid))
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        return None
+
+    def search(
+        self, patterns: Sequence[str], *, regex: bool = False, words: bool = False, within: Sequence[str] = ()
+    ) -> list[Match]:
+        """Lines of text files that hold any of the patterns. `within` takes git pathspecs."""
+        if not patterns:
+            return []
+        options = ["-E" if regex else "-F", *(["-w"] if words else [])]
+        found = self.repository.git(
+            *("grep", "-I", "-n", "-z", *options, "-f", "-", self.commit, "--", *within),
+            stdin="\n".join(patterns).encode(errors="replace"),
+            accept=(0, 1),
+        )
+        return self._matches(found)
+
+    def _matches(self, found: bytes) -> list[Match]:
+        matches, at = [], 0
+        while at < len(found):
+            path_end = found.index(b"\0", at)
+            number_end = found.index(b"\0", path_end + 1)
+            text_end = found.index(b"\n", number_end)
+            path = path_text(found[at + len(self.commit) + 1 : path_end])
+            text = decode(found[number_end + 1 : text_end]).removesuffix("\r")
+            matches.append(Match(path, int(found[path_end + 1 : number_end]), text))
+            at = text_end + 1
+        return matches
