@@ -1,0 +1,55 @@
+"""What every kind of sandbox offers."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from config.policy import Service
+from jobs.workspace.snapshot import Snapshot
+
+
+class SandboxError(Exception):
+    """The sandbox itself cannot work. The message gives a maintainer the cause and the cure."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A shell script to run. `cwd` is relative to the tree, and `timeout` covers the start of the services too."""
+
+    script: str
+    timeout: int
+    cwd: str = "."
+    env: Mapping[str, str] = field(default_factory=dict)
+    network: bool = False
+    services: tuple[Service, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended. `output` is the tail of both streams. Where `exit` is None, the clause in `stopped` says why."""
+
+    exit: int | None
+    output: str
+    seconds: float
+    stopped: str | None = None
+
+
+class Session(Protocol):
+    """One throwaway tree and home folder, kept from one run to the next."""
+
+    def run(self, run: Run) -> Outcome: ...
+
+    def put(self, name: str, data: bytes) -> None:
+        """Write a file in the exchange folder, which lies outside the tree at $VERDICTBOT_EXCHANGE."""
+
+    def take(self, name: str) -> bytes | None:
+        """Read and remove a file that a command left in the exchange folder. None unless it is small and plain."""
+
+
+class Sandbox(Protocol):
+    def check(self) -> None:
+        """Raise SandboxError unless the sandbox works and isolates."""
+
+    def session(self, snapshot: Snapshot, also: Sequence[str] = ()) -> AbstractContextManager[Session]:
+        """A clone at the snapshot's commit, which also has the commits in `also`. Checks the sandbox first."""
