@@ -1,0 +1,1 @@
+"""Finding what to install and what to run."""
