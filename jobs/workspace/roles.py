@@ -1,4 +1,4 @@
-"""What a file is for, judged by its name."""
+"""What a file is for, judged by its name and its header."""
 
 import re
 from pathlib import PurePosixPath
@@ -49,6 +49,15 @@ _SCRIPT = re.compile(
     r"|(^|/)(setup|manage|noxfile|__main__)\.py$|(^|/)build\.rs$|\.config\.[cm]?[jt]s$|\.(ba)?sh$"
 )
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
+_TEST_DATA = re.compile(r"(^|/)(test[_-]?data|_*fixtures_*)/")
+_GENERATED_MARK = re.compile(
+    r"^[ \t]*(?:#|//|/?\*|--|\"\"\").{0,120}?"
+    r"(?:@generated\b|\bgenerated\b.{0,200}\bdo not (?:edit|modify)|\bdo not (?:edit|modify)\b.{0,200}\bgenerated\b"
+    r"|\b(?:file|code) (?:is |was |has been )?(?:auto-?|automatically )generated|\bfile generated from\b)"
+    r"|^[ \t]*(?:#|//|/?\*)[ *]*(?:auto-?|automatically )generated (?:by|from|file)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADER_CHARACTERS = 1500
 
 
 def language_of(path: str) -> str | None:
@@ -70,3 +79,13 @@ def role_of(path: str) -> Role:
     if not is_code:
         return "other"
     return "script" if _SCRIPT.search(path) else "source"
+
+
+def is_test_data(path: str) -> bool:
+    """Input for tests, which may be faulty or broken on purpose."""
+    return _TEST_DATA.search(path) is not None
+
+
+def has_generated_mark(text: str) -> bool:
+    """Whether a comment at the top says that a tool wrote the file. Anyone can type one, so ask the base too."""
+    return _GENERATED_MARK.search(text[:_HEADER_CHARACTERS]) is not None

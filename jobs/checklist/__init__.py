@@ -1,0 +1,1 @@
+"""Mechanical rules, run on the syntax trees of what a change adds."""

@@ -1,0 +1,1 @@
+"""One rule family a file. `jobs.checklist.catalogue` lists them."""

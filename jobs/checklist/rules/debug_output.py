@@ -1,0 +1,84 @@
+"""Prints and breakpoints left over from debugging. A breakpoint is a fault anywhere; a print, in library code."""
+
+import re
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from jobs.checklist.rule import Hit, Rule
+from jobs.checklist.syntax.nodes import arguments, field_text
+from jobs.checklist.syntax.source import Source
+from jobs.checklist.syntax.testcases import is_test_code
+
+_CONSOLE = re.compile(r"(?:(?:window|globalThis)\.)?console\??\.(?:log|error|debug|trace|dir)")
+_PYTHON_BREAKPOINT = re.compile(r"breakpoint|(?:i?pdb|pudb|__import__\(.i?pdb.\))\.set_trace")
+_PYTHON_PRINTS = ("print", "pprint", "pprint.pprint")
+_PYTHON_OWN_PRINT = re.compile(r"^(?:from rich import .*\bprint\b|def print\()", re.MULTILINE)
+_GO_PRINTS = ("fmt.Print", "fmt.Printf", "fmt.Println", "spew.Dump")
+_GO_PROGRAM = re.compile(r"^package main\b", re.MULTILINE)
+_RUST_PRINTS = ("print", "println", "eprint", "eprintln")
+_COMMAND_LINE = re.compile(r"(?:^|[/_-])(?:cli|commands?)(?:/|\.\w+$)|(?:^|/)main\.rs$")
+
+
+def _javascript(source: Source) -> Iterator[Hit]:
+    yield from (_stop(statement, "debugger") for statement in source.nodes("debugger_statement"))
+    if "console" in source.text and _is_library(source):
+        for call in source.nodes("call_expression"):
+            if _CONSOLE.fullmatch(name := field_text(call, "function")):
+                yield _print(call, name)
+
+
+def _python(source: Source) -> Iterator[Hit]:
+    prints = _PYTHON_PRINTS if _is_library(source) and not _PYTHON_OWN_PRINT.search(source.text) else ()
+    for call in source.nodes("call"):
+        name = field_text(call, "function")
+        if name in prints and not _writes_to_a_file(call) and not _is_in_main(call, source):
+            yield _print(call, name)
+        elif _PYTHON_BREAKPOINT.fullmatch(name):
+            yield _stop(call, name)
+
+
+def _writes_to_a_file(call: SgNode) -> bool:
+    streams = (field_text(each, "value") for each in arguments(call) if field_text(each, "name") in ("file", "stream"))
+    return any(stream not in ("sys.stdout", "sys.stderr", "None") for stream in streams)
+
+
+def _is_in_main(call: SgNode, source: Source) -> bool:
+    """Whether it runs only when the module is run as a program."""
+    if "__main__" not in source.text:
+        return False
+    return any(field_text(it, "name") == "main" or "__main__" in field_text(it, "condition") for it in call.ancestors())
+
+
+def _go(source: Source) -> Iterator[Hit]:
+    prints = _GO_PRINTS if _is_library(source) and not _GO_PROGRAM.search(source.text) else ()
+    for call in source.nodes("call_expression"):
+        name = field_text(call, "function")
+        if name in prints or (name in ("print", "println") and source.role == "source"):
+            yield _print(call, name)
+        elif name == "runtime.Breakpoint":
+            yield _stop(call, name)
+
+
+def _rust(source: Source) -> Iterator[Hit]:
+    for macro in source.nodes("macro_invocation"):
+        name = field_text(macro, "macro")
+        if name == "dbg" or (name in _RUST_PRINTS and _is_library(source) and not is_test_code(macro, source)):
+            yield _print(macro, f"{name}!")
+
+
+def _is_library(source: Source) -> bool:
+    """Printing is the job of a script or a command line."""
+    has_shebang = source.text.startswith("#!") and not source.text.startswith("#![")
+    return source.role == "source" and not has_shebang and not _COMMAND_LINE.search(source.path)
+
+
+def _print(call: SgNode, name: str) -> Hit:
+    return Hit.at(call, f"`{name}` looks like debug output.", "Remove it, or use the project's logger.", code=name)
+
+
+def _stop(node: SgNode, name: str) -> Hit:
+    return Hit.at(node, f"`{name}` stops the program for a debugger.", "Remove it.")
+
+
+RULE = Rule("debug-output", {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust})

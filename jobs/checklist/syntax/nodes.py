@@ -1,0 +1,96 @@
+"""Small questions about a node, asked the same way in every language."""
+
+from collections.abc import Container
+
+from ast_grep_py import SgNode
+
+_WRAPPED_BLOCKS = ("statement_list", "statements")  # Go and Kotlin put one more node inside the braces
+_BLOCKS = ("block", "statement_block", "compound_statement", *_WRAPPED_BLOCKS)
+FUNCTIONS = frozenset(
+    {
+        *("function_declaration", "function_expression", "arrow_function", "method_definition"),
+        *("generator_function", "generator_function_declaration", "function_definition", "lambda"),
+        *("method_declaration", "func_literal", "function_item", "closure_expression"),
+    }
+)
+
+
+def line_of(node: SgNode) -> int:
+    return node.range().start.line + 1
+
+
+def lines_of(node: SgNode) -> range:
+    span = node.range()
+    return range(span.start.line + 1, span.end.line + 2)
+
+
+def field_text(node: SgNode, name: str) -> str:
+    child = node.field(name)
+    return child.text() if child else ""
+
+
+def squeeze(code: str) -> str:
+    """The code without white space, so that layout plays no part in a comparison."""
+    return "".join(code.split())
+
+
+def is_comment(node: SgNode) -> bool:
+    return node.kind().endswith("comment")
+
+
+def parts(node: SgNode | None) -> list[SgNode]:
+    """The named children that are code."""
+    return [child for child in node.named_children() if not is_comment(child)] if node else []
+
+
+def arguments(call: SgNode) -> list[SgNode]:
+    return parts(call.field("arguments"))
+
+
+def statements(body: SgNode | None) -> list[SgNode]:
+    """The statements of a block. A body with no braces is its own only statement."""
+    if body is None or body.kind() not in _BLOCKS:
+        return [body] if body else []
+    found = [each for each in parts(body) if each.kind() != "empty_statement"]
+    return statements(found[0]) if len(found) == 1 and found[0].kind() in _WRAPPED_BLOCKS else found
+
+
+def expression_of(statement: SgNode) -> SgNode:
+    """What an expression statement holds; any other node as it is."""
+    inner = parts(statement) if statement.kind() == "expression_statement" else []
+    return inner[0] if len(inner) == 1 else statement
+
+
+def parent_kind(node: SgNode) -> str:
+    parent = node.parent()
+    return parent.kind() if parent else ""
+
+
+def enclosing(node: SgNode, kinds: Container[str]) -> SgNode | None:
+    return next((each for each in node.ancestors() if each.kind() in kinds), None)
+
+
+def next_statement(node: SgNode) -> SgNode | None:
+    following = node.next()
+    while following and (not following.is_named() or is_comment(following) or following.kind() == "empty_statement"):
+        following = following.next()
+    return following
+
+
+def has_comment(node: SgNode) -> bool:
+    return any(is_comment(child) for child in node.named_children())
+
+
+def unquote(string: SgNode) -> str:
+    return string.text().strip("\"'`")
+
+
+def rust_attributes(item: SgNode) -> list[str]:
+    """The attributes above an item, squeezed: `#[cfg(test)]`."""
+    found = []
+    above = item.prev()
+    while above and (above.kind() == "attribute_item" or is_comment(above)):
+        if not is_comment(above):
+            found.append(squeeze(above.text()))
+        above = above.prev()
+    return found
