@@ -1,0 +1,1 @@
+"""What the model is told: one Markdown file a task, in a folder for each part of the product."""

@@ -1,0 +1,161 @@
+"""The only module that imports the SDK. That takes seconds, so it is itself imported with the first request."""
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+import anthropic
+import httpx2
+from anthropic.lib.streaming import MessageStream
+from anthropic.types import Usage
+
+from config.prices import Tokens
+from config.settings.model import ModelSettings
+from config.text import shorten
+from jobs.model.exchange import Failure, Json, Reply, Request, unavailable
+from jobs.model.faults import NoAnswerError
+
+_CONNECT_SECONDS = 15
+_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "HEADERS")
+_PASSING_STATUSES = (408, 409, 429)
+_PASSING_ERROR_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
+_CURES = {
+    401: "Check ANTHROPIC_API_KEY, or the provider's credentials.",
+    403: "Check that the credentials may use this model.",
+    404: "Check VERDICTBOT_MODEL, VERDICTBOT_VERIFIER_MODEL and the base URL.",
+}
+
+Client = anthropic.Anthropic | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
+
+
+def send(request: Request, settings: ModelSettings, seconds: float, on_start: Callable[[], None]) -> Reply | Failure:
+    """One attempt, which ends in time whatever the server does: its pings would keep a read timeout from firing."""
+    attempt = _Attempt(request, settings, seconds, on_start)
+    threading.Thread(target=attempt.run, name="model-request", daemon=True).start()
+    try:
+        return attempt.outcome.result(seconds)
+    except TimeoutError:
+        attempt.abandoned.set()
+        return attempt.timed_out()
+
+
+class _Attempt:
+    def __init__(self, request: Request, settings: ModelSettings, seconds: float, on_start: Callable[[], None]) -> None:
+        self.outcome: Future[Reply | Failure] = Future()
+        self.abandoned = threading.Event()
+        self._request = request
+        self._settings = settings
+        self._seconds = seconds
+        self._on_start = on_start
+        self._connected = False
+        self._tokens = Tokens()
+
+    def run(self) -> None:
+        try:
+            with _client(self._settings, self._seconds) as client, client.messages.stream(**self._body()) as stream:
+                self._connected = True
+                self.outcome.set_result(self._read(stream))
+        except Exception as error:  # noqa: BLE001 - a bad stream or bad cloud credentials can raise anything
+            if not self.outcome.done():
+                self.outcome.set_result(self._failure(error))
+
+    def timed_out(self) -> Failure:
+        # A reply that had begun may be written, and billed, to its end.
+        tokens = replace(self._tokens, output=self._request.max_tokens) if self._tokens.prompt else self._tokens
+        return Failure(unavailable(f"did not answer within {self._settings.model_timeout:g} seconds"), tokens)
+
+    def _body(self) -> Json:
+        request = self._request
+        schema = anthropic.transform_schema(request.answer)
+        tools = [_definition(tool.name, anthropic.transform_schema(tool)) for tool in request.tools]
+        return {
+            "model": request.model,
+            "max_tokens": request.max_tokens,
+            "system": request.system,
+            "messages": request.messages,
+            "output_config": {"effort": request.effort, "format": {"type": "json_schema", "schema": schema}},
+            **({"tools": tools} if tools else {}),
+        }
+
+    def _read(self, stream: MessageStream[Any]) -> Reply | Failure:
+        for event in stream:
+            if self.abandoned.is_set():
+                return self.timed_out()
+            if event.type == "message_start":
+                self._tokens = _tokens(event.message.usage)
+                self._on_start()
+            elif event.type == "content_block_delta":
+                # The real count comes last, so a stream that breaks is charged by what it had sent.
+                written = min(self._tokens.output + len(event.delta.to_json(indent=None)), self._request.max_tokens)
+                self._tokens = replace(self._tokens, output=written)
+        message = stream.get_final_message()
+        if message.stop_reason is None:
+            return Failure(unavailable("broke off its reply"), self._tokens)
+        content = [block.model_dump(exclude_none=True, exclude={"parsed_output"}) for block in message.content]
+        return Reply(message.stop_reason, content, _tokens(message.usage))
+
+    def _failure(self, error: Exception) -> Failure:
+        if isinstance(error, anthropic.APIStatusError):
+            return Failure(_rejection(error), self._tokens, _retry_after(error.response.headers))
+        if isinstance(error, anthropic.APITimeoutError | httpx2.ReadTimeout) and self._connected:
+            return self.timed_out()
+        if self._connected:
+            return Failure(unavailable("broke off its reply"), self._tokens)
+        if isinstance(error, anthropic.APIConnectionError):
+            return Failure(unavailable("could not be reached, or did not answer in time"))
+        cause = _safe(str(error)) or type(error).__name__
+        return Failure(NoAnswerError("model-failed", f"The model could not be asked: {cause}"))
+
+
+def _client(settings: ModelSettings, seconds: float) -> Client:
+    # The SDK's own retries obey any Retry-After, however long, and leave out errors inside a stream.
+    options: Json = {"max_retries": 0, "timeout": httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))}
+    if settings.model_provider == "bedrock":
+        return anthropic.AnthropicBedrockMantle(**options)
+    if settings.model_provider == "vertex":
+        return anthropic.AnthropicVertex(**options)
+    assert settings.api_key
+    return anthropic.Anthropic(api_key=settings.api_key.get_secret_value(), **options)
+
+
+def _definition(name: str, schema: Json) -> Json:
+    return {"name": name, "description": schema.pop("description"), "input_schema": schema, "strict": True}
+
+
+def _tokens(usage: Usage) -> Tokens:
+    written, read = usage.cache_creation_input_tokens, usage.cache_read_input_tokens
+    return Tokens(usage.input_tokens, usage.output_tokens, written or 0, read or 0)
+
+
+def _rejection(error: anthropic.APIStatusError) -> NoAnswerError:
+    detail = error.body.get("error") if isinstance(error.body, dict) else None
+    detail = detail if isinstance(detail, dict) else {}
+    status = error.status_code
+    if status == 429:
+        return unavailable("is over its rate limit")
+    if status >= 500 or status in _PASSING_STATUSES or (status == 200 and detail.get("type") in _PASSING_ERROR_TYPES):
+        return unavailable("is overloaded or down")
+    # What a server says about bad credentials may repeat a part of them.
+    explanation = _CURES.get(status) or _safe(str(detail.get("message", "")))
+    return NoAnswerError("model-failed", f"The model's API answered {status}. {explanation}".strip())
+
+
+def _retry_after(headers: httpx2.Headers) -> float | None:
+    try:
+        seconds = float(headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    return seconds if 0 <= seconds < math.inf else None
+
+
+def _safe(message: str) -> str:
+    """Someone else's message, fit for a pull request."""
+    for name, value in os.environ.items():
+        if any(word in name.upper() for word in _SECRET_WORDS):
+            for secret in (word for word in value.split() if len(word) >= 8):
+                message = message.replace(secret, "[hidden]")
+    return shorten(message, 300)

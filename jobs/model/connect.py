@@ -1,0 +1,39 @@
+"""The way in.
+
+model = connect("owner/repo", budget_usd=2)
+sources = Sources.of(change, hidden=policy.ignore)
+answer = model.ask(
+    Question(
+        prompt=prompt("review/criterion"),
+        answer=CriterionAnswer,
+        context=(fence("diff", patch),),
+        item=fence("criterion", text),
+        sources=sources,
+        check=lambda answer: citations_fault(answer.citations, sources),
+    )
+)  # a CriterionAnswer, or an Undecided
+"""
+
+from config.settings.base import StorageSettings
+from config.settings.model import ModelSettings
+from jobs.contracts.findings import Undecided
+from jobs.model.budget import Budget
+from jobs.model.cache import AnswerCache
+from jobs.model.model import Model
+
+__all__ = ["NO_MODEL", "Model", "connect"]
+
+NO_MODEL = Undecided(
+    code="no-model",
+    reason="This needs a model's judgement, and none is configured. "
+    "Set ANTHROPIC_API_KEY where verdictbot runs, or set VERDICTBOT_MODEL_PROVIDER to bedrock or vertex.",
+)
+
+
+def connect(scope: str, budget_usd: float) -> Model | None:
+    """None if no model is configured. Sends nothing. Kept answers are shared within `scope`: one repository."""
+    settings = ModelSettings.load()
+    if not settings.is_configured:
+        return None
+    cache = AnswerCache(StorageSettings.load().data_dir, scope, int(settings.model_cache_mb * 2**20))
+    return Model(settings, Budget(budget_usd), cache)

@@ -1,0 +1,142 @@
+"""From a question to a checked answer, through as many tool calls as the model needs."""
+
+import json
+from functools import cache, cached_property
+from typing import Generic
+
+from pydantic import BaseModel, ValidationError
+
+from config.prompts.loader import prompt
+from config.text import shorten
+from jobs.model.cache import Entry, Lookup, digest
+from jobs.model.exchange import Json, Reply, Request
+from jobs.model.faults import NoAnswerError
+from jobs.model.fence import fence
+from jobs.model.line import Line
+from jobs.model.question import A, Question
+from jobs.model.tools import call_tool, tools_for
+
+MAX_TURNS = 20
+_MAX_CALLS_IN_A_TURN = 12
+# What the API adds to a prompt of its own accord, to explain tools and the answer format.
+_OVERHEAD_TOKENS = 1_500
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+class Conversation(Generic[A]):
+    def __init__(self, question: Question[A], model: str) -> None:
+        self._question = question
+        self._model = model
+        self._system = _sendable(f"{prompt('model/ground-rules')}\n\n{question.prompt}")
+        self._tools = tools_for(question.sources)
+        self._schemas = [_schema(each) for each in (question.answer, *self._tools)]
+        self._lookups: list[Lookup] = []
+
+    @cached_property
+    def shared_key(self) -> str:
+        """The same for questions that can share an entry of the prompt cache."""
+        return digest(self._model, self._system, self._schemas, self._question.effort, self._question.context)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.shared_key, self._question.item)
+
+    def recall(self, entry: Entry) -> A | None:
+        """The kept answer, if all that the model looked up is as it was and the answer still passes its check."""
+        question = self._question
+        for lookup in entry.lookups:
+            if digest(call_tool(lookup.tool, lookup.arguments, question.sources).stamp) != lookup.digest:
+                return None
+        try:
+            answer = question.answer.model_validate_json(entry.answer)
+        except ValidationError:
+            return None
+        return None if question.fault_in(answer) else answer
+
+    def hold(self, line: Line) -> tuple[A, Entry]:
+        question = self._question
+        messages = [self._opening()]
+        # No token is shorter than a byte.
+        prompt_tokens = _OVERHEAD_TOKENS + _bytes([self._system, self._schemas, messages])
+        corrected = False
+        for turn in range(1, MAX_TURNS + 1):
+            reply = line.send(self._request(messages, prompt_tokens))
+            if reply.stop_reason == "tool_use" and reply.tool_calls:
+                response = self._look_up(reply.tool_calls, is_last=turn == MAX_TURNS - 1)
+            else:
+                answer = _read(reply, question.answer)
+                if not (fault := question.fault_in(answer)):
+                    return answer, Entry(answer=reply.text, lookups=tuple(self._lookups))
+                if corrected:
+                    raise NoAnswerError("model-failed", f"The model's answer did not hold up: {shorten(fault, 300)}.")
+                corrected = True
+                response = [_text(f"{prompt('model/correction')}\n\n{fence('faults', fault)}")]
+            said = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
+            messages += [{"role": "assistant", "content": said}, {"role": "user", "content": response}]
+            prompt_tokens = reply.tokens.prompt + reply.tokens.output + _bytes(messages[-1])
+        raise NoAnswerError("model-failed", f"The model had not answered after {MAX_TURNS} turns of looking things up.")
+
+    def _opening(self) -> Json:
+        shared = [_text(part) for part in self._question.context if part.strip()]
+        return {"role": "user", "content": [*_ending_cached(shared), _text(self._question.item)]}
+
+    def _request(self, messages: list[Json], prompt_tokens: int) -> Request:
+        question = self._question
+        if self._tools:  # The next turn is likely, and reads this one from the cache.
+            messages = [*messages[:-1], {"role": "user", "content": _ending_cached(messages[-1]["content"])}]
+        return Request(
+            model=self._model,
+            system=_ending_cached([_text(self._system)]),
+            messages=messages,
+            answer=question.answer,
+            tools=self._tools,
+            effort=question.effort,
+            prompt_tokens=prompt_tokens,
+            max_tokens=question.max_tokens,
+        )
+
+    def _look_up(self, calls: list[Json], *, is_last: bool) -> list[Json]:
+        blocks = []
+        for index, call in enumerate(calls):
+            text, is_error = "Too many calls at once. Make this one again.", True
+            if index < _MAX_CALLS_IN_A_TURN:
+                result = call_tool(call["name"], call["input"], self._question.sources)
+                self._lookups.append(Lookup(tool=call["name"], arguments=call["input"], digest=digest(result.stamp)))
+                text, is_error = _sendable(result.text), result.is_error
+            blocks.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error})
+        return [*blocks, _text(prompt("model/last-turn"))] if is_last else blocks
+
+
+def _read(reply: Reply, kind: type[A]) -> A:
+    if reply.stop_reason == "refusal":
+        raise NoAnswerError("model-refused", "The model declined to answer, so a person has to judge this.")
+    if reply.stop_reason != "end_turn":
+        raise NoAnswerError("model-failed", f"The model's answer was cut off ({shorten(reply.stop_reason, 40)}).")
+    if not reply.text.strip():
+        raise NoAnswerError("model-failed", "The model's answer was empty.")
+    try:
+        return kind.model_validate_json(reply.text)
+    except ValidationError:
+        raise NoAnswerError("model-failed", "The model's answer was not in the form that it was asked for.") from None
+
+
+@cache
+def _schema(kind: type[BaseModel]) -> Json:
+    return kind.model_json_schema()
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": _sendable(text)}
+
+
+def _ending_cached(blocks: list[Json]) -> list[Json]:
+    return [*blocks[:-1], blocks[-1] | _CACHED] if blocks else []
+
+
+def _sendable(text: str) -> str:
+    """JSON from a webhook can hold half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

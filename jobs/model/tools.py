@@ -1,0 +1,177 @@
+"""The model's read-only tools. Each is a function of git objects or recorded output, so a call can be replayed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from config.text import plural, shorten, split_lines
+from jobs.model.fence import fence, numbered
+from jobs.model.sources import Sources, run_summary
+
+MAX_RESULT_CHARACTERS = 16_000
+_MAX_LINE_CHARACTERS = 2_000
+_SHORTEST_SEARCH = 3
+
+
+class _MisuseError(Exception):
+    """The message is for the model."""
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    name: ClassVar[str]
+
+    def run(self, sources: Sources) -> str:
+        raise NotImplementedError
+
+    def stamp(self, sources: Sources, result: str) -> str:
+        """What has to be the same for an answer that rests on this call to be used again."""
+        return result
+
+
+class Read(Tool):
+    """Read a file, with line numbers. A long file comes in pages."""
+
+    name = "read"
+
+    path: str = Field(description="From the root of the repository.")
+    first_line: int = Field(description="1 for the start.")
+    origin: Literal["head", "base"] = Field(description="`base` is the version before the change.")
+
+    def run(self, sources: Sources) -> str:
+        text = sources.text(self.origin, self.path)
+        if text is None:
+            raise _MisuseError("There is no such text file, or it is left out of the review.")
+        first = max(self.first_line, 1)
+        rows = split_lines(numbered(split_lines(text)[first - 1 :], first))
+        return _page(rows, "Read on with a higher `first_line`.") or "The file has no lines from there on."
+
+
+class Search(Tool):
+    """Find the lines that hold any of some exact, case-sensitive strings, in the files as they now are."""
+
+    name = "search"
+
+    strings: list[str] = Field(description="Plain text, not patterns.")
+    folder: str = Field(description="Empty for the whole repository.")
+
+    def run(self, sources: Sources) -> str:
+        if not self.strings or any(len(each) < _SHORTEST_SEARCH or not each.isprintable() for each in self.strings):
+            raise _MisuseError(f"Give strings of {_SHORTEST_SEARCH} or more printable characters.")
+        folder = _existing_folder(self.folder, sources)
+        found = sources.head.search(self.strings, within=[f":(literal){folder}"] if folder else [])
+        rows = [f"{each.path}:{each.line}: {shorten(each.text, 240)}" for each in found if sources.shows(each.path)]
+        return _page(rows, "Narrow the search.") or "No line matches."
+
+
+class List(Tool):
+    """List the files and folders directly inside a folder, as it now is."""
+
+    name = "list"
+
+    folder: str = Field(description="Empty for the root.")
+
+    def run(self, sources: Sources) -> str:
+        prefix = folder + "/" if (folder := _existing_folder(self.folder, sources)) else ""
+        inside = (path for path in sources.head.entries if path.startswith(prefix) and sources.shows(path))
+        names = dict.fromkeys("".join(path.removeprefix(prefix).partition("/")[:2]) for path in inside)
+        return _page(list(names), "Use `search`.") or "Nothing is there to list."
+
+
+class Diff(Tool):
+    """Show what the change does to one file, or list the files that it touches."""
+
+    name = "diff"
+
+    path: str = Field(description="Empty for the list.")
+
+    def run(self, sources: Sources) -> str:
+        change = sources.change
+        assert change
+        if not self.path:
+            rows = [f"{file.status} {file.path}" for file in change.files if sources.shows(file.path)]
+            return _page(rows, "Ask for a file by its path.") or "The change touches no file."
+        file = change.by_path.get(self.path)
+        if file is None or not sources.shows(file.path):
+            raise _MisuseError("The change does not touch that file, or it is left out of the review.")
+        return _page(split_lines(change.patch(file)), "Use `read`.") or f"{file.status}, with no lines to show."
+
+
+class Output(Tool):
+    """Show the end of what a command printed when the reviewer ran it on the change."""
+
+    name = "output"
+
+    command: str = Field(description="As it is listed, without its exit code.")
+
+    def run(self, sources: Sources) -> str:
+        run = sources.run(self.command)
+        if run is None:
+            raise _MisuseError("That command was not run. These were:\n" + "\n".join(map(run_summary, sources.runs)))
+        return f"{run_summary(run)}\n{run.tail[-MAX_RESULT_CHARACTERS:]}"
+
+    def stamp(self, sources: Sources, result: str) -> str:
+        # Timings and ordering differ in every run. The same files giving the same exit code is the same evidence.
+        tree = sources.head.repository.git("rev-parse", f"{sources.head.commit}^{{tree}}").decode()
+        return tree + "\n".join(map(run_summary, sources.runs))
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    stamp: str
+    is_error: bool = False
+
+
+def tools_for(sources: Sources | None) -> tuple[type[Tool], ...]:
+    if sources is None:
+        return ()
+    return (Read, Search, List, *([Diff] if sources.change else []), *([Output] if sources.runs else []))
+
+
+def call_tool(name: str, arguments: object, sources: Sources | None) -> ToolResult:
+    kind = next((tool for tool in tools_for(sources) if tool.name == name), None)
+    if kind is None or sources is None:
+        return _refused("There is no such tool.")
+    try:
+        tool = kind.model_validate(arguments)
+        result = tool.run(sources)
+    except ValidationError:
+        return _refused("The arguments do not fit the tool's schema.")
+    except _MisuseError as error:
+        return _refused(str(error))
+    return ToolResult(fence("result", result), tool.stamp(sources, result))
+
+
+def _refused(reason: str) -> ToolResult:
+    return ToolResult(fence("error", reason), reason, is_error=True)
+
+
+def _existing_folder(given: str, sources: Sources) -> str:
+    folder = given.removeprefix("./").strip("/")
+    if folder in ("", "."):
+        return ""
+    if folder in sources.head or any(path.startswith(folder + "/") for path in sources.head.entries):
+        return folder
+    raise _MisuseError("There is no such folder.")
+
+
+def _page(rows: list[str], advice: str) -> str:
+    """As many rows as fit. A cut is always stated, or the model would take the rest for absent."""
+    shown = list(_within_limit(rows))
+    if len(shown) < len(rows):
+        shown.append(f"[{plural(len(rows) - len(shown), 'more line')} not shown. {advice}]")
+    return "\n".join(shown)
+
+
+def _within_limit(rows: list[str]) -> Iterable[str]:
+    room = MAX_RESULT_CHARACTERS
+    for row in rows:
+        shown = row if len(row) <= _MAX_LINE_CHARACTERS else row[:_MAX_LINE_CHARACTERS] + " [line cut]"
+        room -= len(shown) + 1
+        if room < 0:
+            return
+        yield shown
