@@ -1,0 +1,57 @@
+"""The ways in: as the App, or with a person's token."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Self
+
+from config.settings.github import GitHubSettings
+from jobs.github.api.answers import parse
+from jobs.github.api.credentials import AppToken, FixedToken, InstallationToken
+from jobs.github.api.models import AppIdentity, Delivery
+from jobs.github.api.repository import InstalledRepository, RepositoryClient
+from jobs.github.api.transport import Connection, Transport, path
+
+
+class AppClient:
+    """What the App does in its own name. Making one sends nothing."""
+
+    def __init__(self, settings: GitHubSettings) -> None:
+        self._connection = Connection(settings)
+        self._api = Transport(self._connection, AppToken(self._connection))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def repository(self, installation_id: int, full_name: str) -> InstalledRepository:
+        """A client whose tokens reach this repository alone. Keep it, and it keeps its tokens."""
+        name = full_name.partition("/")[2]
+        return InstalledRepository(
+            self._connection,
+            full_name,
+            InstallationToken(self._api, installation_id, name),
+            InstallationToken(self._api, installation_id, name, {"contents": "read"}),
+        )
+
+    def identity(self) -> AppIdentity:
+        return parse(AppIdentity, self._api.get("/app"))
+
+    def deliveries(self) -> Iterator[Delivery]:
+        """The last three days, newest first. Pages are fetched as they are read, so stop once you have enough."""
+        return (parse(Delivery, each) for each in self._api.items("/app/hook/deliveries"))
+
+    def redeliver(self, delivery_id: int) -> None:
+        self._api.write("POST", path("app", "hook", "deliveries", delivery_id, "attempts"))
+
+
+@contextmanager
+def open_repository(settings: GitHubSettings, full_name: str, token: str | None = None) -> Iterator[RepositoryClient]:
+    """A repository as the token's owner sees it, or as anyone does."""
+    credentials = FixedToken(token)
+    with closing(Connection(settings)) as connection:
+        yield RepositoryClient(connection, full_name, credentials, credentials)

@@ -1,0 +1,88 @@
+"""Who a request is from. Tokens live in memory only."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+
+from githubkit.auth.app import AppAuth
+from jwt import PyJWTError
+from pydantic import SecretStr
+
+from config.errors import UsageError
+from config.settings.base import PREFIX
+from jobs.contracts.base import Value
+from jobs.github.api.answers import parse
+from jobs.github.api.errors import NotFoundError, UnprocessableError
+from jobs.github.api.transport import Connection, Transport, path
+
+# Git cannot renew a token while it runs, and may run for 15 minutes.
+_RENEWAL_MARGIN_SECONDS = 20 * 60
+
+
+class FixedToken:
+    """A person's own token, or none at all."""
+
+    def __init__(self, token: str | None) -> None:
+        self._token = token.strip() if token else None
+
+    def token(self) -> str | None:
+        return self._token
+
+    def discard(self) -> bool:
+        return False
+
+
+class AppToken:
+    """The App's JSON Web Token, which githubkit signs and renews."""
+
+    def __init__(self, connection: Connection) -> None:
+        settings = connection.settings
+        if settings.app_id is None:
+            raise UsageError(f"Set {PREFIX}APP_ID.")
+        self._auth = AppAuth(connection, settings.app_id, settings.read_private_key())
+
+    def token(self) -> str:
+        try:
+            return self._auth.get_jwt()
+        except (PyJWTError, ValueError, TypeError):
+            raise UsageError("The App's private key is damaged. Use the .pem file that GitHub gave you.") from None
+
+    def discard(self) -> bool:
+        return False
+
+
+class Grant(Value):
+    token: SecretStr
+    expires_at: datetime
+    permissions: dict[str, str] = {}
+
+
+class InstallationToken:
+    """A token for one repository, with the given permissions or else all that the installation has."""
+
+    def __init__(
+        self, app: Transport, installation_id: int, name: str, permissions: Mapping[str, str] | None = None
+    ) -> None:
+        self._app = app
+        self._route = path("app", "installations", installation_id, "access_tokens")
+        self._scope = {"repositories": [name]} | ({"permissions": permissions} if permissions else {})
+        self._grant: Grant | None = None
+
+    def grant(self) -> Grant:
+        if self._grant is None or self._grant.expires_at.timestamp() - time.time() < _RENEWAL_MARGIN_SECONDS:
+            self._grant = self._request()
+        return self._grant
+
+    def token(self) -> str:
+        return self.grant().token.get_secret_value()
+
+    def discard(self) -> bool:
+        self._grant = None
+        return True
+
+    def _request(self) -> Grant:
+        try:
+            return parse(Grant, self._app.write("POST", self._route, self._scope, repeatable=True))
+        except UnprocessableError as error:
+            # The repository has left the installation. Callers must not take that for a refusal of their content.
+            raise NotFoundError(str(error)) from None

@@ -1,0 +1,183 @@
+"""What can be read and written in one repository. A method is one request, or one for each 100 items."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from jobs.github.api.answers import parse
+from jobs.github.api.credentials import InstallationToken
+from jobs.github.api.models import (
+    CheckRun,
+    CheckState,
+    InlineComment,
+    Issue,
+    IssueComment,
+    Permission,
+    Pull,
+    RateLimit,
+    Reaction,
+    Resource,
+    Review,
+    ReviewComment,
+    ReviewThread,
+)
+from jobs.github.api.transport import Connection, Credentials, Transport, path
+
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
+  }
+}"""
+_RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_THREADS_AT = ("repository", "pullRequest", "reviewThreads")
+
+
+class ThreadPage(Resource):
+    threads: list[ReviewThread] = Field(validation_alias=AliasPath(*_THREADS_AT, "nodes"))
+    has_more: bool = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "hasNextPage"))
+    cursor: str | None = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "endCursor"))
+
+
+class Access(Resource):
+    permission: Permission
+
+
+class RepositoryClient:
+    def __init__(self, connection: Connection, full_name: str, api: Credentials, git: Credentials) -> None:
+        self.full_name = full_name
+        self.clone_url = connection.settings.clone_url(full_name)
+        self._owner, _, self._name = full_name.partition("/")
+        self._api = Transport(connection, api)
+        self._git = git
+
+    @property
+    def rate_limit(self) -> RateLimit | None:
+        """What the last answer said is left of the hourly allowance."""
+        return self._api.rate_limit
+
+    def git_token(self, *, renew: bool = False) -> str | None:
+        """The token to fetch with. The App's can read this repository's contents and do nothing else."""
+        if renew:
+            self._git.discard()
+        return self._git.token()
+
+    def git_config(self, *, renew: bool = False) -> dict[str, str]:
+        """Settings for `run_git` that send the token to `clone_url` alone. Renew after git was refused."""
+        config = {"http.followRedirects": "false"}
+        if token := self.git_token(renew=renew):
+            basic = b64encode(f"x-access-token:{token}".encode()).decode()
+            config[f"http.{self.clone_url}.extraHeader"] = f"Authorization: Basic {basic}"
+        return config
+
+    def pull(self, number: int) -> Pull:
+        return parse(Pull, self._api.get(self._route("pulls", number)))
+
+    def open_pulls(self) -> list[Pull]:
+        return [parse(Pull, each) for each in self._api.items(self._route("pulls"), {"state": "open"})]
+
+    def open_pulls_at(self, sha: str) -> list[Pull]:
+        """Those whose head is this commit. GitHub's own lookup by commit can miss forks, so this reads them all."""
+        return [pull for pull in self.open_pulls() if pull.head_sha == sha]
+
+    def issue(self, number: int) -> Issue:
+        return parse(Issue, self._api.get(self._route("issues", number)))
+
+    def permission(self, login: str) -> Permission:
+        """The maintain role counts as write, and triage as read. An unknown login is a NotFoundError."""
+        return parse(Access, self._api.get(self._route("collaborators", login, "permission"))).permission
+
+    def check_runs(self, sha: str, *, name: str | None = None, app_id: int | None = None) -> list[CheckRun]:
+        """Every run on the commit, superseded ones too, newest first."""
+        query = {key: value for key, value in {"filter": "all", "check_name": name, "app_id": app_id}.items() if value}
+        found = self._api.items(self._route("commits", sha, "check-runs"), query, key="check_runs")
+        return sorted((parse(CheckRun, each) for each in found), key=lambda run: run.id, reverse=True)
+
+    def create_check_run(self, name: str, sha: str, state: CheckState) -> CheckRun:
+        body = {"name": name, "head_sha": sha, **_check_fields(state)}
+        return parse(CheckRun, self._api.write("POST", self._route("check-runs"), body))
+
+    def update_check_run(self, run_id: int, state: CheckState) -> CheckRun:
+        return parse(CheckRun, self._api.write("PATCH", self._route("check-runs", run_id), _check_fields(state)))
+
+    def comments(self, number: int) -> list[IssueComment]:
+        return [parse(IssueComment, each) for each in self._api.items(self._route("issues", number, "comments"))]
+
+    def create_comment(self, number: int, body: str) -> IssueComment:
+        return parse(IssueComment, self._api.write("POST", self._route("issues", number, "comments"), {"body": body}))
+
+    def edit_comment(self, comment_id: int, body: str) -> IssueComment:
+        route = self._route("issues", "comments", comment_id)
+        return parse(IssueComment, self._api.write("PATCH", route, {"body": body}))
+
+    def react(self, comment_id: int, reaction: Reaction, *, in_review: bool = False) -> None:
+        route = self._route("pulls" if in_review else "issues", "comments", comment_id, "reactions")
+        self._api.write("POST", route, {"content": reaction})
+
+    def reviews(self, number: int) -> list[Review]:
+        return [parse(Review, each) for each in self._api.items(self._route("pulls", number, "reviews"))]
+
+    def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment] = ()) -> Review:
+        """Always a comment, never an approval. One line outside the diff gets the whole review refused."""
+        review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": [_inline(each) for each in comments]}
+        return parse(Review, self._api.write("POST", self._route("pulls", number, "reviews"), review))
+
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        return [parse(ReviewComment, each) for each in self._api.items(self._route("pulls", number, "comments"))]
+
+    def edit_review_comment(self, comment_id: int, body: str) -> ReviewComment:
+        route = self._route("pulls", "comments", comment_id)
+        return parse(ReviewComment, self._api.write("PATCH", route, {"body": body}))
+
+    def reply(self, number: int, first_comment_id: int, body: str) -> ReviewComment:
+        """Add to the thread that this comment opened. GitHub takes no reply to a reply."""
+        route = self._route("pulls", number, "comments", first_comment_id, "replies")
+        return parse(ReviewComment, self._api.write("POST", route, {"body": body}))
+
+    def review_threads(self, number: int) -> list[ReviewThread]:
+        threads: list[ReviewThread] = []
+        variables: dict[str, Any] = {"owner": self._owner, "name": self._name, "number": number}
+        while True:
+            page = parse(ThreadPage, self._api.graphql(_THREADS, variables))
+            threads += page.threads
+            if not page.has_more:
+                return threads
+            variables["after"] = page.cursor
+
+    def resolve_thread(self, thread_id: str) -> None:
+        """Needs `contents: write`, and is a ForbiddenError without it."""
+        self._api.graphql(_RESOLVE, {"id": thread_id})
+
+    def _route(self, *segments: str | int) -> str:
+        return path("repos", self._owner, self._name, *segments)
+
+
+class InstalledRepository(RepositoryClient):
+    """A repository as the App sees it."""
+
+    def __init__(self, connection: Connection, full_name: str, api: InstallationToken, git: InstallationToken) -> None:
+        super().__init__(connection, full_name, api, git)
+        self._installation = api
+
+    def granted(self) -> dict[str, str]:
+        """The installation's permissions, such as {"contents": "read"}. They come with the token, at no cost."""
+        return self._installation.grant().permissions
+
+
+def _check_fields(state: CheckState) -> dict[str, Any]:
+    fields = state.model_dump(mode="json", exclude_none=True)
+    return fields | {"status": "completed"} if state.conclusion else fields
+
+
+def _inline(comment: InlineComment) -> dict[str, Any]:
+    fields = comment.model_dump(exclude={"start_line"})
+    if comment.start_line in (None, comment.line):  # GitHub refuses a range of one line
+        return fields
+    return fields | {"start_line": comment.start_line, "start_side": comment.side}
