@@ -1,0 +1,51 @@
+"""The caps on sandboxed commands, and what they may see and reach."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pydantic import Field, PositiveInt, SecretStr, field_validator
+
+from config.settings.base import StorageSettings
+
+_HOST_RULE = re.compile(r"(\*|(\*\.)?[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
+
+
+class SandboxSettings(StorageSettings):
+    sandbox_memory_mib: PositiveInt = 4096
+    sandbox_processes: PositiveInt = 2048
+    sandbox_disk_mib: PositiveInt = 10240
+    sandbox_output_mib: PositiveInt = 256
+    sandbox_service_seconds: PositiveInt = 120
+    sandbox_allow_hosts: tuple[str, ...] = ()
+    sandbox_show: tuple[Path, ...] = ()
+    sandbox_hide: tuple[Path, ...] = ()
+
+    # Other parts own these three. The sandbox reads them only to know what to hide.
+    private_key_path: Path | None = None
+    env_file: Path | None = None
+    redis_url: SecretStr = Field(SecretStr(""))
+
+    @field_validator("sandbox_allow_hosts", mode="before")
+    @classmethod
+    def _host_rules(cls, value: str | tuple[str, ...]) -> list[str]:
+        rules = (value if isinstance(value, str) else " ".join(value)).lower().replace(",", " ").split()
+        if not all(_HOST_RULE.fullmatch(rule) for rule in rules):
+            raise ValueError("each entry must be a host, host:port, *.domain or *, with no scheme and no path")
+        return rules
+
+    @field_validator("sandbox_show", "sandbox_hide", mode="before")
+    @classmethod
+    def _absolute_paths(cls, value: str | tuple[Path, ...]) -> list[Path]:
+        entries = value.split(os.pathsep) if isinstance(value, str) else value
+        paths = [Path(os.path.normpath(Path(entry).expanduser())) for entry in entries if entry]
+        if not all(path.is_absolute() for path in paths):
+            raise ValueError(f"must be absolute paths, joined by {os.pathsep!r}")
+        return paths
+
+    def secret_paths(self) -> list[Path]:
+        redis = urlsplit(self.redis_url.get_secret_value())
+        redis_socket = Path(unquote(redis.path)) if redis.scheme == "unix" else None
+        named = (self.data_dir, self.private_key_path, self.env_file, redis_socket, *self.sandbox_hide)
+        return [path.expanduser() for path in named if path]

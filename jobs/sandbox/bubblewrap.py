@@ -1,0 +1,206 @@
+"""The sandbox for Linux: namespaces of its own for every run, made by bubblewrap."""
+
+import os
+import re
+import resource
+import select
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from config.settings.sandbox import SandboxSettings
+from jobs.sandbox.base import Outcome, Run, SandboxError, Session
+from jobs.sandbox.caps import DiskCap, ProcessCaps
+from jobs.sandbox.environment import PROXY_PORT, base_variables, proxy_variables
+from jobs.sandbox.guard import Guard
+from jobs.sandbox.launch import Launch
+from jobs.sandbox.mirrors import find_mirrors
+from jobs.sandbox.scratch import Scratch, scratch_folder
+from jobs.sandbox.selftest import explain_failure, machine_facts, prove_isolation
+from jobs.sandbox.supervisor import MIB, Command, supervise
+from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
+from jobs.sandbox.users import spare_user
+from jobs.sandbox.view import HOSTNAME, INSIDE, USER, View
+from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.tree import lay_out
+
+_NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
+_SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+_TEARDOWN_MILLISECONDS = 30_000
+
+# Runs inside, before any of the repository's code: opens the proxy's port there, and hands it to the worker.
+_LISTEN = f"""
+import os, signal, socket, sys
+with socket.socket(fileno=int(sys.argv[1])) as worker, socket.create_server(("127.0.0.1", {PROXY_PORT})) as listener:
+    socket.send_fds(worker, [b"."], [listener.fileno()])
+for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+    signal.signal(ignored_by_python, signal.SIG_DFL)
+os.execve(sys.argv[2], sys.argv[2:], {{}})
+"""
+
+
+class Bubblewrap:
+    def __init__(self, settings: SandboxSettings) -> None:
+        self._settings = settings
+
+    def check(self) -> None:
+        _check(self._settings)
+
+    @contextmanager
+    def session(self, snapshot: Snapshot, also: Sequence[str] = ()) -> Iterator[Session]:
+        self.check()
+        with _open_session(self._settings, snapshot, also) as session:
+            yield session
+
+
+@cache
+def _check(settings: SandboxSettings) -> None:
+    """Only a pass is remembered, so a worker notices when its machine has been mended."""
+    if sys.platform != "linux":
+        raise SandboxError(
+            "The sandbox needs Linux, as bubblewrap does. Run verdictbot in its container or a Linux virtual machine, "
+            "or review your own code with `--sandbox none`."
+        )
+    with _open_session(settings) as session:
+
+        def run(probe: Run) -> Outcome:
+            try:
+                return session.run(probe)
+            except SandboxError as error:
+                raise SandboxError(explain_failure(str(error), machine_facts())) from None
+
+        prove_isolation(run, session.scratch.root, session.variables)
+
+
+@contextmanager
+def _open_session(
+    settings: SandboxSettings, snapshot: Snapshot | None = None, also: Sequence[str] = ()
+) -> Iterator["_Session"]:
+    with spare_user() as owner, scratch_folder(owner) as scratch:
+        session = _Session(settings, scratch)
+        if snapshot:
+            lay_out(snapshot, scratch.tree, also)
+        if owner is not None:
+            chown = ["chown", "-RhP", f"{owner}:{owner}", str(scratch.tree)]
+            if (done := subprocess.run(chown, capture_output=True, text=True, check=False)).returncode:
+                raise SandboxError(f"Cannot hand the tree to user {owner}: {done.stderr[:200]}")
+        yield session
+
+
+def _program(name: str, package: str, path: str | None = None) -> str:
+    if found := shutil.which(name, path=path):
+        return found
+    raise SandboxError(
+        f"The sandbox needs `{name}`, which is not installed. Install the system's {package} package, "
+        f"for example with `sudo apt install {package}`."
+    )
+
+
+class _Session:
+    def __init__(self, settings: SandboxSettings, scratch: Scratch) -> None:
+        self.scratch = scratch
+        self._settings = settings
+        self._bwrap = _program("bwrap", "bubblewrap")
+        home = Path.home()
+        tools, mirrors = find_toolchains(os.environ, home, settings.sandbox_show), find_mirrors(os.environ, home)
+        self._python = tools.python
+        self._view = View([*tools.shown, *mirrors.certificates], tools.links, [*settings.secret_paths(), home])
+        self._guard = Guard(settings.sandbox_allow_hosts, mirrors.hosts)
+        self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
+        as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
+        self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [] if scratch.owner else as_reader)
+        self.variables = {
+            **tools.variables,
+            **mirrors.variables,
+            **base_variables(INSIDE, tools.path),
+            **{"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "PIP_BREAK_SYSTEM_PACKAGES": "1"},
+        }
+
+    def put(self, name: str, data: bytes) -> None:
+        self.scratch.put(name, data)
+
+    def take(self, name: str) -> bytes | None:
+        return self.scratch.take(name)
+
+    def run(self, run: Run) -> Outcome:
+        try:
+            with self.scratch.one_run():
+                return self._run_with_proxy(run) if run.network else self._run(run)
+        except OSError as error:
+            raise SandboxError(f"The worker could not prepare a run: {error}") from error
+
+    def _run_with_proxy(self, run: Run) -> Outcome:
+        from jobs.sandbox.proxy import Proxy  # Most runs have no network, and need not wait for its imports.
+
+        proxy = Proxy(self._guard)
+        with proxy.serving() as handover:
+            outcome = self._run(replace(run, env={**proxy_variables(self._guard.named_hosts), **run.env}), handover)
+        notes = "".join(proxy.notes)
+        return replace(outcome, output=f"{outcome.output.rstrip()}\n{notes}".lstrip("\n")) if notes else outcome
+
+    def _run(self, run: Run, handover: int | None = None) -> Outcome:
+        launch = Launch(run, self.scratch, INSIDE, self._settings.sandbox_service_seconds)
+        start = launch.write({**self.variables, **run.env}, self._python)
+        if handover is not None:
+            start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(handover), *start]
+        with _awaiting_teardown(self.scratch.run / "info") as info:
+            arguments = [
+                *(self._bwrap, *_NAMESPACES, "--hostname", HOSTNAME, "--die-with-parent", "--info-fd", str(info)),
+                *self._view.arguments(self.scratch),
+                *self._drop_privileges(),
+                *self._limits(),
+                # Not bubblewrap's --new-session: its first process must stay in the group that we kill.
+                *(_program("setsid", "util-linux", _SYSTEM_PATH), *start),
+            ]
+            # No environment, not even for bubblewrap itself: its own would show in /proc/1/environ.
+            command = Command(arguments, {}, [info] if handover is None else [info, handover], self.scratch.owner)
+            watches = (self._caps.watch, self._disk.watch, launch.watch_services)
+            outcome = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
+        if outcome.exit is not None and (full := self._disk_fault(outcome.exit)):
+            outcome = replace(outcome, exit=None, stopped=full)
+        return launch.conclude(outcome)
+
+    def _disk_fault(self, code: int) -> str | None:
+        return self._disk.reason if code == 128 + signal.SIGXFSZ else self._disk.watch()
+
+    def _drop_privileges(self) -> list[str]:
+        if (uid := self.scratch.owner) is None:
+            return ["--unshare-user", "--"]
+        # In a user namespace, root's files would stay readable and the process limit would not count.
+        return [
+            *("--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP"),
+            *("--", _program("setpriv", "util-linux", _SYSTEM_PATH), f"--reuid={uid}", f"--regid={uid}"),
+            *("--clear-groups", "--inh-caps=-all", "--bounding-set=-all", "--no-new-privs"),
+        ]
+
+    def _limits(self) -> list[str]:
+        """Backstops between two looks of the watches. The one on processes is wide, so that the watch speaks first."""
+        processes = _within_own(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
+        file_size = _within_own(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
+        prlimit = _program("prlimit", "util-linux", _SYSTEM_PATH)
+        return [prlimit, f"--nproc={processes}", f"--fsize={file_size}", "--core=0"]
+
+
+def _within_own(kind: int, limit: int) -> int:
+    own = resource.getrlimit(kind)[1]
+    return limit if own == resource.RLIM_INFINITY else min(own, limit)
+
+
+@contextmanager
+def _awaiting_teardown(path: Path) -> Iterator[int]:
+    """bubblewrap exits ahead of the sandbox's first process, which in turn ends only after all the others."""
+    with path.open("wb") as info:
+        try:
+            yield info.fileno()
+        finally:
+            if first := re.search(rb'"child-pid": *(\d+)', path.read_bytes()):
+                with suppress(OSError), os.fdopen(os.pidfd_open(int(first[1]))) as process:
+                    poll = select.poll()
+                    poll.register(process, select.POLLIN)
+                    poll.poll(_TEARDOWN_MILLISECONDS)

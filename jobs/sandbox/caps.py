@@ -1,0 +1,95 @@
+"""Watches on what a run uses in total, which the kernel's limits on single processes do not cover."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.supervisor import MIB
+
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_RESERVE_BYTES = 64 * MIB
+_MIN_SECONDS_BETWEEN_COUNTS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Process:
+    pid: int
+    threads: int
+    resident: int
+
+
+@dataclass(frozen=True)
+class ProcessCaps:
+    memory_mib: int
+    processes: int
+
+    def watch(self, first: int) -> str | None:
+        family = _descendants(first)
+        if sum(each.threads for each in family) > self.processes:
+            return f"ran more than {self.processes} processes and threads at once"
+        limit = self.memory_mib * MIB
+        # The resident size is cheap to read, but counts a shared page once for every process that has it.
+        if sum(each.resident for each in family) > limit and sum(map(_fair_share, family)) > limit:
+            return f"used more than {self.memory_mib} MiB of memory"
+        return None
+
+
+def _descendants(first: int) -> list[_Process]:
+    """None can slip away: an orphan goes to the first process of its PID namespace, which is one of them."""
+    children = defaultdict(list)
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError, IndexError):
+            fields = Path(f"/proc/{name}/stat").read_bytes().rpartition(b")")[2].split()
+            children[int(fields[1])].append(_Process(int(name), int(fields[17]), int(fields[21]) * _PAGE_BYTES))
+    family = children.pop(first, [])
+    for process in family:
+        family.extend(children.pop(process.pid, []))
+    return family
+
+
+def _fair_share(process: _Process) -> int:
+    try:
+        found = re.search(rb"^Pss: +(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_bytes(), re.MULTILINE)
+    except OSError:
+        return process.resident if Path(f"/proc/{process.pid}").exists() else 0
+    return int(found[1]) * 1024 if found else 0
+
+
+class DiskCap:
+    """Counting a large tree is slow, so it is done now and then, and whenever the disk has lost enough free space."""
+
+    def __init__(self, folder: Path, limit_mib: int, as_reader: Sequence[str]) -> None:
+        """`as_reader` starts a command that can read the folder, whatever permissions its files were given."""
+        self.reason = f"used more than {limit_mib} MiB of disk"
+        self._folder = folder
+        self._limit = limit_mib * MIB
+        self._as_reader = as_reader
+        self._counted = 0
+        self._free_when_counted = shutil.disk_usage(folder).free
+        self._next_count = time.monotonic() + _MIN_SECONDS_BETWEEN_COUNTS
+
+    def watch(self, _: int = 0) -> str | None:
+        free, started = shutil.disk_usage(self._folder).free, time.monotonic()
+        if free < _RESERVE_BYTES:
+            return "ran the worker out of disk space"
+        if self._counted + max(0, self._free_when_counted - free) <= self._limit and started < self._next_count:
+            return None
+        self._counted, self._free_when_counted = self._count(), free
+        self._next_count = time.monotonic() + max(_MIN_SECONDS_BETWEEN_COUNTS, 20 * (time.monotonic() - started))
+        return self.reason if self._counted > self._limit else None
+
+    def _count(self) -> int:
+        # du also fails when a file goes while it counts, and gives a total all the same.
+        command = [*self._as_reader, "du", "-sk", str(self._folder)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        if not (total := re.match(rb"\d+", done.stdout)):
+            raise SandboxError(f"Cannot measure {self._folder} with du: {done.stderr.decode(errors='replace')[:200]}")
+        return int(total[0]) * 1024

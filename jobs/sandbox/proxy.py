@@ -1,0 +1,158 @@
+"""The one way out of the sandbox: an HTTP proxy in the worker, on a socket that listens inside."""
+
+import asyncio
+import socket
+import threading
+from asyncio import StreamReader, StreamWriter
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import getproxies_environment, proxy_bypass
+
+from jobs.sandbox.guard import Guard, is_internal
+from jobs.sandbox.proxy_request import RefusedError, Request, parse_request
+
+_MAX_CONNECTIONS = 256
+_MAX_NOTES = 20
+_DIAL_SECONDS = 15
+_CHUNK_BYTES = 256 * 1024
+
+Connection = tuple[StreamReader, StreamWriter]
+
+
+class Proxy:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._clients: set[asyncio.Task[None]] = set()
+        self.notes: list[str] = []
+        """One line for each host that was refused or could not be reached."""
+
+    @contextmanager
+    def serving(self) -> Iterator[int]:
+        """Gives a descriptor over which the listening socket is to be sent. Closes every connection at the end."""
+        ours, theirs = socket.socketpair()
+        loop, done = asyncio.new_event_loop(), asyncio.Event()
+        thread = threading.Thread(target=loop.run_until_complete, args=(self._serve(ours, done),), daemon=True)
+        with ours, theirs, closing(loop):
+            thread.start()
+            try:
+                yield theirs.fileno()
+            finally:
+                theirs.shutdown(socket.SHUT_RDWR)
+                loop.call_soon_threadsafe(done.set)
+                thread.join()
+
+    async def _serve(self, handover: socket.socket, done: asyncio.Event) -> None:
+        _, descriptors, _, _ = socket.recv_fds(handover, 1, 1)
+        if not descriptors:
+            return
+        listener = socket.socket(fileno=descriptors[0])
+        with closing(await asyncio.start_server(self._accept, sock=listener, backlog=_MAX_CONNECTIONS)):
+            await done.wait()
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others)
+
+    def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
+        if len(self._clients) >= _MAX_CONNECTIONS:
+            self._note(f"refused more than {_MAX_CONNECTIONS} connections at once")
+            writer.close()
+            return
+        task = asyncio.create_task(self._answer(reader, writer))
+        self._clients.add(task)
+        task.add_done_callback(self._clients.discard)
+        task.add_done_callback(lambda _: writer.close())
+
+    async def _answer(self, reader: StreamReader, writer: StreamWriter) -> None:
+        with suppress(OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+            try:
+                request = parse_request(await reader.readuntil(b"\r\n\r\n"))
+                far_reader, far_writer = await self._open(request)
+            except RefusedError as refusal:
+                self._note(str(refusal))
+                writer.write(refusal.response())
+                return
+            with closing(far_writer):
+                if request.is_tunnel:
+                    writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                    await asyncio.gather(_relay(reader, far_writer), _relay(far_reader, writer))
+                else:
+                    # Nothing more is read from the client, so no second request gets past the guard.
+                    await _relay(far_reader, writer)
+
+    async def _open(self, request: Request) -> Connection:
+        if not self._guard.admits(request.host, request.port):
+            raise RefusedError(f"refused {request.authority}: VERDICTBOT_SANDBOX_ALLOW_HOSTS does not allow it")
+        try:
+            upstream = _upstream_for(request)
+            addresses = await self._checked_addresses(request, must_resolve=upstream is None)
+            if upstream:
+                return await asyncio.wait_for(_open_through(upstream, request), _DIAL_SECONDS)
+            reader, writer = await _dial(addresses, request.port)
+        except (OSError, ValueError, EOFError, asyncio.LimitOverrunError) as error:
+            raise RefusedError(f"could not reach {request.authority} ({type(error).__name__})", 502) from None
+        if not request.is_tunnel:
+            writer.write(request.head())
+        return reader, writer
+
+    async def _checked_addresses(self, request: Request, *, must_resolve: bool) -> list[str]:
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(request.host, request.port, type=socket.SOCK_STREAM)
+        except socket.gaierror:
+            # Behind a proxy, the worker may know no outside names. A name with no dot is never one of those.
+            if must_resolve or "." not in request.host.rstrip("."):
+                raise
+            return []
+        addresses = [str(each[4][0]) for each in found]
+        if any(map(is_internal, addresses)) and not self._guard.names(request.host, request.port):
+            raise RefusedError(
+                f"refused {request.authority}: it is an internal address that VERDICTBOT_SANDBOX_ALLOW_HOSTS does not name"
+            )
+        return addresses
+
+    def _note(self, note: str) -> None:
+        line = f"verdictbot: the sandbox's proxy {note}\n"
+        if line not in self.notes and len(self.notes) < _MAX_NOTES:
+            self.notes.append(line)
+
+
+def _upstream_for(request: Request) -> SplitResult | None:
+    url = getproxies_environment().get("https" if request.is_tunnel else "http")
+    if not url or proxy_bypass(request.authority):
+        return None
+    return urlsplit(url if "://" in url else f"http://{url}")
+
+
+async def _dial(addresses: list[str], port: int) -> Connection:
+    """Dial the very addresses that were checked: a second look-up could give others."""
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return await asyncio.wait_for(asyncio.open_connection(address, port), _DIAL_SECONDS)
+    return await asyncio.wait_for(asyncio.open_connection(addresses[-1], port), _DIAL_SECONDS)
+
+
+async def _open_through(upstream: SplitResult, request: Request) -> Connection:
+    secure = upstream.scheme == "https"
+    port = upstream.port or (443 if secure else 80)
+    reader, writer = await asyncio.open_connection(upstream.hostname, port, ssl=secure or None)
+    login = b64encode(unquote(f"{upstream.username}:{upstream.password or ''}").encode()).decode()
+    try:
+        writer.write(request.head_for_proxy([f"Proxy-Authorization: Basic {login}"] if upstream.username else []))
+        if request.is_tunnel and (await reader.readuntil(b"\r\n\r\n")).split()[1:2] != [b"200"]:
+            raise RefusedError(f"could not reach {request.authority}: the worker's own proxy declined", 502)
+    except BaseException:
+        writer.close()
+        raise
+    return reader, writer
+
+
+async def _relay(reader: StreamReader, writer: StreamWriter) -> None:
+    try:
+        while chunk := await reader.read(_CHUNK_BYTES):
+            writer.write(chunk)
+            await writer.drain()
+        writer.write_eof()
+    except (OSError, RuntimeError):
+        writer.close()

@@ -1,0 +1,165 @@
+"""The folders of a session on the worker's disk. Whatever is in them may have been made by hostile code."""
+
+import fcntl
+import os
+import stat
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobs.sandbox.base import SandboxError
+
+MAX_EXCHANGE_BYTES = 32 * 1024 * 1024
+_PREFIX = "verdictbot-sandbox-"
+
+
+@dataclass(frozen=True)
+class Places:
+    """A session's folders, named as the worker sees them or as its commands do."""
+
+    root: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.root / "tree"
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def exchange(self) -> Path:
+        return self.root / "exchange"
+
+    @property
+    def run(self) -> Path:
+        """Holds what lasts for one run alone."""
+        return self.root / "run"
+
+    @property
+    def scripts(self) -> Path:
+        return self.run / "scripts"
+
+    @property
+    def status(self) -> Path:
+        return self.run / "status"
+
+    @property
+    def tmp(self) -> Path:
+        return self.run / "tmp"
+
+
+@dataclass(frozen=True)
+class Scratch(Places):
+    owner: int | None = None
+    """The user that commands run as, if not the worker's."""
+
+    def make(self, *folders: Path) -> None:
+        """Make folders that commands can write in."""
+        for folder in folders:
+            folder.mkdir()
+            if self.owner is not None:
+                os.chown(folder, self.owner, self.owner)
+
+    @contextmanager
+    def one_run(self) -> Iterator[None]:
+        try:
+            self.run.mkdir()
+            self.make(self.status, self.tmp)
+            yield
+        finally:
+            remove(self.run)
+
+    def put(self, name: str, data: bytes) -> None:
+        path = self._exchanged(name)
+        if os.path.lexists(path):
+            remove(path)
+        with path.open("xb") as file:
+            file.write(data)
+            if self.owner is not None:
+                os.fchown(file.fileno(), self.owner, self.owner)
+
+    def take(self, name: str) -> bytes | None:
+        path = self._exchanged(name)
+        data = read_end(path, MAX_EXCHANGE_BYTES + 1)
+        with suppress(OSError):
+            path.unlink()
+        return None if data is None or len(data) > MAX_EXCHANGE_BYTES else data
+
+    def _exchanged(self, name: str) -> Path:
+        if "/" in name or name in ("", ".", ".."):
+            raise ValueError(f"{name!r} is not a plain file name")
+        self.exchange.chmod(0o755)
+        return self.exchange / name
+
+
+def read_end(path: Path, limit: int) -> bytes | None:
+    """The last `limit` bytes of a plain file. None for anything else: a link is not followed, a FIFO not awaited."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    try:
+        facts = os.fstat(descriptor)
+        return os.pread(descriptor, limit, max(0, facts.st_size - limit)) if stat.S_ISREG(facts.st_mode) else None
+    finally:
+        os.close(descriptor)
+
+
+def write_public(path: Path, text: str) -> None:
+    """Write a file that any user can read and run, whatever the worker's umask."""
+    path.parent.mkdir(exist_ok=True)
+    path.parent.chmod(0o755)
+    path.write_bytes(text.encode(errors="replace"))
+    path.chmod(0o755)
+
+
+def remove(path: Path) -> None:
+    """The system's tools manage any depth, which `shutil.rmtree` does not."""
+    if not _succeeds("rm", "-rf", path):
+        _succeeds("chmod", "-R", "u+rwx", path)
+        _succeeds("rm", "-rf", path)
+
+
+def _succeeds(*command: str | Path) -> bool:
+    quiet = subprocess.DEVNULL
+    return subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=False).returncode == 0
+
+
+@contextmanager
+def scratch_folder(owner: int | None = None) -> Iterator[Scratch]:
+    """A new scratch folder, locked for as long as this process uses it."""
+    parent = Path(tempfile.gettempdir()).resolve()
+    _sweep(parent)
+    try:
+        root = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}", dir=parent))
+    except OSError as error:
+        raise SandboxError(f"Cannot make a folder in {parent}: {error.strerror}. Set TMPDIR to another.") from None
+    lock = os.open(root, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # Only now does it get a name that sweepers look for.
+        root = root.rename(parent / root.name.removeprefix("."))
+        scratch = Scratch(root, owner)
+        scratch.make(scratch.home, scratch.exchange)
+        scratch.tree.mkdir()
+        yield scratch
+    finally:
+        remove(root)
+        os.close(lock)
+
+
+def _sweep(parent: Path) -> None:
+    """Remove this user's scratch folders whose lock has died with its process."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                if os.fstat(lock).st_uid == os.geteuid():
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove(folder)
+            finally:
+                os.close(lock)

@@ -1,0 +1,91 @@
+"""Proves that a sandbox isolates, and explains the known reasons why bubblewrap cannot start."""
+
+import os
+import socket
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from shlex import quote
+
+from config.text import shorten
+from jobs.sandbox.base import Outcome, Run, SandboxError
+
+_FAULTS = {
+    "file": "a command can read the worker's files",
+    "network": "a command can reach the worker's network",
+    "processes": "a command can see the worker's processes",
+    "variables": "a command can see the worker's environment",
+    "privileges": "a command has privileges or can gain them",
+    "system": "a command can write to the system's folders",
+    "programs": "programs in the tree cannot be run (if the temporary folder is mounted noexec, set TMPDIR to another)",
+}
+
+# Each line speaks only when its test holds, so one that fails to run counts as a fault.
+_PROBE = """
+[ ! -e {canary} ] && echo holds:file
+net=$(readlink /proc/self/ns/net) && [ "$net" != {net} ] && ! (: </dev/tcp/127.0.0.1/{port}) && echo holds:network
+pid=$(readlink /proc/self/ns/pid) && [ "$pid" != {pid} ] && echo holds:processes
+names=$({{ env -0; cat /proc/[0-9]*/environ; }} | tr '\\n\\0' ' \\n' | cut -d= -f1)
+[ -n "$names" ] && ! echo "$names" | grep -Fx -e VERDICTBOT_ {names} && echo holds:variables
+[ "$(id -u)" != 0 ] && [ "$(grep -cE '^(CapPrm:\\s0+|NoNewPrivs:\\s1)$' /proc/self/status)" = 2 ] && echo holds:privileges
+[ ! -w /usr ] && [ ! -w /etc ] && [ ! -w / ] && echo holds:system
+echo '#!/bin/sh' >program && chmod +x program && ./program && echo holds:programs
+"""
+_SET_BY_SHELLS = ("_", "PWD", "OLDPWD", "SHLVL")
+
+
+def prove_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: Collection[str]) -> None:
+    """Try to get at a file in `folder`, a listener and the environment of this process. Raises SandboxError."""
+    canary = folder / "canary"
+    canary.touch()
+    private = [name for name in os.environ if name not in own_variables and name not in _SET_BY_SHELLS]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        script = _PROBE.format(
+            canary=quote(str(canary)),
+            port=listener.getsockname()[1],
+            names=" ".join(f"-e {quote(name)}" for name in private),
+            **{kind: quote(str(Path("/proc/self/ns", kind).readlink())) for kind in ("net", "pid")},
+        )
+        outcome = run(Run(script, timeout=60))
+    if outcome.stopped:
+        raise SandboxError(f"The sandbox's self-test {outcome.stopped}. Check the VERDICTBOT_SANDBOX_* caps.")
+    if faults := [fault for name, fault in _FAULTS.items() if f"holds:{name}" not in outcome.output.split()]:
+        raise SandboxError(f"The sandbox failed its self-test, so nothing is run in it: {'; '.join(faults)}.")
+
+
+def machine_facts() -> dict[str, bool]:
+    def reads(name: str, value: str) -> bool:
+        path = Path("/proc/sys", name)
+        return os.access(path, os.R_OK) and path.read_text().strip() == value
+
+    return {
+        "container": Path("/.dockerenv").exists() or Path("/run/.containerenv").exists(),
+        "apparmor": reads("kernel/apparmor_restrict_unprivileged_userns", "1"),
+        "no_namespaces": reads("user/max_user_namespaces", "0") or reads("kernel/unprivileged_userns_clone", "0"),
+    }
+
+
+def explain_failure(message: str, facts: Mapping[str, bool]) -> str:
+    return f"{shorten(message, 500).rstrip('.')}. {_cure(message, facts)}"
+
+
+def _cure(message: str, facts: Mapping[str, bool]) -> str:
+    if "Unknown option" in message:
+        return "Install bubblewrap 0.5 or newer."
+    cures = []
+    if facts["container"]:
+        cures.append(
+            "A container blocks the namespaces that bubblewrap needs. Run it as a user other than root, with "
+            "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+            "--security-opt systempaths=unconfined`."
+        )
+    if facts["apparmor"]:
+        cures.append(
+            "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Give /usr/bin/bwrap a profile that allows "
+            "`userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` on the host."
+        )
+    if facts["no_namespaces"]:
+        cures.append(
+            "User namespaces are switched off. Set the sysctl `user.max_user_namespaces` above 0, and "
+            "`kernel.unprivileged_userns_clone` to 1 where it exists."
+        )
+    return " ".join(cures) or "Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user."

@@ -1,0 +1,136 @@
+"""Finds the worker's toolchains from its PATH, by looking at files: no program is started."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")))
+OWN_PYTHON = Path(sys.executable).resolve()
+
+# From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken.
+_TOOLS = """
+    python python3 uv uvx poetry pdm hatch pipenv tox nox pre-commit ruff node npm npx corepack pnpm yarn bun bunx deno
+    go gofmt golangci-lint java javac mvn gradle ruby bundle dotnet git make cmake ninja just task
+""".split()  # noqa: SIM905
+_MAX_LINK_HOPS = 16
+
+
+@dataclass(frozen=True)
+class Toolchains:
+    path: tuple[Path, ...]
+    shown: tuple[Path, ...]
+    """Folders and single programs outside the system's folders."""
+    links: Mapping[Path, Path]
+    variables: Mapping[str, str]
+
+    @property
+    def python(self) -> Path:
+        return Path(shutil.which("python3", path=os.pathsep.join(map(str, self.path))) or OWN_PYTHON)
+
+
+def find_toolchains(env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> Toolchains:
+    finder = _Finder(env, home, extra)
+    for entry in dict.fromkeys(env.get("PATH", os.defpath).split(os.pathsep)):
+        folder = Path(os.path.normpath(entry))
+        if folder.is_absolute() and os.access(folder, os.X_OK):
+            finder.add_path_entry(folder)
+    finder.follow(OWN_PYTHON)
+    for name in ("JAVA_HOME", "GOROOT"):
+        if (value := env.get(name, "")).startswith("/") and finder.show_prefix(Path(value, "bin")):
+            finder.variables[name] = value
+    path = dict.fromkeys([*finder.path, *finder.other_versions, Path("/usr/bin"), Path("/bin"), OWN_PYTHON.parent])
+    return Toolchains(tuple(path), tuple(finder.shown), finder.links, finder.variables)
+
+
+class _Finder:
+    def __init__(self, env: Mapping[str, str], home: Path, extra: Sequence[Path]) -> None:
+        self._env = env
+        self._home = home
+        self.path: list[Path] = []
+        self.other_versions: list[Path] = []
+        self.shown = [path for path in extra if os.access(path, os.F_OK)]
+        self.links: dict[Path, Path] = {}
+        self.variables: dict[str, str] = {}
+
+    def add_path_entry(self, folder: Path) -> None:
+        if folder.name == "shims":
+            self._add_versions(folder.parent)
+            return
+        if os.access(folder / "rustup", os.X_OK):
+            self._add_rustup(folder)
+        whole = self.show_prefix(folder)
+        tools = [folder / name for name in _TOOLS if os.access(f"{folder}/{name}", os.X_OK)]
+        for tool in tools:
+            self.follow(tool)
+        if whole or tools:
+            self.path.append(folder)
+
+    def follow(self, program: Path) -> None:
+        """Show the program, and each link on the way to it."""
+        for _ in range(_MAX_LINK_HOPS):
+            covered = self.show_prefix(program.parent) or program.is_relative_to("/etc/alternatives")
+            if not program.is_symlink():
+                self._show(program)
+                return
+            target = program.readlink()
+            if not target.is_absolute():
+                start = program.parent.resolve() if ".." in target.parts else program.parent
+                target = Path(os.path.normpath(start / target))
+            if not covered:
+                self.links[program] = target
+            program = target
+
+    def show_prefix(self, folder: Path) -> bool:
+        """Show the installation that has its programs in `folder`, if there is one. Says if the folder is in view."""
+        prefix = folder.parent
+        if folder.name == "bin" and not self._in_view(folder) and self._is_installation(prefix):
+            self._show(prefix)
+            if (prefix / "pyvenv.cfg").exists():
+                self.follow(folder / "python")
+        return self._in_view(folder)
+
+    def _is_installation(self, prefix: Path) -> bool:
+        if self._holds_home(prefix) or prefix.name == ".local":
+            return False
+        names = {name for name in ("lib", "libexec", ".git", "Cellar") if os.access(prefix / name, os.F_OK)}
+        # A checkout with bin and lib folders is somebody's project, unless it is Homebrew.
+        return "Cellar" in names or (bool(names) and ".git" not in names)
+
+    def _holds_home(self, path: Path) -> bool:
+        return self._home.resolve().is_relative_to(path.resolve())
+
+    def _add_versions(self, root: Path) -> None:
+        """pyenv, rbenv and their kin: the chosen versions stand in for the shims, which are slow."""
+        versions = root / "versions"
+        if not versions.is_dir():
+            return
+        self._show(versions)
+        chosen = self._env.get(f"{root.name.lstrip('.').upper()}_VERSION", "").replace(":", " ").split()
+        if not chosen and (root / "version").is_file():
+            chosen = (root / "version").read_text(errors="replace").split()
+        installed = sorted((each.name for each in versions.iterdir()), key=_version_numbers, reverse=True)
+        for wanted in chosen:
+            matches = [name for name in installed if f"{name}.".startswith(f"{wanted}.")]
+            self.path += [versions / name / "bin" for name in matches[:1]]
+        self.other_versions += [versions / name / "bin" for name in installed]
+
+    def _add_rustup(self, folder: Path) -> None:
+        rustup = Path(self._env.get("RUSTUP_HOME") or self._home / ".rustup")
+        for path in (folder, rustup / "toolchains", rustup / "settings.toml"):
+            self._show(path)
+        self.variables["RUSTUP_HOME"] = str(rustup)
+
+    def _show(self, path: Path) -> None:
+        if not self._in_view(path) and os.access(path, os.F_OK) and not self._holds_home(path):
+            self.shown.append(path)
+
+    def _in_view(self, path: Path) -> bool:
+        return any(f"{path}/".startswith(f"{folder}/") for folder in (*SYSTEM_FOLDERS, *self.shown))
+
+
+def _version_numbers(name: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", name)]

@@ -1,0 +1,123 @@
+"""The file system that bubblewrap builds for a run, as its arguments."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from jobs.sandbox.scratch import Places, Scratch, write_public
+from jobs.sandbox.toolchains import SYSTEM_FOLDERS
+
+INSIDE = Places(Path("/sandbox"))
+USER = HOSTNAME = "sandbox"
+
+_ETC = """
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone locale.alias os-release debian_version
+    protocols services mime.types magic fonts terminfo ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
+    pki/ca-trust pki/java pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies
+    java java-* python3 python3.* perl php maven/m2.conf maven/logging
+""".split()  # noqa: SIM905
+# Where package managers keep passwords inside an installation.
+_CREDENTIALS = """
+    .env .npmrc .netrc .pypirc .condarc condarc pip.conf uv.toml credentials credentials.toml etc/npmrc etc/pip.conf
+    local/etc/npmrc local/pip.conf lib/node_modules/npm/npmrc conf/settings.xml
+""".split()  # noqa: SIM905
+_BLANKS = {"settings.xml": "<settings/>\n"}
+
+
+class View:
+    """Read-only: the system's folders, parts of /etc and `shown`. Writable: folders of the scratch, and no other."""
+
+    def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
+        system = [folder for folder in SYSTEM_FOLDERS if folder.exists()]
+        etc = [path for name in _ETC for path in _matches(Path("/etc"), name)]
+        self._links = {**links, **{folder: folder.readlink() for folder in system if folder.is_symlink()}}
+        wanted = [*system, *etc, *_matches(Path("/sys/devices/system"), "cpu"), *shown]
+        self._bound = _outermost([path for path in wanted if path not in self._links])
+        self._links = {link: to for link, to in self._links.items() if not set(link.parents) & set(self._bound)}
+        installations = [Path("/usr"), *shown, *(each for path in shown for each in _versions_in(path))]
+        self._secrets = [*secrets, *(path for root in installations for path in _credentials_in(root))]
+
+    def arguments(self, scratch: Scratch) -> list[str]:
+        mounts: list[Sequence[str | Path]] = [
+            ("--proc", "/proc"),
+            ("--dev", "/dev"),
+            *self._writable(scratch),
+            ("--ro-bind", scratch.scripts, INSIDE.scripts),
+            *(("--ro-bind", path, Path("/etc", path.name)) for path in _write_etc(scratch)),
+            *(("--ro-bind", path, path) for path in self._bound),
+            *(("--symlink", target, link) for link, target in self._links.items()),
+        ]
+        # bubblewrap would make these for root alone.
+        parents = sorted({parent for *_, target in mounts for parent in Path(target).parents[:-1]})
+        early = [("--perms", "0755", "--dir", parent) for parent in parents if parent.parts[1] != "tmp"]
+        in_tmp = [("--perms", "0755", "--dir", parent) for parent in parents if parent.parts[1] == "tmp"]
+        steps = [
+            *early,
+            ("--bind", scratch.tmp, "/tmp"),
+            *in_tmp,
+            *mounts,
+            *self._masks(scratch),
+            ("--remount-ro", "/dev"),
+            ("--remount-ro", "/"),
+        ]
+        return [str(word) for step in steps for word in step]
+
+    def _writable(self, scratch: Scratch) -> Iterator[Sequence[str | Path]]:
+        shared_memory, var_tmp = scratch.run / "shm", scratch.run / "var-tmp"
+        scratch.make(shared_memory, var_tmp)
+        yield "--bind", shared_memory, "/dev/shm"
+        yield "--bind", var_tmp, "/var/tmp"
+        for folder in (scratch.tree, scratch.home, scratch.exchange, scratch.status):
+            yield "--bind", folder, INSIDE.root / folder.relative_to(scratch.root)
+
+    def _masks(self, scratch: Scratch) -> Iterator[Sequence[str | Path]]:
+        """Cover each secret that a bound folder would show, under whichever name it would show it."""
+        secrets = [path.resolve() for path in (*self._secrets, scratch.root.parent) if os.access(path, os.F_OK)]
+        exposed = [
+            bound / secret.relative_to(real)
+            for bound, real in ((path, path.resolve()) for path in self._bound)
+            for secret in secrets
+            if secret.is_relative_to(real)
+        ]
+        for path in _outermost(exposed):
+            blank = scratch.run / "blanks" / path.name
+            if path.is_dir():
+                blank = scratch.run / "empty"
+                blank.mkdir(exist_ok=True)
+            else:
+                write_public(blank, _BLANKS.get(path.name, ""))
+            yield "--ro-bind", blank, path
+
+
+def _matches(folder: Path, name: str) -> list[Path]:
+    found = folder.glob(name) if "*" in name else [folder / name]
+    return [path for path in found if os.access(path, os.F_OK)]
+
+
+def _versions_in(folder: Path) -> list[Path]:
+    return _matches(folder, "*") if folder.name == "versions" else []
+
+
+def _credentials_in(root: Path) -> list[Path]:
+    return [root / name for name in _CREDENTIALS if os.path.isfile(f"{root}/{name}")]  # noqa: PTH113
+
+
+def _outermost(paths: Sequence[Path]) -> list[Path]:
+    kept: list[Path] = []
+    for path in sorted(set(paths)):
+        if not kept or not path.is_relative_to(kept[-1]):
+            kept.append(path)
+    return kept
+
+
+def _write_etc(scratch: Scratch) -> list[Path]:
+    uid, gid = (scratch.owner, scratch.owner) if scratch.owner else (os.getuid(), os.getgid())
+    files = {
+        "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{uid}:{gid}::{INSIDE.home}:/bin/sh\n",
+        "group": f"root:x:0:\n{USER}:x:{gid}:\n",
+        "hosts": f"127.0.0.1 localhost\n127.0.1.1 {HOSTNAME}\n::1 localhost\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+    }
+    for name, text in files.items():
+        write_public(scratch.run / "etc" / name, text)
+    return [scratch.run / "etc" / name for name in files]
