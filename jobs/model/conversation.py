@@ -29,7 +29,8 @@ class Conversation(Generic[A]):
         self._model = model
         self._system = _sendable(f"{prompt('model/ground-rules')}\n\n{question.prompt}")
         self._tools = tools_for(question.sources)
-        self._schemas = [_schema(each) for each in (question.answer, *self._tools)]
+        kinds: list[type[BaseModel]] = [question.answer, *self._tools]
+        self._schemas = [_schema(kind) for kind in kinds]
         self._lookups: list[Lookup] = []
 
     @cached_property

@@ -1,0 +1,205 @@
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+
+from config.errors import UsageError
+from jobs.contracts.findings import Undecided
+from jobs.model.citations import Citation, citations_fault
+from jobs.model.connect import connect
+from jobs.model.conversation import MAX_TURNS
+from jobs.model.question import Answer, Question
+from jobs.model.sources import Sources
+from tests.fakes.model import replies
+from tests.fakes.model.scripts import cite
+from tests.fakes.model.server import KEY
+
+
+class Opinion(Answer):
+    holds: bool
+    citations: list[Citation]
+
+
+QUESTION = Question(prompt="Say whether it holds.", answer=Opinion, item="The sky is blue.")
+YES = {"holds": True}
+
+
+def ask(question=QUESTION, **changes):
+    return connect("repo", 2).ask(replace(question, **changes))
+
+
+def test_without_a_key_there_is_no_model(monkeypatch):
+    assert connect("repo", 2) is None
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "  ")
+    assert connect("repo", 2) is None
+
+
+def test_connecting_does_not_import_the_sdk(fake_model):
+    code = "import sys, jobs.model.connect as c; assert c.connect('repo', 1); assert 'anthropic' not in sys.modules"
+    assert subprocess.run([sys.executable, "-I", "-c", code], check=False).returncode == 0
+
+
+def test_an_answer_comes_back_typed_and_is_paid_for(fake_model):
+    fake_model.on(Opinion, replies.answer(YES, output_tokens=1000))
+    model = connect("repo", 2)
+    assert model.ask(QUESTION) == Opinion(holds=True, citations=[])
+    [request] = fake_model.requests
+    written, plain = request.usage["cache_creation_input_tokens"], request.usage["input_tokens"]
+    assert (model.usage().input_tokens, model.usage().output_tokens) == (written + plain, 1000)
+    assert model.usage().cost_usd == pytest.approx((written * 2.5 + plain * 2 + 1000 * 10) / 1e6, abs=1e-6)
+
+
+def test_each_role_has_its_model(fake_model, monkeypatch):
+    monkeypatch.setenv("VERDICTBOT_MODEL", "claude-sonnet-4-6")
+    fake_model.on(Opinion, YES)
+    ask()
+    ask(role="verifier")
+    assert [request.model for request in fake_model.requests] == ["claude-sonnet-4-6", "claude-opus-5-5"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "requests"),
+    [
+        (replies.prose(), "model-failed", 1),
+        (replies.prose('{"holds": "perhaps"}'), "model-failed", 1),
+        (replies.cut_off(YES), "model-failed", 1),
+        (replies.empty(), "model-failed", 1),
+        (replies.only_thinking(), "model-failed", 1),
+        (replies.refusal(), "model-refused", 1),
+        (replies.error(413), "model-failed", 1),
+        (replies.overloaded(), "model-unavailable", 5),
+        (replies.rate_limited(), "model-unavailable", 5),
+        (replies.rate_limited(retry_after=86_400), "model-unavailable", 1),
+        (replies.broken_stream("cut", YES), "model-unavailable", 5),
+        (replies.broken_stream("corrupt", YES), "model-unavailable", 5),
+        (replies.broken_stream("overloaded", YES), "model-unavailable", 5),
+    ],
+)
+def test_a_fault_of_the_model_is_undecided_and_is_not_kept(fake_model, reply, code, requests):
+    fake_model.on(Opinion, reply)
+    assert ask().code == code
+    assert len(fake_model.requests) == requests
+    fake_model.on(Opinion, YES)
+    assert ask().holds
+
+
+def test_a_model_that_recovers_is_heard(fake_model):
+    fake_model.on(Opinion, replies.rate_limited(), replies.overloaded(), replies.broken_stream("overloaded"), YES)
+    assert ask().holds
+
+
+@pytest.mark.parametrize("reply", [replies.hang(), replies.endless_pings()])
+def test_the_deadline_ends_a_reply_that_never_does(fake_model, monkeypatch, reply):
+    monkeypatch.setenv("VERDICTBOT_MODEL_TIMEOUT", "0.3")
+    fake_model.on(Opinion, reply)
+    assert ask().code == "model-unavailable"
+
+
+def test_a_server_that_hangs_up_is_unavailable(fake_model):
+    fake_model.__exit__()
+    assert "could not be reached" in ask().reason
+
+
+def test_an_outage_is_not_waited_out_once_for_every_question(fake_model, monkeypatch):
+    monkeypatch.setenv("VERDICTBOT_MODEL_CONCURRENCY", "1")
+    monkeypatch.setenv("VERDICTBOT_MODEL_RETRIES", "0")
+    fake_model.on(Opinion, replies.overloaded())
+    answers = connect("repo", 2).ask_all(replace(QUESTION, item=f"Item {n}") for n in range(20))
+    assert [answer.code for answer in answers] == ["model-unavailable"] * 20
+    assert len(fake_model.requests) == 3
+
+
+def test_errors_name_the_cure_and_never_the_key(fake_model, monkeypatch):
+    fake_model.on(Opinion, replies.error(400, f"The key {KEY} has no credit."))
+    assert ask().reason == "The model's API answered 400. The key [hidden] has no credit."
+    monkeypatch.setenv("VERDICTBOT_MODEL", "claude-misspelt")
+    assert "VERDICTBOT_MODEL" in ask().reason
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-wrong")
+    assert "ANTHROPIC_API_KEY" in ask().reason
+    assert "sk-ant" not in ask().reason
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-two\nlines")
+    with pytest.raises(UsageError, match="ANTHROPIC_API_KEY") as refused:
+        connect("repo", 2)
+    assert "sk-ant" not in str(refused.value)
+
+
+def test_half_a_surrogate_pair_does_not_stop_a_question(fake_model):
+    fake_model.on(Opinion, YES)
+    assert ask(item="broken \ud83d emoji", context=("\udc00",)).holds
+
+
+def test_parallel_questions_overlap_and_pay_once_for_their_context(fake_model):
+    together = threading.Barrier(3, timeout=60)
+
+    def reply(request):
+        if request is not fake_model.requests[0]:
+            together.wait()
+        return {"holds": request.item in ("1", "2")}
+
+    fake_model.on(Opinion, reply)
+    questions = [replace(QUESTION, context=("shared " * 2000,), item=str(n)) for n in range(4)]
+    assert [answer.holds for answer in connect("repo", 2).ask_all(questions)] == [False, True, True, False]
+    first, *rest = (request.usage for request in fake_model.requests)
+    assert first["cache_creation_input_tokens"] > 3000
+    assert [usage["cache_read_input_tokens"] for usage in rest] == [first["cache_creation_input_tokens"]] * 3
+
+
+def test_the_model_looks_things_up_before_it_answers(fake_model, repo):
+    sources = Sources.of(repo.change({"a.py": "old = 1\n"}, {"a.py": "new = 2\n"}))
+    both = replies.calls(replies.call("diff", path="a.py"), replies.call("write", path="a.py"))
+    fake_model.on(Opinion, replies.call("read", path="a.py", first_line=1, origin="base"), both, YES)
+    assert ask(sources=sources).holds
+    old, diff, unknown = fake_model.requests[-1].tool_results
+    assert "1   old = 1" in old
+    assert "1 + new = 2" in diff
+    assert "no such tool" in unknown
+    assert fake_model.requests[-1].usage["cache_read_input_tokens"] > 0
+
+
+def test_a_model_that_never_stops_looking_is_told_so_and_then_given_up(fake_model, repo):
+    fake_model.on(Opinion, replies.call("list", folder=""))
+    assert ask(sources=Sources(repo.snapshot({"a.py": ""}))).code == "model-failed"
+    assert ["Answer now" in request.text for request in fake_model.requests] == [False] * (MAX_TURNS - 1) + [True]
+
+
+def test_a_false_citation_can_be_corrected_once(fake_model, repo):
+    sources = Sources(repo.snapshot({"a.py": "first = 1\nsecond = 2\n"}))
+    question = replace(QUESTION, check=lambda answer: citations_fault(answer.citations, sources))
+    wrong, right = ({"citations": [cite("a.py", line, "second = 2")]} for line in (1, 2))
+    fake_model.on(Opinion, wrong, wrong, right)
+    failed = ask(question)
+    assert isinstance(failed, Undecided)
+    assert "not at a.py:1" in failed.reason
+    fake_model.on(Opinion, wrong, right)
+    assert ask(question).citations[0].line == 2
+
+
+@pytest.mark.parametrize(
+    ("provider", "named"), [("bedrock", "anthropic.claude-sonnet-5-6"), ("Vertex", "claude-sonnet-5-6")]
+)
+def test_a_cloud_provider_is_a_setting(fake_model, monkeypatch, provider, named):
+    # With these the SDK has its credentials at hand, and looks for none.
+    settings = {
+        "VERDICTBOT_MODEL_PROVIDER": provider,
+        "ANTHROPIC_API_KEY": "",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": f"{fake_model.url}/bedrock",
+        "AWS_BEARER_TOKEN_BEDROCK": KEY,
+        "AWS_REGION": "eu-west-1",
+        "ANTHROPIC_VERTEX_BASE_URL": f"{fake_model.url}/vertex",
+        "ANTHROPIC_VERTEX_PROJECT_ID": "project",
+        "ANTHROPIC_CUSTOM_HEADERS": f"Authorization: Bearer {KEY}" if provider == "Vertex" else "",
+        "CLOUD_ML_REGION": "global",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    fake_model.on(Opinion, YES)
+    assert ask().holds
+    assert fake_model.requests[0].model == named
+
+
+def test_a_provider_that_lacks_a_setting_says_which(monkeypatch):
+    monkeypatch.setenv("VERDICTBOT_MODEL_PROVIDER", "vertex")
+    monkeypatch.delenv("CLOUD_ML_REGION", raising=False)
+    assert "CLOUD_ML_REGION" in ask().reason
