@@ -1,0 +1,55 @@
+"""A Makefile's targets, read as text: asking make would run the repository's code."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+NAMES = ("GNUmakefile", "makefile", "Makefile")
+
+_VARIABLE = re.compile(r"(?:export +)?([\w.-]+) *[:?+]{0,2}= *(.*)")
+_RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;#]*)(?:;(.*))?")
+_USE = re.compile(r"(?<!\$)\$[({]([\w.-]+)[)}]")
+_EXPANSIONS = 3
+
+
+@dataclass
+class Target:
+    line: int
+    prerequisites: list[str] = field(default_factory=list)
+    recipe: list[str] = field(default_factory=list)
+
+
+@lru_cache(maxsize=32)
+def read_targets(text: str) -> dict[str, Target]:
+    """In the file's order, with plain variables filled in."""
+    lines = _logical_lines(text)
+    variables = {"MAKE": "make"} | {found[1]: found[2] for _, line in lines if (found := _VARIABLE.fullmatch(line))}
+    targets: dict[str, Target] = {}
+    current: list[Target] = []
+    for number, raw in lines:
+        line = _expand(raw, variables)
+        if line.startswith("\t"):
+            for target in current:
+                target.recipe.append(line.lstrip("\t @+-"))
+        elif not _VARIABLE.fullmatch(raw) and (rule := _RULE.match(line)) and not line.startswith(".PHONY"):
+            current = [targets.setdefault(name, Target(number)) for name in rule[1].split()]
+            for target in current:
+                target.prerequisites += rule[2].split()
+                target.recipe += [rule[3]] if rule[3] else []
+    return targets
+
+
+def _logical_lines(text: str) -> list[tuple[int, str]]:
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if lines and lines[-1][1].endswith("\\"):
+            lines[-1] = (lines[-1][0], f"{lines[-1][1][:-1]} {line.strip()}")
+        else:
+            lines.append((number, line))
+    return lines
+
+
+def _expand(line: str, variables: dict[str, str]) -> str:
+    for _ in range(_EXPANSIONS):
+        line = _USE.sub(lambda use: variables.get(use[1], ""), line)
+    return line

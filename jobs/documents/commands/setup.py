@@ -1,0 +1,89 @@
+"""What must be downloaded before a set of commands can run with no network."""
+
+from collections.abc import Iterator, Sequence
+
+from jobs.documents.commands import node, python
+from jobs.documents.commands.choice import Candidate, Chosen
+from jobs.documents.commands.conventions import PRE_COMMIT_CONFIG
+from jobs.documents.commands.files import Files, is_within
+from jobs.documents.commands.projects import MANIFESTS, Project, project_at
+from jobs.documents.commands.purpose import Purpose
+from jobs.documents.commands.scripts import MANAGERS, ORCHESTRATORS
+from jobs.documents.commands.tools import Ecosystem, facts_of
+
+_PROGRAMS: dict[Ecosystem, tuple[str, ...]] = {
+    "node": (*MANAGERS, *ORCHESTRATORS, "node", "npx", "bunx"),
+    "python": ("python", "uv", "poetry", "pdm", "pipenv", "coverage"),
+    "cargo": ("cargo",),
+    "go": ("go",),
+}
+
+
+def find_setup(
+    files: Files, projects: Sequence[Project], commands: Sequence[Chosen], said: str
+) -> dict[Candidate, list[Chosen]]:
+    """Each step, with the commands that need it. `said` holds the install commands that the instructions give."""
+    users: dict[tuple[str, Ecosystem], list[Chosen]] = {}
+    for command in commands:
+        for project in dict.fromkeys(_projects_used(files, projects, command)):
+            users.setdefault((project.home, project.ecosystem), []).append(command)
+    steps: dict[Candidate, list[Chosen]] = {}
+    for (home, ecosystem), needing in users.items():
+        for step in _install(files, home, ecosystem, needing, said):
+            same = next((each for each in steps if (each.command, each.folder) == (step.command, step.folder)), step)
+            steps.setdefault(same, []).extend(needing)
+    for command in commands:
+        for step in _pre_commit(command.purpose):
+            steps.setdefault(step, []).append(command)
+    return steps
+
+
+def _projects_used(files: Files, projects: Sequence[Project], command: Chosen) -> Iterator[Project]:
+    purpose = command.purpose
+    for folder, program in sorted(purpose.launchers):
+        known = facts_of(program) if program != "pre-commit" else None
+        for ecosystem, programs in _PROGRAMS.items():
+            if program in programs or (known and known[0] == ecosystem):
+                yield project_at(files, folder, ecosystem)
+    for run in purpose.runs:
+        facts = facts_of(run.tool)
+        # Hooks, and programs that we do not know, may use whatever the project around them installs.
+        uses_hooks = run.tool == "pre-commit" and "repo: local" in files.text(PRE_COMMIT_CONFIG)
+        if uses_hooks or not facts:
+            folder = files.nearest(run.folder, *(name for names in MANIFESTS.values() for name in names))
+            yield from (each for each in projects if each.folder == folder or not folder)
+        elif run.tool != "pre-commit":
+            yield from (project_at(files, target, facts[0]) for target in sorted(run.targets))
+    if not purpose.runs:
+        yield from (each for each in projects if each.folder == command.candidate.folder)
+
+
+def _install(files: Files, home: str, ecosystem: Ecosystem, needing: list[Chosen], said: str) -> Iterator[Candidate]:
+    purpose = Purpose.join(each.purpose for each in needing)
+    called = {program for _, program in purpose.launchers}
+    manifest = files.first(home, *MANIFESTS[ecosystem])
+    if ecosystem == "python":
+        runs = [run for run in purpose.runs if is_within(run.folder, home) or is_within(home, run.folder)]
+        options = " ".join(option for run in runs for option in run.call.launcher_options)
+        yield from python.install(files, home, runs, called, f"{said} {options}")
+    elif manifest and ecosystem == "node":
+        yield from node.install(files, home, called)
+    elif manifest and _may_have_dependencies(files, manifest, ecosystem):
+        command = "cargo fetch" if ecosystem == "cargo" else "go mod download"
+        yield Candidate(
+            command, home, files.first(home, "Cargo.lock" if ecosystem == "cargo" else "go.sum") or manifest
+        )
+
+
+def _may_have_dependencies(files: Files, manifest: str, ecosystem: Ecosystem) -> bool:
+    signs = ("dependencies", "[workspace]") if ecosystem == "cargo" else ("require", "toolchain")
+    return manifest in files.changed or any(sign in files.text(manifest) for sign in signs)
+
+
+def _pre_commit(purpose: Purpose) -> Iterator[Candidate]:
+    for run in purpose.runs:
+        if run.tool == "pre-commit":
+            manager = next((f"{name} run " for name in run.call.launchers if name != "python"), "")
+            if not run.call.launchers:
+                yield Candidate(python.get_tool("pre-commit"), ".", PRE_COMMIT_CONFIG)
+            yield Candidate(f"{manager}pre-commit install-hooks", run.folder, PRE_COMMIT_CONFIG)
