@@ -6,7 +6,7 @@ from datetime import datetime
 
 from githubkit.auth.app import AppAuth
 from jwt import PyJWTError
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from config.errors import UsageError
 from config.settings.base import PREFIX
@@ -54,7 +54,7 @@ class AppToken:
 class Grant(Value):
     token: SecretStr
     expires_at: datetime
-    permissions: dict[str, str] = {}
+    permissions: dict[str, str] = Field(default_factory=dict)
 
 
 class InstallationToken:
