@@ -108,6 +108,8 @@ class _Attempt:
         if isinstance(error, anthropic.APIConnectionError):
             return Failure(unavailable("could not be reached, or did not answer in time"))
         cause = _safe(str(error)) or type(error).__name__
+        if isinstance(error, ImportError):
+            cause += f". Install verdictbot with the extra `{self._settings.model_provider}`."
         return Failure(NoAnswerError("model-failed", f"The model could not be asked: {cause}"))
 
 
@@ -128,7 +130,7 @@ def _definition(name: str, schema: Json) -> Json:
 
 def _tokens(usage: Usage) -> Tokens:
     written, read = usage.cache_creation_input_tokens, usage.cache_read_input_tokens
-    return Tokens(usage.input_tokens, usage.output_tokens, written or 0, read or 0)
+    return Tokens(usage.input_tokens or 0, usage.output_tokens or 0, written or 0, read or 0)
 
 
 def _rejection(error: anthropic.APIStatusError) -> NoAnswerError:

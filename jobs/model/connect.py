@@ -35,5 +35,7 @@ def connect(scope: str, budget_usd: float) -> Model | None:
     settings = ModelSettings.load()
     if not settings.is_configured:
         return None
-    cache = AnswerCache(StorageSettings.load().data_dir, scope, int(settings.model_cache_mb * 2**20))
+    # A model's name means something else on another server.
+    owner = f"{scope} {settings.model_provider} {settings.base_url}"
+    cache = AnswerCache(StorageSettings.load().data_dir, owner, int(settings.model_cache_mb * 2**20))
     return Model(settings, Budget(budget_usd), cache)

@@ -1,0 +1,96 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from config.prices import Price, Tokens, price_of
+from jobs.model.budget import Budget
+from jobs.model.connect import connect
+from jobs.model.faults import NoAnswerError
+from jobs.model.question import Answer, Question
+from jobs.model.sources import Sources
+from tests.fakes.model import replies
+
+A_DOLLAR_EACH = Price(1, 1)
+
+
+class Word(Answer):
+    text: str
+
+
+def question(item="Say a word.", **more):
+    return Question(prompt="Answer.", answer=Word, item=item, **more)
+
+
+@pytest.mark.parametrize(
+    "name", ["anthropic.claude-opus-4-5", "eu.anthropic.claude-opus-4-5-20251101-v1:0", "claude-opus-4-5@20251101"]
+)
+def test_a_model_has_its_price_under_any_platforms_name(name):
+    assert price_of(name) == price_of("claude-opus-4-5") == Price(5 / 1e6, 25 / 1e6)
+
+
+def test_an_unknown_model_is_dearer_than_any_known_one():
+    assert price_of("claude-opus-5-9").output > price_of("claude-fable-5-1").output
+
+
+@given(st.integers(0, 30), st.lists(st.tuples(st.integers(1, 12), st.integers(0, 12)), max_size=12))
+def test_parallel_spenders_never_pass_the_limit(limit, wishes):
+    budget = Budget(limit)
+
+    def spend(wish):
+        try:
+            with budget.reserve(1, wish[0]) as granted:
+                budget.charge(Tokens(output=min(wish[1], int(granted))), A_DOLLAR_EACH)
+        except NoAnswerError:
+            return False
+        return True
+
+    with ThreadPoolExecutor(4) as pool:
+        served = list(pool.map(spend, wishes))
+    assert budget.usage().cost_usd <= limit
+    assert all(served) or budget.usage().cost_usd == limit
+
+
+def test_a_reservation_waits_for_money_that_another_may_give_back():
+    budget, asking = Budget(10), threading.Event()
+
+    def second():
+        asking.set()
+        with budget.reserve(5, 8) as granted:
+            return granted
+
+    with ThreadPoolExecutor(1) as pool:
+        with budget.reserve(8, 8):
+            waiting = pool.submit(second)
+            asking.wait()
+            budget.charge(Tokens(output=1), A_DOLLAR_EACH)
+        assert waiting.result() == 8
+
+
+def test_with_no_budget_nothing_is_sent(fake_model):
+    assert connect("repo", 0).ask(question()).code == "model-budget"
+    assert not fake_model.requests
+
+
+def test_cheap_questions_all_fit_a_budget_that_could_hold_only_one_at_its_worst(fake_model):
+    fake_model.on(Word, {"text": "yes"})
+    assert connect("repo", 0.15).ask_all(question(str(n)) for n in range(6)) == [Word(text="yes")] * 6
+
+
+@pytest.mark.parametrize("tokens", [1500, 50_000])
+def test_a_model_that_keeps_asking_for_tools_stops_at_the_cap(fake_model, repo, tokens):
+    fake_model.on(Word, replies.calls(replies.call("list", folder=""), output_tokens=tokens))
+    model = connect("repo", 0.10)
+    stopped = model.ask(question(sources=Sources(repo.snapshot({"a.py": ""}))))
+    assert (stopped.code, "$0.10" in stopped.reason) == ("model-budget", True)
+    assert 0.05 < model.usage().cost_usd <= 0.10
+
+
+def test_a_stream_that_breaks_is_still_paid_for(fake_model, monkeypatch):
+    monkeypatch.setenv("VERDICTBOT_MODEL_RETRIES", "0")
+    fake_model.on(Word, replies.broken_stream("cut", {"text": "word " * 200}))
+    model = connect("repo", 2)
+    model.ask(question())
+    assert model.usage().output_tokens >= fake_model.requests[0].usage["output_tokens"]

@@ -1,0 +1,36 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from config.policy import Policy
+from jobs.model.sources import Sources
+from jobs.review.judgement.briefing import facts
+from jobs.review.judgement.parts import PART_CHARACTERS, Sheet, gather, split
+from jobs.workspace.change import FileChange
+
+PATHS = [f"{folder}/{name}.py" for folder in "ab" for name in "abcdefgh"]
+sizes = st.dictionaries(st.sampled_from(PATHS), st.integers(1, PART_CHARACTERS), min_size=1)
+
+
+def sheets_of(sizes):
+    return [Sheet(FileChange(path, None, "added", "text"), 0, "x" * size) for path, size in sizes.items()]
+
+
+@given(sizes)
+def test_each_sheet_is_in_one_part_and_no_part_is_too_large(sizes):
+    parts = split(sheets_of(sizes))
+    assert sorted(sheet.file.path for part in parts for sheet in part) == sorted(sizes)
+    assert all(0 < sum(len(sheet.text) for sheet in part) <= PART_CHARACTERS for part in parts)
+
+
+@given(sizes)
+def test_one_more_file_disturbs_one_part_at_most(sizes):
+    sheets = sheets_of(sizes)
+    assert len(set(split(sheets[:-1])) - set(split(sheets))) <= 1
+
+
+def test_a_long_file_is_read_to_its_end_and_the_briefing_says_what_it_leaves_out(repo):
+    change = repo.change({}, {"big.py": "".join(f"value_{number} = {number}\n" for number in range(4000))})
+    material = gather(change, Policy())
+    assert len(material.sheets) > 2
+    assert "\n".join(sheet.text for sheet in material.sheets) == change.patch(change.files[0])
+    assert "added big.py (not shown in full)" in facts(material, Sources.of(change))[0]
