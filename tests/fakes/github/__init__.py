@@ -1,6 +1,6 @@
 """The one fake GitHub: an Enterprise-style host on loopback, with state, real git, and GitHub's refusals.
 
-    from tests.fakes.github.fixtures import github  # or list the module in pytest_plugins
+    pytest_plugins = ["tests.fakes.github.fixtures"]
 
     def test_a_clean_change_passes(github):
         service = start_service(env=github.env)

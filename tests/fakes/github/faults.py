@@ -18,9 +18,13 @@ class Fault:
     after_write: bool = False
     message: str = "Server Error"
     headers: dict = field(default_factory=dict)
+    body: object = None  # in place of GitHub's usual error object
 
     def refusal(self):
-        return RefusedError(self.status, self.message, headers=self.headers)
+        refusal = RefusedError(self.status, self.message, headers=self.headers)
+        if self.body is not None:
+            refusal.body = self.body
+        return refusal
 
 
 class Faults:
@@ -32,9 +36,9 @@ class Faults:
         self._planned = []
         self._rate, self._random = 0, random.Random(0)
 
-    def fail(self, operation="*", status=502, *, times=1, after_write=False, message="Server Error", headers=None):
+    def fail(self, operation="*", status=502, *, times=1, after_write=False, **answer):
         """Answer the next matching requests with this status. With `after_write`, they take effect all the same."""
-        self._planned.append(Fault(operation, status, times, after_write, message, headers or {}))
+        self._planned.append(Fault(operation, status, times, after_write, **answer))
 
     def primary_limit(self, operation="*", *, seconds=60, times=1):
         headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time() + seconds))}

@@ -144,8 +144,9 @@ class Repository:
     @action
     def remove_from_installation(self, by="maintainer"):
         self.installed = False
-        lists = {"repositories_added": [], "repositories_removed": [shapes.repository(self)]}
-        self.github.announce_installation("installation_repositories", "removed", self.installation, by, **lists)
+        fields = {"repositories_added": [], "repositories_removed": [shapes.repository(self)]}
+        lists |= {"repository_selection": "selected", "requester": None}
+        self.github.announce_installation("installation_repositories", "removed", self.installation, by, **fields)
 
     @action
     def uninstall(self, by="maintainer"):
