@@ -1,18 +1,39 @@
-"""Every rule that works on syntax trees. A new rule is a file in `rules/` and a line here."""
+"""Every rule that works on syntax trees. A new rule is a file in `rules/`, a line here and an id in `config.rules`."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from config.policy import Policy
+from jobs.checklist.boundaries import import_rules
 from jobs.checklist.rule import Rule
-from jobs.checklist.rules import debug_output, swallowed_error, todo, type_weakening, vacuous_test
+from jobs.checklist.rules import (
+    dead_code,
+    debug_output,
+    import_boundary,
+    missing_await,
+    missing_error_return,
+    swallowed_error,
+    todo,
+    type_weakening,
+    unused_export,
+    vacuous_test,
+)
+from jobs.checklist.syntax.resolver import Resolver
 from jobs.contracts.duties import Document
 
 
 def syntax_rules(policy: Policy, instructions: Sequence[Document]) -> list[Rule]:
+    """The rules for one review: some remember what they have read of its commits."""
+    resolver_for = cache(Resolver)
     return [
         type_weakening.RULE,
         swallowed_error.RULE,
         debug_output.RULE,
         todo.RULE,
         vacuous_test.RULE,
+        missing_await.rule(resolver_for),
+        missing_error_return.RULE,
+        dead_code.RULE,
+        unused_export.RULE,
+        import_boundary.rule(import_rules(policy, instructions), resolver_for),
     ]

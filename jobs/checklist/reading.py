@@ -43,15 +43,15 @@ def unread_content(change: Change, file: FileChange) -> Undecided | None:
     if language_of(file.path) not in FULLY_CHECKED or _is_only_renamed(change, file) or _is_video(change, file):
         return None
     if file.content == "oversized":
-        return _unread(file, f"it is over the limit of {MAX_TEXT_BYTES >> 20} MiB", f"Split it, or {_IGNORE_IT}")
-    return _unread(file, "its content is binary", f"Save it as UTF-8 text, or {_IGNORE_IT}")
+        return unread(file, f"it is over the limit of {MAX_TEXT_BYTES >> 20} MiB", f"Split it, or {_IGNORE_IT}")
+    return unread(file, "its content is binary", f"Save it as UTF-8 text, or {_IGNORE_IT}")
 
 
 def unread_minified(file: FileChange, source: Source) -> Undecided | None:
     """Finding a node's place costs the length of its line, so a program on one line would take hours."""
     for number, line in enumerate(source.lines, 1):
         if len(line) > _MAX_LINE_CHARACTERS and len(_STATEMENT_END.findall(line)) > _MAX_STATEMENTS_A_LINE:
-            return _unread(file, f"line {number} is minified code", f"Commit its source instead, or {_IGNORE_IT}")
+            return unread(file, f"line {number} is minified code", f"Commit its source instead, or {_IGNORE_IT}")
     return None
 
 
@@ -65,7 +65,7 @@ def unread_syntax(file: FileChange, source: Source) -> Undecided | None:
         lost = (lost or set(lines_of(error))) & file.added_lines
         if len(lost) > _TOLERATED_ERROR_LINES or (lost and len(error.text()) * 2 > len(source.text)):
             cause = f"it cannot be parsed from line {min(lost)} on"
-            return _unread(file, cause, f"Mend the syntax, or if it is valid, {_IGNORE_IT}")
+            return unread(file, cause, f"Mend the syntax, or if it is valid, {_IGNORE_IT}")
     return None
 
 
@@ -82,5 +82,5 @@ def _is_video(change: Change, file: FileChange) -> bool:
     return any(each and not each.strip(_VIDEO_SYNC_BYTE) for each in starts)
 
 
-def _unread(file: FileChange, cause: str, cure: str) -> Undecided:
+def unread(file: FileChange, cause: str, cure: str) -> Undecided:
     return Undecided(code="unread-source", reason=f"The checklist could not read `{file.path}`: {cause}. {cure}.")

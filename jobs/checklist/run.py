@@ -7,6 +7,7 @@ from jobs.checklist import reading
 from jobs.checklist.catalogue import syntax_rules
 from jobs.checklist.novelty import Placed, newly_brought, plain, touches
 from jobs.checklist.rule import Rule, Sighting
+from jobs.checklist.rules import undeclared_dependency
 from jobs.checklist.syntax.source import has_grammar, read_source
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Observations, Undecided
@@ -30,7 +31,10 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
 
     findings = [each.as_finding() for each in _confirmed(new, rules, change)]
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
-    return Observations(tuple(findings), tuple(undecided), _notes(present))
+    stages = [Observations(tuple(findings), tuple(undecided), _notes(present))]
+    if policy.is_on(undeclared_dependency.RULE_ID):
+        stages.append(undeclared_dependency.find_undeclared(change, policy, mentions))
+    return Observations.join(stages)
 
 
 def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple[list[Sighting], Undecided | None]:

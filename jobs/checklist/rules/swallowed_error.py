@@ -9,8 +9,7 @@ from jobs.checklist.rule import ANY_LANGUAGE, Hit, Rule
 from jobs.checklist.syntax.nodes import FUNCTIONS, arguments, field_text, has_comment, parts, squeeze, statements
 from jobs.checklist.syntax.source import Source
 
-GO_ERROR_CHECK = re.compile(r"(err|\w+Err)!=nil")
-
+_GO_ERROR_CHECK = re.compile(r"(err|\w+Err)!=nil")
 _CATCH_KINDS = {
     **dict.fromkeys(("javascript", "java", "csharp", "cpp", "php"), "catch_clause"),
     **dict.fromkeys(("kotlin", "swift"), "catch_block"),
@@ -69,7 +68,7 @@ def _python(source: Source) -> Iterator[Hit]:
 
 def _go(source: Source) -> Iterator[Hit]:
     for branch in source.nodes("if_statement"):
-        if GO_ERROR_CHECK.fullmatch(squeeze(field_text(branch, "condition"))) and _is_empty(
+        if _GO_ERROR_CHECK.fullmatch(squeeze(field_text(branch, "condition"))) and _is_empty(
             branch.field("consequence")
         ):
             yield Hit.at(branch, "The error is checked and then ignored.", _SUGGESTION, code="if err != nil {}")
@@ -84,9 +83,9 @@ def _rust(source: Source) -> Iterator[Hit]:
             yield Hit.at(arm, "This arm swallows every error.", _SUGGESTION, code="Err(_) => {}")
     for branch in source.nodes("if_expression"):
         condition = branch.field("condition")
-        if condition and _RUST_ANY_ERROR.fullmatch(field_text(condition, "pattern")):
-            if _is_empty(branch.field("consequence")):
-                yield Hit.at(branch, "The error is matched and then ignored.", _SUGGESTION, code="if let Err(_) {}")
+        pattern = field_text(condition, "pattern") if condition else ""
+        if _RUST_ANY_ERROR.fullmatch(pattern) and _is_empty(branch.field("consequence")):
+            yield Hit.at(branch, "The error is matched and then ignored.", _SUGGESTION, code="if let Err(_) {}")
 
 
 RULE = Rule(

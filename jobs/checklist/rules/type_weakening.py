@@ -94,9 +94,8 @@ def _go(source: Source) -> Iterator[Hit]:
 def _rust(source: Source) -> Iterator[Hit]:
     for call in source.nodes("call_expression") if "transmute" in source.text else ():
         name = field_text(call, "function").partition("::<")[0]
-        if name in ("transmute", "mem::transmute", "std::mem::transmute", "core::mem::transmute"):
-            if not is_test_code(call, source):
-                yield Hit.at(call, "`transmute` bypasses the type system.", "Convert with `From`, `TryFrom` or `as`.")
+        if name.rpartition("::")[2] == "transmute" and not is_test_code(call, source):
+            yield Hit.at(call, "`transmute` bypasses the type system.", "Convert with `From`, `TryFrom` or `as`.")
     for node in source.nodes("dynamic_type"):
         is_any = field_text(node, "trait").rpartition("::")[2] == "Any"
         # `Box<dyn Any + Send>` is a panic's payload, which has no better type.

@@ -22,17 +22,18 @@ _FAMILIES = {"typescript": "javascript", "tsx": "javascript"}
 
 # A walk costs the same for one kind as for many, so the first walk gathers all that are commonly asked for.
 _JAVASCRIPT_KINDS = "call_expression catch_clause debugger_statement if_statement import_statement export_statement"
-_JAVASCRIPT_KINDS += " return_statement throw_statement break_statement continue_statement"
+_JAVASCRIPT_KINDS += " return_statement throw_statement break_statement continue_statement expression_statement"
+_JAVASCRIPT_KINDS += " function_declaration variable_declarator"
 _COMMON_KINDS = {
     "javascript": _JAVASCRIPT_KINDS,
     "typescript": f"{_JAVASCRIPT_KINDS} predefined_type",
     "tsx": f"{_JAVASCRIPT_KINDS} predefined_type",
     "python": "call except_clause function_definition import_statement import_from_statement type"
-    " return_statement raise_statement break_statement continue_statement",
+    " return_statement raise_statement break_statement continue_statement if_statement expression_statement",
     "go": "call_expression if_statement assignment_statement parameter_declaration field_declaration import_spec"
-    " return_statement break_statement continue_statement goto_statement",
+    " return_statement break_statement continue_statement goto_statement expression_statement",
     "rust": "call_expression macro_invocation if_expression match_arm function_item attribute_item dynamic_type"
-    " use_declaration return_expression break_expression continue_expression",
+    " use_declaration return_expression break_expression continue_expression expression_statement",
 }
 
 
