@@ -145,7 +145,7 @@ class Repository:
     def remove_from_installation(self, by="maintainer"):
         self.installed = False
         fields = {"repositories_added": [], "repositories_removed": [shapes.repository(self)]}
-        lists |= {"repository_selection": "selected", "requester": None}
+        fields |= {"repository_selection": "selected", "requester": None}
         self.github.announce_installation("installation_repositories", "removed", self.installation, by, **fields)
 
     @action
