@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from jobs.documents.commands import makefile, node, python
 from jobs.documents.commands.choice import Candidate, Choice
 from jobs.documents.commands.files import Files, is_within, join, table
-from jobs.documents.commands.projects import MANIFESTS, Project
+from jobs.documents.commands.projects import MANIFESTS, Project, members_of
 from jobs.documents.commands.purpose import Run
 from jobs.documents.commands.scripts import MANAGERS, script_call
 from jobs.documents.commands.shell import call_of, split
@@ -18,7 +18,7 @@ def offer_conventions(choice: Choice, files: Files, projects: Sequence[Project])
     """Tests for every project that has none yet; the other checks only where the instructions chose nothing."""
     instructed = {run.folder for run in choice.runs}
     for project in projects:
-        if project.ecosystem == "node":
+        if project.ecosystem == "node" and _is_node_tested(files, project):
             _first_fit(choice, node.build(files, project, only_if_needed=True))
         if not instructed & {project.folder, project.home}:
             for alternatives in _checks(files, project):
@@ -30,8 +30,12 @@ def offer_conventions(choice: Choice, files: Files, projects: Sequence[Project])
     if not instructed and PRE_COMMIT_CONFIG in files:
         choice.offer(Candidate("pre-commit run --all-files", ".", PRE_COMMIT_CONFIG))
     for project in projects:
-        if project.ecosystem == "node" and not any(is_within(run.folder, project.folder) for run in choice.runs):
+        if project.ecosystem == "node" and not choice.chosen:
             _first_fit(choice, node.build(files, project, only_if_needed=False))
+
+
+def _is_node_tested(files: Files, project: Project) -> bool:
+    return any("test" in node.scripts_of(files, each) for each in (project.folder, *members_of(files, project.folder)))
 
 
 def _offer_tests(choice: Choice, files: Files, project: Project) -> None:

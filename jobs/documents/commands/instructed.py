@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from jobs.documents.commands import node, python, tools
 from jobs.documents.commands.choice import Candidate, Choice
-from jobs.documents.commands.files import Files, join, table
-from jobs.documents.commands.projects import MANIFESTS, project_at, python_tests
+from jobs.documents.commands.files import Files, is_within, join, table
+from jobs.documents.commands.projects import MANIFESTS, find_projects, project_at, python_tests
 from jobs.documents.commands.purpose import MISSING, Purpose, Run
 from jobs.documents.commands.scripts import script_call
 from jobs.documents.commands.shell import Call, call_of
@@ -25,7 +25,7 @@ def offer_written(choice: Choice, files: Files, written: Written, folder: str) -
     """`folder` is the one that the instructions speak for. Some write their commands for the root all the same."""
     if written.stance != "offered" or _PLACEHOLDER.search(written.command):
         return
-    for start in dict.fromkeys((folder, files.nearest(folder, *_PROJECT_FILES) or ".", ".")):
+    for start in dict.fromkeys((files.nearest(folder, *_PROJECT_FILES) or folder, folder, ".")):
         cwd = _after_moves(files, start, written.moves)
         if cwd is None:
             continue
@@ -92,14 +92,20 @@ def _has_its_project(files: Files, run: Run) -> bool:
     if run.tool == "pre-commit":
         return ".pre-commit-config.yaml" in files
     if facts[0] == "python":
-        return (
-            bool(python_tests(files, run.folder))
-            if run.kind == "test"
-            else any(path.endswith(".py") for path in files.with_added)
-        )
+        return _has_python_to_check(files, run)
     if facts[0] == "node":
         return " " in run.tool or node.provides(files, run.folder, run.tool)
     return files.nearest(run.folder, *MANIFESTS[facts[0]]) is not None
+
+
+def _has_python_to_check(files: Files, run: Run) -> bool:
+    """Above several projects, a bare `uv run pytest` is meant for each of them, and fails where it stands."""
+    folders = [each.folder for each in find_projects(files) if each.ecosystem == "python"]
+    if folders and not any(is_within(path, folder) for path in run.targets or {run.folder} for folder in folders):
+        return False
+    if run.kind == "test":
+        return bool(python_tests(files, run.folder))
+    return any(path.endswith(".py") for path in files.with_added)
 
 
 def _for_a_fresh_tree(files: Files, command: str, folder: str) -> str:

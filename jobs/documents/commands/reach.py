@@ -10,6 +10,7 @@ from jobs.documents.commands.projects import MANIFESTS, Project, name_of
 
 _RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\./)?(?:\.\./)+[\w@./-]*")
 _WORD = re.compile(r"[\w@./-]+")
+_WEBSITES = ("website", "site", "www")  # beside a project at the root, these only present it
 _PLAIN_FOLDER = re.compile(r"[\w@. /-]+")
 
 
@@ -24,6 +25,8 @@ class Reach:
         owner = self._owner(folder)
         if owner == ".":
             return ()
+        if "." in self._folders and owner in _WEBSITES and not self._uses[owner]:
+            return (f"{owner}/**",)
         needed, waiting = {owner}, [owner]
         while waiting:
             found = self._uses.get(waiting.pop(), set()) - needed

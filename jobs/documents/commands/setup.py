@@ -50,8 +50,8 @@ def _projects_used(files: Files, projects: Sequence[Project], command: Chosen) -
         # Hooks, and programs that we do not know, may use whatever the project around them installs.
         uses_hooks = run.tool == "pre-commit" and "repo: local" in files.text(PRE_COMMIT_CONFIG)
         if uses_hooks or not facts:
-            folder = files.nearest(run.folder, *(name for names in MANIFESTS.values() for name in names))
-            yield from (each for each in projects if each.folder == folder or not folder)
+            around = files.nearest(run.folder, *(name for names in MANIFESTS.values() for name in names))
+            yield from (each for each in projects if each.folder == around or not around)
         elif run.tool != "pre-commit":
             yield from (project_at(files, target, facts[0]) for target in sorted(run.targets))
     if not purpose.runs:

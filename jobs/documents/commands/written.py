@@ -43,6 +43,7 @@ _OTHER_BUSINESS = re.compile(
 )
 _VERIFYING = re.compile(r"\b(?:test\w*|lint\w*|checks?|verif\w+|commands|before)\b", re.I)
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<=[.!?。]) ")
+_BARE_COMMAND = re.compile(r"(?:npm|pnpm|yarn|cargo|go|make) (?:run )?[\w:]+(?: \./\.\.\.)?")
 _ASKS_TO_RUN = re.compile(r"(?:\b(?:run|running|with|via)|:|^) ?$", re.I)
 
 
@@ -62,7 +63,7 @@ def written_commands(document: Document) -> list[Written]:
     start = 0
     for at, block in enumerate((*blocks, None)):
         if block is None or isinstance(block, Heading):
-            stance = next((stance for _, stance in headings if stance != "offered"), "offered")
+            stance: Stance = next((stance for _, stance in headings if stance != "offered"), "offered")
             found += _in_blocks(blocks[start:at], document.source, stance)
             start = at + 1
         if isinstance(block, Heading):
@@ -90,6 +91,7 @@ def _in_blocks(blocks: Sequence[Block], source: str, outer: Stance) -> Iterator[
         match block:
             case Paragraph():
                 yield from _in_prose(block, source, outer)
+                yield from _in_bare_lines(block, source, outer)
                 leads_on = block.text.endswith(":") or block.text == block.bold_lead
                 stance = _stance_of_label(block.text, outer) if leads_on else outer
             case Item():
@@ -99,18 +101,21 @@ def _in_blocks(blocks: Sequence[Block], source: str, outer: Stance) -> Iterator[
             case Fence() if block.language in _SHELLS:
                 yield from _in_fence(block, source, stance)
             case Table():
-                for row in block.rows:
-                    said = _stance_of_label(" ".join(cell.text for cell in row if not cell.code), stance)
-                    for title, cell in zip(block.header, row, strict=False):
-                        yield from _in_prose(cell, source, _stance_of_label(title.text, said))
-            case _:
-                pass
-    # Some generators write a section's commands as bare lines.
-    for line in (line for block in blocks if isinstance(block, Paragraph) and not block.code for line in block.lines):
-        if "&&" in line.text or re.fullmatch(
-            r"(?:npm|pnpm|yarn|cargo|go|make) (?:run )?[\w:]+(?: \./\.\.\.)?", line.text
-        ):
-            yield from _chain(line.text, f"{source}:{line.line}", outer)
+                yield from _in_table(block, source, stance)
+
+
+def _in_table(table: Table, source: str, outer: Stance) -> Iterator[Written]:
+    for row in table.rows:
+        stance = _stance_of_label(" ".join(cell.text for cell in row if not cell.code), outer)
+        for title, cell in zip(table.header, row, strict=False):
+            yield from _in_prose(cell, source, _stance_of_label(title.text, stance))
+
+
+def _in_bare_lines(paragraph: Paragraph, source: str, stance: Stance) -> Iterator[Written]:
+    """Some generators write commands with no backticks."""
+    for line in paragraph.lines:
+        if not line.code and ("&&" in line.text or _BARE_COMMAND.fullmatch(line.text)):
+            yield from _chain(line.text, f"{source}:{line.line}", stance)
 
 
 def _in_prose(paragraph: Paragraph, source: str, outer: Stance) -> Iterator[Written]:

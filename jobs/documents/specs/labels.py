@@ -28,8 +28,8 @@ _TOPICS: dict[Topic, frozenset[str]] = {
         acceptanskriterier, akseptansekriterier, acceptkriterier, akceptační kritéria, kabul kriterleri,
         kriteria penerimaan, tiêu chí chấp nhận, критерии приёмки, критерии готовности, критерії прийняття,
         критерії приймання, 受け入れ基準, 受け入れ条件, 受入基準, 受入条件, 受け入れシナリオ, 完了条件, 完了の定義,
-        验收标准, 验收条件, 验收场景, 完成标准, 驗收標準, 驗收條件, 驗收情境, 인수 조건, 인수 기준, 수용 기준, 승인 기준,
-        수락 기준, 완료 조건, معايير القبول"""),
+        验收标准, 验收条件, 验收场景, 完成标准, 驗收標準, 驗收條件, 驗收情境, 인수 조건, 인수 기준,
+        수용 기준, 승인 기준, 수락 기준, 완료 조건, معايير القبول"""),
     "success-criteria": _phrases(
         "success criteria, 成功基準, 成功标准, 成功標準, criterios de éxito, erfolgskriterien"
     ),
