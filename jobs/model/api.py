@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import anthropic
@@ -32,31 +33,47 @@ _CURES = {
 Client = anthropic.Anthropic | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
 
 
-def send(request: Request, settings: ModelSettings, seconds: float, on_start: Callable[[], None]) -> Reply | Failure:
-    """One attempt, which ends in time whatever the server does: its pings would keep a read timeout from firing."""
-    attempt = _Attempt(request, settings, seconds, on_start)
-    threading.Thread(target=attempt.run, name="model-request", daemon=True).start()
-    try:
-        return attempt.outcome.result(seconds)
-    except TimeoutError:
-        attempt.abandoned.set()
-        return attempt.timed_out()
+class Api:
+    """One client for a review's requests, so that they share connections and a cloud's credentials."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def client(self) -> Client:
+        # The SDK's own retries obey any Retry-After, however long, and leave out errors inside a stream.
+        if self.settings.model_provider == "bedrock":
+            return anthropic.AnthropicBedrockMantle(max_retries=0)
+        if self.settings.model_provider == "vertex":
+            return anthropic.AnthropicVertex(max_retries=0)
+        assert self.settings.api_key
+        return anthropic.Anthropic(api_key=self.settings.api_key.get_secret_value(), max_retries=0)
+
+    def send(self, request: Request, seconds: float, on_start: Callable[[], None]) -> Reply | Failure:
+        """One attempt, which ends in time whatever the server does: its pings would keep a read timeout from firing."""
+        attempt = _Attempt(self, request, seconds, on_start)
+        threading.Thread(target=attempt.run, name="model-request", daemon=True).start()
+        try:
+            return attempt.outcome.result(seconds)
+        except TimeoutError:
+            attempt.abandoned.set()
+            return attempt.timed_out()
 
 
 class _Attempt:
-    def __init__(self, request: Request, settings: ModelSettings, seconds: float, on_start: Callable[[], None]) -> None:
+    def __init__(self, api: Api, request: Request, seconds: float, on_start: Callable[[], None]) -> None:
         self.outcome: Future[Reply | Failure] = Future()
         self.abandoned = threading.Event()
+        self._api = api
         self._request = request
-        self._settings = settings
-        self._seconds = seconds
+        self._timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
         self._on_start = on_start
         self._connected = False
         self._tokens = Tokens()
 
     def run(self) -> None:
         try:
-            with _client(self._settings, self._seconds) as client, client.messages.stream(**self._body()) as stream:
+            with self._api.client.messages.stream(**self._body(), timeout=self._timeout) as stream:
                 self._connected = True
                 self.outcome.set_result(self._read(stream))
         except Exception as error:  # noqa: BLE001 - a bad stream or bad cloud credentials can raise anything
@@ -66,7 +83,7 @@ class _Attempt:
     def timed_out(self) -> Failure:
         # A reply that had begun may be written, and billed, to its end.
         tokens = replace(self._tokens, output=self._request.max_tokens) if self._tokens.prompt else self._tokens
-        return Failure(unavailable(f"did not answer within {self._settings.model_timeout:g} seconds"), tokens)
+        return Failure(unavailable(f"did not answer within {self._api.settings.model_timeout:g} seconds"), tokens)
 
     def _body(self) -> Json:
         request = self._request
@@ -109,19 +126,8 @@ class _Attempt:
             return Failure(unavailable("could not be reached, or did not answer in time"))
         cause = _safe(str(error)) or type(error).__name__
         if isinstance(error, ImportError):
-            cause += f". Install verdictbot with the extra `{self._settings.model_provider}`."
+            cause += f". Install verdictbot with the extra `{self._api.settings.model_provider}`."
         return Failure(NoAnswerError("model-failed", f"The model could not be asked: {cause}"))
-
-
-def _client(settings: ModelSettings, seconds: float) -> Client:
-    # The SDK's own retries obey any Retry-After, however long, and leave out errors inside a stream.
-    options: Json = {"max_retries": 0, "timeout": httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))}
-    if settings.model_provider == "bedrock":
-        return anthropic.AnthropicBedrockMantle(**options)
-    if settings.model_provider == "vertex":
-        return anthropic.AnthropicVertex(**options)
-    assert settings.api_key
-    return anthropic.Anthropic(api_key=settings.api_key.get_secret_value(), **options)
 
 
 def _definition(name: str, schema: Json) -> Json:

@@ -4,11 +4,14 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from config.prices import Tokens, price_of
-from config.settings.model import ModelSettings
 from jobs.model.budget import Budget
 from jobs.model.exchange import Failure, Reply, Request, unavailable
+
+if TYPE_CHECKING:
+    from jobs.model.api import Api
 
 _FEWEST_REPLY_TOKENS = 2_000
 
@@ -16,11 +19,12 @@ _FEWEST_REPLY_TOKENS = 2_000
 class Line:
     """Serves one question, and keeps its clock. Waiting for the budget is not the model's time, and does not count."""
 
-    def __init__(self, settings: ModelSettings, budget: Budget, on_start: Callable[[], None]) -> None:
-        self._settings = settings
+    def __init__(self, api: "Api", budget: Budget, on_start: Callable[[], None]) -> None:
+        self._api = api
+        self._settings = api.settings
         self._budget = budget
         self._on_start = on_start
-        self._seconds_left = settings.model_timeout
+        self._seconds_left = api.settings.model_timeout
 
     def send(self, request: Request) -> Reply:
         retries = 0
@@ -42,13 +46,9 @@ class Line:
         least = for_prompt + min(_FEWEST_REPLY_TOKENS, request.max_tokens) * price.output
         most = for_prompt + request.max_tokens * price.output
         with self._budget.reserve(least, most) as granted:
-            from jobs.model import api
-
             affordable = request.max_tokens if granted == most else int((granted - for_prompt) / price.output)
             began = time.monotonic()
-            outcome = api.send(
-                replace(request, max_tokens=affordable), self._settings, self._seconds_left, self._on_start
-            )
+            outcome = self._api.send(replace(request, max_tokens=affordable), self._seconds_left, self._on_start)
             self._seconds_left -= time.monotonic() - began
             self._budget.charge(outcome.tokens, price)
         if isinstance(outcome, Reply) and outcome.stop_reason == "max_tokens" and granted < most:

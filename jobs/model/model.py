@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
@@ -17,6 +18,9 @@ from jobs.model.exchange import unavailable
 from jobs.model.faults import NoAnswerError
 from jobs.model.line import Line
 from jobs.model.question import A, Question
+
+if TYPE_CHECKING:
+    from jobs.model.api import Api
 
 # After so many questions in a row have used up their retries or their time, the rest are not made to wait as well.
 _OUTAGES_BEFORE_GIVING_UP = 3
@@ -49,7 +53,7 @@ class Model:
             return answer
         try:
             with self._slots, self._in_turn(conversation.shared_key) as begun, self._counting_outages(name):
-                answer, entry = conversation.hold(Line(self._settings, self._budget, begun.set))
+                answer, entry = conversation.hold(Line(self._api, self._budget, begun.set))
         except NoAnswerError as error:
             return error.undecided
         self._cache.put(conversation.key, entry)
@@ -66,6 +70,12 @@ class Model:
             return list(pool.map(work, items))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+    @cached_property
+    def _api(self) -> "Api":
+        from jobs.model.api import Api
+
+        return Api(self._settings)
 
     @contextmanager
     def _in_turn(self, shared_key: str) -> Iterator[threading.Event]:

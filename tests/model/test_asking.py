@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 import threading
@@ -97,9 +98,11 @@ def test_the_deadline_ends_a_reply_that_never_does(fake_model, monkeypatch, repl
     assert ask().code == "model-unavailable"
 
 
-def test_a_server_that_hangs_up_is_unavailable(fake_model):
-    fake_model.__exit__()
-    assert "could not be reached" in ask().reason
+def test_a_server_that_takes_no_connections_is_unavailable(fake_model, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert "could not be reached" in ask().reason
 
 
 def test_an_outage_is_not_waited_out_once_for_every_question(fake_model, monkeypatch):

@@ -91,8 +91,10 @@ def _is_code(file: FileChange) -> bool:
 
 
 def _left_out(change: Change, file: FileChange, policy: Policy) -> Omission | None:
-    if matches(file.path, hidden_paths(policy)):
-        return Omission(file, "it is a contract" if file.path.startswith(CONTRACTS_FOLDER) else "the policy ignores it")
+    if matches(file.path, policy.ignore):
+        return Omission(file, "the policy ignores it")
+    if file.path.startswith(CONTRACTS_FOLDER):
+        return Omission(file, "it is in the folder for contracts", is_gap=_is_code(file) and bool(file.added_lines))
     if (role := role_of(file.path)) in ("generated", "vendored"):
         return Omission(file, f"it is {role}")
     if file.content in ("symlink", "submodule"):

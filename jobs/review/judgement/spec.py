@@ -92,10 +92,10 @@ def weigh(spec: TaskSpec, first: SpecAnswer, verifications: Sequence[SpecAnswer 
 
 
 def evidence_fault(answer: SpecAnswer, sources: Sources) -> str | None:
-    if answer.outcome == "attempted":
-        return None
     if fault := citations_fault(answer.citations, sources):
         return fault
+    if answer.outcome == "attempted":
+        return None
     if not any(each.origin == "document" for each in answer.citations):
         return f"`{answer.outcome}` needs a citation of the task"
     if answer.outcome == "infeasible":

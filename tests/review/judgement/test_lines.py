@@ -112,6 +112,7 @@ def test_every_file_is_listed_and_only_unread_code_is_undecided(repo, fake_model
         "stub.py": "# @generated\nsecret = 3\n",
         "logo.png": b"\x89PNG\0\0\xff",
         "data.json": "[1],\n" * 9000,
+        ".verdictbot/tucked.py": "secret = 4\n",
         "packed.js": "x" * 30_000,
     }
     change = repo.change(
@@ -121,8 +122,8 @@ def test_every_file_is_listed_and_only_unread_code_is_undecided(repo, fake_model
     judgement = judge(connect("repo", 2), Subject(change, Policy(ignore=["skip/**"])))
     assert {file.path for file in judgement.files if file.read} == {"sly.py", "README.md"}
     assert {file.path for file in judgement.files if not file.read and file.reason} == unread.keys()
-    [gap] = judgement.observations.undecided
-    assert (gap.code, "packed.js" in gap.reason) == ("unread-source", True)
+    gaps = [(gap.code, gap.reason.split("`")[1]) for gap in judgement.observations.undecided]
+    assert gaps == [("unread-source", ".verdictbot/tucked.py"), ("unread-source", "packed.js")]
     assert not [request for request in fake_model.requests if "secret =" in request.text]
 
 

@@ -64,9 +64,15 @@ def test_one_verifier_is_not_enough(observe, fake_model, reply, code):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "citations"), [("ignored", [ADDED]), ("ignored", [INTENT, OLD]), ("infeasible", [INTENT, INTENT])]
+    ("outcome", "citations"),
+    [
+        ("attempted", [cite("app.py", 2, "greet(name)")]),
+        ("ignored", [ADDED]),
+        ("ignored", [INTENT, OLD]),
+        ("infeasible", [INTENT, INTENT]),
+    ],
 )
-def test_a_charge_without_the_right_evidence_rejects_nothing(observe, fake_model, outcome, citations):
+def test_an_answer_without_the_right_evidence_settles_nothing(observe, fake_model, outcome, citations):
     spec_judged(fake_model, outcome, "Off topic.", *citations)
     found = observe()
     assert (found.findings, [each.code for each in found.undecided]) == ((), ["model-failed"])
