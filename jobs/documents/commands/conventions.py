@@ -67,7 +67,7 @@ def _tests(files: Files, project: Project) -> Iterator[Candidate]:
             yield from node.tests(files, project)
         case "python":
             yield from python.tests(files, project)
-        case "cargo" if table(files.data(project.folder, "Cargo.toml"), "package"):
+        case "cargo" if "package" in files.data(project.folder, "Cargo.toml"):
             yield Candidate("cargo test", project.folder, manifest)
         case "go" if any(path.endswith(".go") and is_within(path, project.folder) for path in files.with_added):
             yield Candidate("go test ./...", project.folder, manifest)
