@@ -119,7 +119,10 @@ class _Session:
             **tools.variables,
             **mirrors.variables,
             **base_variables(INSIDE, tools.path),
-            **{"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "PIP_BREAK_SYSTEM_PACKAGES": "1"},
+            "USER": USER,
+            "LOGNAME": USER,
+            "LANG": "C.UTF-8",
+            "PIP_BREAK_SYSTEM_PACKAGES": "1",
         }
 
     def put(self, name: str, data: bytes) -> None:

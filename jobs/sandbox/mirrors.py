@@ -50,10 +50,11 @@ def find_mirrors(env: Mapping[str, str], home: Path) -> Mirrors:
 def _without_secrets(url: str) -> str:
     """The URL with no user, password or query. One that cannot be read is dropped whole."""
     scheme, _, rest = url.partition("://")
+    # A password may hold a bare slash, so everything up to the last @ goes, if that @ surely ends a login.
+    login, _, address = rest.rpartition("@")
     try:
-        # A password may hold a bare slash, so everything up to the last @ goes, unless that starts an npm scope.
-        parts = urlsplit(f"{scheme}://{re.split(r'(?<!/)@', rest.partition('?')[0])[-1]}")
-        readable = parts.hostname and parts.port != 0 and "@" not in parts.netloc
+        parts = urlsplit(f"{scheme}://{address}")
+        readable = parts.hostname and parts.port != 0 and "?" not in login and not login.endswith("/")
     except ValueError:
         return ""
     return f"{parts.scheme}://{parts.netloc}{parts.path}" if readable else ""

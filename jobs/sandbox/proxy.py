@@ -13,6 +13,7 @@ from urllib.request import getproxies_environment, proxy_bypass
 from jobs.sandbox.guard import Guard, is_internal
 from jobs.sandbox.proxy_request import RefusedError, Request, parse_request
 
+_SETTING = "VERDICTBOT_SANDBOX_ALLOW_HOSTS"
 _MAX_CONNECTIONS = 256
 _MAX_NOTES = 20
 _DIAL_SECONDS = 15
@@ -84,7 +85,7 @@ class Proxy:
 
     async def _open(self, request: Request) -> Connection:
         if not self._guard.admits(request.host, request.port):
-            raise RefusedError(f"refused {request.authority}: VERDICTBOT_SANDBOX_ALLOW_HOSTS does not allow it")
+            raise RefusedError(f"refused {request.authority}: {_SETTING} does not allow it")
         try:
             upstream = _upstream_for(request)
             addresses = await self._checked_addresses(request, must_resolve=upstream is None)
@@ -107,9 +108,7 @@ class Proxy:
             return []
         addresses = [str(each[4][0]) for each in found]
         if any(map(is_internal, addresses)) and not self._guard.names(request.host, request.port):
-            raise RefusedError(
-                f"refused {request.authority}: it is an internal address that VERDICTBOT_SANDBOX_ALLOW_HOSTS does not name"
-            )
+            raise RefusedError(f"refused {request.authority}: it is internal, and {_SETTING} does not name it")
         return addresses
 
     def _note(self, note: str) -> None:

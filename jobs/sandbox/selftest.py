@@ -25,8 +25,9 @@ _PROBE = """
 net=$(readlink /proc/self/ns/net) && [ "$net" != {net} ] && ! (: </dev/tcp/127.0.0.1/{port}) && echo holds:network
 pid=$(readlink /proc/self/ns/pid) && [ "$pid" != {pid} ] && echo holds:processes
 names=$({{ env -0; cat /proc/[0-9]*/environ; }} | tr '\\n\\0' ' \\n' | cut -d= -f1)
-[ -n "$names" ] && ! echo "$names" | grep -Fx -e VERDICTBOT_ {names} && echo holds:variables
-[ "$(id -u)" != 0 ] && [ "$(grep -cE '^(CapPrm:\\s0+|NoNewPrivs:\\s1)$' /proc/self/status)" = 2 ] && echo holds:privileges
+[ -n "$names" ] && ! echo "$names" | grep -Fx {names} && echo holds:variables
+locks=$(grep -cE '^(CapPrm:\\s0+|NoNewPrivs:\\s1)$' /proc/self/status)
+[ "$(id -u)" != 0 ] && [ "$locks" = 2 ] && echo holds:privileges
 [ ! -w /usr ] && [ ! -w /etc ] && [ ! -w / ] && echo holds:system
 echo '#!/bin/sh' >program && chmod +x program && ./program && echo holds:programs
 """
@@ -42,7 +43,7 @@ def prove_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: 
         script = _PROBE.format(
             canary=quote(str(canary)),
             port=listener.getsockname()[1],
-            names=" ".join(f"-e {quote(name)}" for name in private),
+            names=" ".join(f"-e {quote(name)}" for name in (*private, "VERDICTBOT_PRIVATE_KEY")),
             **{kind: quote(str(Path("/proc/self/ns", kind).readlink())) for kind in ("net", "pid")},
         )
         outcome = run(Run(script, timeout=60))

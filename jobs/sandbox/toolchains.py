@@ -120,7 +120,7 @@ class _Finder:
 
     def _add_rustup(self, folder: Path) -> None:
         rustup = Path(self._env.get("RUSTUP_HOME") or self._home / ".rustup")
-        for path in (folder, rustup / "toolchains", rustup / "settings.toml"):
+        for path in (folder, *(rustup / name for name in ("toolchains", "settings.toml", "update-hashes"))):
             self._show(path)
         self.variables["RUSTUP_HOME"] = str(rustup)
 

@@ -1,0 +1,91 @@
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from jobs.sandbox.base import Run
+from jobs.sandbox.scratch import scratch_folder
+
+WORKER = """
+import signal, sys
+from pathlib import Path
+from config.settings.sandbox import SandboxSettings
+from jobs.sandbox.base import Run
+from jobs.sandbox.bubblewrap import Bubblewrap
+from jobs.workspace.repository import Repository
+from jobs.workspace.snapshot import Snapshot
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with Bubblewrap(SandboxSettings()).session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[2])) as session:
+    session.run(Run(sys.stdin.read(), 600, network=True))
+"""
+
+
+@pytest.fixture
+def scratches(tmp_path, monkeypatch):
+    (folder := tmp_path / "scratches").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def is_running(name):
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if command.read_bytes().startswith(name.encode()):
+                return True
+    return False
+
+
+def wait_until(holds):
+    while not holds():
+        time.sleep(0.02)
+
+
+def daemon(name, start="setsid"):
+    """A script that leaves a process of that name behind."""
+    sleeper = f"{start} bash -c 'exec -a {name} bash -c \"touch up; sleep 600; :\"'"
+    return f"({sleeper} &); until [ -e up ]; do sleep 0.01; done"
+
+
+def test_a_daemon_is_gone_by_the_time_its_run_returns(sandboxed):
+    name = uuid.uuid4().hex
+    with sandboxed() as session:
+        assert session.run(Run(daemon(name), 20)).exit == 0
+        assert not is_running(name)
+
+
+def test_background_jobs_end_with_their_run(either):
+    name = uuid.uuid4().hex
+    assert either.run(Run(daemon(name, start=""), 20)).exit == 0
+    wait_until(lambda: not is_running(name))
+
+
+@pytest.mark.parametrize(("sent", "left"), [(signal.SIGINT, 0), (signal.SIGKILL, 1)])
+def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(snapshot, scratches, sent, left):
+    name = uuid.uuid4().hex
+    command = [sys.executable, "-c", WORKER, snapshot.repository.git_dir, snapshot.commit]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=Path(__file__).parents[2]) as worker:
+        worker.stdin.write(f"{daemon(name)}; sleep 600".encode())
+        worker.stdin.close()
+        wait_until(lambda: is_running(name) or worker.poll() is not None)
+        worker.send_signal(sent)
+    assert worker.returncode == -sent
+    wait_until(lambda: not is_running(name))
+    assert len(list(scratches.iterdir())) == left
+    with scratch_folder() as first, scratch_folder() as second:
+        assert set(scratches.iterdir()) == {first.root, second.root}
+
+
+def test_a_deep_and_locked_tree_is_removed_and_what_it_links_to_is_left_alone(sandboxed, scratches, tmp_path):
+    (outside := tmp_path / "outside").mkdir(mode=0o500)
+    dig = "import os\nfor _ in range(1200): os.mkdir('deeper'); os.chdir('deeper')\nos.chmod('..', 0)"
+    with sandboxed() as session:
+        assert session.run(Run(f'ln -s {outside} link && python3 -c "{dig}" && chmod 0 ~ /tmp .', 60)).exit == 0
+    assert list(scratches.iterdir()) == []
+    assert outside.stat().st_mode & 0o777 == 0o500
