@@ -34,15 +34,19 @@ def _wrapper_line(state: StateBlock, start: int, _end: int, silent: bool) -> boo
     return True
 
 
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
+# A run of `[` costs its length times the nesting allowed, and links need far less of that than lists do.
+_INLINE_PARSER = MarkdownIt("commonmark", {"maxNesting": 6}).enable("strikethrough")
 _PARSER.block.ruler.before("html_block", "wrapper", _wrapper_line, {"alt": ["paragraph", "reference", "blockquote"]})
 
 
 def parse_blocks(text: str) -> tuple[Block, ...]:
-    tokens = _PARSER.parse(text)
-    # Inline tokens are read flat: emphasis can nest deeper than Python can recurse.
+    link_definitions: dict[str, object] = {}
+    tokens = _PARSER.parse(text, link_definitions)
+    # Inline tokens stay out of the tree: emphasis can nest deeper than Python can recurse.
     for token in tokens:
-        token.meta["inline"], token.children = token.children or [], None
+        if token.type == "inline":
+            token.meta["inline"] = _INLINE_PARSER.parseInline(token.content, link_definitions)[0].children or []
     return tuple(_blocks(SyntaxTreeNode(tokens).children))
 
 

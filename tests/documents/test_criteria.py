@@ -89,6 +89,7 @@ def test_a_spec_on_the_base_binds_only_the_stories_named(repo):
     change = repo.change({"tasks/prd-csv.md": PRD}, CODE)
     assert texts(stated(change, "US-002: import", "US-001 is a follow-up.").criteria) == ["Reads CSV"]
     assert len(stated(change, "US-001 to US-002").metrics) == 1
+    assert texts(stated(change, "US-001 - 2 fixes", branch="US-001-2fa").criteria) == ["Writes CSV", "Quotes commas"]
     assert stated(change, "Tidy up").criteria == ()
 
 

@@ -45,7 +45,8 @@ class Choice:
                 self.pass_over(candidate, f"{ban.source} forbids it")
             return False
         if not purpose.is_fit:
-            if purpose.kinds - {"build"} and purpose.objection in _WORTH_A_NOTE:
+            is_verification = purpose.kinds - {"build"} and all(run.kind for run in purpose.runs)
+            if is_verification and purpose.objection in _WORTH_A_NOTE:
                 self.pass_over(candidate, str(purpose.objection))
             return False
         if not _covers(self.runs, purpose):

@@ -20,7 +20,8 @@ _DONE = re.compile(r"[✅✔☑]|[(\[](?:x|done|completed?|implemented)[)\]]|[-\
 
 _MENTION = re.compile(rf"(?<![A-Za-z0-9])(?:(?!(?-i:us) )(?i:{_WORDED})|{_CODED})")
 _NEXT_NUMBER = re.compile(
-    rf" ?(?:(?P<range>\.\.\.?|[-\u2013]|to|through)|, and|[,/&+]|and) ?(?:[A-Z]{{2}}-?)?(?P<number>{_NUMBER})"
+    rf"(?:(?P<range>\.\.\.?|[-\u2013]| to | through )|,? and | ?[,/&+] ?)(?:[A-Z]{{2}}-?)?(?P<number>{_NUMBER})"
+    r"(?![A-Za-z]| (?:new|more|tests?|files?)\b)"
 )
 _LONGEST_RANGE = 100
 
