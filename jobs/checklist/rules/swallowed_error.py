@@ -24,7 +24,7 @@ def _empty_catch(source: Source) -> Iterator[Hit]:
     kind = _CATCH_KINDS.get(source.language)
     for clause in source.nodes(kind) if kind else ():
         code = squeeze(clause.text())
-        if _EMPTY_BRACES.fullmatch(code, code.find("{")):
+        if _EMPTY_BRACES.fullmatch(code, code.rfind("{")):
             yield Hit.at(clause, "An empty `catch` swallows the error.", _SUGGESTION, code="catch {}")
 
 

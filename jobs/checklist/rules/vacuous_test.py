@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.checklist.rule import ANY_LANGUAGE, Hit, Rule
-from jobs.checklist.syntax.nodes import expression_of, squeeze, statements
+from jobs.checklist.syntax.nodes import expression_of, statements
 from jobs.checklist.syntax.source import Source
 from jobs.checklist.syntax.testcases import TestCase, find_tests
 
@@ -34,10 +34,12 @@ _TAUTOLOGIES = [
         rf"(?:assert|require)\.(?:True\(t,true|Equal\(t,{_SAME_PAIR}){_MESSAGE}\)",
     )
 ]
+_SPACE_OUTSIDE_STRINGS = re.compile(r"""("[^"]*"|'[^']*')|\s+""")
 _INERT = re.compile(r"pass|\.\.\.|return|returnNone|undefined|t\.(?:Parallel|Helper)\(\)")
 _CHECKS = re.compile(r"assert|expect|require\.|should|raises|throw|raise\b|panic|unwrap|verify|check|fail|\bt\.", re.I)
 _NOT_RUN = re.compile(r"skip|todo|fixme|xfail|fails|failing|expectedFailure|abstractmethod|ignore|should_panic")
 _PLAIN_MARK = re.compile(r"@(?:pytest\.)?mark\.|#\[|\w+$")
+_MAX_TRIVIAL_CHARACTERS = 300
 _SUGGESTION = "Call the code under test, and assert on what it does."
 
 
@@ -81,13 +83,14 @@ def _only_tautology(steps: list[SgNode]) -> SgNode | None:
 
 def _is_tautology(statement: SgNode) -> bool:
     code = _code(statement)
-    return code.startswith(("assert", "expect", "self.assert", "require.", "t.")) and any(
-        pattern.fullmatch(code) for pattern in _TAUTOLOGIES
-    )
+    return any(pattern.fullmatch(code) for pattern in _TAUTOLOGIES)
 
 
 def _code(statement: SgNode) -> str:
-    return squeeze(statement.text()).removesuffix(";")
+    """The statement without layout, if it is short enough to be inert or a tautology."""
+    if len(statement.text()) > _MAX_TRIVIAL_CHARACTERS:
+        return ""
+    return _SPACE_OUTSIDE_STRINGS.sub(r"\1", statement.text()).removesuffix(";")
 
 
 RULE = Rule("vacuous-test", {ANY_LANGUAGE: _find})

@@ -1,11 +1,10 @@
 """One file of one commit, parsed."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 
 from ast_grep_py import SgNode, SgRoot
 
+from jobs.checklist.syntax.gaps import respell
 from jobs.workspace.roles import Role, language_of, role_of
 from jobs.workspace.snapshot import Snapshot
 
@@ -36,6 +35,8 @@ _COMMON_KINDS = {
     " use_declaration return_expression break_expression continue_expression expression_statement",
 }
 
+_Index = dict[str, list[SgNode]]  # by kind
+
 
 class Source:
     """`language` is the family: TypeScript and TSX count as `javascript`, and `grammar` tells them apart."""
@@ -47,12 +48,18 @@ class Source:
         self.grammar = grammar
         self.language = _FAMILIES.get(grammar, grammar)
         self.role = role
-        self._nodes: dict[str, list[SgNode]] = {}
+
+    @property
+    def root(self) -> SgNode:
+        return self._tree[0]
 
     @cached_property
-    def root(self) -> SgNode:
-        # The parser takes a NUL for the end of the file.
-        return SgRoot(self.text.replace("\0", " "), self.grammar).root()
+    def _tree(self) -> tuple[SgNode, _Index]:
+        text = self.text.replace("\0", " ")  # the parser takes a NUL for the end of the file
+        tree = _parse(text, self.grammar)
+        if self.grammar in ("typescript", "tsx") and tree[1]["ERROR"] and (respelled := respell(text)) != text:
+            return min(tree, _parse(respelled, self.grammar), key=lambda it: sum(len(e.text()) for e in it[1]["ERROR"]))
+        return tree
 
     @cached_property
     def lines(self) -> list[str]:
@@ -64,18 +71,22 @@ class Source:
 
     def nodes(self, *kinds: str) -> list[SgNode]:
         """Every node of those kinds, kind by kind, each in the order of the text."""
-        if not self._nodes:
-            self._gather(("ERROR", *_COMMENT_KINDS[self.grammar], *_COMMON_KINDS.get(self.grammar, "").split()))
-        if missing := [kind for kind in kinds if kind not in self._nodes]:
-            self._gather(missing)
-        return [node for kind in kinds for node in self._nodes[kind]]
+        root, index = self._tree
+        if missing := [kind for kind in kinds if kind not in index]:
+            index |= _gather(root, missing)
+        return [node for kind in kinds for node in index[kind]]
 
-    def _gather(self, kinds: Iterable[str]) -> None:
-        kinds = list(kinds)
-        found = defaultdict(list)
-        for node in self.root.find_all(any=[{"kind": kind} for kind in kinds]):
-            found[node.kind()].append(node)
-        self._nodes |= {kind: found[kind] for kind in kinds}
+
+def _parse(text: str, grammar: str) -> tuple[SgNode, _Index]:
+    root = SgRoot(text, grammar).root()
+    return root, _gather(root, ["ERROR", *_COMMENT_KINDS[grammar], *_COMMON_KINDS.get(grammar, "").split()])
+
+
+def _gather(root: SgNode, kinds: list[str]) -> _Index:
+    index: _Index = {kind: [] for kind in kinds}
+    for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
+        index[node.kind()].append(node)
+    return index
 
 
 def has_grammar(path: str) -> bool:
