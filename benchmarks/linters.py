@@ -27,7 +27,7 @@ from config.policy import Policy
 from jobs.checklist.reading import is_checked, is_generated
 from jobs.checklist.run import run_checklist
 from jobs.workspace.change import Change
-from jobs.workspace.roles import role_of
+from jobs.workspace.roles import language_of, role_of
 
 RELEASES = [
     Release("pip", "rich", "12.0.0", "13.9.4"),
@@ -107,7 +107,8 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
     with change_between(old, new, git_dir) as change:
         seen = run_checklist(change, Policy(), mentions="", instructions=())
         found = (Report(each.rule, each.path or "", each.line or 0) for each in seen.findings)
-        ours = {each for each in found if each.rule in LINTER_RULES.values()}
+        linted = ("python",) if release.client == "pip" else ("javascript", "typescript", "tsx")
+        ours = {each for each in found if each.rule in LINTER_RULES.values() and language_of(each.path) in linted}
         theirs, kept = _split_by_novelty(change, set(lint(old, cache)), set(lint(new, cache)))
         lines = sum(len(file.added_lines) for file in change.files)
         print(f"{release}: {lines:,} added lines, {len(seen.undecided)} unread files")
@@ -125,7 +126,8 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
 def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tuple[set[Report], set[Report]]:
     """The linter's reports on added lines: those that are new, and those in a hunk that had the same fault before."""
     moved: Counter[tuple[str, str]] = Counter()
-    fresh, edited = set(), set()
+    fresh: set[Report] = set()
+    edited: set[Report] = set()
     files = [file for file in change.files if is_checked(file, Policy())]
     for file in files:
         lines = change.old_text(file).split("\n")
@@ -184,7 +186,7 @@ def _install_eslint(cache: Path) -> None:
 
 
 def _eslint(folder: Path, cache: Path) -> Iterator[Report]:
-    command = [cache / "node_modules/.bin/eslint", "--config=eslint.config.mjs", "--no-inline-config", "--format=json"]
+    command = [f"{cache}/node_modules/.bin/eslint", "--config=eslint.config.mjs", "--no-inline-config", "--format=json"]
     done = subprocess.run([*command, folder], cwd=cache, stdout=subprocess.PIPE, check=False)
     for file in json.loads(done.stdout):
         path = Path(file["filePath"]).relative_to(folder).as_posix()

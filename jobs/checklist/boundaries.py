@@ -20,10 +20,8 @@ _THINGS = r"(?:code|files?|modules?|components?|packages?|anything)"
 _IN = r"(?:in|under|inside|within|from)"
 _NEVER = r"(?:(?:must|may|should|shall|can|does|do) ?(?:not|never)|(?:must|should|ca|does|do)n['\u2019]t|never)"
 _IMPORT = rf"(?:directly )?(?:imports?|depends? on)(?: directly)?(?: {_THINGS})?(?: {_IN})?"
-_SHAPES = [
-    re.compile(
-        rf"(?:[\w ]{{1,30}}: )?{shape}(?: directly)?(?: \(.*\))?(?:(?:[;:]| [-\u2013\u2014]+|, use) .*|[.!])?", re.I
-    )
+_SHAPES = [  # compiled when first needed, as that is slow and most reviews never do
+    rf"(?:[\w ]{{1,30}}: )?{shape}(?: directly)?(?: \(.*\))?(?:(?:[;:]| [-\u2013\u2014]+|, use) .*|[.!])?"
     for shape in (
         rf"(?:{_THINGS} {_IN} )?(?P<source>{_MANY})(?: {_THINGS})? {_NEVER} {_IMPORT} (?P<deny>{_MANY})",
         rf"(?:nothing|no {_THINGS}) {_IN} (?P<source>{_MANY}) (?:(?:may|can|should) )?{_IMPORT} (?P<deny>{_MANY})",
@@ -69,8 +67,10 @@ def _stated_in(document: Document) -> Iterator[ImportRule]:
         if _QUALIFIED.search(re.sub(_PLACE, "", block) if len(block) < 5000 else block):
             continue
         for sentence in re.split(r"(?<=[.!]) ", block):
-            shapes = _SHAPES if len(sentence) <= _MAX_SENTENCE_CHARACTERS else ()
-            if match := next(filter(None, (shape.fullmatch(_EMPHASIS.sub(r"\1", sentence)) for shape in shapes)), None):
+            if len(sentence) > _MAX_SENTENCE_CHARACTERS or not re.search("import|depend", sentence, re.IGNORECASE):
+                continue
+            plain = _EMPHASIS.sub(r"\1", sentence)
+            if match := next(filter(None, (re.fullmatch(shape, plain, re.IGNORECASE) for shape in _SHAPES)), None):
                 origin = f'{document.source} says: "{sentence}"'
                 yield ImportRule(_patterns(match["source"], folder), _patterns(match["deny"], folder), origin, False)
 

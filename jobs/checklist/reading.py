@@ -5,7 +5,7 @@ import re
 from config.globs import matches
 from config.policy import Policy
 from jobs.checklist.syntax.nodes import line_of, lines_of
-from jobs.checklist.syntax.source import Source
+from jobs.checklist.syntax.source import Source, has_grammar
 from jobs.contracts.findings import Undecided
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.roles import has_generated_mark, is_test_data, language_of, role_of
@@ -40,7 +40,7 @@ def is_generated(change: Change, file: FileChange, text: str) -> bool:
 
 def unread_content(change: Change, file: FileChange) -> Undecided | None:
     """Why a file that is not text should have been, if it should."""
-    if language_of(file.path) not in FULLY_CHECKED or _is_only_renamed(change, file) or _is_video(change, file):
+    if not has_grammar(file.path) or _is_only_renamed(change, file) or _is_video(change, file):
         return None
     if file.content == "oversized":
         return unread(file, f"it is over the limit of {MAX_TEXT_BYTES >> 20} MiB", f"Split it, or {_IGNORE_IT}")

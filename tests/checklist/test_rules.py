@@ -3,6 +3,13 @@
 from textwrap import dedent
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from config.policy import Policy
+from jobs.checklist.catalogue import syntax_rules
+from jobs.checklist.syntax.source import Source, has_grammar
+from jobs.workspace.roles import language_of, role_of
 
 SAMPLES = {
     "type-weakening": {
@@ -15,6 +22,9 @@ SAMPLES = {
         "a.py": """
             def f(a: t.Any | None): ... <<
             def g(*args: Any, b: dict[str, Any], c="Any"): ...
+            @overload
+            def i(a: Any): ... <<
+            def i(a: Any): ...
             d = cast(Any, e) <<
             h = 1  # type: ignore[misc] <<
         """,
@@ -181,3 +191,18 @@ def test_many_new_exports_are_judged_as_a_few_are(check):
     names = [f"name{number}" for number in range(30)]
     seen = check({}, {"a.ts": "".join(f"export const {each} = 1;\n" for each in names), "b.md": " ".join(names[1:])})
     assert [each.line for each in seen.findings] == [1]
+
+
+def test_in_mangled_code_every_hit_lies_within_its_scope(repo):
+    snapshot = repo.snapshot()
+    rules = syntax_rules(Policy(boundaries=[{"from": "**", "deny": "x"}]), ())
+    samples = [(path, dedent(text)) for files in SAMPLES.values() for path, text in files.items() if has_grammar(path)]
+
+    @given(st.integers(0, 300), st.integers(0, 20))
+    def cut(start, length):
+        for path, text in samples:
+            mangled = (text[:start] + text[start + length :]).replace(" <<", "")
+            source = Source(snapshot, path, mangled, language_of(path), role_of(path))
+            assert all(each.hit.line in each.hit.scope for rule in rules for each in rule.apply(source))
+
+    cut()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.checklist.rule import Hit, Rule
-from jobs.checklist.syntax.nodes import arguments, enclosing, field_text, line_of, parts, squeeze
+from jobs.checklist.syntax.nodes import arguments, enclosing, field_text, line_of, parent_kind, parts, squeeze
 from jobs.checklist.syntax.source import Source
 from jobs.checklist.syntax.testcases import is_test_code
 
@@ -16,6 +16,7 @@ _PYTHON_ANY = re.compile(r"(?:(?:t|typing|typing_extensions)\.)?Any")
 # `dict[str, Any]` is how JSON is typed, and the others have slots that most callers have no use for.
 _PYTHON_OPEN_GENERICS = re.compile(r"(?:[dD]ict|Mapping|Callable|Coroutine|Generator|Literal)$")
 _PYTHON_ANNOTATED = ("typed_parameter", "typed_default_parameter", "assignment", "function_definition")
+_OVERLOAD = re.compile(r"@(?:\w+\.)?overload\b")
 _MEND_THE_ERROR = "Mend the type error instead of hiding it."
 
 
@@ -60,7 +61,7 @@ def _python(source: Source) -> Iterator[Hit]:
     issue, suggestion = "`Any` switches type checking off for this value.", "Name the real type, or use `object`."
     for annotation in source.nodes("type"):
         owner = annotation.parent() if "Any" in annotation.text() else None
-        if owner and owner.kind() in _PYTHON_ANNOTATED and not owner.text().startswith("*"):
+        if owner and owner.kind() in _PYTHON_ANNOTATED and not _is_untyped_by_custom(owner, source):
             name = field_text(owner, "name") or parts(owner)[0].text()
             yield from (Hit.at(each, issue, suggestion, code=f"{name}: Any") for each in _python_anys(annotation))
     for call in source.nodes("call"):
@@ -68,6 +69,21 @@ def _python(source: Source) -> Iterator[Hit]:
             yield from (
                 Hit.at(each, issue, suggestion) for first in arguments(call)[:1] for each in _python_anys(first)
             )
+
+
+def _is_untyped_by_custom(annotated: SgNode, source: Source) -> bool:
+    """`*args`, and the signature that implements a run of overloads, which no caller sees."""
+    if annotated.text().startswith("*"):
+        return True
+    if annotated.kind() == "assignment" or "overload" not in source.text:
+        return False
+    function = next((it for it in (annotated, *annotated.ancestors()) if it.kind() == "function_definition"), annotated)
+    statement = function.parent() if parent_kind(function) == "decorated_definition" else function
+    above = statement.prev() if statement else None
+    overload = above.field("definition") if above and _OVERLOAD.search(above.text()) else None
+    if statement is None or overload is None or _OVERLOAD.search(statement.text()):
+        return False
+    return field_text(overload, "name") == field_text(function, "name")
 
 
 def _python_anys(annotation: SgNode) -> Iterator[SgNode]:

@@ -2,7 +2,7 @@
 
 import re
 
-_GENERIC_SIGNATURE = re.compile(r"\s+<(?:const )?[A-Z]\w*(?: extends |,| = |>\()")
+_GENERIC_SIGNATURE = re.compile(r"\s+<(?:$|(?:const )?[A-Z]\w*(?: extends |,| = |>\())")
 _ENDS_A_TYPE = re.compile(r"(?:[\w\])}\"']|(?<!=)>)$")
 _TYPE_STAR = re.compile(r"(?<=\bexport )type(?= \*)")
 _VARIANCE = re.compile(
