@@ -7,7 +7,7 @@ from typing import Self
 from config.settings.github import GitHubSettings
 from jobs.github.api.answers import parse
 from jobs.github.api.credentials import AppToken, FixedToken, InstallationToken
-from jobs.github.api.models import AppIdentity, Delivery
+from jobs.github.api.models import AppIdentity, Delivery, Installation
 from jobs.github.api.repository import InstalledRepository, RepositoryClient
 from jobs.github.api.transport import Connection, Transport, path
 
@@ -17,7 +17,8 @@ class AppClient:
 
     def __init__(self, settings: GitHubSettings) -> None:
         self._connection = Connection(settings)
-        self._api = Transport(self._connection, AppToken(self._connection))
+        self._token = AppToken(self._connection)
+        self._api = Transport(self._connection, self._token)
 
     def __enter__(self) -> Self:
         return self
@@ -28,14 +29,21 @@ class AppClient:
     def close(self) -> None:
         self._connection.close()
 
-    def repository(self, installation_id: int, full_name: str) -> InstalledRepository:
-        """A client whose tokens reach this repository alone. Keep it, and it keeps its tokens."""
-        name = full_name.partition("/")[2]
+    def warm_up(self) -> None:
+        """Read the key now, so that forked processes need not. Sends nothing."""
+        self._token.token()
+
+    def installation_of(self, full_name: str) -> int:
+        return parse(Installation, self._api.get(path("repos", *full_name.split("/"), "installation"))).id
+
+    def repository(self, installation_id: int, full_name: str, repository_id: int | None = None) -> InstalledRepository:
+        """A client whose tokens reach this repository alone, by id if given. Keep it, and it keeps its tokens."""
+        which = repository_id or full_name.partition("/")[2]
         return InstalledRepository(
             self._connection,
             full_name,
-            InstallationToken(self._api, installation_id, name),
-            InstallationToken(self._api, installation_id, name, {"contents": "read"}),
+            InstallationToken(self._api, installation_id, which),
+            InstallationToken(self._api, installation_id, which, {"contents": "read"}),
         )
 
     def identity(self) -> AppIdentity:

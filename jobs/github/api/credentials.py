@@ -3,7 +3,9 @@
 import time
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cached_property
 
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit.auth.app import AppAuth
 from jwt import PyJWTError
 from pydantic import Field, SecretStr
@@ -39,7 +41,13 @@ class AppToken:
         settings = connection.settings
         if settings.app_id is None:
             raise UsageError(f"Set {PREFIX}APP_ID.")
-        self._auth = AppAuth(connection, settings.app_id, settings.read_private_key())
+        self._connection, self._app_id, self._pem = connection, settings.app_id, settings.read_private_key()
+
+    @cached_property
+    def _auth(self) -> AppAuth:
+        """PyJWT also takes a loaded key, which saves it checking the key again for each token."""
+        key = load_pem_private_key(self._pem.encode(), None)
+        return AppAuth(self._connection, self._app_id, key)  # type: ignore[arg-type]
 
     def token(self) -> str:
         try:
@@ -58,14 +66,15 @@ class Grant(Value):
 
 
 class InstallationToken:
-    """A token for one repository, with the given permissions or else all that the installation has."""
+    """A token for one repository, by name or id, with the given permissions or else all that the installation has."""
 
     def __init__(
-        self, app: Transport, installation_id: int, name: str, permissions: Mapping[str, str] | None = None
+        self, app: Transport, installation_id: int, repository: str | int, permissions: Mapping[str, str] | None = None
     ) -> None:
         self._app = app
         self._route = path("app", "installations", installation_id, "access_tokens")
-        self._scope = {"repositories": [name]} | ({"permissions": permissions} if permissions else {})
+        which = {"repository_ids" if isinstance(repository, int) else "repositories": [repository]}
+        self._scope = which | ({"permissions": permissions} if permissions else {})
         self._grant: Grant | None = None
 
     def grant(self) -> Grant:

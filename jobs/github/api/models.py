@@ -6,7 +6,7 @@ Each reads straight from GitHub's JSON, in an API answer or a webhook, and ignor
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasPath, BeforeValidator, ConfigDict, Field
+from pydantic import AliasPath, AwareDatetime, BeforeValidator, ConfigDict, Field
 
 from jobs.contracts.base import Value
 
@@ -60,6 +60,9 @@ class Pull(Resource):
     repository_id: int = _at("base", "repo", "id")
     default_branch: str = _at("base", "repo", "default_branch")
     private: bool = _at("base", "repo", "private")
+    updated_at: AwareDatetime
+    comments: int = 0  # listings leave the two counts out
+    review_comments: int = 0
 
     @property
     def is_fork(self) -> bool:
@@ -143,6 +146,10 @@ class AppIdentity(Resource):
     @property
     def login(self) -> str:
         return f"{self.slug}[bot]"
+
+
+class Installation(Resource):
+    id: int
 
 
 class Delivery(Resource):

@@ -1,6 +1,6 @@
 """What can be read and written in one repository. A method is one request, or one for each 100 items."""
 
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +8,7 @@ from pydantic import AliasPath, Field
 
 from jobs.github.api.answers import parse
 from jobs.github.api.credentials import InstallationToken
+from jobs.github.api.errors import NotFoundError
 from jobs.github.api.models import (
     CheckRun,
     CheckState,
@@ -37,6 +38,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
   }
 }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_REOPEN = "mutation($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 _THREADS_AT = ("repository", "pullRequest", "reviewThreads")
 
 
@@ -87,8 +89,18 @@ class RepositoryClient:
         """Those whose head is this commit. GitHub's own lookup by commit can miss forks, so this reads them all."""
         return [pull for pull in self.open_pulls() if pull.head_sha == sha]
 
-    def issue(self, number: int) -> Issue:
-        return parse(Issue, self._api.get(self._route("issues", number)))
+    def issue(self, number: int, repository: str | None = None) -> Issue:
+        """Of another repository, the App's token reads only what is public."""
+        names = (repository or self.full_name).split("/")
+        return parse(Issue, self._api.get(path("repos", *names, "issues", number)))
+
+    def file(self, name: str) -> bytes | None:
+        """A small file on the default branch. None if it is missing or no file."""
+        try:
+            found = self._api.get(self._route("contents", *name.split("/")))
+        except NotFoundError:
+            return None
+        return b64decode(found.get("content", "")) if isinstance(found, dict) and found.get("type") == "file" else None
 
     def permission(self, login: str) -> Permission:
         """The maintain role counts as write, and triage as read. An unknown login is a NotFoundError."""
@@ -151,9 +163,9 @@ class RepositoryClient:
                 return threads
             variables["after"] = page.cursor
 
-    def resolve_thread(self, thread_id: str) -> None:
+    def resolve_thread(self, thread_id: str, *, resolved: bool = True) -> None:
         """Needs `contents: write`, and is a ForbiddenError without it."""
-        self._api.graphql(_RESOLVE, {"id": thread_id})
+        self._api.graphql(_RESOLVE if resolved else _REOPEN, {"id": thread_id})
 
     def _route(self, *segments: str | int) -> str:
         return path("repos", self._owner, self._name, *segments)

@@ -47,6 +47,7 @@ class Connection(GitHubCore[UnauthAuthStrategy]):
         super().__init__(
             user_agent="verdictbot",
             timeout=_TIMEOUT,
+            ssl_verify=httpx.create_ssl_context(),  # once, and not in each forked worker
             follow_redirects=False,
             http_cache=False,
             auto_retry=False,

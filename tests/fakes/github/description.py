@@ -19,6 +19,7 @@ _GRAPHQL_TYPES = {
     *("PullRequestReviewThread", "PullRequestReviewThreadConnection"),
     *("PullRequestReviewComment", "PullRequestReviewCommentConnection"),
     *("ResolveReviewThreadInput", "ResolveReviewThreadPayload", "PullRequestReviewThreadResolutionReason"),
+    *("UnresolveReviewThreadInput", "UnresolveReviewThreadPayload"),
 }
 _BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False}
 _BLANK_FORMATS = {"date-time": "2020-01-01T00:00:00Z", "uri": "https://example.invalid/"}
@@ -27,6 +28,7 @@ _BLANK_FORMATS = {"date-time": "2020-01-01T00:00:00Z", "uri": "https://example.i
 class Operation:
     def __init__(self, name, method, path, query, body, responses):
         self.name, self.method, self.query, self.body, self.responses = name, method, query, body, responses
+        path = path.replace("{path}", "(.+)")
         self._pattern = re.compile(
             re.sub(r"\{(\w+)\}", lambda m: r"(\d+)" if m[1].endswith(("_id", "_number")) else "([^/]+)", path)
         )

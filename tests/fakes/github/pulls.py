@@ -92,7 +92,7 @@ class Pull(Issue):
         self.base, self.branch, self.fork, self.draft = base, branch or f"change-{self.number}", fork, draft
         self.base_sha, self.head, self.merged = repository.tip(base), None, False
         self.ref = f"refs/pull/{self.number}/head"
-        self.reviews, self.review_comments = [], []
+        self.reviews, self.review_comments, self.updated_at = [], [], self.created_at
 
     @property
     def threads(self):
@@ -178,10 +178,12 @@ class Pull(Issue):
         return self.add_review(Review(by, "", first.commit_id), [draft | {"body": body}]).comments[0]
 
     def announce(self, what, by, **fields):
+        self.updated_at = time.time()
         shape = shapes.pull(self)
         self.repository.emit("pull_request", what, by or self.author, number=self.number, pull_request=shape, **fields)
 
     def announce_comment(self, what, comment, by, **fields):
+        self.updated_at = max(self.updated_at, comment.created_at)
         if isinstance(comment, ReviewComment):
             fields |= {"pull_request": shapes.pull(self), "comment": shapes.review_comment(self, comment)}
             self.repository.emit("pull_request_review_comment", what, by, **fields)

@@ -1,6 +1,7 @@
 """The REST operations, by their ids in GitHub's description. Each gives a status and the fields of its answer."""
 
 import time
+from base64 import encodebytes
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
@@ -90,11 +91,20 @@ def _(call, installation_id):
     if not all(access.covers(app.permissions.get(scope), level) for scope, level in permissions.items()):
         raise RefusedError(422, "The permissions requested are not granted to this installation.")
     names = call.body.get("repositories")
+    if "repository_ids" in call.body:
+        by_id = {repo.id: repo.name for repo in github.repositories.values() if repo.installation is installation}
+        names = [by_id.get(each, "") for each in call.body["repository_ids"]]
     if not all((repo := github.find(installation.owner, name)) and repo.installed for name in names or ()):
         raise RefusedError(422, "There is at least one repository that does not exist or is not accessible.")
     token = access.Token(app.login, app, installation, names, permissions, time.time() + github.token_seconds)
     github.tokens[token.text] = token
     return 201, {"token": token.text, "expires_at": shapes.timestamp(token.expires_at), "permissions": permissions}
+
+
+@as_app("apps/get-repo-installation")
+def _(call, owner, name):
+    repo = found(call.github.find(owner, name))
+    return 200, {"id": found(repo.installation if repo.installed else None).id, "app_id": call.github.app.id}
 
 
 def _remembered(call):
@@ -126,6 +136,17 @@ def _(call):
 @in_repository("issues/get")
 def _(call, number):
     return 200, shapes.issue(call.topic(number, "read"))
+
+
+@in_repository("repos/get-content", "contents")
+def _(call, path):
+    kind, oid, content = found(call.repo.storage.object_at(f"refs/heads/{call.repo.default_branch}:{path}"))
+    if kind != "blob":
+        return 200, []
+    url, links = f"{call.repo.url}/blob/HEAD", dict.fromkeys(("git_url", "html_url", "download_url"))
+    facts = {"type": "file", "name": path.rpartition("/")[2], "path": path, "sha": oid, "size": len(content)}
+    links |= {"url": url, "_links": {"self": url, "git": None, "html": None}}
+    return 200, facts | links | {"encoding": "base64", "content": encodebytes(content).decode()}
 
 
 @in_repository("repos/get-collaborator-permission-level", "metadata")

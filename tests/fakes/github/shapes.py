@@ -56,6 +56,9 @@ def pull(record):
     return _topic(record) | {
         "draft": record.draft,
         "merged": record.merged,
+        "updated_at": timestamp(record.updated_at),
+        "comments": len(record.comments),
+        "review_comments": len(record.review_comments),
         "head": end(head_repository["owner"]["login"], record.branch, record.head, head_repository),
         "base": end(repo.owner, record.base, record.base_sha, repository(repo)),
     }

@@ -38,6 +38,12 @@ class Storage:
             self.git("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}", check=False) or None
         )
 
+    def object_at(self, name):
+        """Its type, id and content, or None."""
+        header, _, content = self._run(["cat-file", "--batch"], f"{name}\n".encode()).partition(b"\n")
+        oid, kind, *_ = header.decode().split()
+        return None if header.endswith(b" missing") else (kind, oid, content[:-1])
+
     def commit(self, ref, parent, files, message):
         """Point the ref at a new commit. Files are as for `Repo.write`, or the Path of a checkout to take HEAD from."""
         if isinstance(files, Path):

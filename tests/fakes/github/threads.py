@@ -1,5 +1,7 @@
 """Review threads, which only GraphQL has. Documents are run against GitHub's own schema."""
 
+from functools import partial
+
 from graphql import graphql_sync
 
 from tests.fakes.github import access
@@ -28,7 +30,8 @@ def execute(github, request):
 class _Root:
     def __init__(self, github, token):
         self._github, self._token = github, token
-        self.resolveReviewThread = self._resolve
+        self.resolveReviewThread = partial(self._resolve, True)
+        self.unresolveReviewThread = partial(self._resolve, False)
 
     def repository(self, _, owner, name, **__):
         repo = self._github.find(owner, name)
@@ -40,13 +43,13 @@ class _Root:
 
         return {"pullRequest": pull_request}
 
-    def _resolve(self, _, input):
+    def _resolve(self, resolved, _, input):
         pulls = [pull for repo in self._github.repositories.values() for pull in repo.pulls]
         threads = {f"PRRT_{first.id}": (pull, first) for pull in pulls for first in pull.threads}
         pull, first = found(threads.get(input["threadId"]))
         for scope in ("pull_requests", "contents"):
             access.authorize(self._token, pull.repository, scope, "write")
-        first.resolved = True
+        first.resolved = resolved
         return {"thread": self._thread(pull, first)}
 
     def _thread(self, pull, first):

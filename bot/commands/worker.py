@@ -1,0 +1,24 @@
+"""`verdictbot worker`."""
+
+import click
+
+from bot.options import env_file_option
+from config.errors import UsageError
+
+
+@click.command("worker")
+@click.option("--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Reviews at once.")
+@env_file_option
+def command(workers: int) -> None:
+    """Join a service as a worker, from any machine that reaches its Redis."""
+    from bot.service.startup import prepare
+    from jobs.queue.connection import require_redis
+
+    settings, github = prepare()
+    require_redis(settings)
+    if missing := [name for name in github.missing if not name.endswith("WEBHOOK_SECRET")]:
+        raise UsageError(f"A worker acts as the App. Set {'; '.join(missing)}.")
+
+    from bot.service.crew import run_crew
+
+    run_crew(workers)

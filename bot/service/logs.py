@@ -1,0 +1,60 @@
+"""One line an event on standard error: JSON for collectors, plain text for a terminal."""
+
+import logging
+import re
+import sys
+
+import structlog
+from structlog.typing import Processor, WrappedLogger
+
+from config.settings.service import ServiceSettings
+
+# Nothing logs a secret on purpose. This is for what libraries put in the text of their exceptions.
+_SECRET = re.compile(
+    r"\b(?:gh[pousr]_|github_pat_|sk-ant-|eyJ)[\w.-]{16,}"
+    r"|(?<=//)[^\s/@\"]{0,200}:[^\s/@\"]{1,600}(?=@)"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
+)
+_TALKATIVE = ("rq", "rq.worker", "rq.job", "uvicorn", "httpx", "httpx2", "httpcore", "anthropic", "markdown_it")
+
+
+def without_secrets(text: str) -> str:
+    return _SECRET.sub("[secret]", text)
+
+
+def configure_logs(settings: ServiceSettings) -> None:
+    as_text = settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
+    shared: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+    ]
+    renderer: Processor = (
+        structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
+        if as_text
+        else structlog.processors.JSONRenderer()
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=shared,
+            processors=[
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.format_exc_info,
+                renderer,
+                _redact,
+            ],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=settings.log_level.upper(), force=True)
+    for name in _TALKATIVE:
+        logging.getLogger(name).setLevel(logging.WARNING)
+    structlog.configure(
+        processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
+    )
+
+
+def _redact(_logger: WrappedLogger, _method: str, line: object) -> str:
+    return without_secrets(str(line))

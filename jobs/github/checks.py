@@ -1,0 +1,86 @@
+"""Makes a commit's check show a view, whatever became of the last attempt to do so."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jobs.contracts.base import Value
+from jobs.github.api.errors import UnprocessableError
+from jobs.github.api.models import Annotation, CheckOutput, CheckState
+from jobs.github.api.repository import RepositoryClient
+from jobs.github.views import View, bare
+
+_ANNOTATIONS_A_REQUEST = 50
+
+
+class Shown(Value):
+    """Our latest check run of one name. It is recorded before each write, as the answer may never come."""
+
+    external_id: str
+    id: int | None = None
+    status: str = "queued"
+    digest: str = ""  # of the view that it shows, or is being made to show
+    annotations: int = 0  # of that view, on GitHub already
+    unsure: bool = False
+
+
+@dataclass(frozen=True)
+class CheckWriter:
+    client: RepositoryClient
+    app_id: int | None
+    commit: str
+    record: Callable[[Shown], None]
+
+    def show(self, view: View, shown: Shown | None) -> None:
+        digest = hashlib.sha256(view.model_dump_json().encode()).hexdigest()
+        if shown and shown.digest == digest and not shown.unsure:
+            return
+        shown = self.look_up(view.name, shown)
+        if shown and shown.status == "completed" and shown.digest == digest:
+            self.record(shown)
+            return
+        if shown is None or shown.status == "completed":  # a completed run can neither reopen nor change its mind
+            shown = Shown(external_id=f"{view.subject}/{secrets.token_hex(6)}")
+        if shown.digest != digest:
+            shown = shown.model_copy(update={"digest": digest, "annotations": 0})
+        self._write(view, shown)
+
+    def look_up(self, name: str, shown: Shown | None) -> Shown | None:
+        """The truth about a run whose last write got no answer. None if it was never made."""
+        if shown is None or not shown.unsure:
+            return shown
+        for run in self.client.check_runs(self.commit, name=name, app_id=self.app_id):
+            if run.external_id == shown.external_id:
+                facts = {"id": run.id, "status": run.status, "annotations": run.annotations_count, "unsure": False}
+                return shown.model_copy(update=facts)
+        return None
+
+    def _write(self, view: View, shown: Shown) -> None:
+        while True:
+            self.record(shown.model_copy(update={"unsure": True}))
+            sent = shown.annotations + _ANNOTATIONS_A_REQUEST
+            is_last = sent >= len(view.annotations)
+            try:
+                shown = self._send(view, shown, view.annotations[shown.annotations : sent], is_last)
+            except UnprocessableError:
+                shown, is_last = self._send(bare(view), shown, (), is_last=True), True
+            if is_last:
+                self.record(shown)
+                return
+            shown = shown.model_copy(update={"annotations": sent})
+
+    def _send(self, view: View, shown: Shown, annotations: tuple[Annotation, ...], is_last: bool) -> Shown:
+        if view.is_concluded and is_last:
+            progress = {"conclusion": view.state}
+        else:
+            progress = {"status": "queued" if view.state == shown.status == "queued" else "in_progress"}
+        output = CheckOutput(title=view.title, summary=view.summary, text=view.text, annotations=annotations)
+        state = CheckState.model_validate(
+            {"output": output, "actions": view.actions, "external_id": shown.external_id, **progress}
+        )
+        if shown.id is None:
+            run = self.client.create_check_run(view.name, self.commit, state)
+        else:
+            run = self.client.update_check_run(shown.id, state)
+        return shown.model_copy(update={"id": run.id, "status": run.status})

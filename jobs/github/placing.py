@@ -1,0 +1,52 @@
+"""Where a verdict's findings lie in the change, worked out while the git objects are at hand."""
+
+import hashlib
+
+from pydantic import Field
+
+from config.text import split_lines
+from jobs.contracts.base import Value
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.workspace.change import Change, ChangeTooLargeError, compare
+from jobs.workspace.hunks import CONTEXT_LINES
+from jobs.workspace.repository import Repository
+from jobs.workspace.snapshot import Snapshot
+
+
+class Placing(Value):
+    in_diff: frozenset[str] = frozenset()  # ids of the findings whose line can take a comment
+    code: dict[str, str] = Field(default_factory=dict)  # for each finding, a digest of the code that it is about
+    blobs: dict[str, str] = Field(default_factory=dict)  # the id of each file that the change leaves in the head
+
+
+def place(verdict: ReviewVerdict, repository: Repository) -> Placing:
+    base, head = Snapshot(repository, verdict.base), Snapshot(repository, verdict.head)
+    try:
+        change = compare(base, head)
+    except ChangeTooLargeError:
+        change = Change(base, head, ())
+    paths = {finding.path for finding in verdict.findings if finding.path and finding.line}
+    lines = {path: split_lines(head.text(path) or "") for path in paths}
+    return Placing(
+        in_diff=frozenset(each.id for each in verdict.findings if _is_in_diff(each, change, lines)),
+        code={each.id: _code_of(each, head, lines) for each in verdict.findings},
+        blobs={file.path: head.entries[file.path].oid[:16] for file in change.files if file.path in head},
+    )
+
+
+def _is_in_diff(finding: Finding, change: Change, lines: dict[str, list[str]]) -> bool:
+    file = change.by_path.get(finding.path or "")
+    if file is None or not finding.line or finding.line > len(lines[file.path]):
+        return False
+    return any(hunk.new.start - CONTEXT_LINES <= finding.line < hunk.new.stop + CONTEXT_LINES for hunk in file.hunks)
+
+
+def _code_of(finding: Finding, head: Snapshot, lines: dict[str, list[str]]) -> str:
+    """Its line, wherever that moves; failing that its file; failing that the whole commit."""
+    path = finding.path or ""
+    if finding.line and finding.line <= len(lines.get(path, ())):
+        code = " ".join(lines[path][finding.line - 1].split())
+    else:
+        code = head.entries[path].oid if path in head else head.commit
+    return hashlib.sha256("\0".join((finding.rule, path, code)).encode(errors="replace")).hexdigest()[:32]

@@ -1,0 +1,84 @@
+"""The agenda's steps, each atomic and on Redis's own clock.
+
+A lane is a sorted set of task keys by the time at which each may be claimed. A claim moves that time to the end of its
+lease, so the task of a dead worker simply comes due again.
+"""
+
+_NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
+_IF_OWNER = "if redis.call('HGET', KEYS[2], 'owner') ~= ARGV[2] then return 0 end\n"
+
+# KEYS: lane, task, notes, [delivery]. ARGV: key, task, note, seconds to remember the delivery. Gives 1 if newly due.
+PUT = (
+    _NOW
+    + """
+if KEYS[4] and not redis.call('SET', KEYS[4], 1, 'NX', 'EX', ARGV[4]) then return 0 end
+redis.call('HSET', KEYS[2], 'task', ARGV[2])
+if ARGV[3] == '' then return redis.call('ZADD', KEYS[1], 'NX', now, ARGV[1]) end
+redis.call('RPUSH', KEYS[3], ARGV[3])
+if redis.call('HEXISTS', KEYS[2], 'owner') == 1 then return 0 end
+return redis.call('ZADD', KEYS[1], 'LT', 'CH', now, ARGV[1])
+"""
+)
+
+# KEYS: lane, turns. ARGV: prefix, owner, lease. Takes the oldest task of the repository that was served longest ago.
+CLAIM = (
+    _NOW
+    + """
+local chosen, chosen_repo, chosen_turn
+local seen = {}
+for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now)) do
+  local repo = string.match(key, '^[^/]+')
+  if not seen[repo] then
+    seen[repo] = true
+    local turn = tonumber(redis.call('ZSCORE', KEYS[2], repo) or 0)
+    if not chosen or turn < chosen_turn then chosen, chosen_repo, chosen_turn = key, repo, turn end
+  end
+end
+if not chosen then return nil end
+local task = ARGV[1] .. 'task:' .. chosen
+redis.call('ZADD', KEYS[2], now, chosen_repo)
+redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now - 86400)
+redis.call('ZADD', KEYS[1], now + ARGV[3], chosen)
+local faults = redis.call('HINCRBY', task, 'faults', redis.call('HEXISTS', task, 'owner'))
+redis.call('HSET', task, 'owner', ARGV[2])
+return {redis.call('HGET', task, 'task'), faults, redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)}
+"""
+)
+
+# KEYS: lane. Gives the number of tasks that wait for a worker.
+DUE = _NOW + "return redis.call('ZCOUNT', KEYS[1], '-inf', now)"
+
+# The rest take KEYS: lane, task, notes, and ARGV: key, owner. They give 0 to a worker that has lost the task.
+
+# ARGV: lease.
+RENEW = _NOW + _IF_OWNER + "redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1]); return 1"
+
+# KEYS: record. ARGV: value, seconds to keep it.
+SAVE = _IF_OWNER + "redis.call('SET', KEYS[4], ARGV[3], 'EX', ARGV[4]); return 1"
+
+# ARGV: seconds to wait, faults to add. The notes stay.
+POSTPONE = (
+    _NOW
+    + _IF_OWNER
+    + """
+redis.call('HDEL', KEYS[2], 'owner')
+redis.call('HINCRBY', KEYS[2], 'faults', ARGV[4])
+redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1])
+return 1
+"""
+)
+
+# ARGV: notes handled, seconds until the task is to be done again or ''. Gives 2 if more notes have come.
+FINISH = (
+    _NOW
+    + _IF_OWNER
+    + """
+redis.call('LTRIM', KEYS[3], ARGV[3], -1)
+redis.call('HDEL', KEYS[2], 'owner', 'faults')
+if redis.call('EXISTS', KEYS[3]) == 1 then redis.call('ZADD', KEYS[1], now, ARGV[1]); return 2 end
+if ARGV[4] ~= '' then redis.call('ZADD', KEYS[1], now + ARGV[4], ARGV[1]); return 1 end
+redis.call('ZREM', KEYS[1], ARGV[1])
+redis.call('DEL', KEYS[2])
+return 1
+"""
+)

@@ -1,0 +1,72 @@
+"""How a run stands, as a check shows it. Pure: the only way to green is an approving verdict or an override."""
+
+from jobs.contracts.findings import Decision
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.github.views import Link, State, View, check_name, plain_view, verdict_view
+from jobs.queue.records import Result, Run
+from jobs.report.escape import code, fence, prose
+from jobs.review.decide import apply_decisions
+from jobs.review.request import Decisions
+
+_CURE = "Comment `/review` to try again. A maintainer can pass this commit with `/review override <reason>`."
+
+
+def is_pending(run: Run, result: Result | None) -> bool:
+    return not run.is_stopped and (result is None or result.provisional)
+
+
+def decided(run: Run, result: Result | None, decisions: Decisions) -> ReviewVerdict | None:
+    """The verdict to show, with the maintainers' decisions in it."""
+    if run.is_stopped or result is None or result.verdict is None:
+        return None
+    verdict = apply_decisions(result.verdict, decisions)
+    return None if result.provisional and verdict.verdict != "approve" else verdict
+
+
+def view_of(run: Run, result: Result | None, decisions: Decisions, link: Link) -> View:
+    name = check_name(run.mode)
+    if result and (verdict := decided(run, result, decisions)):
+        view = verdict_view(name, verdict, link, held=result.held, footer=retry_note(result, verdict))
+    elif decisions.override:
+        view = plain_view(name, *_overridden(decisions.override))
+    else:
+        view = plain_view(name, *_without_verdict(run, result))
+    return view.model_copy(update={"run": run.id})
+
+
+def retry_note(result: Result, verdict: ReviewVerdict) -> str:
+    if result.retry_at is None or verdict.verdict != "inconclusive":
+        return ""
+    return f"\n\nThe model could not review this. The next try is at {result.retry_at:%H:%M:%S} UTC."
+
+
+def failure_view(mode: str, reason: str) -> View:
+    return plain_view(check_name(mode), *_failed(reason))
+
+
+def _without_verdict(run: Run, result: Result | None) -> tuple[State, str, str]:
+    if run.cancelled_by:
+        return "cancelled", "Cancelled", f"{code(run.cancelled_by)} cancelled this review. {_CURE}"
+    if run.overdue:
+        return _failed("The review ran past VERDICTBOT_REVIEW_TIMEOUT, and was stopped.")
+    if result and result.provisional:
+        when = f"{result.retry_at:%H:%M:%S} UTC"
+        return "in_progress", f"The model is unavailable; trying again at {when}", f"Nothing to do. Next try: {when}."
+    if result:
+        return _failed(result.failure)
+    if run.started_at:
+        return "in_progress", "Reviewing", f"Reviewing {run.target.head[:7]}."
+    return "queued", "Waiting for a worker", f"{run.target.head[:7]} is in the queue."
+
+
+def _failed(reason: str) -> tuple[State, str, str]:
+    summary = (
+        f"**Could not review this commit.** That says nothing about the change.\n\n{fence(reason[:4000])}\n\n{_CURE}"
+    )
+    return "action_required", "Could not review", summary
+
+
+def _overridden(override: Decision) -> tuple[State, str, str]:
+    who = f"{code(override.by)} at {override.at:%F %H:%M} UTC"
+    summary = f"**Overridden** without a verdict, by {who}: {prose(override.reason)}"
+    return "success", f"Overridden by {override.by}", summary

@@ -1,0 +1,53 @@
+"""Records in Redis. All expire, and all of one repository share a prefix."""
+
+import secrets
+import zlib
+from typing import TypeVar
+
+from redis import Redis
+
+from jobs.queue.agenda import Claim
+from jobs.queue.connection import PREFIX
+from jobs.queue.tasks import Repo, Stored, Task
+
+Record = TypeVar("Record", bound=Stored)
+Owner = Repo | Task | str  # the last is a run's id
+
+
+def new_run_id(repo: Repo) -> str:
+    return f"{repo.id}-{secrets.token_hex(16)}"
+
+
+class Store:
+    """A record is named by its type and by what it is about."""
+
+    def __init__(self, redis: Redis, retention_days: int) -> None:
+        self._redis = redis
+        self._seconds = retention_days * 24 * 3600
+
+    def load(self, kind: type[Record], of: Owner) -> Record | None:
+        packed = self._redis.get(_key(kind, of))
+        return kind.model_validate_json(zlib.decompress(packed)) if isinstance(packed, bytes) else None
+
+    def save(self, claim: Claim, of: Owner, record: Stored) -> None:
+        claim.save(_key(type(record), of), zlib.compress(record.model_dump_json().encode(), 1), self._seconds)
+
+    def link_issue(self, issue: str, pull: Task) -> None:
+        key = _issue_key(issue)
+        self._redis.pipeline().sadd(key, pull.model_dump_json()).expire(key, self._seconds).execute()
+
+    def pulls_closing(self, issue: str) -> list[Task]:
+        return [Task.model_validate_json(each) for each in self._redis.smembers(_issue_key(issue))]
+
+    def forget(self, repo: Repo) -> None:
+        for key in self._redis.scan_iter(f"{PREFIX}record:{repo.id}/*", count=1000):
+            self._redis.delete(key)
+
+
+def _key(kind: type[Stored], of: Owner) -> str:
+    name = of.key if isinstance(of, Task) else f"{of.id}/" if isinstance(of, Repo) else of.replace("-", "/run/", 1)
+    return f"{PREFIX}record:{name}:{kind.__name__.lower()}"
+
+
+def _issue_key(issue: str) -> str:
+    return f"{PREFIX}issue:{issue.lower()}"

@@ -1,0 +1,66 @@
+"""RQ workers, started by our own entry: RQ's command line would put the working directory on the import path."""
+
+import gc
+import os
+import signal
+from contextlib import suppress
+from importlib import import_module
+
+from pydantic import BaseModel
+from rq import Queue, SimpleWorker, Worker
+from rq.executions import Execution
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from config.policy import Section
+from config.settings.model import ModelSettings
+from config.settings.service import ServiceSettings
+from jobs.contracts.base import Value
+from jobs.queue.agenda import Agenda
+from jobs.queue.connection import connect_to
+from jobs.queue.lifetime import follow_parent
+from jobs.queue.perform import PATIENCE_SECONDS, services
+from jobs.queue.tasks import Lane
+
+_HEARTBEAT_SECONDS = 30
+
+
+class ForkingWorker(Worker):
+    """Each review has a process of its own, which can be killed and which never outlives its worker."""
+
+    def main_work_horse(self, job: Job, queue: Queue) -> None:
+        follow_parent(self.pid or 0, "verdict-horse")
+        super().main_work_horse(job, queue)
+
+    def monitor_work_horse(self, job: Job, queue: Queue, execution: Execution) -> None:
+        horse = self.horse_pid
+        try:
+            super().monitor_work_horse(job, queue, execution)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(horse, signal.SIGKILL)  # whatever a killed horse left running, such as git
+
+
+def preload() -> None:
+    """Do once, before forking, what every job would otherwise do again: imports, models, and reading the App's key."""
+    if ModelSettings.load().is_configured:
+        import_module("jobs.model.api")
+    for model in (Value, Section):
+        _build(model)
+    services().app.warm_up()
+    gc.freeze()
+
+
+def work(lane: Lane) -> None:
+    """The desk runs no foreign code and is never stopped, so it stays in one process and keeps its tokens."""
+    settings = ServiceSettings.load()
+    redis = connect_to(settings, patience=PATIENCE_SECONDS, timeout=2 * _HEARTBEAT_SECONDS)
+    kind = SimpleWorker if lane == "desk" else ForkingWorker
+    queue = Agenda(redis, settings).queue(lane)
+    kind([queue], connection=redis, serializer=JSONSerializer, worker_ttl=_HEARTBEAT_SECONDS).work()
+
+
+def _build(model: type[BaseModel]) -> None:
+    model.model_rebuild()
+    for subclass in model.__subclasses__():
+        _build(subclass)

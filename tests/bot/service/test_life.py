@@ -1,0 +1,100 @@
+"""Starting, stopping, and being killed."""
+
+import os
+import socket
+import subprocess
+
+import pytest
+
+from tests.fakes.github import fixtures
+from tests.fakes.model.replies import hang
+from tests.fakes.model.server import FakeModel
+from tests.scenarios.shop import BROKEN, CLEAN, SHOP, SLOW, summary_of
+from tests.support.service import QUICK, VERDICTBOT, Service, is_running, redis_server, serving, wait_until
+
+github = fixtures.github
+
+
+def refusal(*arguments, **env):
+    done = subprocess.run([VERDICTBOT, *arguments], env=os.environ | env, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+def test_a_long_data_folder_works_a_second_service_is_refused_and_stopping_leaves_nothing(tmp_path):
+    data_dir = str(tmp_path / ("long name " * 15))
+    with Service(tmp_path, {"VERDICTBOT_DATA_DIR": data_dir}) as service:
+        assert service.tasks() == set()
+        assert "Another `verdictbot serve`" in refusal("serve", "--port", "0", VERDICTBOT_DATA_DIR=data_dir)
+        children = service.descendants()
+        assert service.stop() == 0
+    assert len(children) == 2
+    assert not any(map(is_running, children))
+
+
+def test_killing_the_supervisor_alone_leaves_no_orphan(tmp_path):
+    with Service(tmp_path, {}) as service:
+        children = service.descendants()
+        service.process.kill()
+        assert children
+        wait_until(lambda: not any(map(is_running, children)))
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in refusal("serve", "--port", str(taken.getsockname()[1]))
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "value"),
+    [
+        ("serve", "VERDICTBOT_PRIVATE_KEY", "-----BEGIN PRIVATE KEY-----\ndamaged\n-----END PRIVATE KEY-----"),
+        ("serve", "VERDICTBOT_DATA_DIR", os.devnull),
+        ("serve", "VERDICTBOT_REDIS_URL", f"unix://{os.devnull}/socket"),
+        ("worker", "VERDICTBOT_REDIS_URL", ""),
+    ],
+)
+def test_a_bad_setting_stops_the_start_and_is_named(command, name, value):
+    assert name in refusal(command, **{name: value})
+
+
+def test_a_review_survives_kill_9_of_each_process_and_of_all_and_sigterm_lets_it_finish(github, tmp_path):
+    shop = github.create_repository(files=SHOP)
+    with FakeModel() as model, serving(github, tmp_path, model.env | {"VERDICTBOT_LEASE_SECONDS": "1.5"}) as service:
+        model.otherwise(hang())
+        for victims in (("horse",), ("worker", "desk", "redis", "web"), "all", "sigterm"):
+            model.released.clear()
+            asked = len(model.requests)
+            wait_until(lambda: service.get("/readyz")[0] == 200)
+            pull = shop.open_pull(BROKEN | {"shop/new.py": f"_VICTIMS = {victims!r}\n"})
+            pull.wait_for_check(status="in_progress")
+            wait_until(lambda asked=asked: len(model.requests) > asked)
+            if victims == "sigterm":
+                service.process.terminate()
+                service.wait_for_log("stopping")
+            elif victims == "all":
+                service.kill_everything()
+                github.webhooks.url = f"{service.start().url}/webhook"
+            else:
+                assert all(service.kill(name) for name in victims)
+            model.release()
+
+            assert pull.wait_for_check().conclusion == "failure"
+            assert (len(pull.checks()), pull.bot_comments) == (1, [summary_of(pull)])
+        assert service.process.wait(60) == 0
+
+
+def test_a_worker_joins_from_elsewhere_and_a_hanging_review_is_closed_at_its_deadline(github, tmp_path_factory):
+    shop = github.create_repository(files=SHOP)
+    with redis_server(tmp_path_factory.mktemp("redis")) as url:
+        shared = {"VERDICTBOT_REDIS_URL": url, "VERDICTBOT_REVIEW_TIMEOUT": "2"}
+        with serving(github, tmp_path_factory.mktemp("web"), shared, workers=0) as web:
+            pull = shop.open_pull(CLEAN | SLOW)
+            assert web.get("/readyz")[1]["lanes"]["desk"] == {"workers": 0, "waiting": 1}
+            with Service(tmp_path_factory.mktemp("worker"), github.env | QUICK | shared, "worker") as worker:
+                check = pull.wait_for_check()
+                assert (check.conclusion, "REVIEW_TIMEOUT" in check.summary) == ("action_required", True)
+                wait_until(lambda: not worker.pids("horse"))
+                shop.rerun(check)
+                assert pull.wait_for_check(after=check, status="in_progress")
