@@ -1,0 +1,1 @@
+"""Whatever makes a failing check stop counting, found without running anything."""
