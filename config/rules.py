@@ -25,6 +25,9 @@ _RULES_BY_SEVERITY: dict[Severity, tuple[str, ...]] = {
         "diagnosis-incomplete",
         "symptom-not-reproducible",
         "invalid-fix-spec",
+        "docs-alignment",
+        "adr-sync",
+        "success-metrics",
     ),
     "major": (
         "type-weakening",

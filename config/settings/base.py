@@ -57,3 +57,4 @@ def load_env_file(path: Path) -> None:
     for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
         if value is not None:
             os.environ.setdefault(name, value)
+    os.environ[f"{PREFIX}ENV_FILE"] = str(path.absolute())  # so that the sandbox can hide it

@@ -1,12 +1,13 @@
 """The ReviewVerdict: the whole result of one review."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
 
 from config.policy import GateCheckId
 from jobs.contracts.base import Value
-from jobs.contracts.findings import Decision, Finding, Undecided
+from jobs.contracts.findings import Decision, Finding, Observations, Undecided
 from jobs.contracts.task import TaskSpec
 
 Verdict = Literal["approve", "changes_requested", "reject", "inconclusive"]
@@ -20,6 +21,7 @@ class AcceptanceCheck(Value):
     evidence: str
     source: str
     story: str | None = None
+    confirmed: Decision | None = Field(None, description="Who vouched for it, where nothing else could decide it.")
 
 
 class CommandRun(Value):
@@ -39,6 +41,14 @@ class GateCheck(Value):
     result: Result
     notes: tuple[str, ...] = ()
     advisory: bool = Field(False, description="Whether the policy keeps this check from blocking.")
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A gate check's result. Each of its faults is a finding, whose rule is the check's id."""
+
+    check: GateCheck
+    observations: Observations = field(default_factory=Observations)
 
 
 class Gate(Value):
@@ -74,6 +84,7 @@ class ReviewVerdict(Value):
     policy_commit: str = Field(description="The commit whose policy and instructions were trusted.")
     override: Decision | None = None
     fail_on: Literal["blocker", "major"] = Field("blocker", description="The lowest severity that blocks.")
+    criteria: Literal["required", "advisory"] = Field("required", description="Whether an undecided one blocks.")
     findings: tuple[Finding, ...] = ()
     acceptance_check: tuple[AcceptanceCheck, ...] = ()
     setup: tuple[CommandRun, ...] = ()

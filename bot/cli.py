@@ -1,0 +1,64 @@
+"""The `verdictbot` command."""
+
+import os
+import signal
+import sys
+import traceback
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from bot.options import env_file_option
+from config.errors import UsageError
+from jobs.report.escape import printable
+
+COMMANDS = ("review", "explain", "serve", "worker", "schema")
+
+EXIT_WRONG_CALL = 2
+EXIT_INCONCLUSIVE = 4
+
+
+class _LazyGroup(click.Group):
+    """Loads only the command that is called, so that a review does not pay for the service's imports."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"bot.commands.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="verdictbot", message="verdictbot %(version)s")
+@env_file_option
+def cli() -> None:
+    """A reviewer that takes nothing on trust: it re-runs the tests, checks the evidence, and gives a verdict.
+
+    Exit codes: 0 approve, 1 changes requested, 2 wrong call or bad policy, 3 reject, 4 inconclusive.
+    """
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that throwaway trees are removed
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """No fault of ours may exit 0, or 1, which scripts read as a verdict on the change."""
+    try:
+        return cli.main(arguments, prog_name="verdictbot", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return EXIT_WRONG_CALL
+    except click.Abort:
+        return 128 + signal.SIGINT
+    except UsageError as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        return EXIT_WRONG_CALL
+    except Exception as error:  # noqa: BLE001
+        if os.environ.get("VERDICTBOT_DEBUG"):
+            traceback.print_exc()
+        cause = printable(f"{type(error).__name__}: {error}")
+        click.echo(f"Error: verdictbot could not finish. {cause}\nVERDICTBOT_DEBUG=1 shows where.", err=True)
+        return EXIT_INCONCLUSIVE

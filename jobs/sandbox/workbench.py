@@ -1,0 +1,134 @@
+"""One commit, laid out and set up once, for any number of commands to run in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from config.policy import SandboxPolicy
+from config.text import shorten
+from jobs.contracts.duties import Command
+from jobs.contracts.findings import Undecided
+from jobs.contracts.progress import Progress, silent
+from jobs.contracts.verdict import CommandRun
+from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
+from jobs.workspace.git import GitError
+from jobs.workspace.snapshot import Snapshot
+
+TAIL_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What all benches of one review have in common."""
+
+    sandbox: Callable[[], Sandbox]  # called only once something is to run
+    policy: SandboxPolicy
+    setup: Sequence[Command]
+    base: str
+    progress: Progress = silent
+
+
+class Workbench:
+    """Nothing is laid out until the first command. No fault of the sandbox escapes `run`: the run is undecided."""
+
+    def __init__(self, recipe: Recipe, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.setup_runs: list[CommandRun] = []
+        self._recipe = recipe
+        self._opened = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def sibling(self, snapshot: Snapshot) -> "Workbench":
+        """A fresh bench on another commit, with a set-up of its own. It is closed with this one at the latest."""
+        tell = self._recipe.progress
+        recipe = replace(self._recipe, progress=lambda step: tell(f"{step} on {snapshot.commit[:7]}"))
+        return self._opened.enter_context(Workbench(recipe, snapshot))
+
+    @cached_property
+    def session(self) -> Session:
+        """Raises unless `obstacle` is None."""
+        return self._opened.enter_context(self._recipe.sandbox().session(self.snapshot, [self._recipe.base]))
+
+    @cached_property
+    def obstacle(self) -> Undecided | None:
+        """Why nothing can run here, if so. Asking does the set-up."""
+        try:
+            for command in self._recipe.setup:
+                self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
+                self.setup_runs.append(run := self._run(command, network=True))
+                if run.result != "pass":
+                    return _failed_setup(run)
+            _ = self.session
+        except SandboxError as error:
+            return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
+        except GitError as error:
+            return Undecided(code="no-checkout", reason=f"Nothing was run: git cannot check the commit out ({error}).")
+        return None
+
+    def run(self, command: Command, *, env: Mapping[str, str] | None = None) -> CommandRun:
+        if self.obstacle:
+            return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
+        self._recipe.progress(f"Running {shorten(command.step.run, 70)}")
+        try:
+            return self._run(command, env=env)
+        except SandboxError as error:
+            return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
+
+    def _run(self, command: Command, *, env: Mapping[str, str] | None = None, network: bool = False) -> CommandRun:
+        step, policy = command.step, self._recipe.policy
+        outcome = self.session.run(
+            Run(
+                script=_stop_at_first_failure(step.run),
+                timeout=step.timeout or policy.timeout,
+                cwd=step.cwd,
+                env={**policy.env, "VERDICTBOT_BASE": self._recipe.base, **(env or {})},
+                network=network,
+                services=() if network else policy.services,
+            )
+        )
+        return CommandRun(
+            command=step.run,
+            cwd=step.cwd,
+            source=command.source,
+            exit=outcome.exit,
+            result="undecided" if outcome.exit is None else "fail" if outcome.exit else "pass",
+            note=outcome.stopped and f"stopped: {outcome.stopped}",
+            tail=_tail(outcome.output),
+            seconds=round(outcome.seconds, 2),
+        )
+
+
+def not_run(command: Command, why: str) -> CommandRun:
+    step = command.step
+    return CommandRun(
+        command=step.run, cwd=step.cwd, source=command.source, exit=None, result="undecided", note=f"not run: {why}"
+    )
+
+
+def _stop_at_first_failure(script: str) -> str:
+    """As in CI, a failure on any line fails a script of several. One line means what it means in a terminal."""
+    return f"set -e; {script}" if "\n" in script else script
+
+
+def _tail(output: str) -> str:
+    output = output.rstrip()
+    if len(output) <= TAIL_CHARACTERS:
+        return output
+    kept = output[-TAIL_CHARACTERS:]
+    return "[earlier output cut]\n" + (kept.partition("\n")[2] or kept)
+
+
+def _failed_setup(run: CommandRun) -> Undecided:
+    ending = f"was {run.note}" if run.exit is None else f"exited {run.exit}"
+    return Undecided(
+        code="setup-failed",
+        reason=f"Nothing was verified, because the set-up command `{shorten(run.command, 200)}` {ending}. "
+        "Mend what its output shows, or give the right commands under `setup` in the policy file.",
+    )

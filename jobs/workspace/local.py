@@ -1,0 +1,149 @@
+"""A repository on this machine, opened without obeying its configuration and without writing to it.
+
+Its own git directory is asked only for names and plain settings. All other work is done in a temporary bare
+repository that borrows its objects, so none of its hooks, filters, monitors or diff drivers ever runs.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from config.errors import UsageError
+from jobs.workspace.git import GitError, run_git
+from jobs.workspace.repository import Repository
+
+_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+# These say how files on disk become blobs, and none of them names a program.
+_PLAIN_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$"
+# The same files always make the same commit.
+_SNAPSHOT_IDENTITY = {
+    f"GIT_{role}_{name}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for name, value in (("NAME", "verdictbot"), ("EMAIL", "verdictbot@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+
+
+@dataclass(frozen=True)
+class Local:
+    repository: Repository
+    root: Path  # the top of the work tree; of a bare repository, its folder
+    base: str
+    head: str
+    branch: str  # empty where the head is no branch
+
+
+@contextmanager
+def open_local(folder: Path, base: str | None = None, head: str | None = None) -> Iterator[Local]:
+    """By default `base` is the default branch, and `head` the working tree with its untracked files."""
+    source = _Source(folder)
+    base_commit = source.commit(base, "--base") if base else source.default_base()
+    head_commit = source.commit(head, "--head") if head else source.checked_out()
+    with TemporaryDirectory(prefix="verdictbot-") as scratch, source.borrow(Path(scratch) / "git") as repository:
+        if head is None and not source.is_bare:
+            head_commit = source.commit_working_tree(repository, head_commit)
+        yield Local(repository, source.root, base_commit, head_commit, source.branch_of(head or "HEAD"))
+
+
+class _Source:
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise UsageError(f"There is no folder {folder}.")
+        self.root = folder.absolute()
+        try:
+            asked = ("--is-inside-work-tree", "--show-object-format", "--git-dir", "--git-common-dir", "--show-cdup")
+            facts = self._ask("rev-parse", "--path-format=absolute", *asked).split("\n")
+        except GitError as error:
+            cause = "" if "not a git repository" in str(error) else f" Git says: {error}"
+            raise UsageError(f"{self.root} is not in a git repository.{cause} Name one with --repo.") from None
+        self.is_bare = facts[0] != "true"
+        self._object_format = facts[1]
+        self._git_dir, self._common_dir = Path(facts[2]), Path(facts[3])
+        self.root = self.root.joinpath(*facts[4:]).resolve()
+
+    def _ask(self, *arguments: str, accept: tuple[int, ...] = (0,)) -> str:
+        # The user's own configuration is theirs to trust: it has `safe.directory`, and what they ignore.
+        own = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME", "SUDO_UID") if name in os.environ}
+        env = {**own, "GIT_CONFIG_GLOBAL": os.environ.get("GIT_CONFIG_GLOBAL") or str(_global_config())}
+        return os.fsdecode(run_git(arguments, cwd=self.root, env=env, accept=accept)).removesuffix("\n")
+
+    def _resolve(self, revision: str) -> str:
+        return self._ask(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", accept=(0, 1, 128)
+        )
+
+    def commit(self, revision: str, option: str) -> str:
+        if found := self._resolve(revision):
+            return found
+        raise UsageError(f"{option}: {revision!r} is no branch, tag or commit of {self.root}.")
+
+    def checked_out(self) -> str:
+        if found := self._resolve("HEAD"):
+            return found
+        raise UsageError(f"The current branch of {self.root} has no commit yet.")
+
+    def default_base(self) -> str:
+        """The branch that `origin` calls its default, else one with a usual name; the local one before origin's."""
+        listing = self._ask("for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes")
+        refs = {name: rest for name, *rest in (line.split(" ") for line in listing.splitlines())}
+        branches = [name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")]
+        stated = refs.get("refs/remotes/origin/HEAD", ["", ""])[1].removeprefix("refs/remotes/origin/")
+        # A clone of a local repository takes whatever was checked out there for the default.
+        is_copy = stated not in _DEFAULT_BRANCHES and stated in branches and self._is_cloned_from_a_folder()
+        names = (*_DEFAULT_BRANCHES, stated) if is_copy else (stated, *_DEFAULT_BRANCHES)
+        for name in (*names, *(branches if len(branches) == 1 else ())):
+            if found := refs.get(f"refs/heads/{name}") or refs.get(f"refs/remotes/origin/{name}"):
+                return found[0]
+        self.checked_out()
+        raise UsageError("Cannot tell which branch is the default. Name it with --base.")
+
+    def _is_cloned_from_a_folder(self) -> bool:
+        return self._ask("config", "remote.origin.url", accept=(0, 1)).startswith(("/", ".", "file:"))
+
+    def branch_of(self, revision: str) -> str:
+        name = self._ask("rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision)
+        return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else ""
+
+    def borrow(self, git_dir: Path) -> Repository:
+        repository = Repository.create(git_dir, self._object_format)
+        (git_dir / "objects/info/alternates").write_bytes(os.fsencode(self._common_dir / "objects") + b"\n")
+        tags = self._ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (git_dir / "packed-refs").write_bytes(os.fsencode(tags + "\n" if tags else ""))
+        (git_dir / "info").mkdir()
+        for name in ("shallow", "info/exclude"):
+            if (self._common_dir / name).is_file():
+                shutil.copyfile(self._common_dir / name, git_dir / name)
+        return repository
+
+    def commit_working_tree(self, repository: Repository, parent: str) -> str:
+        """What `git add --all` and `git commit` would make; `parent` itself if nothing differs from it."""
+        for index in (*self._git_dir.glob("index"), *self._git_dir.glob("sharedindex.*")):
+            shutil.copy2(index, repository.git_dir)  # with its time, by which git knows which files to read again
+        listed = self._ask("config", "--null", "--get-regexp", _PLAIN_SETTINGS, accept=(0, 1))
+        settings = dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
+        env = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
+        env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(self.root), **_SNAPSHOT_IDENTITY}
+
+        def git(*arguments: str, stdin: bytes = b"") -> bytes:
+            return run_git(arguments, cwd=self.root, stdin=stdin, config={**settings, "core.bare": "false"}, env=env)
+
+        # `git add` would run `git status` inside submodules, under their configuration.
+        update = ("update-index", "--add", "--remove", "--replace", "--ignore-skip-worktree-entries", "-z", "--stdin")
+        try:
+            git(*update, stdin=git("ls-files", "-z", "--deleted"))
+            git(*update, stdin=git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+            tree = git("write-tree").decode().strip()
+        except GitError as error:
+            raise UsageError(f"Cannot read the working tree; --head HEAD reviews what is committed. {error}") from None
+        if tree == git("rev-parse", f"{parent}^{{tree}}").decode().strip():
+            return parent
+        return git("commit-tree", tree, "-p", parent, "-m", "Uncommitted changes").decode().strip()
+
+
+def _global_config() -> Path:
+    classic = Path.home() / ".gitconfig"
+    modern = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/config"
+    return classic if classic.exists() else modern
