@@ -41,8 +41,11 @@ class Agenda:
             self.call_worker(task.lane)
 
     def accept(self, task: Task, note: Note) -> bool:
-        """Record a delivery's note, once however often it comes. True if a worker should now be called."""
-        return self._put(task, note, f"{PREFIX}delivery:{note.delivery}:{task.key}")
+        """Record a delivery's note, once however often it comes. True if a worker should now be called.
+
+        In a burst only the first delivery needs one: that worker calls the others, and the answers stay quick.
+        """
+        return self._put(task, note, f"{PREFIX}delivery:{note.delivery}:{task.key}") == 1
 
     def drop(self, task: Task) -> None:
         """Take the task off the agenda. A worker that has it stops."""
@@ -86,13 +89,18 @@ class Agenda:
         timeout = _DESK_TIMEOUT_SECONDS if lane == "desk" else int(self.settings.review_timeout) + _GRACE_SECONDS
         self.queue(lane).enqueue(_PERFORM, lane, job_timeout=timeout, result_ttl=0, failure_ttl=3600)
 
+    def call_missing_workers(self, lane: Lane) -> None:
+        """One for each task that none is coming for: its time has come, its worker died, or its job was lost."""
+        for _ in range(self.waiting(lane) - len(self.queue(lane))):
+            self.call_worker(lane)
+
     def run(self, script: str, keys: list[str], *arguments: str | bytes | float) -> Any:
         return self.redis.register_script(script)(keys, arguments)
 
-    def _put(self, task: Task, note: Note | None, *once: str) -> bool:
+    def _put(self, task: Task, note: Note | None, *once: str) -> int:
         noted = note.model_dump_json() if note else ""
         arguments = (task.key, task.model_dump_json(), noted, REDELIVERY_SECONDS)
-        return bool(self.run(scripts.PUT, [*_keys(task), *once], *arguments))
+        return int(self.run(scripts.PUT, [*_keys(task), *once], *arguments))
 
 
 @dataclass(frozen=True)
@@ -116,14 +124,12 @@ class Claim:
         self._as_owner(scripts.POSTPONE, seconds, int(fault))
 
     def finish(self, again_in: float | None = None) -> None:
-        if self._as_owner(scripts.FINISH, len(self.notes), "" if again_in is None else again_in) == 2:
-            self.agenda.call_worker(self.task.lane)
+        self._as_owner(scripts.FINISH, len(self.notes), "" if again_in is None else again_in)
 
-    def _as_owner(self, script: str, *arguments: str | bytes | float, record: str | None = None) -> int:
+    def _as_owner(self, script: str, *arguments: str | bytes | float, record: str | None = None) -> None:
         keys = [*_keys(self.task), *([record] if record else [])]
-        if answer := self.agenda.run(script, keys, self.task.key, self.owner, *arguments):
-            return int(answer)
-        raise ClaimLostError(self.task.key)
+        if not self.agenda.run(script, keys, self.task.key, self.owner, *arguments):
+            raise ClaimLostError(self.task.key)
 
 
 def _lane_key(lane: Lane) -> str:

@@ -56,9 +56,10 @@ def perform(lane: Lane) -> None:
     structlog.contextvars.bind_contextvars(repository=claim.task.repo.name, task=claim.task.name, deliveries=deliveries)
     with suppress(ClaimLostError):
         _see_through(Work(services(), claim))
+    claim.agenda.call_missing_workers(lane)
 
 
-def retry_pause(faults: int, unit: float) -> float:
+def _retry_pause(faults: int, unit: float) -> float:
     return float(unit * min(0.1 * 2 ** min(faults, 10), 6))
 
 
@@ -89,7 +90,7 @@ def _try_later(claim: Claim, error: Exception) -> None:
         log.error("task given up", error=str(error), exc_info=trace)
         claim.finish()
         return
-    pause = retry_pause(claim.faults, claim.agenda.settings.retry_seconds)
+    pause = _retry_pause(claim.faults, claim.agenda.settings.retry_seconds)
     log.warning("task failed; trying again", error=str(error), seconds=pause, exc_info=trace)
     claim.postpone(pause, fault=True)
 

@@ -7,16 +7,17 @@ lease, so the task of a dead worker simply comes due again.
 _NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
 _IF_OWNER = "if redis.call('HGET', KEYS[2], 'owner') ~= ARGV[2] then return 0 end\n"
 
-# KEYS: lane, task, notes, [delivery]. ARGV: key, task, note, seconds to remember the delivery. Gives 1 if newly due.
+# KEYS: lane, task, notes, [delivery]. ARGV: key, task, note, seconds to remember the delivery.
+# Gives the number of tasks that wait for a worker if this one has newly joined them, and else 0.
 PUT = (
     _NOW
     + """
 if KEYS[4] and not redis.call('SET', KEYS[4], 1, 'NX', 'EX', ARGV[4]) then return 0 end
 redis.call('HSET', KEYS[2], 'task', ARGV[2])
-if ARGV[3] == '' then return redis.call('ZADD', KEYS[1], 'NX', now, ARGV[1]) end
-redis.call('RPUSH', KEYS[3], ARGV[3])
+if ARGV[3] ~= '' then redis.call('RPUSH', KEYS[3], ARGV[3]) end
 if redis.call('HEXISTS', KEYS[2], 'owner') == 1 then return 0 end
-return redis.call('ZADD', KEYS[1], 'LT', 'CH', now, ARGV[1])
+if redis.call('ZADD', KEYS[1], ARGV[3] == '' and 'NX' or 'LT', 'CH', now, ARGV[1]) == 0 then return 0 end
+return redis.call('ZCOUNT', KEYS[1], '-inf', now)
 """
 )
 
@@ -68,14 +69,14 @@ return 1
 """
 )
 
-# ARGV: notes handled, seconds until the task is to be done again or ''. Gives 2 if more notes have come.
+# ARGV: notes handled, seconds until the task is to be done again or ''.
 FINISH = (
     _NOW
     + _IF_OWNER
     + """
 redis.call('LTRIM', KEYS[3], ARGV[3], -1)
 redis.call('HDEL', KEYS[2], 'owner', 'faults')
-if redis.call('EXISTS', KEYS[3]) == 1 then redis.call('ZADD', KEYS[1], now, ARGV[1]); return 2 end
+if redis.call('EXISTS', KEYS[3]) == 1 then redis.call('ZADD', KEYS[1], now, ARGV[1]); return 1 end
 if ARGV[4] ~= '' then redis.call('ZADD', KEYS[1], now + ARGV[4], ARGV[1]); return 1 end
 redis.call('ZREM', KEYS[1], ARGV[1])
 redis.call('DEL', KEYS[2])

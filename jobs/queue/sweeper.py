@@ -32,11 +32,9 @@ def sweep_forever() -> NoReturn:
 
 
 def sweep(agenda: Agenda) -> None:
-    """Call a worker for each task that none is coming for: its time has come, its worker died, or its job was lost."""
     agenda.put(RECOVERY)
     for lane in get_args(Lane):
-        for _ in range(agenda.waiting(lane) - len(agenda.queue(lane))):
-            agenda.call_worker(lane)
+        agenda.call_missing_workers(lane)
 
 
 def _clean_forever(settings: ServiceSettings) -> NoReturn:
