@@ -1,0 +1,1 @@
+"""The gate: the checks of docs, decision records and metrics."""

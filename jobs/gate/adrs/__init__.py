@@ -1,0 +1,1 @@
+"""Check 2: are the architecture decision records in step?"""

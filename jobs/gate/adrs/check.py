@@ -1,0 +1,68 @@
+"""Check 2, `adr-sync`."""
+
+from collections.abc import Sequence
+
+from config.globs import matches
+from config.policy import Policy
+from config.text import plural
+from jobs.contracts.duties import Document
+from jobs.contracts.findings import Observations
+from jobs.contracts.verdict import Examined
+from jobs.documents.adr import number_of, read_adr
+from jobs.documents.adr_folders import adr_files, read_folder
+from jobs.gate.adrs.faults import find_faults, habits_of
+from jobs.gate.adrs.judge import judge_adrs
+from jobs.gate.briefing import product_files, sources_for
+from jobs.gate.outcome import conclude, few
+from jobs.model.model import Model
+from jobs.workspace.change import Change
+
+# A folder that the change leaves alone can only yield notes, which are not worth parsing more than this.
+_UNTOUCHED_BYTES = 64_000
+
+
+def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Document], model: Model | None) -> Examined:
+    before, after = adr_files(change.base, instructions), adr_files(change.head, instructions)
+    folders = {folder: paths for folder, paths in after.items() if not matches(f"{folder}/", policy.ignore)}
+    seen = [_compare(change, before.get(folder, []), paths) for folder, paths in folders.items()]
+    seen.append(_deletions(change, [path for paths in before.values() for path in paths]))
+    records = [path for paths in folders.values() for path in paths if number_of(path) is not None]
+    if not records:
+        headline = "The repository has no folder of decision records."
+        return conclude("adr-sync", Observations.join(seen), headline=headline, applies=False)
+
+    headline = f"The change adds no fault of form to {plural(len(records), 'record')}"
+    sources = sources_for(change, policy)
+    if model is None:
+        headline += "; with no model, the code was not held against them"
+    elif product_files(change, sources):
+        read = (read_adr(path, sources.text("head", path) or "") for path in records)
+        accepted = [Document(each.path, each.text) for each in read if each.text and each.status in ("accepted", None)]
+        seen.append(judge_adrs(model, change, sources, accepted))
+        headline += f", and the model found no conflict with the {len(accepted):,} in force"
+    return conclude("adr-sync", Observations.join(seen), headline=f"{headline}.")
+
+
+def _compare(change: Change, old_paths: list[str], paths: list[str]) -> Observations:
+    """A fault fails the check only if the base did not have it."""
+    is_touched = not set(change.touched_paths).isdisjoint({*old_paths, *paths})
+    if not is_touched and sum(change.head.entries[path].size for path in paths) > _UNTOUCHED_BYTES:
+        return Observations()
+    folder = read_folder(change.head, paths)
+    old_folder = read_folder(change.base, old_paths or _moved_from(change, paths)) if is_touched else folder
+    habits = habits_of(old_folder)
+    known = {fault.key for fault in find_faults(old_folder, habits)}
+    faults = find_faults(folder, habits)
+    older = [f"Older than this change: {fault.issue}" for fault in faults if fault.key in known]
+    return Observations(tuple(fault.finding for fault in faults if fault.key not in known), notes=few(older))
+
+
+def _moved_from(change: Change, paths: list[str]) -> list[str]:
+    """Moving the folder brings its faults along, and causes none."""
+    return [file.old_path for path in paths if (file := change.by_path.get(path)) and file.old_path]
+
+
+def _deletions(change: Change, old_paths: list[str]) -> Observations:
+    files = (change.by_path.get(path) for path in old_paths if number_of(path) is not None)
+    deleted = [f"The change deletes the record `{file.path}`." for file in files if file and file.status == "deleted"]
+    return Observations(notes=few(deleted))

@@ -1,0 +1,1 @@
+"""Check 1: do the docs still match the code?"""

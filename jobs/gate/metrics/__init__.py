@@ -1,0 +1,1 @@
+"""Check 5: are the success metrics met?"""

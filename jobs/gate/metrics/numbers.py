@@ -1,0 +1,21 @@
+"""The number that a command printed last."""
+
+import math
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# Digits at the end of a word (`p95`) are no number. `nan` is one, so that an earlier number does not stand in for it.
+_NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|infinity)\b)", re.I | re.A)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+
+
+def last_number(output: str) -> float | None:
+    """None if there is none, or if the last is no finite amount, as with `nan` or `1.2.3`."""
+    found = _NUMBER.findall(_COLOUR.sub("", output).replace("\N{MINUS SIGN}", "-"))
+    if not found:
+        return None
+    try:
+        number = float(found[-1].replace(",", "" if _THOUSANDS.fullmatch(found[-1]) else "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
