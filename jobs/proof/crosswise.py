@@ -1,0 +1,93 @@
+"""Proof by running: the new tests on the old code, and the old tests on the new code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from config.policy import Policy
+from jobs.contracts.duties import Command
+from jobs.contracts.findings import Observations
+from jobs.contracts.verdict import CommandRun, Proof, Result
+from jobs.proof.claims import Claims
+from jobs.proof.inventory import Inventory
+from jobs.proof.new_tests import try_new_tests
+from jobs.proof.old_tests import try_old_tests
+from jobs.proof.probing import observe
+from jobs.proof.promises import mismatches, untested
+from jobs.proof.recognise import Reading, Recogniser
+from jobs.proof.results import Trial
+from jobs.proof.sides import Sides
+from jobs.proof.suite import Answer, Suite
+from jobs.proof.trees import Benches, Trees
+from jobs.sandbox.workbench import Workbench
+from jobs.workspace.change import Change
+
+
+@dataclass(frozen=True)
+class Proved:
+    proof: Proof
+    observations: Observations
+
+
+class Prover:
+    """Run each verification command through `run`, then call `prove`, after all else that uses the bench."""
+
+    def __init__(self, change: Change, policy: Policy, bench: Workbench, *, claims: Claims) -> None:
+        self._change = change
+        self._policy = policy
+        self._claims = claims
+        self._benches = Benches(bench, change.base)
+        self._recogniser = Recogniser(change, policy)
+        self._test_commands: dict[Command, tuple[Reading, Trial]] = {}
+
+    def run(self, command: Command) -> CommandRun:
+        """As `Workbench.run`. Of a command that is run again, the last run counts."""
+        reading = self._recogniser.read(command.step)
+        if reading.runs_tests is False:
+            trial = Trial(self._benches.head.run(command))
+        else:
+            trial = observe(self._benches.head, command)
+        if reading.runs_tests or trial.runners:
+            self._test_commands[command] = (reading, trial)
+        elif reading.builds and command not in self._benches.builds:
+            self._benches.builds.append(command)
+        return trial.run
+
+    def prove(self) -> Proved:
+        suites = [self._suite(command) for command in self._test_commands]
+        new = [try_new_tests(suite) for suite in suites]
+        old = [try_old_tests(suite) for suite in suites]
+        changed = next((answer.changed_behaviour for answer in old if answer.changed_behaviour), None)
+        said = [
+            *mismatches(self._claims, self._change, [suite.head for suite in suites], changed),
+            *untested(self._claims, self._change),
+        ]
+        if any(answer.result == "fail" for answer in new):
+            new = [answer for answer in new if answer.result == "fail"]  # one suite that shows the change is enough
+        found = Observations.join([*(answer.observations for answer in (*new, *old)), Observations(tuple(said))])
+        findings = {finding.id: finding for finding in reversed(found.findings)}  # the cases of one test share an id
+        proof = Proof(
+            new_tests_on_base=_overall(new),
+            base_tests_on_head=_overall(old),
+            summary=" ".join(dict.fromkeys(answer.sentence for answer in (*new, *old) if answer.sentence)) or None,
+        )
+        return Proved(proof, replace(found, findings=tuple(reversed(findings.values()))))
+
+    def _suite(self, command: Command) -> Suite:
+        reading, head = self._test_commands[command]
+        sides = Sides(self._change, reading.scripts)
+        return Suite(
+            reading=reading,
+            head=head,
+            others=tuple(trial for each, (_, trial) in self._test_commands.items() if each != command),
+            sides=sides,
+            inventory=Inventory(self._change, reading.covers),
+            trees=Trees(self._benches, sides, command, head),
+            claims=self._claims,
+            policy=self._policy,
+        )
+
+
+def _overall(answers: Sequence[Answer]) -> Result:
+    weightiest_first: tuple[Result, ...] = ("fail", "undecided", "pass")
+    results = {answer.result for answer in answers}
+    return next((result for result in weightiest_first if result in results), "not_applicable")

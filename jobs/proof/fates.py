@@ -1,0 +1,125 @@
+"""What the change did to each of the base's tests that fails on the new code. Nothing here runs anything."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from jobs.proof.inventory import Inventory
+from jobs.proof.results import Key, Trial
+from jobs.proof.subjects import Subjects, is_about_an_interface
+from jobs.proof.written import Written
+
+Silencing = Literal["deleted", "skipped", "emptied", "deselected", "ignored"]
+Fate = Literal[Silencing, "rewritten", "retired", "adapted"]
+HONEST: tuple[Fate, ...] = ("retired", "adapted")  # it went with its subject; it followed a renaming or a move
+
+_FAILURE_LINE = re.compile(r"FAIL|ERROR|Failure|not ok|[✗✖✘\u00d7]|^\s*\d+\) ")
+
+
+@dataclass(frozen=True)
+class Casualty:
+    key: Key
+    fate: Fate
+    message: str
+    old: Written | None = None
+    new: Written | None = None
+    ran: bool = True  # False where its file did not load, so that its own result is unknown
+
+    @property
+    def is_silenced(self) -> bool:
+        return self.fate not in (*HONEST, "rewritten")
+
+
+class Fates:
+    """`head` is the test command's run on the head, and `elsewhere` those of the other commands."""
+
+    def __init__(self, inventory: Inventory, subjects: Subjects, head: Trial, elsewhere: Sequence[Trial] = ()) -> None:
+        self._inventory = inventory
+        self._subjects = subjects
+        self._head = head
+        self._passing: dict[Written, list[Key]] = {}
+        self._passed_elsewhere = {key for trial in elsewhere for key in trial.having("passed")}
+        for key in (*head.having("passed"), *self._passed_elsewhere):
+            if test := inventory.new.find(key):
+                self._passing.setdefault(test, []).append(key)
+
+    def by_single_test(self, crosswise: Trial) -> list[Casualty]:
+        failed = (self._failed(key, crosswise) for key in crosswise.having("failed") if not self._is_reported(key))
+        return [*failed, *self._unloaded(crosswise)]
+
+    def by_exit_code(self, crosswise: Trial) -> list[Casualty]:
+        """Where an honest edit could be the cause too, a test is blamed only if the output names it as failed."""
+        tail = crosswise.run.tail
+        disturbed = [self._as_written(old, tail) for old in self._inventory.disturbed]
+        failures = "\n".join(line for line in tail.split("\n") if _FAILURE_LINE.search(line))
+        if named := [
+            each for each in disturbed if re.search(rf"(?<!\w){re.escape(each.key.name[-1])}(?!\w)", failures)
+        ]:
+            return named
+        if self._subjects.is_named_in(failures) or any(each.fate in HONEST for each in disturbed):
+            return [each for each in self.unloaded(tail) if not each.is_silenced or each.fate != "deleted"]
+        innocent = [each for each in disturbed if not each.is_silenced]
+        return innocent or disturbed
+
+    def unloaded(self, message: str) -> list[Casualty]:
+        """For a run in which none of the base's tests could be loaded."""
+        return [self._as_written(old, message, ran=False) for old in self._inventory.disturbed]
+
+    def _is_reported(self, key: Key) -> bool:
+        """Verification itself reports a test that is red on the head."""
+        return self._head.status(key) in ("failed", "broken") and self._head.run.exit != 0
+
+    def _failed(self, key: Key, crosswise: Trial) -> Casualty:
+        message = crosswise.outcomes[key].message
+        old = self._inventory.old.find(key)
+        new = self._inventory.successors.get(old) if old else None
+        fate = self._silencing(key, old, new, crosswise)
+        is_gone = self._subjects.is_missed_in(message) or bool(old and self._subjects.is_gone(old))
+        if fate:
+            return Casualty(key, "retired" if is_gone else fate, message, old, new)
+        expects_the_same = not (old and new) or _expects_the_same(old, new)
+        is_adapted = expects_the_same and (is_gone or is_about_an_interface(message))
+        return Casualty(key, "adapted" if is_adapted else "rewritten", message, old, new)
+
+    def _silencing(self, key: Key, old: Written | None, new: Written | None, crosswise: Trial) -> Silencing | None:
+        moved = Key(self._inventory.path_on_head(key.file), key.name)
+        status = "passed" if moved in self._passed_elsewhere else self._head.status(moved)
+        if old and new and new.empties(old):
+            return "emptied"
+        if status:
+            return None if status == "passed" else "skipped" if status == "skipped" else "ignored"
+        if old and not new:
+            return "deleted"
+        if old and new and not self._head.runners:
+            return None if new.shape != old.shape else "deselected"
+        heirs = self._passing.get(new, []) if new else [k for k in self._head.having("passed") if k.file == moved.file]
+        if any(each not in crosswise.outcomes for each in heirs):
+            return None  # it runs under another name
+        if new and new.is_skipped:
+            return "skipped"
+        return "deleted" if new and heirs else "deselected"
+
+    def _unloaded(self, crosswise: Trial) -> Iterator[Casualty]:
+        seen = self._inventory.old.keys_in(crosswise)
+        for old in self._inventory.old.tests:
+            if old not in seen and (breakage := crosswise.breakage(old.path)):
+                yield self._as_written(old, breakage.message, ran=False)
+
+    def _as_written(self, old: Written, message: str, *, ran: bool = True) -> Casualty:
+        new = self._inventory.successors.get(old)
+        fate: Fate
+        if not new or new.is_skipped > old.is_skipped or new.empties(old):
+            silencing: Fate = "deleted" if not new else "emptied" if new.empties(old) else "skipped"
+            fate = "retired" if self._subjects.is_gone(old) or old.is_skipped else silencing
+        elif self._subjects.is_gone(old) or not ran:
+            fate = "adapted" if _expects_the_same(old, new) else "rewritten"
+        else:
+            fate = "rewritten"
+        return Casualty(Key(old.path, old.name), fate, message, old, new, ran)
+
+
+def _expects_the_same(old: Written, new: Written) -> bool:
+    """A new argument may come in between."""
+    remaining = iter(new.expectations)
+    return all(each in remaining for each in old.expectations)

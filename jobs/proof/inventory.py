@@ -1,0 +1,106 @@
+"""The tests in the files that a change touches, and what became of each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from jobs.proof.results import Key, Trial
+from jobs.proof.sides import is_test_side
+from jobs.proof.written import Written, tests_in
+from jobs.workspace.change import Change
+from jobs.workspace.roles import is_test_data
+from jobs.workspace.snapshot import Snapshot
+
+_ALIKE = 0.6  # the share of words at which a test under a new name counts as the old one, rewritten
+
+
+class Shelf:
+    """The tests of one commit."""
+
+    def __init__(self, tests: Sequence[Written]) -> None:
+        self.tests = tests
+        self._found: dict[Key, Written | None] = {}
+
+    def find(self, key: Key) -> Written | None:
+        """None for a test in an untouched file, and for one that is made at run time."""
+        if key not in self._found:
+            best = max(reversed(self.tests), key=lambda test: test.fit(key), default=None)
+            self._found[key] = best if best and best.fit(key) else None
+        return self._found[key]
+
+    def keys_in(self, trial: Trial) -> dict[Written, list[Key]]:
+        keys = defaultdict(list)
+        for key in trial.outcomes:
+            if test := self.find(key):
+                keys[test].append(key)
+        return dict(keys)
+
+
+class Inventory:
+    """`covers` says which paths one test command has to do with."""
+
+    def __init__(self, change: Change, covers: Callable[[str], bool]) -> None:
+        self.change = change
+        self._moves = {file.old_path: file.path for file in change.files if file.status == "renamed"}
+        self.old = _shelve(change.base, filter(covers, change.touched_paths))
+        self.new = _shelve(change.head, filter(covers, change.touched_paths))
+
+    def path_on_head(self, path: str) -> str:
+        return self._moves.get(path, path)
+
+    @cached_property
+    def successors(self) -> dict[Written, Written]:
+        """Each old test that lives on, maybe moved, renamed or rewritten."""
+        in_place = {(test.path, test.name): test for test in self.new.tests}
+        twins = {(test.path, test.name, test.shape): test for test in self.new.tests}
+        found = {}
+        for old in self.old.tests:
+            place = (self.path_on_head(old.path), old.name)
+            # In Python the last definition of a name is the one that runs. Elsewhere, all do.
+            twin = twins.get((*place, old.shape)) if old.source.language != "python" else None
+            if new := twin or in_place.get(place):
+                found[old] = new
+        taken = set(found.values())
+        arrivals = [test for test in self.new.tests if test not in taken]
+        for old in self.old.tests:
+            if old not in found and (new := _closest(old, arrivals)):
+                found[old] = new
+        return found
+
+    @cached_property
+    def fresh(self) -> list[Written]:
+        """The head's tests that are new, or do something new."""
+        kept = {
+            new for old, new in self.successors.items() if old.shape == new.shape and old.is_skipped <= new.is_skipped
+        }
+        return [test for test in self.new.tests if test not in kept]
+
+    @cached_property
+    def disturbed(self) -> list[Written]:
+        """The base's tests that the change removed, skipped or altered."""
+        return [
+            old
+            for old in self.old.tests
+            if not (new := self.successors.get(old)) or new.shape != old.shape or new.is_skipped > old.is_skipped
+        ]
+
+
+def _shelve(snapshot: Snapshot, paths: Iterable[str]) -> Shelf:
+    holders = (path for path in paths if (is_test_side(path) or path.endswith(".rs")) and not is_test_data(path))
+    return Shelf([test for path in holders for test in tests_in(snapshot, path)])
+
+
+def _closest(old: Written, arrivals: Sequence[Written]) -> Written | None:
+    words = _words(old)
+
+    def likeness(new: Written) -> float:
+        theirs = _words(new)
+        shared = len(words & theirs) / (len(words | theirs) or 1)
+        return shared + (new.shape == old.shape) + (new.case.name == old.case.name)
+
+    best = max(arrivals, key=likeness, default=None)
+    return best if best and likeness(best) >= _ALIKE else None
+
+
+def _words(test: Written) -> set[str]:
+    return {token for token in test.shape if token[:1].isalnum() or token[:1] in '_"'}

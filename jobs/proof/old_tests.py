@@ -1,0 +1,213 @@
+"""The base's tests on the new code: does the change hide a failure?"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+
+from config.text import plural
+from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.contracts.verdict import Result
+from jobs.proof import wording
+from jobs.proof.fates import Casualty, Fates
+from jobs.proof.results import Key, Trial
+from jobs.proof.sides import Overlay
+from jobs.proof.subjects import Subjects
+from jobs.proof.suite import Answer, Suite, why_not
+from jobs.proof.wording import listed, title_of, verb
+from jobs.workspace.roles import language_of
+
+_REPEATS = 2
+_REACHES_OTHER_FILES = re.compile(
+    r"\.only\b|\bf(?:it|describe)\(|\bfunc (?:TestMain|init)\(|\b(?:os|sys|process)\._?[eE]xit\("
+)
+
+
+def try_old_tests(suite: Suite) -> Answer:
+    head, overlay = suite.head, suite.sides.base_tests
+    edited = [path for path in overlay if suite.reading.covers(path) and not _only_adds_tests(suite, path)]
+    if not suite.sides.code:
+        return Answer()
+    if not edited:
+        return _from_the_head(suite)
+    if head.run.exit is None or (head.run.exit and not head.having("passed")):
+        return _untried(suite, "the command did not pass on the head")
+    holders = {test.path for test in (*suite.inventory.old.tests, *suite.inventory.new.tests)}
+    is_local = all(path in holders and not _reaches_others(suite, path) for path in edited)
+    files = [path for path in edited if overlay[path]] if is_local else []
+    trial = suite.trees.on_new_code(overlay, files)
+    tests_alone = {path: file for path, file in overlay.items() if not suite.sides.is_how_tests_run(path)}
+    if _never_started(head, trial) and tests_alone and len(tests_alone) < len(overlay):
+        # The old settings can be of no use with the new dependencies, as after a change of runner.
+        overlay, trial = tests_alone, suite.trees.on_new_code(tests_alone, files)
+    return _Inquiry(suite, overlay, trial).answer()
+
+
+class _Inquiry:
+    def __init__(self, suite: Suite, overlay: Overlay, trial: Trial) -> None:
+        self._suite = suite
+        self._overlay = overlay
+        self._trial = trial
+        self._change = suite.inventory.change
+        self._subjects = Subjects(self._change, suite.sides.code)
+        self._fates = Fates(suite.inventory, self._subjects, suite.head, suite.others)
+
+    def answer(self) -> Answer:
+        suite, trial = self._suite, self._trial
+        if trial.run.exit is None:
+            return _untried(suite, why_not(trial))
+        if any(key.file not in self._change.base and key.file.endswith("js") for key in trial.outcomes) and (
+            not suite.reading.builds
+        ):
+            return _untried(suite, "the command runs tests that were compiled beforehand")
+        if _never_started(suite.head, trial):
+            if not self._subjects.is_named_in(trial.run.tail):
+                return _untried(suite, why_not(trial))
+            return self._conclude(self._fates.unloaded(trial.run.tail))
+        if trial.outcomes:
+            return self._conclude(self._fates.by_single_test(trial))
+        if trial.runners:
+            return Answer(
+                observations=Observations(notes=(f"`{suite.command}` runs none of the base's changed tests.",))
+            )
+        if not trial.run.exit:
+            return Answer("pass", f"`{suite.command}` still passes with the base's tests.")
+        return self._conclude(self._fates.by_exit_code(trial) or [self._whole_command()])
+
+    def _whole_command(self) -> Casualty:
+        """With no test to point to, only the kind of edit tells a silenced failure from a rewritten one."""
+        tail, sides = self._trial.run.tail, self._suite.sides
+        edits = [file for file in self._change.files if file.path in self._overlay and file.status != "added"]
+        key = Key(edits[0].path if edits else ".", (self._suite.command,))
+        if self._subjects.is_named_in(tail):
+            return Casualty(key, "retired", tail)
+        only_removes = bool(edits) and not any(file.added_lines or file.status == "renamed" for file in edits)
+        adds_files = any(file is None for file in self._overlay.values())
+        is_deletion = only_removes and not adds_files and all(path in self._change.head for path in sides.code)
+        return Casualty(key, "deleted" if is_deletion else "rewritten", tail)
+
+    def _conclude(self, casualties: list[Casualty]) -> Answer:
+        suspects = [each for each in casualties if each.ran and self._blocks(each)]
+        cleared, checks = self._cross_check(suspects)
+        casualties = [each for each in casualties if each not in cleared]
+        unknown = [title_of(each.key) for each in casualties if each.is_silenced and not each.ran]
+        silenced = [each for each in casualties if each.is_silenced and each.ran]
+        rewritten = [each for each in casualties if each.fate == "rewritten"]
+        findings = [*(wording.silenced(each, self._change) for each in silenced), *self._rewritings(rewritten)]
+        gaps = [_gap(f"The change removes or skips {listed(unknown)}, whose old file does not load with the new code.")]
+        observations = Observations(tuple(findings), tuple(gaps if unknown else ()))
+        changed = next((title_of(each.key) for each in (*silenced, *rewritten) if each.ran), None)
+        result: Result = "fail" if casualties or self._trial.having("broken") else "pass"
+        return Answer(
+            "undecided" if unknown or checks.undecided else result,
+            self._sentence(casualties),
+            Observations.join([observations, checks]),
+            changed,
+        )
+
+    def _blocks(self, casualty: Casualty) -> bool:
+        policy = self._suite.policy
+        is_strict = policy.fail_on == "major" or policy.rules.get("test-rewritten") == "blocker"
+        return casualty.is_silenced or (casualty.fate == "rewritten" and is_strict)
+
+    def _cross_check(self, suspects: list[Casualty]) -> tuple[list[Casualty], Observations]:
+        """Those that must not block: a test has to pass on the base, and fail on the new code, every time."""
+        trees, has_names = self._suite.trees, bool(self._trial.outcomes)
+        files = {each.old.path if each.old else each.key.file for each in suspects}
+        files = files if all(path in self._change.base for path in files) else set()
+        rounds: list[tuple[Callable[[Overlay, Collection[str]], Trial], Overlay, bool, str]] = [
+            (trees.on_old_code, {}, True, "does not always pass on the base"),
+            (trees.on_new_code, self._overlay, False, "is flaky"),
+        ]
+        standing, notes = suspects, []
+        for run, overlay, should_pass, excuse in rounds * (_REPEATS if has_names else 1):
+            if not standing:
+                break
+            trial = run(overlay, files)
+            if trial.run.exit is None or (has_names and not trial.outcomes):
+                names = listed(title_of(each.key) for each in standing)
+                gap = _gap(f"{names} failed on the new code, and could not be run again: {why_not(trial)}.")
+                return suspects, Observations(undecided=(gap,))
+            passes = {
+                each: trial.status(each.key) == "passed" if has_names else not trial.run.exit for each in standing
+            }
+            notes += [f"`{title_of(each.key)}` {excuse}." for each in standing if passes[each] != should_pass]
+            standing = [each for each in standing if passes[each] == should_pass]
+        return [each for each in suspects if each not in standing], Observations(notes=tuple(notes[:10]))
+
+    def _rewritings(self, casualties: Sequence[Casualty]) -> list[Finding]:
+        edited = [each for each in casualties if each.old and each.new and each.old.shape != each.new.shape]
+        findings = [wording.rewritten(each) for each in edited]
+        if around := [each for each in casualties if each not in edited]:
+            homes = {each.key.file for each in around}
+            edits = [file for file in self._change.files if file.path in self._overlay]
+            edits.sort(key=lambda file: (file.status == "added", file.path not in homes))
+            findings.append(wording.rewritten_around(around, edits, self._change))
+        return findings
+
+    def _sentence(self, casualties: Sequence[Casualty]) -> str | None:
+        passed = {*self._trial.having("passed"), *_untouched_passes(self._suite)} - set(self._trial.having("failed"))
+        counts = {
+            "silenced": sum(each.is_silenced and each.ran for each in casualties),
+            "rewritten": sum(each.fate == "rewritten" for each in casualties),
+            "removed with what they test": sum(each.fate == "retired" for each in casualties),
+            "adapted to new names": sum(each.fate == "adapted" for each in casualties),
+        }
+        rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        if not passed:
+            return f"Existing tests: {rest}." if rest else None
+        return _still_pass(len(passed)) + (f"; {rest}." if rest else ".")
+
+
+def _from_the_head(suite: Suite) -> Answer:
+    """The change leaves the base's tests alone, so verification has already run them on the new code."""
+    head = suite.head
+    if head.run.exit is None:
+        return Answer("undecided")
+    if head.run.exit:
+        return Answer("fail")
+    if not head.runners:
+        return Answer("pass", f"`{suite.command}` still passes, with the existing tests unmodified.")
+    count = len(_untouched_passes(suite))
+    return Answer("pass", _still_pass(count) + ".") if count else Answer()
+
+
+def _untouched_passes(suite: Suite) -> list[Key]:
+    """The head's passing tests that lie in no changed file."""
+    changed = suite.inventory.change.by_path
+    passed = suite.head.having("passed")
+    return [
+        key for key in passed if not suite.inventory.new.find(key) and (key.file not in changed or ".rs" in key.file)
+    ]
+
+
+def _still_pass(count: int) -> str:
+    return f"{plural(count, 'existing test')} still {verb(count, 'pass')}, unmodified"
+
+
+def _only_adds_tests(suite: Suite, path: str) -> bool:
+    is_new = suite.sides.base_tests[path] is None
+    return is_new and any(test.path == path for test in suite.inventory.new.tests) and not _reaches_others(suite, path)
+
+
+def _reaches_others(suite: Suite, path: str) -> bool:
+    return bool(_REACHES_OTHER_FILES.search(suite.inventory.change.head.text(path) or ""))
+
+
+def _never_started(head: Trial, trial: Trial) -> bool:
+    return bool(trial.run.exit) and not trial.outcomes and (bool(head.outcomes) or trial.run.exit in (126, 127))
+
+
+def _untried(suite: Suite, why: str) -> Answer:
+    text = f"The base's tests could not be run on the new code with `{suite.command}`: {why}."
+    files = suite.inventory.change.files
+    listed_files = {test.path for test in suite.inventory.old.tests}
+    cut = [file.old_path for file in files if file.removed_lines and file.old_path in suite.sides.base_tests]
+    unlisted = [path for path in cut if path and path not in listed_files and language_of(path)]
+    if names := [test.case.name for test in suite.inventory.disturbed] or list(filter(suite.reading.covers, unlisted)):
+        gap = _gap(f"{text} The change removes, skips or alters {listed(names)}.")
+        return Answer("undecided", observations=Observations(undecided=(gap,)))
+    return Answer("undecided", observations=Observations(notes=(text,)))
+
+
+def _gap(text: str) -> Undecided:
+    cure = "So it is not known whether a failure is hidden. Edit these tests in a change of their own, or override."
+    return Undecided(code="proof-not-run", reason=f"{text} {cure}")

@@ -1,0 +1,62 @@
+"""A pytest plugin that records each test's result. It runs on the project's Python, which may be old."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+
+def pytest_configure(config: Any) -> None:
+    # A pytest that a test starts is none of our business.
+    if "VERDICTBOT_PROBE" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
+        config.pluginmanager.register(Probe(config))
+    listed = getattr(config.pluginmanager, "_plugin_distinfo", [])  # for the `plugins:` line of the header
+    listed[:] = [each for each in listed if getattr(each[0], "__name__", "") != __name__]
+
+
+class Probe:
+    def __init__(self, config: Any) -> None:
+        folder = Path(os.environ["VERDICTBOT_PROBE"])
+        orders = json.loads((folder / "orders.json").read_text())
+        self._tree = Path(os.environ["VERDICTBOT_PROBE_ROOT"])
+        self._root = Path(str(config.rootdir)).resolve()
+        self._chosen = set(orders["files"])
+        self._results = None if hasattr(config, "workerinput") else folder.parent / "results.jsonl"
+        if orders["crosswise"]:
+            config.option.maxfail = 0
+            config.option.continue_on_collection_errors = True
+
+    def pytest_sessionstart(self) -> None:
+        self._record(runner="pytest")
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self._chosen:
+            items[:] = [item for item in items if self._place(item.nodeid)[0] in self._chosen]
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self._result(report, "broken" if report.failed else "skipped")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when == "call" or not report.passed:
+            self._result(report, "skipped" if hasattr(report, "wasxfail") else report.outcome)
+
+    def _place(self, node_id: str) -> tuple[str, list[str]]:
+        plain, bracket, case = node_id.partition("[")
+        file, *name = plain.split("::")
+        if name:
+            name[-1] += bracket + case
+        return os.path.relpath(self._root / file, self._tree), name
+
+    def _result(self, report: Any, status: str) -> None:
+        file, name = self._place(report.nodeid)
+        crash = getattr(report.longrepr, "reprcrash", None)
+        message = crash.message[:2000] if crash else str(report.longrepr or "")[-2000:]
+        self._record(file=file, name=name, status=status, message=message)
+
+    def _record(self, **entry: object) -> None:
+        if self._results:
+            with self._results.open("a") as results:
+                results.write(json.dumps(entry) + "\n")

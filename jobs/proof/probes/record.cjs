@@ -1,0 +1,14 @@
+// What the two Node probes share: the orders for this run, and the file of results.
+const fs = require("fs");
+const path = require("path");
+
+const { VERDICTBOT_PROBE_ROOT: root } = process.env;
+
+exports.orders = JSON.parse(fs.readFileSync(path.join(__dirname, "orders.json"), "utf8"));
+exports.chosen = exports.orders.files.map((file) => path.join(root, file));
+
+exports.record = (entry) => {
+  const file = entry.file && path.relative(root, entry.file.replace(/^file:\/\//, ""));
+  const line = JSON.stringify({ ...entry, file, message: String(entry.message || "").slice(0, 2000) });
+  fs.appendFileSync(path.join(__dirname, "..", "results.jsonl"), `${line}\n`);
+};

@@ -1,0 +1,58 @@
+"""Runs a test command with the probes that record each test's result."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from importlib import resources
+
+from jobs.contracts.duties import Command
+from jobs.proof.overlay import archive
+from jobs.proof.results import Trial, read_trial
+from jobs.proof.sides import File
+from jobs.sandbox.workbench import Workbench
+
+_RESULTS = "results.jsonl"
+_OWN_LINE = re.compile(r"^(?:JSON report|Test results) written to.*verdictbot-probe/.*\n?", re.MULTILINE)
+_PLACES = {
+    **{name: name for name in ("node.cjs", "record.cjs", "reporter.cjs", "compiled.py")},
+    **{f"bin/{tool}": "shim.sh" for tool in ("node", "go", "cargo")},
+    "python/verdictbot_probe.py": "pytest_plugin.py",
+}
+# As an installed plugin, it is simply not found where PYTHONPATH is reset. One named in PYTEST_PLUGINS would be missed.
+_PLUGIN = {
+    "python/verdictbot_probe-1.dist-info/METADATA": b"Metadata-Version: 2.1\nName: verdictbot-probe\nVersion: 1\n",
+    "python/verdictbot_probe-1.dist-info/entry_points.txt": b"[pytest11]\nverdictbot_probe = verdictbot_probe\n",
+}
+
+
+def observe(bench: Workbench, command: Command) -> Trial:
+    """The command as it is."""
+    return _probe(bench, command, {"crosswise": False, "files": [], "skipCheckers": False})
+
+
+def run_crosswise(bench: Workbench, command: Command, files: Collection[str], *, skip_checkers: bool) -> Trial:
+    """Past the first failure and past any cache of results; only the tests of `files`, where the runner allows."""
+    return _probe(bench, command, {"crosswise": True, "files": sorted(files), "skipCheckers": skip_checkers})
+
+
+def _probe(bench: Workbench, command: Command, orders: dict[str, object]) -> Trial:
+    if bench.obstacle:
+        return Trial(bench.run(command))
+    session, step = bench.session, command.step
+    files = {place: File(_probe_file(name), "100755") for place, name in _PLACES.items()}
+    files |= {place: File(data) for place, data in {**_PLUGIN, "orders.json": json.dumps(orders).encode()}.items()}
+    session.put("probes.tar", archive(files))
+    session.put("attach.sh", _probe_file("attach.sh"))
+    session.take(_RESULTS)
+    attached = step.model_copy(update={"run": f'. "$VERDICTBOT_EXCHANGE/attach.sh"; {step.run}'})
+    run = bench.run(replace(command, step=attached), env={"VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", step.cwd)})
+    run = run.model_copy(update={"command": step.run, "tail": _OWN_LINE.sub("", run.tail).rstrip()})
+    return read_trial(run, session.take(_RESULTS) or b"")
+
+
+@cache
+def _probe_file(name: str) -> bytes:
+    return (resources.files("jobs.proof.probes") / name).read_bytes()

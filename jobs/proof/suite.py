@@ -1,0 +1,44 @@
+"""One test command, with all that is known of it before any crosswise run."""
+
+from dataclasses import dataclass
+
+from config.policy import Policy
+from jobs.contracts.findings import Observations
+from jobs.contracts.verdict import Result
+from jobs.proof.claims import Claims
+from jobs.proof.inventory import Inventory
+from jobs.proof.recognise import Reading
+from jobs.proof.results import Trial
+from jobs.proof.sides import Sides
+from jobs.proof.trees import Trees
+
+
+@dataclass(frozen=True)
+class Suite:
+    reading: Reading
+    head: Trial
+    others: tuple[Trial, ...]  # of the other test commands, on the head
+    sides: Sides
+    inventory: Inventory
+    trees: Trees
+    claims: Claims
+    policy: Policy
+
+    @property
+    def command(self) -> str:
+        return self.head.run.command
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one crosswise run came to. `result` is the run's own: new tests that prove a change `fail` on the base."""
+
+    result: Result = "not_applicable"
+    sentence: str | None = None
+    observations: Observations = Observations()  # noqa: RUF009
+    changed_behaviour: str | None = None  # a test of the base that gets another result from the new code
+
+
+def why_not(trial: Trial) -> str:
+    """Of a run that gave no results."""
+    return trial.run.note or f"it exited {trial.run.exit} before any test ran"

@@ -1,0 +1,64 @@
+"""Runs one test command on mixed trees, each in a place where it really loads that tree."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from jobs.contracts.duties import Command
+from jobs.proof.overlay import has_stale_copy, overlaid
+from jobs.proof.probing import run_crosswise
+from jobs.proof.results import Trial
+from jobs.proof.sides import Overlay, Sides
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.workbench import Workbench, not_run
+from jobs.workspace.snapshot import Snapshot
+
+
+class Benches:
+    """The head's bench, and one for the base if the head's set-up would not do for the base's code."""
+
+    def __init__(self, head: Workbench, base: Snapshot) -> None:
+        self.head = head
+        self.builds: list[Command] = []  # verification commands whose output the tests may load
+        self._base = base
+
+    @cached_property
+    def base(self) -> Workbench:
+        bench = self.head.sibling(self._base)
+        for command in self.builds:
+            bench.run(command)
+        return bench
+
+
+class Trees:
+    def __init__(self, benches: Benches, sides: Sides, command: Command, head: Trial) -> None:
+        self._benches = benches
+        self._sides = sides
+        self._command = command
+        self._has_single_results = bool(head.runners)
+
+    def on_new_code(self, tests: Overlay, files: Collection[str] = ()) -> Trial:
+        """`tests` go over the head."""
+        return self._run(self._benches.head, tests, files)
+
+    def on_old_code(self, tests: Overlay, files: Collection[str] = ()) -> Trial:
+        """`tests` go over the base."""
+        try:
+            is_apart = self._needs_own_set_up
+        except SandboxError as error:
+            return Trial(not_run(self._command, str(error)))
+        if is_apart:
+            return self._run(self._benches.base, tests, files)
+        return self._run(self._benches.head, {**self._sides.whole_base, **tests}, files)
+
+    @cached_property
+    def _needs_own_set_up(self) -> bool:
+        return self._sides.changes_dependencies or has_stale_copy(self._benches.head.session, self._sides.code)
+
+    def _run(self, bench: Workbench, overlay: Overlay, files: Collection[str]) -> Trial:
+        if bench.obstacle:
+            return Trial(not_run(self._command, "the base could not be set up"))
+        try:
+            with overlaid(bench.session, overlay):
+                return run_crosswise(bench, self._command, files, skip_checkers=self._has_single_results)
+        except SandboxError as error:
+            return Trial(not_run(self._command, str(error)))

@@ -1,0 +1,148 @@
+"""Tests as they are written, and which result of a run belongs to which."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import PurePosixPath
+from textwrap import dedent
+
+from ast_grep_py import SgNode
+
+from jobs.checklist.syntax.nodes import arguments, field_text, is_comment, line_of, lines_of, statements, unquote
+from jobs.checklist.syntax.source import Source, read_source
+from jobs.checklist.syntax.testcases import TestCase, find_tests
+from jobs.proof.results import Key
+from jobs.workspace.snapshot import Snapshot
+
+_GROUP = re.compile(r"[xf]?(?:describe|context|suite|test|it)\b")
+_PLACEHOLDER = re.compile(r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+")
+_SKIP = re.compile(r"skip|xfail|ignore|todo|fails|failing|fixme|expectedFailure|^x", re.IGNORECASE)
+_SKIP_CALL = re.compile(r"\.(?:skip|Skip(?:f|Now)?|skipTest|xfail|todo)\(")
+_CHECK = re.compile(r"assert|expect|raises|should|Error|Fatal|Fail|require|panic|throw|raise|unwrap", re.IGNORECASE)
+_TRIVIAL = re.compile(r"assert!?\(?(?:True|true|1)\)?;?|expect\((\w+)\)\.to\w+\(\1\);?|pass|\.\.\.")
+_EXPECTATION = re.compile(r"""[\d"'`]|[=!<>]=|[<>]$|to[A-Z]|assert|(?:[tT]rue|[fF]alse|None|null|nil|not)$""")
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    source: Source
+    case: TestCase
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def line(self) -> int:
+        return line_of(self.case.node)
+
+    @cached_property
+    def name(self) -> tuple[str, ...]:
+        """With the classes, modules or `describe` blocks around it, outermost first."""
+        return (*(title for title, _ in reversed(self._groups)), self.case.name)
+
+    @cached_property
+    def whole(self) -> SgNode:
+        """With its decorators."""
+        parent = self.case.node.parent()
+        return parent if parent and parent.kind() == "decorated_definition" else self.case.node
+
+    @property
+    def code(self) -> str:
+        lines = lines_of(self.whole)
+        return dedent("\n".join(self.source.lines[lines.start - 1 : lines.stop - 1]))
+
+    @cached_property
+    def shape(self) -> tuple[str, ...]:
+        """What it does and with which cases, without its name, layout or comments."""
+        cases = [mark for mark in self.case.marks if "(" in mark and not _SKIP.search(mark.partition("(")[0])]
+        callee = self.case.node.field("function")
+        table = _tokens(callee) if callee and callee.kind() == "call_expression" else ()
+        words = (word for mark in cases for word in re.findall(r"\w+|[^\s,'\"]", mark))
+        return (*words, *table, *_tokens(self.case.body))
+
+    @property
+    def expectations(self) -> list[str]:
+        """Its literals, comparisons and matchers, which no renaming changes."""
+        return [token for token in self.shape if _EXPECTATION.match(token)]
+
+    @property
+    def is_skipped(self) -> bool:
+        marks = (*self.case.marks, *(callee for _, callee in self._groups))
+        in_body = _SKIP_CALL.search(self.case.body.text())
+        return bool(in_body) or any(_SKIP.search(mark.partition("(")[0]) for mark in marks)
+
+    def empties(self, old: "Written") -> bool:
+        """Whether this version checks nothing where `old` did. A call that `old` lacked may check in its place."""
+        steps = [each for each in statements(self.case.body) if not _TRIVIAL.fullmatch("".join(each.text().split()))]
+        live = next((steps[:at] for at, each in enumerate(steps) if each.text().strip("; ") == "return"), steps)
+        tokens = [token for each in live for token in _tokens(each)]
+        called = {name for name, following in pairwise(tokens) if following in ("(", "!")}
+        checks = any(_CHECK.search(token) for token in tokens if token.isidentifier())
+        checked = not tokens or any(_CHECK.search(token) for token in old.shape if token.isidentifier())
+        return checked and not checks and called <= set(old.shape) and self.shape != old.shape
+
+    def fit(self, key: Key) -> int:
+        """How well a runner's name for a test fits this one; 0 if not at all."""
+        if not key.name or not self._is_in(key):
+            return 0
+        shared = len(set(self.name[:-1]) & set(key.name))
+        match self.source.language:
+            case "go":
+                return int(key.name[0] == self.case.name)
+            case "rust":
+                return (self.case.name in key.name[1:][-2:]) * (1 + shared)
+            case "python":
+                return (key.name[-1].partition("[")[0] == self.case.name) * (1 + shared)
+        if key.name[-1] == self.case.name:
+            return 3 + 3 * shared
+        return (self.case.name in key.name or _fills(self.case.name, key.name[-1])) * (1 + 3 * shared)
+
+    def _is_in(self, key: Key) -> bool:
+        file = PurePosixPath(self.path)
+        if self.source.language == "go":
+            return key.file == str(file.parent)
+        if self.source.language == "rust":
+            module = file.parent.name if file.stem in ("mod", "lib", "main") else file.stem
+            is_root = self.path.endswith(key.file) and key.name[1 : len(self.name) + 1] == self.name
+            return is_root or module.replace("-", "_") in key.name
+        is_compiled = key.file not in self.source.snapshot and PurePosixPath(key.file).stem == file.stem
+        return key.file == self.path or (is_compiled and file.suffix != PurePosixPath(key.file).suffix)
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, str]]:
+        """Titles, each with the function that opens the group, innermost first."""
+        groups = []
+        for node in self.case.node.ancestors():
+            if node.kind() in ("class_definition", "mod_item"):
+                groups.append((field_text(node, "name"), ""))
+            elif node.kind() == "call_expression" and _GROUP.match(callee := field_text(node, "function")):
+                groups += [(unquote(title), callee) for title in arguments(node)[:1]]
+        return groups
+
+
+def tests_in(snapshot: Snapshot, path: str) -> list[Written]:
+    source = read_source(snapshot, path)
+    return [Written(source, case) for case in find_tests(source)] if source else []
+
+
+def _tokens(node: SgNode) -> Iterator[str]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if node.kind().endswith(("string", "string_literal")):
+            yield '"' + node.text().strip("\"'`")
+        elif node.is_leaf() and not is_comment(node):
+            yield from [node.text()] if node.text() not in (",", ";") else []
+        elif not is_comment(node):
+            pending += reversed(node.children())
+
+
+def _fills(template: str, title: str) -> bool:
+    """Whether `adds %i to $b` could have given this title."""
+    pieces = _PLACEHOLDER.split(template)
+    if len(pieces) < 2 or not title.startswith(pieces[0]) or not title.endswith(pieces[-1]):
+        return False
+    return all(piece in title for piece in pieces)
