@@ -4,9 +4,10 @@ import os
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from datetime import datetime
 from http.client import HTTPConnection
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
@@ -64,8 +65,14 @@ def acknowledgements(github, service, shop):
                 pull.edit(title=f"Round {number}")
     deliveries = [("POST", "/webhook", event.body, event.headers) for event in events]
 
+    # The client has a process of its own, or it would wait for the fake GitHub's share of this one.
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as client:
+        return client.submit(bursts, service.url, deliveries).result()
+
+
+def bursts(url, deliveries):
     def timed(request):
-        connection = HTTPConnection(urlsplit(service.url).netloc)
+        connection = HTTPConnection(urlsplit(url).netloc)
         began = time.perf_counter()
         connection.request(*request)
         status = connection.getresponse().status

@@ -16,6 +16,7 @@ from config.errors import UsageError
 from config.settings.base import PREFIX
 from config.settings.github import GitHubSettings
 from config.settings.model import ModelSettings
+from config.settings.sandbox import SandboxSettings
 from config.settings.service import ServiceSettings
 
 _LOCK_WAIT_SECONDS = 2  # the children of a killed service need a moment to follow it
@@ -25,11 +26,13 @@ def prepare() -> tuple[ServiceSettings, GitHubSettings]:
     """Check the settings, and move to the data folder: the folder that we were started in may be anyone's checkout."""
     settings, github = ServiceSettings.load(), GitHubSettings.load()
     ModelSettings.load()
+    SandboxSettings.load()
     if github.private_key or github.private_key_path:
         _check_key(github)
     os.environ[f"{PREFIX}DATA_DIR"] = str(settings.data_dir)
-    if github.private_key_path:
-        os.environ[f"{PREFIX}PRIVATE_KEY_PATH"] = str(github.private_key_path.expanduser().absolute())
+    for name in (f"{PREFIX}PRIVATE_KEY_PATH", f"{PREFIX}ENV_FILE", "SSL_CERT_FILE", "GIT_SSL_CAINFO"):
+        if path := os.environ.get(name):
+            os.environ[name] = str(Path(path).expanduser().absolute())
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.chdir(settings.data_dir)

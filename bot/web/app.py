@@ -12,16 +12,15 @@ from bot.web.state import State
 from config.settings.github import GitHubSettings
 from config.settings.service import ServiceSettings
 from jobs.queue.agenda import Agenda
-from jobs.queue.connection import connect_to
-
-_REDIS_TIMEOUT_SECONDS = 4  # twice that is still within the ten seconds that GitHub waits
+from jobs.queue.connection import connect_to, redis_url
+from jobs.queue.intake import Intake
 
 log = structlog.get_logger()
 
 
 def create_app(settings: ServiceSettings, github: GitHubSettings) -> FastAPI:
     app = FastAPI(openapi_url=None, exception_handlers={HTTPException: _refuse})
-    app.state.shared = State(Agenda(connect_to(settings, timeout=_REDIS_TIMEOUT_SECONDS), settings), github)
+    app.state.shared = State(Agenda(connect_to(settings), settings), Intake(redis_url(settings)), github)
     for routes in (webhook, health):
         app.include_router(routes.router)
     return app

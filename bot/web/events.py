@@ -44,10 +44,11 @@ class RepositoryEvent(Event):
 class PullEvent(RepositoryEvent):
     number: Id = Field(validation_alias=AliasPath("pull_request", "number"))
     head: Sha | None = Field(None, validation_alias=AliasPath("pull_request", "head", "sha"))
+    base_branch: str | None = Field(None, validation_alias=AliasPath("pull_request", "base", "ref"))
     at: AwareDatetime | None = Field(None, validation_alias=AliasPath("pull_request", "updated_at"))
 
     def entries(self) -> Entries:
-        return [(self.task("pull", self.number), Changed(head=self.head, at=self.at))]
+        return [(self.task("pull", self.number), Changed(head=self.head, base_branch=self.base_branch, at=self.at))]
 
 
 class IssueEvent(RepositoryEvent):

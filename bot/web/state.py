@@ -6,11 +6,13 @@ from fastapi import Request
 
 from config.settings.github import GitHubSettings
 from jobs.queue.agenda import Agenda
+from jobs.queue.intake import Intake
 
 
 @dataclass
 class State:
     agenda: Agenda
+    intake: Intake
     github: GitHubSettings
 
     @property

@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from redis import RedisError
 from starlette.background import BackgroundTask
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from bot.web.events import Entries, entries_for
@@ -44,10 +43,10 @@ async def receive(request: Request) -> JSONResponse:
     if not all(state.agenda.settings.allows(task.repo.account) for task, _ in entries):
         raise HTTPException(403, "This account is not among VERDICTBOT_ALLOWED_ACCOUNTS.")
     try:
-        lanes = await run_in_threadpool(_accept, state.agenda, entries)
+        lanes = [task.lane for task, note in entries if await state.intake.accept(task, note)]
     except RedisError:
         raise HTTPException(503, "Redis is unavailable, so the delivery was not queued.") from None
-    log.info("delivery queued", delivery=delivery, kind=event, task=entries[0][0].key)
+    log.debug("delivery queued", delivery=delivery, kind=event, task=entries[0][0].key)
     call = BackgroundTask(_call_workers, state.agenda, lanes) if lanes else None
     return JSONResponse({"status": "queued"}, 202, background=call)
 
@@ -89,10 +88,6 @@ def _read(event: str, body: bytes, delivery: str) -> Entries:
     except ValidationError as error:
         fields = ", ".join(".".join(map(str, each["loc"])) for each in error.errors()[:10])
         raise HTTPException(400, f"The {event} event has no usable {fields}.") from None
-
-
-def _accept(agenda: Agenda, entries: Entries) -> list[Lane]:
-    return [task.lane for task, note in entries if agenda.accept(task, note)]
 
 
 def _call_workers(agenda: Agenda, lanes: list[Lane]) -> None:

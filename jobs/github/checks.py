@@ -24,6 +24,9 @@ class Shown(Value):
     annotations: int = 0  # of that view, on GitHub already
     unsure: bool = False
 
+    def shows(self, view: View) -> bool:
+        return self.digest == _digest(view) and not self.unsure
+
 
 @dataclass(frozen=True)
 class CheckWriter:
@@ -33,10 +36,8 @@ class CheckWriter:
     record: Callable[[Shown], None]
 
     def show(self, view: View, shown: Shown | None) -> None:
-        digest = hashlib.sha256(view.model_dump_json().encode()).hexdigest()
-        if shown and shown.digest == digest and not shown.unsure:
-            return
-        shown = self.look_up(view.name, shown)
+        """`shown` is what `look_up` gave."""
+        digest = _digest(view)
         if shown and shown.status == "completed" and shown.digest == digest:
             self.record(shown)
             return
@@ -84,3 +85,7 @@ class CheckWriter:
         else:
             run = self.client.update_check_run(shown.id, state)
         return shown.model_copy(update={"id": run.id, "status": run.status})
+
+
+def _digest(view: View) -> str:
+    return hashlib.sha256(view.model_dump_json().encode()).hexdigest()

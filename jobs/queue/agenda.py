@@ -37,20 +37,17 @@ class Agenda:
 
     def put(self, task: Task, note: Note | None = None) -> None:
         """With a note, the task is done at least once more. Without, it is only added if it is absent."""
-        if self._put(task, note):
+        keys, arguments = put_request(task, note)
+        if self.run(scripts.PUT, keys, *arguments):
             self.call_worker(task.lane)
-
-    def accept(self, task: Task, note: Note) -> bool:
-        """Record a delivery's note, once however often it comes. True if a worker should now be called.
-
-        In a burst only the first delivery needs one: that worker calls the others, and the answers stay quick.
-        """
-        return self._put(task, note, f"{PREFIX}delivery:{note.delivery}:{task.key}") == 1
 
     def drop(self, task: Task) -> None:
         """Take the task off the agenda. A worker that has it stops."""
         lane, *records = _keys(task)
-        self.redis.pipeline().zrem(lane, task.key).delete(*records).execute()
+        with self.redis.pipeline() as steps:
+            steps.zrem(lane, task.key)
+            steps.delete(*records)
+            steps.execute()
 
     def tasks_of(self, repo: Repo) -> list[Task]:
         keys = self.redis.scan_iter(f"{PREFIX}task:{repo.id}/*", count=1000)
@@ -97,11 +94,6 @@ class Agenda:
     def run(self, script: str, keys: list[str], *arguments: str | bytes | float) -> Any:
         return self.redis.register_script(script)(keys, arguments)
 
-    def _put(self, task: Task, note: Note | None, *once: str) -> int:
-        noted = note.model_dump_json() if note else ""
-        arguments = (task.key, task.model_dump_json(), noted, REDELIVERY_SECONDS)
-        return int(self.run(scripts.PUT, [*_keys(task), *once], *arguments))
-
 
 @dataclass(frozen=True)
 class Claim:
@@ -130,6 +122,13 @@ class Claim:
         keys = [*_keys(self.task), *([record] if record else [])]
         if not self.agenda.run(script, keys, self.task.key, self.owner, *arguments):
             raise ClaimLostError(self.task.key)
+
+
+def put_request(task: Task, note: Note | None, delivery: str | None = None) -> tuple[list[str], list[str]]:
+    """The keys and arguments of the PUT script."""
+    once = [f"{PREFIX}delivery:{delivery}:{task.key}"] if delivery else []
+    noted = note.model_dump_json() if note else ""
+    return [*_keys(task), *once], [task.key, task.model_dump_json(), noted, str(REDELIVERY_SECONDS)]
 
 
 def _lane_key(lane: Lane) -> str:

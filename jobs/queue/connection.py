@@ -21,9 +21,13 @@ def connect(url: str, *, patience: float = 0, timeout: float = 5) -> Redis:
 
 
 def connect_to(settings: ServiceSettings, *, patience: float = 0, timeout: float = 5) -> Redis:
+    return connect(redis_url(settings), patience=patience, timeout=timeout)
+
+
+def redis_url(settings: ServiceSettings) -> str:
     if settings.redis_url is None:
         raise UsageError("Set VERDICTBOT_REDIS_URL to the Redis that `verdictbot serve` uses.")
-    return connect(settings.redis_url.get_secret_value(), patience=patience, timeout=timeout)
+    return settings.redis_url.get_secret_value()
 
 
 def require_redis(settings: ServiceSettings) -> None:

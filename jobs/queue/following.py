@@ -13,27 +13,28 @@ _TICK = re.compile(r"\[[xX]\]")
 
 def follow(case: Case, pull: Pull, notes: Sequence[Note]) -> Case:
     """The case with the present head, and without a run that reviewed something else."""
-    sightings = [note.at for note in notes if isinstance(note, Changed) and note.head == pull.head_sha and note.at]
-    if case.head == pull.head_sha and case.head_since:
-        sightings.append(case.head_since)
+    now = pull.head_sha, pull.base_ref
+    sightings = [note.at for note in notes if isinstance(note, Changed) and _change(note) == now and note.at]
+    if _change(case) == now and case.since:
+        sightings.append(case.since)
     fits = case.run is not None and pull.is_open and _basis(case.run.target) == _basis(Target.of(pull))
-    return case.model_copy(
-        update={
-            "head": pull.head_sha,
-            "head_since": min([*sightings, pull.updated_at]),
-            "run": case.run if fits else None,
-        }
-    )
+    changes = {"head": pull.head_sha, "base_branch": pull.base_ref, "since": min([*sightings, pull.updated_at])}
+    return case.model_copy(update=changes | {"run": case.run if fits else None})
 
 
 def saw_head(comment: Commented, before: Case, case: Case, notes: Sequence[Note]) -> bool:
-    """Whether the present head was pushed before the comment was written. A comment does not name its commit."""
-    assert case.head_since
-    if case.head_since != comment.at:
-        return case.head_since < comment.at
+    """Whether the last push or retarget came before the comment was written. A comment does not name its commit."""
+    assert case.since
+    if case.since != comment.at:
+        return case.since < comment.at
     # GitHub's clock counts whole seconds. Within one, the order of arrival decides.
-    pushes = [note.head for note in notes[: notes.index(comment)] if isinstance(note, Changed) and note.head]
-    return case.head in (before.head, *pushes) or not (before.head or pushes)
+    known = [_change(note) for note in notes[: notes.index(comment)] if isinstance(note, Changed) and note.at]
+    known += [_change(before)] if before.since else []
+    return not known or _change(case) in known
+
+
+def _change(of: Case | Changed) -> tuple[str | None, str | None]:
+    return of.head, of.base_branch
 
 
 def _basis(target: Target) -> tuple[str, str, list[str]]:

@@ -18,10 +18,11 @@ class Noted(Stored):
 
 
 class Changed(Noted):
-    """Look again. `head` was the pull request's head at the time `at`, by GitHub's clock."""
+    """Look again. The pull request had this head and target branch at the time `at`, by GitHub's clock."""
 
     kind: Literal["changed"] = "changed"
     head: str | None = None
+    base_branch: str | None = None
     at: AwareDatetime | None = None
 
 

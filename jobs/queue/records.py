@@ -62,7 +62,8 @@ class Case(Stored):
     """A pull request or a merge group."""
 
     head: str = ""
-    head_since: AwareDatetime | None = None  # by GitHub's clock; never earlier than the push
+    base_branch: str = ""
+    since: AwareDatetime | None = None  # when both were so, by GitHub's clock; never earlier than the push or retarget
     run: Run | None = None
     released: str | None = None  # the fork's commit that may run
     acts: tuple[Act, ...] = ()

@@ -33,8 +33,10 @@ class Store:
         claim.save(_key(type(record), of), zlib.compress(record.model_dump_json().encode(), 1), self._seconds)
 
     def link_issue(self, issue: str, pull: Task) -> None:
-        key = _issue_key(issue)
-        self._redis.pipeline().sadd(key, pull.model_dump_json()).expire(key, self._seconds).execute()
+        with self._redis.pipeline() as steps:
+            steps.sadd(_issue_key(issue), pull.model_dump_json())
+            steps.expire(_issue_key(issue), self._seconds)
+            steps.execute()
 
     def pulls_closing(self, issue: str) -> list[Task]:
         return [Task.model_validate_json(each) for each in self._redis.smembers(_issue_key(issue))]

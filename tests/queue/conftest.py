@@ -7,13 +7,13 @@ from tests.support.service import redis_server
 
 
 @pytest.fixture(scope="session")
-def _redis_url(tmp_path_factory):
+def redis_url(tmp_path_factory):
     with redis_server(tmp_path_factory.mktemp("redis")) as url:
         yield url
 
 
 @pytest.fixture
-def agenda(_redis_url):
-    with connect(_redis_url) as redis:
+def agenda(redis_url):
+    with connect(redis_url) as redis:
         redis.flushall()
         yield Agenda(redis, ServiceSettings.load())

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import zlib
 
@@ -5,6 +6,7 @@ import pytest
 
 from config.settings.service import ServiceSettings
 from jobs.queue.agenda import Agenda, ClaimLostError
+from jobs.queue.intake import Intake
 from jobs.queue.notes import Changed
 from jobs.queue.records import Case
 from jobs.queue.spend import reserve
@@ -18,14 +20,17 @@ def task(number=1, repository=7, kind="pull"):
     return Task(kind=kind, repo=Repo(installation=1, id=repository, name=f"acme/shop-{repository}"), ref=str(number))
 
 
-def test_notes_for_one_task_are_handed_over_together_and_a_repeated_delivery_counts_once(agenda):
+def test_notes_for_one_task_are_handed_over_together_and_a_repeated_delivery_counts_once(agenda, redis_url):
+    def accept(note):
+        return asyncio.run(Intake(redis_url).accept(task(), note))
+
     first, second = Changed(delivery="a"), Changed(delivery="b")
-    assert [agenda.accept(task(), note) for note in (first, second, first)] == [True, False, False]
+    assert [accept(note) for note in (first, second, first)] == [True, False, False]
 
     claim = agenda.claim("desk")
     assert (claim.task, claim.notes) == (task(), (first, second))
     claim.finish()
-    assert not agenda.accept(task(), first)
+    assert not accept(first)
     assert agenda.claim("desk") is None
 
 

@@ -101,7 +101,7 @@ def test_an_override_does_not_pass_a_commit_that_was_pushed_after_it(github, ser
     service.settle()
 
     assert [check.conclusion for check in pull.checks()] == ["failure"]
-    assert "pushed after" in replies_in(pull)[0]
+    assert "after that comment" in replies_in(pull)[0]
 
 
 def test_mistakes_get_a_hint_and_quoted_commands_get_nothing(service, shop):

@@ -86,6 +86,18 @@ def test_pull_requests_that_share_a_commit_share_the_worse_result(service, new_s
     assert harmless.check().conclusion == "success"
 
 
+def test_a_commit_does_not_turn_green_for_a_pull_request_whose_delivery_never_came(github, service, new_shop):
+    shop = new_shop("fail_on: major\n")
+    shop.push({"shop/files.py": swallowing()}, branch="parent")
+    with github.webhooks.held() as events:
+        harmless = shop.open_pull(CLEAN, base="parent", branch="shared")
+        shop.open_pull(branch="shared")
+    github.webhooks.send(events[0])
+    service.settle()
+
+    assert [check.conclusion for check in harmless.checks()] == ["failure"]
+
+
 def test_a_draft_waits_until_it_is_ready_or_someone_asks(service, shop):
     pull = shop.open_pull(CLEAN, draft=True)
     service.settle()

@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from pydantic import AliasPath, Field
@@ -65,16 +66,14 @@ class RepositoryClient:
         """What the last answer said is left of the hourly allowance."""
         return self._api.rate_limit
 
-    def git_token(self, *, renew: bool = False) -> str | None:
+    def git_token(self) -> str | None:
         """The token to fetch with. The App's can read this repository's contents and do nothing else."""
-        if renew:
-            self._git.discard()
         return self._git.token()
 
-    def git_config(self, *, renew: bool = False) -> dict[str, str]:
-        """Settings for `run_git` that send the token to `clone_url` alone. Renew after git was refused."""
+    def git_config(self) -> dict[str, str]:
+        """Settings for `run_git` that send the token to `clone_url` alone."""
         config = {"http.followRedirects": "false"}
-        if token := self.git_token(renew=renew):
+        if token := self.git_token():
             basic = b64encode(f"x-access-token:{token}".encode()).decode()
             config[f"http.{self.clone_url}.extraHeader"] = f"Authorization: Basic {basic}"
         return config
@@ -82,12 +81,11 @@ class RepositoryClient:
     def pull(self, number: int) -> Pull:
         return parse(Pull, self._api.get(self._route("pulls", number)))
 
-    def open_pulls(self) -> list[Pull]:
-        return [parse(Pull, each) for each in self._api.items(self._route("pulls"), {"state": "open"})]
-
     def open_pulls_at(self, sha: str) -> list[Pull]:
-        """Those whose head is this commit. GitHub's own lookup by commit can miss forks, so this reads them all."""
-        return [pull for pull in self.open_pulls() if pull.head_sha == sha]
+        """Of the 100 last updated, those whose head is this commit. GitHub's own lookup by commit can miss forks."""
+        found = self._api.items(self._route("pulls"), {"state": "open", "sort": "updated", "direction": "desc"})
+        pulls = (parse(Pull, each) for each in islice(found, 100))
+        return [pull for pull in pulls if pull.head_sha == sha]
 
     def issue(self, number: int, repository: str | None = None) -> Issue:
         """Of another repository, the App's token reads only what is public."""
@@ -132,9 +130,6 @@ class RepositoryClient:
     def react(self, comment_id: int, reaction: Reaction, *, in_review: bool = False) -> None:
         route = self._route("pulls" if in_review else "issues", "comments", comment_id, "reactions")
         self._api.write("POST", route, {"content": reaction})
-
-    def reviews(self, number: int) -> list[Review]:
-        return [parse(Review, each) for each in self._api.items(self._route("pulls", number, "reviews"))]
 
     def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment] = ()) -> Review:
         """Always a comment, never an approval. One line outside the diff gets the whole review refused."""

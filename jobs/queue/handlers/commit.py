@@ -5,13 +5,13 @@ import structlog
 from jobs.github.checks import CheckWriter, Shown
 from jobs.github.views import View, worst_of
 from jobs.queue.context import Work
-from jobs.queue.notes import Pressed, Showing
+from jobs.queue.notes import Changed, Pressed, Showing
 from jobs.queue.records import Board
 
 log = structlog.get_logger()
 
 
-def handle_commit(work: Work) -> None:
+def handle_commit(work: Work) -> float | None:
     board = work.store.load(Board, work.task) or Board()
     views, checks = dict(board.views), dict(board.checks)
     for note in work.claim.notes:
@@ -24,24 +24,41 @@ def handle_commit(work: Work) -> None:
                 kind, _, ref = subject.partition("/")
                 work.tell(work.task.beside("group" if kind == "group" else "pull", ref), note)
     work.save(Board(views=views, checks=checks))
+    again_in = None
     for name in {*checks, *(view.name for view in views.values())}:
-        _update_check(work, name, views, checks)
+        wanted = [view for view in views.values() if view.name == name]
+        view = worst_of(wanted) if wanted else None
+        if view and name in checks and checks[name].shows(view):
+            continue
+        if view and view.state == "success" and _summon_unseen(work, views):
+            again_in = work.services.settings.retry_seconds
+        else:
+            _update_check(work, name, view, views, checks)
+    return again_in
 
 
-def _update_check(work: Work, name: str, views: dict[str, View], checks: dict[str, Shown]) -> None:
+def _summon_unseen(work: Work, views: dict[str, View]) -> bool:
+    """Green would also count for a pull request with this head whose delivery has not come, so that one goes first."""
+    if not any(subject.startswith("pull/") for subject in views):
+        return False
+    pulls = work.client.open_pulls_at(work.task.ref)
+    unseen = [pull for pull in pulls if not pull.draft and f"pull/{pull.number}" not in views]
+    for pull in unseen:
+        work.tell(work.task.beside("pull", pull.number), Changed(head=pull.head_sha))
+    return bool(unseen)
+
+
+def _update_check(work: Work, name: str, view: View | None, views: dict[str, View], checks: dict[str, Shown]) -> None:
+    summary = "The review was stopped: this commit was replaced, closed or taken out of the merge queue."
+    wanted = view or View(name=name, state="cancelled", title="No longer needed", summary=summary)
+
     def record(shown: Shown) -> None:
         checks[name] = shown
         work.save(Board(views=views, checks=checks))
         if shown.status == "completed" and not shown.unsure:
-            log.info("check concluded", check=name, conclusion=view.state, run=view.run)
+            log.info("check concluded", check=name, conclusion=wanted.state, run=wanted.run)
 
     writer = CheckWriter(work.client, work.services.github.app_id, work.task.ref, record)
-    shown = checks.get(name)
-    if wanted := [view for view in views.values() if view.name == name]:
-        view = worst_of(wanted)
-    elif (shown := writer.look_up(name, shown)) and shown.status != "completed":
-        summary = "The review was stopped: this commit was replaced, closed or taken out of the merge queue."
-        view = View(name=name, state="cancelled", title="No longer needed", summary=summary)
-    else:
-        return
-    writer.show(view, shown)
+    shown = writer.look_up(name, checks.get(name))
+    if view or (shown and shown.status != "completed"):
+        writer.show(wanted, shown)

@@ -21,7 +21,7 @@ def handle_group(work: Work) -> float | None:
             _take_note(keeper, note)
         seconds_left = keeper.settle()
         run = keeper.case.run
-        view = run and view_of(run, keeper.result, _decisions(work, run, keeper.result), keeper.link)
+        view = view_of(run, keeper.result, _decisions(work, run, keeper.result), keeper.link) if run else None
     keeper.show(view)
     return seconds_left
 
@@ -53,4 +53,4 @@ def _decisions(work: Work, run: Run, combined: Result | None) -> Decisions:
     if combined is None or case is None or case.run is None:
         return Decisions()
     alone = work.store.load(Result, case.run.id)
-    return carried(in_force(case.acts, case.run.target, alone), alone and alone.verdict, combined.verdict)
+    return carried(in_force(case.acts, case.run.target, alone), alone.verdict if alone else None, combined.verdict)

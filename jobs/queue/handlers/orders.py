@@ -122,7 +122,9 @@ class Orders:
             order, self._before, self._keeper.case, self._work.claim.notes
         ):
             head = self._pull.head_sha[:7]
-            raise RefusedError(f"{head} may have been pushed after that comment. Look at it, then comment again.")
+            raise RefusedError(
+                f"{head} may have been pushed or retargeted after that comment. Look at it, then comment again."
+            )
 
     def _finding_in(self, thread: int | None) -> str | None:
         if thread is None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import structlog
 from pydantic import AwareDatetime
@@ -22,12 +22,14 @@ log = structlog.get_logger()
 
 _MOST_DELIVERIES = 9000
 _MOST_ATTEMPTS = 12
+_MOST_REQUESTS = 100  # in one turn, as other tasks wait for the desk meanwhile
 _LISTING_LAG = timedelta(minutes=5)  # GitHub may list a delivery some time after making it
 _HOPELESS = (400, 403, 413, 415)  # what we answer to a delivery that would be refused again
 
 
 class Recovered(Stored):
-    until: AwareDatetime  # every delivery before this has been acknowledged or given up
+    until: AwareDatetime  # deliveries before this have been looked at
+    missed: tuple[Delivery, ...] = ()  # the attempts at those that are still awaited
 
 
 def handle_issue(work: Work) -> None:
@@ -55,16 +57,16 @@ def handle_recover(work: Work) -> float:
     """GitHub never sends a delivery again by itself, so ask it for those that failed."""
     app, interval = work.services.app, work.services.settings.recovery_seconds
     now = datetime.now(UTC)
-    recovered = work.store.load(Recovered, work.task)
-    since = recovered.until if recovered else now - timedelta(seconds=REDELIVERY_SECONDS)
-    recent = takewhile(lambda each: each.delivered_at >= since, islice(app.deliveries(), _MOST_DELIVERIES))
-    missed = missed_deliveries(recent)
-    for attempts in missed:
-        if is_due(attempts, now, interval):
-            with suppress(NotFoundError, UnprocessableError):  # too old by now
-                app.redeliver(attempts[-1].id)
-                log.info("asked for a missed delivery", delivery=attempts[-1].guid)
-    work.save(Recovered(until=min([now - _LISTING_LAG, *(attempts[0].delivered_at for attempts in missed)])))
+    oldest = now - timedelta(seconds=REDELIVERY_SECONDS)
+    known = work.store.load(Recovered, work.task) or Recovered(until=oldest)
+    recent = takewhile(lambda each: each.delivered_at >= known.until, islice(app.deliveries(), _MOST_DELIVERIES))
+    missed = missed_deliveries(each for each in {*known.missed, *recent} if each.delivered_at >= oldest)
+    work.save(Recovered(until=now - _LISTING_LAG, missed=tuple(chain(*missed))))
+    due = sorted((attempts for attempts in missed if is_due(attempts, now, interval)), key=_is_routine)
+    for attempts in due[:_MOST_REQUESTS]:
+        with suppress(NotFoundError, UnprocessableError):  # too old by now
+            app.redeliver(attempts[-1].id)
+            log.info("asked for a missed delivery", delivery=attempts[-1].guid)
     return interval
 
 
@@ -77,6 +79,7 @@ def missed_deliveries(deliveries: Iterable[Delivery]) -> list[list[Delivery]]:
         attempts
         for attempts in by_event.values()
         if len(attempts) < _MOST_ATTEMPTS
+        and not attempts[0].redelivery  # its first attempt was dealt with earlier
         and not any(each.acknowledged or each.status_code in _HOPELESS for each in attempts)
     ]
 
@@ -85,4 +88,13 @@ def is_due(attempts: list[Delivery], now: datetime, interval: float) -> bool:
     """At once the first time, and then ever more slowly: the way from GitHub to us may still be broken."""
     return len(attempts) == 1 or (now - attempts[-1].delivered_at).total_seconds() >= interval * 2 ** (
         len(attempts) - 3
+    )
+
+
+def _is_routine(attempts: list[Delivery]) -> bool:
+    """After an outage, most of what was missed is news of other checks, which can wait."""
+    return attempts[0].event in ("check_run", "check_suite") and attempts[0].action in (
+        "created",
+        "completed",
+        "requested",
     )

@@ -13,7 +13,7 @@ from openapi_schema_validator import OAS30Validator
 
 _TESTS = Path(__file__).parents[2]
 _PACKAGES = _TESTS / "node_modules"
-_PROSE = ("description", "example", "examples", "title")
+_PROSE = ("description", "example", "examples", "title", "discriminator")  # the last points at names that are cut
 _GRAPHQL_TYPES = {
     *("Query", "Mutation", "Repository", "PullRequest", "PageInfo", "ID", "Int", "BigInt", "String", "Boolean"),
     *("PullRequestReviewThread", "PullRequestReviewThreadConnection"),

@@ -3,6 +3,7 @@
 import time
 from base64 import encodebytes
 from dataclasses import dataclass, field
+from operator import attrgetter
 from urllib.parse import urlencode
 
 from tests.fakes.github import access, limits, shapes
@@ -104,7 +105,8 @@ def _(call, installation_id):
 @as_app("apps/get-repo-installation")
 def _(call, owner, name):
     repo = found(call.github.find(owner, name))
-    return 200, {"id": found(repo.installation if repo.installed else None).id, "app_id": call.github.app.id}
+    account = shapes.user(repo.owner) | {"name": repo.owner, "slug": repo.owner, "created_at": None, "updated_at": None}
+    return 200, {"id": found(repo.installation if repo.installed else None).id, "account": account}
 
 
 def _remembered(call):
@@ -130,7 +132,8 @@ def _(call, number):
 @in_repository("pulls/list", "pull_requests")
 def _(call):
     pulls = [each for each in call.repo.pulls if call.request.query.get("state", "open") in ("all", each.state)]
-    return 200, [shapes.pull(each) for each in call.page(pulls[::-1])]
+    order = attrgetter("updated_at" if call.request.query.get("sort") == "updated" else "created_at")
+    return 200, [shapes.pull(each) for each in call.page(sorted(pulls, key=order, reverse=True))]
 
 
 @in_repository("issues/get")

@@ -48,7 +48,6 @@ def test_a_token_that_ends_early_is_replaced_and_the_write_happens_once(github, 
     assert len(pull.comments) == 1
     with pytest.raises(GitError):
         run_git(["ls-remote", client.clone_url], cwd=tmp_path, config=client.git_config())
-    assert run_git(["ls-remote", client.clone_url], cwd=tmp_path, config=client.git_config(renew=True))
 
 
 def test_a_second_refusal_is_final_and_shows_no_token(github, pull, client):

@@ -60,5 +60,5 @@ def test_a_redirect_is_followed_on_githubs_own_host_alone(github, pull, client, 
         link = {"Link": f'<{elsewhere.url}{route}>; rel="next"'}
         github.faults.fail("pulls/list", 200, headers=link, body=[])
         with pytest.raises(GitHubError, match="not followed"):
-            client.open_pulls()
+            client.open_pulls_at("0" * 40)
         assert elsewhere.requests == []
