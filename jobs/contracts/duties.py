@@ -25,6 +25,10 @@ class ExternalCheck:
     awaited: AwaitedCheck
     source: str
 
+    @property
+    def name(self) -> str:
+        return f"check {self.awaited.check} ({self.awaited.app})"
+
 
 @dataclass(frozen=True)
 class Criterion:

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    JsonValue,
+    Tag,
+    model_validator,
+)
 
 from config.fields import AnyCase, OneOrMany, Patterns, Text, Texts, fold_keys
 
@@ -34,6 +44,12 @@ class CommandCriterion(Handed):
     command: Text | None = None
 
 
+StatedCriterion = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[CommandCriterion, Tag("<fields>")],
+    Discriminator(lambda each: "<fields>" if isinstance(each, dict | CommandCriterion) else "<text>"),
+]
+
+
 class TaskSpec(Handed):
     """The task that a worker was given."""
 
@@ -41,7 +57,7 @@ class TaskSpec(Handed):
     title: Text
     intent: Text
     allowed_paths: Patterns = Field(min_length=1, description="Files, folders and globs.")
-    acceptance_criteria: Annotated[tuple[Text | CommandCriterion, ...], OneOrMany] = Field(min_length=1)
+    acceptance_criteria: Annotated[tuple[StatedCriterion, ...], OneOrMany] = Field(min_length=1)
     verification_commands: Texts = Field(min_length=1)
     blast_radius: Annotated[Text, AnyCase] = Field(description="By default small, medium or large.")
     assignee: Annotated[Text, AnyCase] = Field(

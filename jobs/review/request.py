@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from jobs.contracts.duties import Document
+from jobs.contracts.duties import Criterion, Document
 from jobs.contracts.findings import Decision, Undecided
 from jobs.workspace.repository import Repository
 
@@ -30,6 +30,7 @@ class ReviewRequest:
     issues: tuple[Document, ...] = ()  # those that the description closes
     spec: Document | None = None
     report: Document | None = None
+    earlier_criteria: tuple[Criterion, ...] = ()  # those that earlier reviews of this pull request saw
     gaps: tuple[Undecided, ...] = ()  # what the caller could not get, such as an issue that it may not read
     held: Undecided | None = None  # if set, no code runs and no model is asked, for this reason
     decisions: Decisions = field(default_factory=Decisions)

@@ -31,6 +31,7 @@ class Choice:
         self.tracer = tracer
         self.chosen: list[Chosen] = []
         self.notes: list[str] = []
+        self.passed_over_tests = False
         self._bans = [each for each in written if each.stance in ("shunned", "forbidden")]
 
     @property
@@ -56,6 +57,7 @@ class Choice:
 
     def pass_over(self, candidate: Candidate, reason: str) -> None:
         self.notes.append(f"`{candidate.command}` ({candidate.source}) is not run: {reason}.")
+        self.passed_over_tests |= "test" in self.tracer.trace(candidate.command, candidate.folder).kinds
 
     def _ban_on(self, candidate: Candidate, purpose: Purpose) -> Written | None:
         typed = call_of(candidate.command)

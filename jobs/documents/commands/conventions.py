@@ -47,6 +47,7 @@ def _offer_tests(choice: Choice, files: Files, project: Project) -> None:
     if project.ecosystem == "node" and node.has_tests(files, project):
         manifest = join(project.folder, "package.json")
         choice.notes.append(f"{manifest} has test files, but no command for them was found. List one under `verify`.")
+        choice.passed_over_tests = True
 
 
 def _first_fit(choice: Choice, alternatives: Iterable[Candidate]) -> None:

@@ -27,6 +27,7 @@ class Commands:
     setup: tuple[Command, ...]
     verify: tuple[Command | ExternalCheck, ...]
     notes: tuple[str, ...] = ()
+    misses_tests: bool = False  # the project has tests, and no command here runs any
 
 
 def find_commands(
@@ -45,7 +46,7 @@ def find_commands(
         setup = finder.setup_for(steps)
     else:
         setup = [Command(step, finder.policy_place(step.run, "setup")) for step in policy.setup]
-    return Commands(tuple(setup), tuple(verify), finder.notes)
+    return Commands(tuple(setup), tuple(verify), finder.notes, finder.misses_tests)
 
 
 class _Finder:
@@ -59,6 +60,10 @@ class _Finder:
     def notes(self) -> tuple[str, ...]:
         broken = (f"{path} could not be parsed, so no commands were taken from it." for path in self._files.unreadable)
         return tuple(dict.fromkeys((*broken, *self._choice.notes)))
+
+    @property
+    def misses_tests(self) -> bool:
+        return self._choice.passed_over_tests and not any(run.kind == "test" for run in self._choice.runs)
 
     def discover(self) -> list[Command]:
         for folder, written in self._written:

@@ -1,0 +1,32 @@
+"""`verdictbot explain`."""
+
+import json
+from typing import Any
+
+import click
+
+from bot.inputs import Inputs, input_options, open_request
+from bot.options import format_option
+from bot.terminal import show
+from config.errors import UsageError
+from jobs.report.explanation import render
+from jobs.review.brief import find_footing, prepare
+from jobs.review.explanation import explain
+from jobs.review.validation import MalformedError
+from jobs.workspace.change import ChangeTooLargeError
+
+
+@click.command("explain")
+@input_options
+@format_option()
+def command(output: str, **given: Any) -> None:
+    """Show what a review would run and check, and why. Runs nothing."""
+    with open_request(Inputs(**given)) as request:
+        try:
+            explained = explain(prepare(find_footing(request)))
+        except (MalformedError, ChangeTooLargeError) as error:
+            raise UsageError(str(error)) from None
+    if output == "json":
+        click.echo(json.dumps(explained.model_dump(mode="json", by_alias=True), indent=2))
+    else:
+        show(render(explained))

@@ -1,0 +1,29 @@
+"""`verdictbot schema`."""
+
+import json
+
+import click
+from pydantic import BaseModel
+
+from config.policy import Policy
+from jobs.contracts.task import TaskSpec, WorkerReport
+from jobs.contracts.verdict import ReviewVerdict
+
+_READ: dict[str, type[BaseModel]] = {"policy": Policy, "task-spec": TaskSpec, "worker-report": WorkerReport}
+_WRITTEN: dict[str, type[BaseModel]] = {"review-verdict": ReviewVerdict}
+
+NAMES = (*_READ, *_WRITTEN)
+
+
+@click.command("schema")
+@click.argument("name", type=click.Choice(NAMES, case_sensitive=False))
+def command(name: str) -> None:
+    """Print the JSON Schema of a format."""
+    click.echo(schema_text(name), nl=False)
+
+
+def schema_text(name: str) -> str:
+    schema = (
+        _READ[name].model_json_schema() if name in _READ else _WRITTEN[name].model_json_schema(mode="serialization")
+    )
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2) + "\n"

@@ -1,0 +1,216 @@
+"""The verdict as Markdown, within a size limit. Its first lines say what blocks and what to do."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from config.text import plural, shorten
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Result, ReviewVerdict
+from jobs.report import wording
+from jobs.report.escape import code, fence, prose
+
+Link = Callable[[str, int | None], str]
+
+MARKS: dict[Result, str] = {"pass": "✅", "fail": "❌", "undecided": "❔", "not_applicable": "⚪"}
+
+_FOLDED_PAST = 5
+
+
+@dataclass(frozen=True)
+class _Detail:
+    """How much to show. Each is tried in turn until the report fits."""
+
+    items: int
+    lines: int
+    characters: int
+
+
+_DETAILS = (_Detail(200, 30, 1000), _Detail(100, 12, 400), _Detail(40, 6, 240), _Detail(10, 0, 160), _Detail(1, 0, 80))
+
+
+def render(review: ReviewVerdict, *, limit: int = 60_000, link: Link | None = None, pull_request: bool = False) -> str:
+    """At most `limit` bytes. On a `pull_request`, the report names the comment commands that help."""
+    for detail in _DETAILS:
+        text = "\n\n".join(_Page(review, detail, link, pull_request).blocks())
+        if len(text.encode()) <= limit:
+            return text
+    name = "Overridden" if review.override else wording.VERDICT_NAMES[review.verdict]
+    return f"**{name}.** The report is too long to show here."
+
+
+def finding_comment(finding: Finding) -> str:
+    parts = [f"**{finding.severity}** {code(finding.rule)}: {prose(shorten(finding.issue, 1000))}"]
+    if finding.suggestion:
+        parts.append(prose(shorten(finding.suggestion, 1000)))
+    if finding.evidence and "\n" in finding.evidence.strip():  # a single line is the one that the comment is on
+        parts.append(fence(wording.excerpt(finding, 30)))
+    replacement = finding.replacement
+    if (
+        replacement is not None
+        and len(replacement) < 1000
+        and replacement in (block := fence(replacement, "suggestion"))
+    ):
+        parts.append(block)
+    return "\n\n".join([*parts, f"<sub>Finding {code(finding.id)}</sub>"])
+
+
+def verdict_json(review: ReviewVerdict, limit: int) -> str:
+    """Fenced, valid, and at most `limit` bytes. What had to go is stated above the fence."""
+    data = review.model_dump(mode="json")
+    attempts = [("", data), ("Long texts are cut to fit.\n\n", _clipped(data, 300, None))]
+    attempts += [(f"Texts are cut, and lists end after {n} entries.\n\n", _clipped(data, 120, n)) for n in (50, 10, 0)]
+    for remark, shown in attempts:
+        for indent in (1, None):
+            # With `<` as an escape the JSON means the same, and cannot hold a forged marker.
+            text = remark + fence(json.dumps(shown, indent=indent).replace("<", "\\u003c"), "json")
+            if len(text.encode()) <= limit:
+                return text
+    return fence(json.dumps({"schema_version": review.schema_version, "verdict": review.verdict}), "json")
+
+
+def _clipped(data: object, characters: int, entries: int | None) -> object:
+    if isinstance(data, dict):
+        return {key: _clipped(value, characters, entries) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_clipped(each, characters, entries) for each in data[:entries]]
+    return data[: characters - 1] + "…" if isinstance(data, str) and len(data) > characters else data
+
+
+def folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _indented(block: str) -> str:
+    return "\n".join(f"  {line}" if line else "" for line in block.split("\n"))
+
+
+@dataclass(frozen=True)
+class _Page:
+    review: ReviewVerdict
+    detail: _Detail
+    link: Link | None
+    pull_request: bool
+
+    def blocks(self) -> Iterator[str]:
+        review = self.review
+        blocking = [each for each in review.findings if review.blocks(each)]
+        yield f"### {self._text(wording.headline(review))}"
+        yield from self._first_lines(blocking)
+        yield from self._gate()
+        if review.proof.summary:
+            yield self._text(review.proof.summary)
+        yield from self._section(
+            "What blocks", self._list([self._finding(each) for each in blocking[: self.detail.items]], len(blocking))
+        )
+        yield from self._section("Not checked", self._list([self._text(each.reason) for each in review.undecided]))
+        yield from self._section("Criteria", self._list([self._criterion(each) for each in self._criteria()]))
+        yield from self._other_findings()
+        yield from self._runs()
+        yield from self._small_print()
+
+    def _text(self, text: str, *, in_table: bool = False) -> str:
+        return prose(shorten(text, self.detail.characters), in_table=in_table)
+
+    def _list(self, items: Sequence[str], total: int | None = None) -> str:
+        shown = [f"- {item}" for item in items[: self.detail.items]]
+        left = (total or len(items)) - len(shown)
+        return "\n".join(shown + [f"- and {left:,} more, cut to fit; `--format json` lists all."] * (left > 0))
+
+    def _section(self, title: str, body: str) -> Iterator[str]:
+        if body:
+            yield f"#### {title}\n\n{body}"
+
+    def _first_lines(self, blocking: Sequence[Finding]) -> Iterator[str]:
+        review = self.review
+        if review.override:
+            yield f"Passed by hand at {review.override.at:%F %H:%M} UTC: {self._text(review.override.reason)}"
+        elif review.verdict == "reject":
+            yield f"{self._text(blocking[0].issue)} This goes back to whoever set the task."
+        elif review.verdict == "changes_requested":
+            waive = " If a finding is wrong, a maintainer can comment `/review waive <id> <reason>`."
+            yield "Mend what is listed below, then push." + waive if self.pull_request else "Mend what is listed below."
+        elif review.verdict == "inconclusive":
+            yield " ".join([*(self._text(each.reason) for each in review.undecided[:1]), *self._ways_on()])
+
+    def _ways_on(self) -> Iterator[str]:
+        if self.pull_request:
+            if any(each.met is None for each in self.review.acceptance_check):
+                yield "A maintainer who has checked a criterion can comment `/review confirm <id>`."
+            yield "Comment `/review` to review again."
+
+    def _gate(self) -> Iterator[str]:
+        rows = [
+            f"| {wording.CHECK_NAMES[check.id]} | {MARKS[check.result]} {wording.gate_result(check)} "
+            f"| {self._text(check.notes[0], in_table=True) if check.notes else ''} |"
+            for check in self.review.gate.checks
+        ]
+        if rows:
+            yield "\n".join(["| Check | Result | Evidence |", "|---|---|---|", *rows])
+
+    def _finding(self, finding: Finding, *, brief: bool = False) -> str:
+        place = wording.place_of(finding)
+        where = code(shorten(place, self.detail.characters)) if place else ""
+        if finding.path and self.link:
+            where = f"[{where}]({self.link(finding.path, finding.line)})"
+        parts = (f"**{finding.rule}**", where, self._text(finding.issue), f"<sub>{code(finding.id)}</sub>")
+        lead = " ".join(filter(None, parts))
+        if finding.waived:
+            return f"{lead}<br>Waived by {code(finding.waived.by)}: {self._text(finding.waived.reason)}"
+        cure = f"<br>{self._text(finding.suggestion)}" if finding.suggestion and not brief else ""
+        if brief or not finding.evidence or not self.detail.lines:
+            return lead + cure
+        return f"{lead}{cure}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
+
+    def _criteria(self) -> list[AcceptanceCheck]:
+        return sorted(self.review.acceptance_check, key=lambda each: (each.met is not False, each.met is True))
+
+    def _criterion(self, check: AcceptanceCheck) -> str:
+        story = f"{code(shorten(check.story, 60))} " if check.story else ""
+        origin = f"<sub>{code(check.id)} from {self._text(check.source)}</sub>"
+        evidence = f"<br>{self._text(check.evidence)}" if wording.has_own_evidence(check, self.review) else ""
+        return f"{MARKS[wording.result_of(check)]} {story}{self._text(check.criterion)} {origin}{evidence}"
+
+    def _other_findings(self) -> Iterator[str]:
+        others = [each for each in self.review.findings if not self.review.blocks(each)]
+        majors = [each for each in others if each.severity != "nit" and not each.waived]
+        nits = [each for each in others if each.severity == "nit" and not each.waived]
+        waived = [each for each in others if each.waived]
+        listed = self._list([self._finding(each) for each in majors[: self.detail.items]], len(majors))
+        is_long = len(majors) > _FOLDED_PAST
+        yield from self._section("Worth a look", folded(plural(len(majors), "finding"), listed) if is_long else listed)
+        for name, findings in (("nit", nits), ("waived finding", waived)):
+            if findings:
+                lines = [self._finding(each, brief=True) for each in findings[: self.detail.items]]
+                yield folded(plural(len(findings), name), self._list(lines, len(findings)))
+
+    def _runs(self) -> Iterator[str]:
+        review = self.review
+        runs = [*(self._run(each, "set-up: ") for each in review.setup), *map(self._run, review.verification)]
+        if any(each.result != "pass" for each in review.setup):
+            yield from self._section("Commands", self._list(runs))
+        elif runs:
+            yield folded(plural(len(runs), "command"), self._list(runs))
+
+    def _run(self, run: CommandRun, label: str = "") -> str:
+        command = code(shorten(wording.command_line(run), self.detail.characters))
+        ending, source = self._text(wording.ending(run)), self._text(run.source)
+        line = f"{MARKS[run.result]} {label}{command}: {ending} <sub>{source}</sub>"
+        if not self.detail.lines or not wording.needs_its_output(run, self.review):
+            return line
+        return f"{line}\n\n{_indented(fence(wording.last_lines(run.tail, self.detail.lines)))}\n"
+
+    def _small_print(self) -> Iterator[str]:
+        review = self.review
+        if review.next_task_spec:
+            yield f"The fix, {code(shorten(review.next_task_spec.id, 80))}, is ready to dispatch: see `next_task_spec`."
+        if review.files:
+            files = sorted(review.files, key=lambda each: each.read)
+            lines = [
+                f"{code(shorten(each.path, 200))}: {self._text('read' if each.read else f'not read: {each.reason}')}"
+                for each in files
+            ]
+            yield folded(wording.reading(review), self._list(lines))
+        if notes := wording.all_notes(review):
+            yield folded(plural(len(notes), "note"), self._list([self._text(note) for note in notes]))
+        yield f"<sub>{prose(wording.provenance(review))}</sub>"

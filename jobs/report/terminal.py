@@ -1,0 +1,122 @@
+"""The verdict for a terminal. The gate heads it, and the verdict ends it, where the eye rests."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from config.text import plural, shorten
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Result, ReviewVerdict
+from jobs.report import wording
+from jobs.report.escape import printable
+
+MARKS: dict[Result, Text] = {
+    "pass": Text("✓", "green"),
+    "fail": Text("✗", "red"),
+    "undecided": Text("?", "yellow"),
+    "not_applicable": Text("-", "dim"),
+}
+
+_VERDICT_STYLES = {"approve": "green", "changes_requested": "red", "reject": "red", "inconclusive": "yellow"}
+_SEVERITY_STYLES = {"blocker": "bold red", "major": "yellow", "nit": "dim"}
+_OUTPUT_LINES = 20
+_SHOWN_FINDINGS = 40
+_SHOWN_FILES = 10
+
+
+def words(text: str, style: str = "") -> Text:
+    """One paragraph of text that we did not write, with its `code` picked out."""
+    line = Text(" ".join(printable(text).split()), style, overflow="fold")
+    line.highlight_regex(re.compile(r"`[^`]+`"), "cyan")
+    return line
+
+
+def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[RenderableType]:
+    """Nothing if there are no rows."""
+    grid = Table.grid(padding=(0, 1, 0, 0))
+    for row in rows:
+        grid.add_row(*row)
+    for column in grid.columns[:-1]:
+        column.no_wrap = True
+    if grid.row_count:
+        yield from (Text(title, "bold"), Padding(grid, (0, 0, 1, 2), expand=False))
+
+
+def render(review: ReviewVerdict) -> RenderableType:
+    gate = (
+        (
+            MARKS[each.result],
+            Text(wording.CHECK_NAMES[each.id]),
+            Text(f" {wording.gate_result(each)} "),
+            words(" ".join(each.notes[:1]), "dim"),
+        )
+        for each in review.gate.checks
+    )
+    runs = [
+        *(_run(each, review, "set-up: ") for each in review.setup),
+        *(_run(each, review) for each in review.verification),
+    ]
+    return Group(
+        *section("Gate", gate),
+        *section("Commands", runs),
+        *section("Proof", [(words(review.proof.summary),)] if review.proof.summary else []),
+        *section("Criteria", (_criterion(each, review) for each in review.acceptance_check)),
+        *section("Findings", _findings(review)),
+        *section("Not checked", ((MARKS["undecided"], words(each.reason)) for each in review.undecided)),
+        *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in _notes(review))),
+        words(wording.headline(review), f"bold {_VERDICT_STYLES[review.verdict]}"),
+        Text(wording.provenance(review).replace("`", ""), "dim"),
+    )
+
+
+def _quoted(text: str) -> RenderableType:
+    grid = Table.grid(padding=(0, 1, 0, 0))
+    for line in printable(text).split("\n"):
+        grid.add_row(Text("│", "dim"), Text(line, overflow="fold"))
+    return grid
+
+
+def _run(run: CommandRun, review: ReviewVerdict, label: str = "") -> tuple[RenderableType, ...]:
+    line = words(label + shorten(wording.command_line(run), 300))
+    line.append("  ").append_text(words(f"{wording.ending(run)} · {run.source}", "dim"))
+    output = [_quoted(wording.last_lines(run.tail, _OUTPUT_LINES))] if wording.needs_its_output(run, review) else []
+    return MARKS[run.result], Group(line, *output)
+
+
+def _criterion(check: AcceptanceCheck, review: ReviewVerdict) -> tuple[RenderableType, ...]:
+    line = words(f"{check.story}: {check.criterion}" if check.story else check.criterion)
+    line.append("  ").append_text(words(check.source, "dim"))
+    evidence = [words(check.evidence, "dim")] if wording.has_own_evidence(check, review) else []
+    return MARKS[wording.result_of(check)], Group(line, *evidence)
+
+
+def _findings(review: ReviewVerdict) -> Iterator[tuple[RenderableType, ...]]:
+    for finding in review.findings[:_SHOWN_FINDINGS]:
+        yield Text(finding.severity, _SEVERITY_STYLES[finding.severity]), Group(*_finding(finding))
+    if (left := len(review.findings) - _SHOWN_FINDINGS) > 0:
+        yield Text(""), Text(f"and {plural(left, 'more finding')}; --format json lists all.", "dim")
+
+
+def _finding(finding: Finding) -> Iterator[RenderableType]:
+    place = [words(wording.place_of(finding), "bold")] if finding.path else []
+    yield Text("  ").join([*place, Text(finding.rule), Text(finding.id, "dim")])
+    yield words(finding.issue)
+    if finding.severity != "nit":
+        if finding.evidence:
+            yield _quoted(wording.excerpt(finding, _OUTPUT_LINES))
+        if finding.suggestion:
+            yield words(f"→ {finding.suggestion}")
+
+
+def _notes(review: ReviewVerdict) -> Iterator[str]:
+    yield from wording.all_notes(review)
+    if review.next_task_spec:
+        yield f"The fix is ready to dispatch: --format json holds it as next_task_spec ({review.next_task_spec.id})."
+    if review.files:
+        unread = [f"{each.path} ({each.reason})" for each in review.files if not each.read]
+        more = f" and {len(unread) - _SHOWN_FILES} more" if len(unread) > _SHOWN_FILES else ""
+        yield wording.reading(review) + (f". Not read: {', '.join(unread[:_SHOWN_FILES])}{more}." if unread else ".")

@@ -1,0 +1,151 @@
+"""The words that every form of the report shares. Plain text, where `backticks` mark code."""
+
+from collections import Counter
+
+from config.rules import SEVERITIES
+from config.text import plural, shorten, split_lines
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, Result, ReviewVerdict, Usage
+from jobs.review.criteria import binding_criteria
+
+VERDICT_NAMES = {
+    "approve": "Approved",
+    "changes_requested": "Changes requested",
+    "reject": "Rejected",
+    "inconclusive": "Inconclusive",
+}
+CHECK_NAMES = {
+    "docs-alignment": "Docs match the code",
+    "adr-sync": "ADRs are in step",
+    "pre-commit": "Verification passes",
+    "acceptance-criteria": "Criteria are met",
+    "success-metrics": "Metrics are met",
+}
+RESULT_NAMES: dict[Result, str] = {"pass": "pass", "fail": "fail", "undecided": "undecided", "not_applicable": "n/a"}
+
+
+def headline(review: ReviewVerdict) -> str:
+    """One line: the verdict and its main cause."""
+    if review.override:
+        return f"Overridden by {review.override.by}"
+    return f"{VERDICT_NAMES[review.verdict]}: {_cause(review)}"
+
+
+def _cause(review: ReviewVerdict) -> str:
+    if review.verdict == "approve":
+        return _grounds(review)
+    if review.verdict == "inconclusive":
+        return "could not check everything, which says nothing against the change"
+    blocking = [each for each in review.findings if review.blocks(each)]
+    failed = [run for run in review.verification if run.result == "fail"]
+    others = Counter(each.rule for each in blocking if each.rule != "verification-failed")
+    causes = [
+        *([f"{_commands(failed)} failed"] if failed and len(blocking) > others.total() else []),
+        *(rule if count == 1 else f"{rule} ({count})" for rule, count in others.items()),
+        *([f"{plural(len(missed), 'criterion', 'criteria')} not met"] if (missed := unmet(review)) else []),
+    ]
+    more = f" and {len(causes) - 3} more" if len(causes) > 3 else ""
+    return ", ".join(causes[:3]) + more or "the gate failed"
+
+
+def _grounds(review: ReviewVerdict) -> str:
+    passed = [run for run in review.verification if run.result == "pass"]
+    met = sum(each.met is True for each in review.acceptance_check)
+    open_findings = Counter(each.severity for each in review.findings if not each.waived)
+    names = {"blocker": "blocker", "major": "major finding", "nit": "nit"}
+    remarks = " and ".join(plural(open_findings[each], names[each]) for each in SEVERITIES if open_findings[each])
+    if review.next_task_spec:
+        lead = "the diagnosis holds"
+    else:
+        lead = f"{_commands(passed)} passed" if passed else "no command passed" if _ran(review) else "nothing to run"
+    return ", ".join(
+        [lead, *([f"{plural(met, 'criterion', 'criteria')} met"] if met else []), remarks or "no findings"]
+    )
+
+
+def _ran(review: ReviewVerdict) -> bool:
+    return any(run.result != "not_applicable" for run in review.verification)
+
+
+def _commands(runs: list[CommandRun]) -> str:
+    is_short = len(runs) == 1 and len(runs[0].command) <= 40 and "`" not in runs[0].command
+    return f"`{shorten(runs[0].command, 40)}`" if is_short else plural(len(runs), "command")
+
+
+def unmet(review: ReviewVerdict) -> list[AcceptanceCheck]:
+    return [each for each in binding_criteria(review) if each.met is False]
+
+
+def result_of(check: AcceptanceCheck) -> Result:
+    return "undecided" if check.met is None else "pass" if check.met else "fail"
+
+
+def gate_result(check: GateCheck) -> str:
+    is_excused = check.advisory and check.result in ("fail", "undecided")
+    return RESULT_NAMES[check.result] + (" (advisory)" if is_excused else "")
+
+
+def place_of(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def command_line(run: CommandRun) -> str:
+    return run.command if run.cwd == "." else f"cd {run.cwd} && {run.command}"
+
+
+def ending(run: CommandRun) -> str:
+    claim = "" if run.claimed_exit is None else f", reported as {run.claimed_exit}"
+    if run.exit is None:
+        return f"{run.note}{claim}"
+    return f"exit {run.exit}{claim}, {duration(run.seconds)}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds) // 60} min {int(seconds) % 60} s"
+
+
+def last_lines(text: str, count: int, width: int = 300) -> str:
+    lines = split_lines(text)
+    kept = [line if len(line) <= width else line[: width - 1] + "…" for line in lines[-count:]]
+    return "\n".join([f"[{plural(len(lines) - count, 'earlier line')} cut]"] * (len(lines) > count) + kept)
+
+
+def excerpt(finding: Finding, lines: int) -> str:
+    """A command's output matters at its end, and other evidence at its start."""
+    evidence = finding.evidence or ""
+    if finding.rule == "verification-failed":
+        return last_lines(evidence, lines)
+    rows = split_lines(evidence)
+    cut = f"\n[{plural(len(rows) - lines, 'more line')} cut]" if len(rows) > lines else ""
+    return last_lines("\n".join(rows[:lines]), lines) + cut
+
+
+def spend(usage: Usage) -> str:
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, ${usage.cost_usd:.2f}"
+
+
+def provenance(review: ReviewVerdict) -> str:
+    trusted = f"Policy and instructions from `{review.policy_commit[:7]}`."
+    model = f" Model: {spend(review.usage)}." if review.usage.input_tokens else ""
+    return f"Reviewed `{review.head[:7]}` against `{review.base[:7]}`. {trusted}{model}"
+
+
+def reading(review: ReviewVerdict) -> str:
+    return f"The model read {sum(each.read for each in review.files)} of {plural(len(review.files), 'changed file')}"
+
+
+def has_own_evidence(check: AcceptanceCheck, review: ReviewVerdict) -> bool:
+    """False where it would only repeat, for each criterion, why nothing could be judged."""
+    return check.met is not None or not any(check.evidence in each.reason for each in review.undecided)
+
+
+def needs_its_output(run: CommandRun, review: ReviewVerdict) -> bool:
+    """What went wrong is shown once: with its finding, if it has one."""
+    is_shown = any(each.evidence == run.tail and review.blocks(each) for each in review.findings)
+    return bool(run.tail) and run.result != "pass" and not is_shown
+
+
+def all_notes(review: ReviewVerdict) -> list[str]:
+    """The review's, and those of the gate for which its table has no room."""
+    further = (f"{check.id}: {note}" for check in review.gate.checks for note in check.notes[1:])
+    return [*review.notes, *further]

@@ -1,0 +1,65 @@
+"""Holds handed-in data against its schema, and names the fields that are wrong."""
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from config.policy import TaskSpecPolicy
+from config.structured import dotted
+from config.text import shorten
+from jobs.contracts.task import TaskSpec, WorkerReport
+
+_COMPLAINTS = {
+    "missing": "is missing",
+    "too_short": "must not be empty",
+    "string_too_short": "must not be empty",
+    "tuple_type": "should be a list",
+    "model_type": "should be a mapping of fields",
+    "dict_type": "should be a mapping of fields",
+}
+_NAMED_FAULTS = 8
+
+
+class MalformedError(Exception):
+    """The contracts cannot be used. The message is the issue of the one finding."""
+
+
+def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
+    try:
+        spec = TaskSpec.model_validate(data)
+    except ValidationError as error:
+        raise _malformed(name, _faults(error)) from None
+    choices = (("blast_radius", spec.blast_radius, enums.blast_radius), ("assignee", spec.assignee, enums.assignee))
+    faults = [
+        f"`{field}` is `{shorten(value, 40)}`, and should be one of {', '.join(allowed)}"
+        for field, value, allowed in choices
+        if value not in map(str.lower, allowed)
+    ]
+    if faults:
+        raise _malformed(name, faults)
+    return spec
+
+
+def valid_report(data: object, name: str) -> WorkerReport:
+    try:
+        return WorkerReport.model_validate(data)
+    except ValidationError as error:
+        raise _malformed(name, _faults(error)) from None
+
+
+def _malformed(name: str, faults: list[str]) -> MalformedError:
+    more = f"; and {len(faults) - _NAMED_FAULTS} more" if len(faults) > _NAMED_FAULTS else ""
+    return MalformedError(f"{name} is malformed: {'; '.join(faults[:_NAMED_FAULTS])}{more}.")
+
+
+def _faults(error: ValidationError) -> list[str]:
+    """One for each top-level field: the first error within a field is the cause of any others."""
+    first: dict[object, ErrorDetails] = {}
+    for each in error.errors():
+        first.setdefault(each["loc"][:1], each)
+    return [_fault(each) for each in first.values()]
+
+
+def _fault(error: ErrorDetails) -> str:
+    field = dotted(tuple(part for part in error["loc"] if not str(part).startswith("<")))
+    said = error["msg"].removeprefix("Input ").replace("Value error, ", "is wrong: ").split(", unable to")[0]
+    return f"{f'`{field}`' if field else 'it'} {_COMPLAINTS.get(error['type'], said)}"

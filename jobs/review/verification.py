@@ -1,0 +1,139 @@
+"""Runs the commands, and says what their exit codes mean and whose fault a failure is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from config.text import plural, shorten
+from jobs.contracts.duties import Command, ExternalCheck
+from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.contracts.verdict import CommandRun
+from jobs.review.commands import Duty
+from jobs.sandbox.workbench import Workbench, not_run
+from jobs.workspace.snapshot import Snapshot
+
+Runner = Callable[[Command], CommandRun]
+Blame = Literal["change", "base", "behind", "missing-program", "unknown"]
+
+_NOT_FOUND = 127
+_BLAMES: dict[Blame, tuple[str, str]] = {
+    "change": ("It passes on the base.", "Run it on this commit, and mend what fails."),
+    "base": (
+        "It fails on the base too.",
+        "Mend it here or on the target branch: a red suite cannot vouch for a change.",
+    ),
+    "behind": (
+        "It fails on the merge base too, but passes on the target branch: this branch lacks what that has gained.",
+        "Merge the target branch in, or rebase onto it.",
+    ),
+    "unknown": ("It could not be tried on the base.", "Run it on this commit, and mend what fails."),
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    duty: Duty
+    run: CommandRun
+    failed_tries: int = 0
+    blame: Blame = "unknown"
+
+
+def attempt(duty: Duty, run: Runner) -> Attempt:
+    """An exit code that a report claims gets no second try."""
+    entry = duty.entry
+    if not duty.applies:
+        skipped = {"result": "not_applicable", "note": "the change touches none of its paths"}
+        return Attempt(duty, _unrun(entry, "").model_copy(update=skipped))
+    if isinstance(entry, ExternalCheck):
+        return Attempt(duty, _unrun(entry, "it is another app's check, which cannot be read from here"))
+    retries = entry.step.retries if duty.claimed_exit is None and not duty.must_be_claimed else 0
+    last, failed_tries = run(entry), 0
+    while last.result == "fail" and failed_tries < retries:
+        last, failed_tries = run(entry), failed_tries + 1
+    return Attempt(duty, last.model_copy(update={"claimed_exit": duty.claimed_exit}), failed_tries)
+
+
+def _unrun(entry: Command | ExternalCheck, why: str) -> CommandRun:
+    if isinstance(entry, Command):
+        return not_run(entry, why)
+    return CommandRun(command=entry.name, exit=None, result="undecided", note=f"not re-run: {why}", source=entry.source)
+
+
+def assign_blame(attempts: Sequence[Attempt], bench: Workbench, base: Snapshot, target: Snapshot) -> list[Attempt]:
+    """Try what failed on the merge base, and what fails there too on the target branch."""
+    failed = [at for at, each in enumerate(attempts) if each.run.result == "fail" and each.duty.verifies]
+    on_head = {at: attempts[at].run for at in failed}
+    on_base = on_head if base.commit == bench.snapshot.commit else _repeat(attempts, failed, bench, base)
+    still = [at for at in failed if on_base[at].result == "fail"]
+    on_target = on_base if target.commit == base.commit else _repeat(attempts, still, bench, target)
+    blames = {at: blame_for(on_head[at], on_base[at], on_target.get(at)) for at in failed}
+    return [_blamed(each, blames[at]) if at in blames else each for at, each in enumerate(attempts)]
+
+
+def _repeat(
+    attempts: Sequence[Attempt], wanted: list[int], bench: Workbench, commit: Snapshot
+) -> dict[int, CommandRun]:
+    """The commands before a wanted one run too, since it may need what they build."""
+    runs = {}
+    with bench.sibling(commit) as other:
+        for at, each in enumerate(attempts[: max(wanted, default=-1) + 1]):
+            if isinstance(each.duty.entry, Command) and each.duty.applies:
+                runs[at] = other.run(each.duty.entry)
+    return runs
+
+
+def blame_for(head: CommandRun, base: CommandRun, target: CommandRun | None) -> Blame:
+    if base.result != "fail":
+        return "change" if base.result == "pass" else "unknown"
+    if target and target.result == "pass":
+        return "behind"
+    return "missing-program" if head.exit == base.exit == _NOT_FOUND else "base"
+
+
+def _blamed(each: Attempt, blame: Blame) -> Attempt:
+    if blame != "missing-program":
+        return replace(each, blame=blame)
+    note = (
+        "a program that it needs was not found (exit 127), on the base too. Install it under `setup`, or on the worker"
+    )
+    return replace(each, run=each.run.model_copy(update={"result": "undecided", "note": note}), blame=blame)
+
+
+def gaps_in(attempts: Sequence[Attempt], obstacle: Undecided | None) -> Observations:
+    """One obstacle explains every command that it kept from starting."""
+    if obstacle:
+        return Observations(undecided=(obstacle,))
+    unfinished = (each.run for each in attempts if each.run.result == "undecided")
+    reasons = (f"`{shorten(run.command, 200)}` gave no result; {run.note}." for run in unfinished)
+    return Observations(undecided=tuple(Undecided(code="command-undecided", reason=reason) for reason in reasons))
+
+
+def faults_in(attempts: Sequence[Attempt]) -> Observations:
+    return Observations(tuple(finding for each in attempts if each.duty.verifies for finding in _faults(each)))
+
+
+def _faults(each: Attempt) -> Iterator[Finding]:
+    run = each.run
+    anchor = f"{run.cwd} {run.command}"
+    name = f"`{shorten(run.command, 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
+    if each.duty.must_be_claimed and run.claimed_exit is None:
+        yield _not_reproducible(anchor, f"The TaskSpec asks for {name}, and the WorkerReport does not list it.")
+    elif run.result in ("pass", "fail") and run.claimed_exit not in (None, run.exit):
+        yield _not_reproducible(anchor, f"{name} exited {run.exit}, and the WorkerReport says {run.claimed_exit}.")
+    if run.result == "fail":
+        cause, cure = _BLAMES[each.blame]
+        issue = f"{name} exited {run.exit}. {cause}"
+        yield Finding.of("verification-failed", issue, anchor=anchor, suggestion=cure, evidence=run.tail or None)
+    elif run.result == "pass" and each.failed_tries:
+        issue = f"{name} passed only after {plural(each.failed_tries, 'failure')}."
+        yield Finding.of("flaky", issue, anchor=anchor, suggestion="Find the test that comes and goes, and mend it.")
+
+
+def _not_reproducible(anchor: str, evidence: str) -> Finding:
+    return Finding.of(
+        "verification-not-reproducible",
+        "verification not reproducible",
+        anchor=anchor,
+        evidence=evidence,
+        suggestion="Run every command on the final commit, and report the exit code that it really has.",
+    )
