@@ -1,30 +1,35 @@
 """One review, from top to bottom. The only place that joins the reviewer, the proof and the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from config.policy import GateCheckId
 from jobs.checklist.run import run_checklist
 from jobs.contracts.duties import Command
 from jobs.contracts.findings import Observations
 from jobs.contracts.progress import Progress, silent
-from jobs.contracts.verdict import CommandRun, ReviewVerdict
-from jobs.model.connect import NO_MODEL, Model, connect
+from jobs.contracts.verdict import CommandRun, Examined, ReviewVerdict
+from jobs.gate.adrs.check import check_adrs
+from jobs.gate.docs.check import check_docs
+from jobs.gate.metrics.check import check_metrics
+from jobs.model.connect import Model, connect
+from jobs.proof.claims import read_claims
+from jobs.proof.crosswise import Prover
 from jobs.proof.tampering.find import find_tampering
 from jobs.review.brief import Brief, find_footing, prepare, prepare_commands_only
-from jobs.review.criteria import settle, why_undecided
+from jobs.review.commands import plain_command
 from jobs.review.diagnosis import check_diagnosis
 from jobs.review.draft import Draft, malformed, too_large
-from jobs.review.judgement.judge import judge
-from jobs.review.judgement.subject import Subject
 from jobs.review.request import ReviewRequest
 from jobs.review.scope import check_scope
+from jobs.review.steps import record, verify, walk_criteria
+from jobs.review.table import left_to_the_parts, level_of
 from jobs.review.validation import MalformedError
-from jobs.review.verification import Attempt, Runner, assign_blame, attempt, faults_in, gaps_in
+from jobs.review.verification import attempt
 from jobs.sandbox.base import Sandbox
 from jobs.sandbox.choose import default_sandbox
 from jobs.sandbox.workbench import Recipe, Workbench, not_run
 from jobs.workspace.change import ChangeTooLargeError
-from jobs.workspace.snapshot import Snapshot
 
 
 def review(
@@ -78,27 +83,53 @@ def verify_only(
         brief = prepare_commands_only(footing)
     except ChangeTooLargeError as error:
         return too_large(footing, str(error))
-    draft = Draft(footing, [brief.observations], examined={})
+    draft = Draft(footing, [brief.observations], examined=left_to_the_parts())
     with _bench(brief, sandbox, progress) as bench:
-        _verify(draft, brief, bench, bench.run)
+        verify(draft, brief, bench, bench.run)
     return draft.conclude()
 
 
 def _standard_branch(draft: Draft, brief: Brief, bench: Workbench, model: Model | None, progress: Progress) -> None:
+    request, policy = brief.footing.request, brief.footing.policy
     _read(draft, brief)
-    runs = _verify(draft, brief, bench, bench.run)
-    _walk_criteria(draft, brief, runs, model, progress)
-    draft.examined = {}
+    prover = Prover(brief.change, policy, bench, claims=read_claims(request.title, request.description, brief.commits))
+    runs = verify(draft, brief, bench, prover.run)
+    # The model is asked what matters most first, in case its budget runs out.
+    walk_criteria(draft, brief, runs, model, progress)
+    draft.examined = _gate(brief, bench, runs, model, progress)
+    proved = prover.prove()
+    draft.proof = proved.proof
+    draft.observed.append(proved.observations)
+
+
+def _gate(
+    brief: Brief, bench: Workbench, runs: Sequence[CommandRun], model: Model | None, progress: Progress
+) -> dict[GateCheckId, Examined]:
+    """Checks 1, 2 and 5. The table takes the other two from the runs and the criteria."""
+    change, policy = brief.change, brief.footing.policy
+
+    def metrics() -> Examined:
+        measured = [(each, bench.run(plain_command(each.command, each.name))) for each in policy.metrics]
+        return check_metrics(change, policy, stated=brief.metrics, measured=measured, runs=runs, model=model)
+
+    checks: dict[GateCheckId, Callable[[], Examined]] = {
+        "docs-alignment": lambda: check_docs(change, policy, criteria=brief.criteria, model=model),
+        "adr-sync": lambda: check_adrs(change, policy, instructions=brief.instructions, model=model),
+        "success-metrics": metrics,
+    }
+    if model:
+        progress("Checking docs, decision records and metrics")
+    return {name: check() for name, check in checks.items() if level_of(name, policy) != "off"}
 
 
 def _debugger_branch(draft: Draft, brief: Brief, bench: Workbench, model: Model | None, progress: Progress) -> None:
     assert brief.handover
-    runs = _record(draft, [attempt(duty, bench.run) for duty in brief.duties], bench)
+    runs = record(draft, [attempt(duty, bench.run) for duty in brief.duties], bench)
     observed, draft.fix = check_diagnosis(
         brief.change, brief.handover, draft.verification, brief.footing.policy.task_spec
     )
     draft.observed.append(observed)
-    _walk_criteria(draft, brief, runs, model, progress)
+    walk_criteria(draft, brief, runs, model, progress)
 
 
 def _held(draft: Draft, brief: Brief) -> None:
@@ -136,49 +167,3 @@ def _read(draft: Draft, brief: Brief) -> None:
             criteria=brief.criteria,
         ),
     ]
-
-
-def _verify(draft: Draft, brief: Brief, bench: Workbench, run: Runner) -> list[CommandRun]:
-    footing = brief.footing
-    target = Snapshot(footing.request.repository, footing.request.base)
-    attempts = assign_blame([attempt(duty, run) for duty in brief.duties], bench, footing.base, target)
-    draft.observed.append(faults_in(attempts))
-    return _record(draft, attempts, bench)
-
-
-def _record(draft: Draft, attempts: Sequence[Attempt], bench: Workbench) -> list[CommandRun]:
-    """Gives every run, also those that only decide a criterion."""
-    was_used = any(each.duty.applies and isinstance(each.duty.entry, Command) for each in attempts)
-    draft.observed.append(gaps_in(attempts, bench.obstacle if was_used else None))
-    draft.setup = bench.setup_runs
-    draft.verification = [each.run for each in attempts if each.duty.verifies]
-    return [each.run for each in attempts]
-
-
-def _walk_criteria(
-    draft: Draft, brief: Brief, runs: Sequence[CommandRun], model: Model | None, progress: Progress
-) -> None:
-    footing, handover = brief.footing, brief.handover
-    criteria = {each.id: each for each in brief.criteria_to_judge}
-    settled = {
-        each.id: check
-        for each in criteria.values()
-        if (check := settle(each, runs, lambda run: footing.kinds.of(run.command, run.cwd)))
-    }
-    subject = Subject(
-        change=brief.change,
-        policy=footing.policy,
-        criteria=tuple(each for each in criteria.values() if each.id not in settled),
-        instructions=brief.instructions,
-        runs=tuple(runs),
-        title=footing.request.title,
-        description=footing.request.description,
-        spec=handover.spec if handover else None,
-        diagnosis=brief.diagnosis,
-    )
-    judgement = judge(model, subject, progress)
-    checks = settled | {check.id: check for check in judgement.checks}
-    draft.criteria = [checks[each] for each in criteria]
-    draft.files = judgement.files
-    gaps = why_undecided(judgement.checks, None if model else NO_MODEL)
-    draft.observed += [judgement.observations, Observations(undecided=gaps)]

@@ -18,7 +18,6 @@ FINDING_RULES: dict[GateCheckId, str] = {
     "pre-commit": "verification-failed",
     "success-metrics": "success-metrics",
 }
-_VIEWS = ("pre-commit", "acceptance-criteria")
 _OFF = "Switched off in the policy."
 
 
@@ -30,10 +29,16 @@ def level_of(check: GateCheckId, policy: Policy) -> GateLevel:
     return level if severity in ("blocker", policy.fail_on) else "advisory"
 
 
+def left_to_the_parts() -> dict[GateCheckId, Examined]:
+    """For a commit that only combines pull requests, each of which has passed the whole gate."""
+    notes = ("Checked on each pull request.",)
+    return {each: Examined(GateCheck(id=each, result="not_applicable", notes=notes)) for each in CHECK_IDS}
+
+
 def draw_up(examined: Mapping[GateCheckId, Examined], policy: Policy) -> tuple[Gate, Observations]:
     """The table, ready for `refresh`, and what its checks observed. An advisory check's gaps are only notes."""
     checks, observed = [], []
-    for check_id in (each for each in CHECK_IDS if each in examined or each in _VIEWS):
+    for check_id in CHECK_IDS:
         level = level_of(check_id, policy)
         part = examined.get(check_id) or Examined(GateCheck(id=check_id, result="undecided"))
         if level == "off":
@@ -59,7 +64,7 @@ def worst(results: Iterable[Result]) -> Result:
 
 def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
     result, notes = check.result, check.notes
-    if check.id == "acceptance-criteria":
+    if check.id == "acceptance-criteria" and (review.acceptance_check or not notes):
         result, notes = _criteria_row(review)
     elif check.id == "pre-commit":
         result, notes = _commands_row(review)
