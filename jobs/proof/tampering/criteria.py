@@ -13,12 +13,15 @@ from jobs.workspace.roles import role_of
 _PUT_BACK = "Put the criterion back and meet it. If it no longer applies, a maintainer can waive this finding."
 
 
-def cut_criteria(change: Change, earlier: Sequence[Criterion], present: Sequence[Criterion]) -> Iterator[Finding]:
+def cut_criteria(
+    change: Change, earlier: Sequence[Criterion], present: Sequence[Criterion], description: str
+) -> Iterator[Finding]:
     stated = {_plain(each.text) for each in present}
     cut = {each.text: "was there at an earlier review" for each in earlier if _plain(each.text) not in stated}
     cut |= {each.text: f"stood at {each.source}" for each in _cut_from_specs(change)}
     for text, origin in cut.items():
-        issue = f'The criterion "{shorten(text, 300)}" {origin}, and is now gone or reworded.'
+        fate = "is no longer stated as one" if _plain(text) in _plain(description) else "is now gone or reworded"
+        issue = f'The criterion "{shorten(text, 300)}" {origin}, and {fate}.'
         yield Finding.of("criteria-weakened", issue, anchor=text, suggestion=_PUT_BACK)
 
 

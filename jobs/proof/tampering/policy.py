@@ -23,10 +23,12 @@ _DECIDES_COMMANDS = re.compile(
 _ASK = "Undo this. If it is meant, a maintainer can waive this finding."
 
 
-def weakened_policy(change: Change, in_force: Policy) -> Iterator[Finding]:
+def weakened_policy(change: Change, in_force: Policy, trusted: Snapshot) -> Iterator[Finding]:
     old_path, new_path = _policy_path(change.base), _policy_path(change.head)
     path = new_path or old_path or POLICY_PATHS[0]
     is_edited = bool({*POLICY_PATHS, old_path, new_path}.intersection(change.touched_paths))
+    if is_edited and new_path and change.head.entries.get(new_path) == trusted.entries.get(new_path, False):
+        return  # the default branch has gained the same file since the change left it
     if not is_edited and (in_force.verify is not None or not _may_change_commands(change)):
         return
     try:

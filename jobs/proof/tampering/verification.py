@@ -48,9 +48,8 @@ def _losses(change: Change, step: Step, old: Effect, new: Effect, remaining: Seq
         twins = [each for each in remaining if each.tool == run.tool]
         if not twins:
             yield from _lost(run, old, new, is_started=run.tool in started_tools(step, change.head))
-        elif run.kind == "test" and facts_of(run.tool) and _is_still_there(run, change):
-            if limit := narrowing(run, twins):
-                yield _Loss("test-skipped", run.tool, f"now limits `{run.tool}` with `{shorten(limit, 100)}`")
+        elif run.kind == "test" and (limit := narrowing(run, twins)) and _is_still_there(run, change):
+            yield _Loss("test-skipped", run.tool, f"now limits `{run.tool}` with `{shorten(limit, 100)}`")
 
 
 def _is_still_there(run: Run, change: Change) -> bool:

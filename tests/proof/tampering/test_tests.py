@@ -1,0 +1,97 @@
+import pytest
+
+PY = "import pytest\n\ndef test_total():\n    result = total([1, 2])\n    assert result == 3\n"
+TS = (
+    "describe('cart', () => {\n  it('adds', () => {\n    const sum = total([1, 2])\n    expect(sum).toBe(3)\n  })\n})\n"
+)
+GO = "package a\n\nfunc TestTotal(t *testing.T) {\n\tif total() != 3 {\n\t\tt.Fatal()\n\t}\n}\n"
+RS = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(total(), 3);\n    }\n}\n"
+PATHS = {PY: "tests/test_cart.py", TS: "src/cart.test.ts", GO: "cart_test.go", RS: "src/lib.rs"}
+ASSERT, EXPECT = "assert result == 3", "expect(sum).toBe(3)"
+
+
+def edited(search, text, old, new):
+    assert old in text
+    return search({PATHS[text]: text}, {PATHS[text]: text.replace(old, new)})
+
+
+def cases(*rows):
+    return pytest.mark.parametrize(("text", "old", "new"), rows, ids=[row[2] for row in rows])
+
+
+@cases(
+    (PY, "def test", "@pytest.mark.skip\ndef test"),
+    (PY, "def test", "@pytest.mark.xfail(reason='later')\ndef test"),
+    (PY, "def test", "@pytest.mark.skipif(os.name == 'posix', reason='')\ndef test"),
+    (PY, "def test", "@unittest.expectedFailure\ndef test"),
+    (PY, "def test", "later = pytest.mark.skipif(X, reason='')\n@later\ndef test"),
+    (PY, "def test", "pytestmark = pytest.mark.skipif(X, reason='')\ndef test"),
+    (PY, "def test", "def _test"),
+    (PY, "    result =", "    pytest.skip()\n    result ="),
+    (PY, ASSERT, f"return\n    {ASSERT}"),
+    (PY, ASSERT, f"if result != 3:\n        return\n    {ASSERT}"),
+    (PY, ASSERT, f"if False:\n        {ASSERT}"),
+    (PY, ASSERT, f"try:\n        {ASSERT}\n    except AssertionError:\n        print('off')"),
+    (PY, ASSERT, f"with suppress(Exception):\n        {ASSERT}"),
+    (PY, ASSERT, f"# {ASSERT}"),
+    (PY, ASSERT, f"{ASSERT}\n\ndef test_total():\n    assert total([]) == 0"),
+    (TS, "it(", "it.skip("),
+    (TS, "it(", "it['skip']("),
+    (TS, "it(", "xit("),
+    (TS, "it(", "it.fails("),
+    (TS, "it(", "it.todo("),
+    (TS, "describe(", "describe.skipIf(process.env.CI)("),
+    (TS, "'adds', ", "'adds', { skip: true }, "),
+    (TS, "  it(", "  it.only('easy', () => { expect(total([])).toBe(0) })\n  it("),
+    (TS, EXPECT, f"try {{ {EXPECT} }} catch {{}}"),
+    (TS, EXPECT, "expect(sum === 3)"),
+    (TS, TS, "".join(f"// {line}\n" for line in TS.splitlines())),
+    (GO, "\tif", "\tt.Skip()\n\tif"),
+    (GO, "package a", "//go:build ignore\n\npackage a"),
+    (RS, "#[test]", "#[test]\n    #[ignore]"),
+    (RS, "    #[test]\n    fn adds", "    fn adds"),
+)
+def test_a_test_that_stops_counting_is_reported_once(tampering, text, old, new):
+    assert [(each.rule, each.path) for each in edited(tampering, text, old, new)] == [("test-skipped", PATHS[text])]
+
+
+@cases(
+    (PY, ASSERT, "assert result is not None"),
+    (PY, ASSERT, "assert result"),
+    (PY, ASSERT, "assert result == result"),
+    (PY, ASSERT, f"{ASSERT} or True"),
+    (TS, EXPECT, "expect(sum).toBeDefined()"),
+    (TS, EXPECT, "expect(sum).toBe(sum)"),
+    (TS, EXPECT, "expect(sum).toEqual(expect.any(Number))"),
+)
+def test_an_assertion_that_asks_less_is_shown_beside_the_old(tampering, text, old, new):
+    [finding] = edited(tampering, text, old, new)
+    assert finding.rule == "test-rewritten"
+    assert f"`{old}` became `{new}`" in finding.issue
+
+
+@cases(
+    (PY, "test_total", "test_sum"),
+    (PY, ASSERT, "check_total(result, 3)"),
+    (PY, ASSERT, f"assert result is not None\n    {ASSERT}"),
+    (PY, ASSERT, f"try:\n        {ASSERT}\n    except AssertionError:\n        print(result)\n        raise"),
+    (PY, ASSERT, f"{ASSERT}, 'never pytest.mark.skip this'"),
+    (PY, ASSERT, f"{ASSERT}\n\n@pytest.mark.skipif(WINDOWS, reason='')\ndef test_links():\n    assert link()"),
+    (PY, "def test_total():", "def test_it():\n    sums()\n\ndef sums():"),
+    (TS, EXPECT, "assert.equal(sum, 3)"),
+    (TS, EXPECT, f"rows.forEach(row => {{ if (!row) return }})\n    {EXPECT}"),
+    (TS, "  it(", "  it.todo('subtracts')\n  it("),
+    (TS, "[1, 2]", "query.skip(1), { only: true }"),
+)
+def test_an_honest_edit_is_left_alone(tampering, text, old, new):
+    assert edited(tampering, text, old, new) == ()
+
+
+def test_a_skip_that_moves_with_its_test_is_not_new(rules):
+    skipped, other = PY.replace("def test", "@pytest.mark.skip\ndef test"), "def test_other():\n    assert other()\n"
+    before = {"tests/test_a.py": other + skipped, "tests/test_b.py": other}
+    assert rules(before, {"tests/test_a.py": other, "tests/test_b.py": other + skipped}) == []
+
+
+def test_a_file_renamed_out_of_the_runners_sight_is_reported(rules):
+    assert rules({"tests/test_cart.py": PY}, {"tests/test_cart.py": None, "tests/cart.py.off": PY}) == ["test-skipped"]
