@@ -1,0 +1,42 @@
+"""What the finders and the verifier answer."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from jobs.model.citations import Citation
+from jobs.model.question import Answer
+
+Runner = Literal["pytest", "python", "vitest", "jest", "node", "go", "cargo"]
+
+
+class Suspect(Answer):
+    code: Citation = Field(description="From `head`: the changed line that is at fault, or the next after a removal.")
+    trigger: str = Field(description="One sentence: the input or the order of events that sets it off.")
+    consequence: str = Field(description="One sentence: what then happens, and what should.")
+
+
+class BugSearch(Answer):
+    """The suspected bugs of one kind in one part of a change. Most parts have none."""
+
+    suspects: list[Suspect]
+
+
+class Reproduction(Answer):
+    """One new test file that fails because of the bug."""
+
+    runner: Runner
+    path: str = Field(description="From the repository's root. Placed and named so that the runner picks it up.")
+    code: str
+
+
+class BugVerification(Answer):
+    """Whether a suspected bug is real, and brought by this change."""
+
+    outcome: Literal["cannot_tell", "confirmed", "rejected"]
+    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
+    issue: str = Field(description="If confirmed, one or two sentences: what sets it off, and what goes wrong.")
+    suggestion: str = Field(description="If confirmed, one sentence: the smallest change that mends it.")
+    replacement: str | None = Field(description="The suspected line, mended and indented, if that alone is the cure.")
+    promise: Citation | None = Field(description="From `head`: words or a caller that say what the code must do.")
+    reproduction: Reproduction | None

@@ -1,0 +1,73 @@
+"""Find, verify, reproduce."""
+
+from collections.abc import Sequence
+
+from config.policy import Policy
+from config.rules import SEVERITIES
+from config.text import plural
+from jobs.contracts.duties import Document
+from jobs.contracts.findings import Observations, Undecided
+from jobs.contracts.progress import Progress, silent
+from jobs.model.model import Model
+from jobs.model.sources import Sources
+from jobs.proof.bugs.answers import BugVerification, Suspect
+from jobs.proof.bugs.findings import finding_for
+from jobs.proof.bugs.inquiry import Inquiry, lenses_for
+from jobs.proof.bugs.portions import portions
+from jobs.proof.bugs.reproduce import Reproducer
+from jobs.sandbox.workbench import Workbench
+from jobs.workspace.change import Change
+
+MAX_REPRODUCTIONS = 8
+
+_WORKERS_REPORTS = ".verdictbot/"  # they speak for the change as a description does
+
+
+def hunt_bugs(
+    model: Model,
+    change: Change,
+    policy: Policy,
+    *,
+    instructions: Sequence[Document],
+    bench: Workbench | None,
+    progress: Progress = silent,
+) -> Observations:
+    """`bench` is at the head, and is used on this thread only. Without one, no bug is more than major."""
+    searches = [(each, lens) for each in portions(change, policy) for lens in lenses_for(each)]
+    if not searches or not policy.is_on("bug"):
+        return Observations()
+    sources = Sources.of(change, documents=tuple(instructions), hidden=(*policy.ignore, _WORKERS_REPORTS))
+    inquiry = Inquiry(model, change, policy, sources)
+
+    progress("Looking for bugs")
+    found = model.each(lambda search: inquiry.search(*search), searches)
+    suspects = list(dict.fromkeys(each for answer in found if not isinstance(answer, Undecided) for each in answer))
+    if suspects:
+        progress(f"Verifying {plural(len(suspects), 'suspected bug')}")
+    verdicts = model.each(inquiry.verify, suspects)
+
+    failures = tuple(each for each in (*found, *verdicts) if isinstance(each, Undecided))
+    confirmed = [
+        (suspect, verdict)
+        for suspect, verdict in zip(suspects, verdicts, strict=True)
+        if isinstance(verdict, BugVerification) and verdict.outcome == "confirmed"
+    ]
+    return Observations.join([Observations(undecided=failures), _weigh(change, confirmed, bench)])
+
+
+def _weigh(change: Change, bugs: list[tuple[Suspect, BugVerification]], bench: Workbench | None) -> Observations:
+    """One finding a line: the best proved, where several finders point at it."""
+    reproducer = Reproducer(bench, change) if bench else None
+    tests = list(dict.fromkeys(verdict.reproduction for _, verdict in bugs if verdict.reproduction))
+    trials = {test: reproducer.try_out(test) for test in tests[:MAX_REPRODUCTIONS]} if reproducer else {}
+    weighed = [
+        finding_for(change, suspect.code, verdict, trials.get(verdict.reproduction) if verdict.reproduction else None)
+        for suspect, verdict in bugs
+    ]
+    mildest_first = sorted(filter(None, weighed), key=lambda each: -SEVERITIES.index(each.severity))
+    notes = []
+    if refuted := weighed.count(None):
+        notes.append(f"Dropped {plural(refuted, 'suspected bug')}, as a test written to show the fault passed.")
+    if reproducer and len(tests) > MAX_REPRODUCTIONS:
+        notes.append(f"Of {len(tests)} tests written to show bugs, the first {MAX_REPRODUCTIONS} were run.")
+    return Observations(tuple({(it.path, it.line): it for it in mildest_first}.values()), notes=tuple(notes))

@@ -1,0 +1,100 @@
+"""The questions put to the model. None of them holds a word of the author's about the change."""
+
+import re
+from dataclasses import dataclass
+
+from config.policy import Policy
+from config.prompts.loader import prompt
+from config.text import shorten
+from jobs.contracts.findings import Undecided
+from jobs.model.citations import Citation, citation_fault, citations_fault
+from jobs.model.fence import fence, fence_document
+from jobs.model.model import Model
+from jobs.model.question import Question
+from jobs.model.sources import Sources
+from jobs.proof.bugs.answers import BugSearch, BugVerification, Suspect
+from jobs.proof.bugs.portions import Portion, diff_of, is_searched
+from jobs.proof.bugs.reproduce import reproduction_fault
+from jobs.workspace.change import Change
+
+TEXT_CHARACTERS = 500
+
+_CONCURRENT = re.compile(
+    r"async|await|promise|thread|lock|mutex|atomic|concurren|process|transaction|timeout|interval|spawn|sync\."
+    r"|\b(?:go|chan|global|static)\b",
+    re.I,
+)
+_LINES_FROM_AN_EDIT = 3
+_LISTED_FILES = 200
+
+
+def lenses_for(portion: Portion) -> list[str]:
+    """Code in which nothing runs at the same time is not searched for races."""
+    return ["logic", "security", *(["concurrency"] if any(map(_CONCURRENT.search, portion)) else [])]
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    model: Model
+    change: Change
+    policy: Policy
+    sources: Sources  # its documents are the trusted instructions
+
+    def search(self, portion: Portion, lens: str) -> list[Suspect] | Undecided:
+        answer = self.model.ask(
+            Question(
+                prompt=prompt("bugs/bugs", "bugs/find"),
+                answer=BugSearch,
+                context=(*self._instructions(), *portion),
+                item=prompt(f"bugs/lens-{lens}"),
+                sources=self.sources,
+                check=lambda found: citations_fault((each.code for each in found.suspects), self.sources),
+            )
+        )
+        if isinstance(answer, Undecided):
+            return answer
+        return [each for each in answer.suspects if self._is_at_an_edit(each.code)]
+
+    def verify(self, suspect: Suspect) -> BugVerification | Undecided:
+        words = (f"Line: {suspect.code}", f"Set off by: {suspect.trigger}", f"Consequence: {suspect.consequence}")
+        claim = fence("claim", "\n".join(shorten(each, TEXT_CHARACTERS) for each in words))
+        diff = diff_of(self.change, self.change.by_path[suspect.code.path], suspect.code.line)
+        return self.model.ask(
+            Question(
+                prompt=prompt("bugs/bugs", "bugs/verify"),
+                answer=BugVerification,
+                context=(*self._instructions(), self._changed_files()),
+                item=f"{diff}\n\n{claim}",
+                role="verifier",
+                sources=self.sources,
+                check=self._verification_fault,
+            )
+        )
+
+    def _instructions(self) -> tuple[str, ...]:
+        return tuple(fence_document("instructions", document) for document in self.sources.documents)
+
+    def _changed_files(self) -> str:
+        rows = [f"{file.status} {file.path}" for file in self.change.files if self.sources.shows(file.path)]
+        return fence("changed-files", "\n".join(rows[:_LISTED_FILES]))
+
+    def _is_at_an_edit(self, code: Citation) -> bool:
+        """Near enough, since a bug may be a line that was taken away."""
+        file = self.change.by_path.get(code.path)
+        if code.origin != "head" or not file or not is_searched(self.change, file, self.policy):
+            return False
+        margin = _LINES_FROM_AN_EDIT
+        return any(hunk.new.start - margin <= code.line < hunk.new.stop + margin for hunk in file.hunks)
+
+    def _verification_fault(self, answer: BugVerification) -> str | None:
+        if answer.outcome != "confirmed":
+            return citations_fault(answer.citations, self.sources)
+        if not answer.citations or not answer.issue.strip():
+            return "`confirmed` needs a citation and an `issue`"
+        if answer.promise and answer.promise.origin not in ("head", "document"):
+            return "a `promise` must still stand: cite it from `head` or `document`"
+        return (
+            citations_fault(answer.citations, self.sources)
+            or (answer.promise and citation_fault(answer.promise, self.sources))
+            or (answer.reproduction and reproduction_fault(answer.reproduction, self.change))
+        )
