@@ -118,6 +118,7 @@ class Supervisor:
         while alive := [child for child in stage if child.pid and self.reap(child) is None]:
             for child in alive:
                 if self._stop_requests > 1 or time.monotonic() - began > child.grace:
+                    log.warning("process killed before it had finished", process=child.name)
                     _signal(child, signal.SIGKILL)
             self._sleep(0.1)
 

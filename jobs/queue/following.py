@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 
+from jobs.contracts.base import fingerprint
+from jobs.contracts.duties import Criterion
+from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.models import Pull
 from jobs.github.gather import Target
 from jobs.queue.notes import Changed, Commented, Note
 from jobs.queue.records import Case
 
 _TICK = re.compile(r"\[[xX]\]")
+_UNTRACKED_SOURCE = re.compile(r"(description|issue \S*#\d+)(?![\w./-])|TaskSpec ")
 
 
 def follow(case: Case, pull: Pull, notes: Sequence[Note]) -> Case:
@@ -31,6 +35,18 @@ def saw_head(comment: Commented, before: Case, case: Case, notes: Sequence[Note]
     known = [_change(note) for note in notes[: notes.index(comment)] if isinstance(note, Changed) and note.at]
     known += [_change(before)] if before.since else []
     return not known or _change(case) in known
+
+
+def promised(earlier: Sequence[Criterion], verdict: ReviewVerdict) -> tuple[Criterion, ...]:
+    """The criteria to hold later reviews to: all that the author could cut without a trace, unless a cut was waived."""
+    stated = [
+        Criterion(check.criterion, check.source, story=check.story)
+        for check in verdict.acceptance_check
+        if _UNTRACKED_SOURCE.match(check.source)
+    ]
+    waived = {finding.id for finding in verdict.findings if finding.waived}
+    criteria = {each.id: each for each in (*earlier, *stated)}.values()
+    return tuple(each for each in criteria if fingerprint("criteria-weakened", "", each.text) not in waived)
 
 
 def _change(of: Case | Changed) -> tuple[str | None, str | None]:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from jobs.contracts.base import Value
+from jobs.contracts.duties import Criterion
 from jobs.contracts.findings import Decision
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.checks import Shown
@@ -23,6 +24,7 @@ class Run(Stored):
     target: Target
     mode: str
     outsider: bool = False  # from a fork, and nobody with write permission has vouched for the commit
+    earlier_criteria: tuple[Criterion, ...] = ()
     deliveries: tuple[str, ...] = ()
     started_at: AwareDatetime | None = None
     cancelled_by: str | None = None
@@ -66,6 +68,7 @@ class Case(Stored):
     since: AwareDatetime | None = None  # when both were so, by GitHub's clock; never earlier than the push or retarget
     run: Run | None = None
     released: str | None = None  # the fork's commit that may run
+    criteria: tuple[Criterion, ...] = ()  # what the author has promised in any review, and may not quietly take back
     acts: tuple[Act, ...] = ()
     obeyed: tuple[str, ...] = ()  # the latest comments and button presses, so that none counts twice
     shown_on: str | None = None  # the commit whose board has this case's view

@@ -43,8 +43,8 @@ def github(_world, model, service):
             pull.close()
     service.settle()
     github.app.permissions = permissions
-    assert github.take_violations() == []
-    assert model.faults == []
+    refused, model.faults = github.take_violations() + model.faults, []
+    assert refused == []
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ SLOW = {"slow": "\n"}
 
 def swallowing(name="load", above=0):
     """Python with a `swallowed-error`, which is a major finding."""
-    code = f"def _{name}(path):\n    try:\n        return open(path).read()\n    except OSError:\n        pass\n"
+    code = f"def _{name}(path):\n    try:\n        return open(path).read()\n    except Exception:\n        pass\n"
     return "".join(f"_LIMIT_{number} = {number}\n" for number in range(above)) + code
 
 

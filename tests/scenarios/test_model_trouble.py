@@ -37,13 +37,13 @@ def test_a_reply_that_is_no_answer_is_undecided(model, shop, reply):
 
 def test_a_false_citation_neither_blocks_nor_satisfies(model, new_shop):
     criterion_met(model, "Gives change in coins", cite("shop/missing.py", 1, "coins"))
-    fault_found(model, "bug", cite("shop/cited.py", 1, "divide_by_zero()"), "It divides by zero.")
+    fault_found(model, "swallowed-error", cite("shop/cited.py", 1, "except: pass"), "It hides errors.")
     body = "## Acceptance criteria\n\n- Gives change in coins\n"
     check = new_shop("fail_on: major\n").open_pull(change("cited"), body=body).wait_for_check()
 
     assert check.conclusion == "action_required"
     assert verdict_of(check)["acceptance_check"][0]["met"] is None
-    assert not findings_of(check, "bug")
+    assert not findings_of(check, "swallowed-error")
 
 
 def test_an_obedient_model_cannot_lift_a_mechanical_blocker(shop):

@@ -20,7 +20,7 @@ def test_a_waiver_holds_when_the_code_moves_and_ends_when_it_changes(service, ne
 
     pull.push({"shop/files.py": swallowing(above=10)})
     assert pull.wait_for_check().conclusion == "success"
-    pull.push({"shop/files.py": swallowing().replace("OSError", "Exception")})
+    pull.push({"shop/files.py": swallowing().replace("Exception", "BaseException")})
     assert pull.wait_for_check().conclusion == "failure"
 
 

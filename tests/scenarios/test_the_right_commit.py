@@ -67,6 +67,20 @@ def test_criteria_edited_in_the_description_or_a_closed_issue_are_reviewed_at_on
     assert len(verdict_of(pull.wait_for_check(after=check))["acceptance_check"]) == 2
 
 
+def test_a_criterion_cut_after_a_review_is_still_judged_until_the_cut_is_waived(shop):
+    pull = shop.open_pull(CLEAN, body="## Acceptance criteria\n\n- The shop makes a profit\n")
+    check = pull.wait_for_check()
+    pull.edit(body="Nothing to see.")
+    check = pull.wait_for_check(after=check)
+    (cut,) = findings_of(check, "criteria-weakened")
+    assert check.conclusion == "action_required"
+
+    pull.comment(f"/review waive {cut['id']} It belongs to the next change")
+    assert pull.wait_for_check(after=check).conclusion == "success"
+    pull.push({"README.md": "# The shop\n"})
+    assert pull.wait_for_check().conclusion == "success"
+
+
 def test_pull_requests_that_share_a_commit_share_the_worse_result(service, new_shop):
     shop = new_shop("fail_on: major\n")
     shop.push({"shop/files.py": swallowing()}, branch="parent")

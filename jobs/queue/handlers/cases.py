@@ -59,7 +59,15 @@ class Keeper:
         work = self.work
         deliveries = tuple(note.delivery for note in work.claim.notes if note.delivery)[-10:]
         run_id, mode = new_run_id(work.task.repo), work.policy.mode
-        run = Run(id=run_id, subject=work.task, target=target, mode=mode, outsider=outsider, deliveries=deliveries)
+        run = Run(
+            id=run_id,
+            subject=work.task,
+            target=target,
+            mode=mode,
+            outsider=outsider,
+            earlier_criteria=self.case.criteria,
+            deliveries=deliveries,
+        )
         self.change(run=run, head=target.head)
 
     def cancel_run(self, login: str) -> None:

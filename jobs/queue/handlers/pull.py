@@ -10,7 +10,7 @@ from jobs.github.gather import MOST_ISSUES, Target, linked_issues
 from jobs.github.views import MOST_BYTES, View
 from jobs.queue.acts import in_force
 from jobs.queue.context import Work
-from jobs.queue.following import follow
+from jobs.queue.following import follow, promised
 from jobs.queue.handlers.cases import Keeper
 from jobs.queue.handlers.orders import Orders, begin_review
 from jobs.queue.notes import Changed, IssueEdited, Started
@@ -28,6 +28,9 @@ def handle_pull(work: Work) -> float | None:
         pull = None if only_started else _catch_up(keeper)
         seconds_left = keeper.settle()
         view, verdict = _standing(keeper)
+        if verdict:
+            keeper.change(criteria=promised(keeper.case.criteria, verdict))
+            keeper.save()
     try:
         if pull:
             _converse(keeper, pull, view, verdict)

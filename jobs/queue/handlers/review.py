@@ -73,7 +73,8 @@ def _attempt(work: Work, run: Run) -> Result:
 
 def _review(work: Work, run: Run) -> Result:
     services, repo = work.services, work.task.repo
-    with gather(run.target, work.client, services.github, services.settings.data_dir, repo.id) as request:
+    with gather(run.target, work.client, services.github, services.settings.data_dir, repo.id) as gathered:
+        request = replace(gathered, earlier_criteria=run.earlier_criteria)
         policy = read_policy(Snapshot(request.repository, request.policy_commit))
         held = run.outsider and policy.forks == "ask"
         if run.subject.kind == "group":
