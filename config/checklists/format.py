@@ -1,0 +1,86 @@
+"""What a checklist file can say."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from config.errors import PolicyError
+from config.fields import Text, Texts
+from config.policy import Section
+from config.structured import SyntaxFaultError, dotted, parse_yaml
+
+BUILT_IN = ("node", "python")
+SHARED = "shared"
+
+Name = Annotated[Text, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*(-[A-Za-z0-9_]+)*$", max_length=40)]
+
+
+class Subject(Section):
+    """How to tell that a plan is about something."""
+
+    signals: Texts = Field((), description="Words or phrases in the plan. `*.ts` stands for any such file name.")
+    markers: Texts = Field((), description="Names of files in the repository that make it possible.")
+
+
+class Probe(Subject):
+    """Lets code answer a question: the plan has to run one of these programs, itself or through a script."""
+
+    programs: Texts = Field(min_length=1)
+    scripts: Texts = Field((), description="Usual names of package scripts that run one, for want of a package.json.")
+    step: Text = Field(description="What to add to a plan that runs none of them.")
+
+
+class Evaluator(Section):
+    id: Name
+    lens: Text
+    signals: Texts = Field((), description="Skipped if the plan has none of these. With none given, never skipped.")
+
+
+class Question(Section):
+    id: Name
+    title: Text
+    weight: int = Field(ge=1, le=3, description="3 blocks, 2 is important, 1 is advisory.")
+    owner: Name = Field(description="An evaluator's id, or `shared`.")
+    ask: Text
+    not_applicable: Text
+    probe: Probe | None = None
+
+
+class Checklist(Subject):
+    version: int = Field(1, ge=1, le=1)
+    name: Name
+    evaluators: tuple[Evaluator, ...] = Field(min_length=1, max_length=6)
+    questions: tuple[Question, ...] = Field(min_length=1, max_length=80)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        owners = [*(each.id for each in self.evaluators), SHARED]
+        for names in (owners, [each.id for each in self.questions]):
+            if twice := next((name for name in names if names.count(name) > 1), None):
+                raise ValueError(f"the id {twice!r} is used twice")
+        if stray := next((each for each in self.questions if each.owner not in owners), None):
+            raise ValueError(f"{stray.id} has the owner {stray.owner!r}, which is none of {', '.join(owners)}")
+        return self
+
+    def owners_of(self, question: Question) -> tuple[str, ...]:
+        return tuple(each.id for each in self.evaluators if question.owner in (each.id, SHARED))
+
+
+def parse_checklist(text: str, source: str) -> Checklist:
+    try:
+        parsed = parse_yaml(text)
+        return Checklist.model_validate(parsed.value)
+    except SyntaxFaultError as fault:
+        line, complaint = fault.line, str(fault)
+    except ValidationError as error:
+        first = error.errors()[0]
+        line = parsed.line_of(first["loc"])
+        complaint = f"{dotted(first['loc']) or 'the checklist'}: {first['msg'].removeprefix('Value error, ')}"
+    raise PolicyError(f"{source}, line {line}: {complaint}" if line else f"{source}: {complaint}")
+
+
+@cache
+def built_in(name: str) -> Checklist:
+    return parse_checklist(files("config.checklists").joinpath(f"{name}.yml").read_text(encoding="utf-8"), name)

@@ -1,0 +1,1 @@
+"""The checklist loop: evaluators, edits and consolidation. `loop` decides, `passes` acts."""

@@ -1,0 +1,110 @@
+"""Which checklists fit a plan, which of their evaluators it needs, and what code can answer by itself."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from config.checklists.format import BUILT_IN, Checklist, Probe, Subject, built_in, parse_checklist
+from config.errors import PolicyError
+from config.text import shorten
+from jobs.contracts.plan import QuestionAnswer
+from jobs.documents.commands.files import Files
+from jobs.documents.commands.scripts import script_call
+from jobs.documents.commands.shell import Call
+from jobs.plan.commands import Mention, mentions, started_by
+from jobs.plan.draft import Draft
+from jobs.workspace.snapshot import Snapshot
+
+OWN_FOLDER = ".github/verdictbot/checklists"
+
+_FILE_NAME = re.compile(r"`[\w./@-]{0,200}\w\.[a-z]{1,5}`")
+_ENGLISH = re.compile(r"\b(?:the|and|to|of|with|for)\b")
+_DOES_NO_CHECKING = ("--version", "-v", "--help", "-h", "--init", "--noCheck", "--collect-only")
+
+
+@dataclass(frozen=True)
+class Available:
+    checklists: tuple[Checklist, ...]
+    required: frozenset[str]  # named by the policy, and so used for every plan
+
+
+def available_checklists(trusted: Snapshot, names: Sequence[str]) -> Available:
+    """A repository's own checklist takes the place of a built-in one of the same name."""
+    own = [path for path in trusted.entries if path.startswith(f"{OWN_FOLDER}/") and path.endswith((".yml", ".yaml"))]
+    every = [*map(built_in, BUILT_IN), *(parse_checklist(trusted.text(path) or "", path) for path in own)]
+    known = {each.name.lower(): each for each in every}
+    wanted = [name.lower() for name in names]
+    if stray := next((name for name in wanted if name not in (*known, "auto")), None):
+        raise PolicyError(f"plan.checklists names {shorten(stray, 60)!r}, which is none of: auto, {', '.join(known)}.")
+    chosen = tuple(each for name, each in known.items() if name in wanted or "auto" in wanted)
+    return Available(chosen, frozenset(each.name for name, each in known.items() if name in wanted))
+
+
+def fitting(available: Available, draft: Draft, head: Snapshot) -> list[Checklist]:
+    """A plan that names no language and no file is taken to be in the repository's languages."""
+    text = _own_words(draft)
+    signalled = {each.name for each in available.checklists if _has_any(each.signals, text)}
+    is_vague = not signalled and not _FILE_NAME.search(text)
+    return [
+        each
+        for each in available.checklists
+        if each.name in signalled | available.required or not each.signals or (is_vague and _is_possible(each, head))
+    ]
+
+
+def needed_evaluators(checklist: Checklist, draft: Draft) -> list[str]:
+    """A wrong skip hides questions, so all are needed where the plan's words say too little."""
+    text = _own_words(draft)
+    needed = [each.id for each in checklist.evaluators if not each.signals or _has_any(each.signals, text)]
+    is_telling = needed and _ENGLISH.search(text) and (not checklist.signals or _has_any(checklist.signals, text))
+    return needed if is_telling else [each.id for each in checklist.evaluators]
+
+
+def probed(probe: Probe, draft: Draft, files: Files) -> QuestionAnswer | None:
+    """None where only a reader can tell."""
+    is_stated = not probe.signals or _has_any(probe.signals, _own_words(draft))
+    if not is_stated and not _is_possible(probe, files.trusted):
+        return QuestionAnswer(status="N/A", note="Neither the plan nor the repository shows any sign of this.")
+    seen: set[tuple[str, str]] = set()
+    commands = list(mentions(draft, files))
+    for mention in commands:
+        calls = (call for folder in mention.folders for call in started_by(mention.call, folder, files, seen))
+        if found := next(((call, name) for call in calls for name in probe.programs if _is_run(name, call)), None):
+            through = "" if found[0] is mention.call else f", which runs `{found[1]}`"
+            return QuestionAnswer(status="PASS", note=f"The plan has `{shorten(mention.command, 80)}`{through}.")
+    note = f"No step runs `{probe.programs[0]}` or an equivalent, itself or through a script of the repository."
+    is_certain = is_stated and not any(_may_run(probe, each, files) for each in commands)
+    return QuestionAnswer(status="NEEDS_UPDATE", note=note) if is_certain else None
+
+
+def _may_run(probe: Probe, mention: Mention, files: Files) -> bool:
+    """In a project that the plan has yet to create, a script cannot be looked up."""
+    script = script_call(mention.call)
+    is_new = not any(files.nearest(folder, "package.json") for folder in mention.folders)
+    return is_new and script is not None and script.name in probe.scripts
+
+
+def _is_run(program: str, call: Call) -> bool:
+    name, *words = program.split()
+    given = (call.program, *call.operands)
+    start = 1 if call.program == "python" else 0  # python manage.py test
+    return list(given[start : start + len(words) + 1]) == [name, *words] and not call.has(*_DOES_NO_CHECKING)
+
+
+def _own_words(draft: Draft) -> str:
+    return "\n".join(line.text for line in draft.lines if line.by != "note").lower()
+
+
+def _has_any(signals: Sequence[str], text: str) -> bool:
+    return any(re.search(_pattern(each.lower()), text) for each in signals)
+
+
+def _pattern(signal: str) -> str:
+    start = r"\w" if signal.startswith("*") else r"(?<![a-z0-9])"
+    end = "" if signal.endswith("*") else r"s?(?![a-z0-9])" if signal[0] not in "*`" else r"(?![a-z0-9])"
+    return start + re.escape(signal.strip("*")) + end
+
+
+def _is_possible(subject: Subject, head: Snapshot) -> bool:
+    return any(posixpath.basename(path) in subject.markers for path in head.entries)

@@ -1,0 +1,108 @@
+"""The plan as it was submitted, and the way from revised lines back to files and a patch."""
+
+import codecs
+import json
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import Self
+
+from config.errors import UsageError
+from config.text import decode, is_binary, split_lines
+from jobs.model.cache import digest
+
+MAX_PLAN_BYTES = 200_000
+MAX_PLAN_FILES = 40
+
+_BOM = "\ufeff"
+# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
+_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+
+
+class PlanError(UsageError):
+    """There is no plan that can be reviewed. The message is for the person who asked."""
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    path: str
+    saved: str  # with its byte order mark and its own line ends
+    encoding: str = "utf-8"
+
+    @classmethod
+    def read(cls, path: str, data: bytes) -> Self:
+        if is_binary(data):
+            raise PlanError(f"{path} is not a text file.")
+        wide = [name for name in _WIDE_ENCODINGS if data.startswith(codecs.encode(_BOM, name))]
+        for encoding in wide[:1] or ("utf-8", "cp1252"):
+            try:
+                return cls(path, data.decode(encoding), encoding)
+            except UnicodeDecodeError:
+                continue
+        raise PlanError(f"{path} is not a text file in a known encoding. Save it as UTF-8.")
+
+    @property
+    def lines(self) -> list[str]:
+        return [line.removesuffix("\r") for line in split_lines(self.saved.removeprefix(_BOM))]
+
+    @property
+    def data(self) -> bytes:
+        try:
+            return self.saved.encode(self.encoding)
+        except UnicodeEncodeError:
+            return self.saved.encode(errors="replace")
+
+    def is_saved_as(self, data: bytes) -> bool:
+        """Git may have changed the line ends on the way to the disk."""
+        return split_lines(decode(data)) == self.lines
+
+    def with_lines(self, lines: list[str]) -> "PlanFile":
+        """Saved the same way. Where line ends are mixed, a line that was there keeps its own."""
+        if lines == self.lines:
+            return self
+        usual = "\r\n" if self.saved.count("\r\n") * 2 > self.saved.count("\n") else "\n"
+        ended = self.saved.removeprefix(_BOM).split("\n")[:-1]
+        own = {line.removesuffix("\r"): line + "\n" for line in ended if line.strip()}
+        start = _BOM if self.saved.startswith(_BOM) else ""
+        return PlanFile(self.path, start + "".join(own.get(line, line + usual) for line in lines), self.encoding)
+
+
+@dataclass(frozen=True)
+class Plan:
+    path: str  # a file or a folder, or a name such as `description`
+    files: tuple[PlanFile, ...]
+    in_repository: bool = True
+
+    def __post_init__(self) -> None:
+        refuse_oversized(self.path, [len(file.data) for file in self.files])
+        if not any(line.strip() for file in self.files for line in file.lines):
+            raise PlanError(f"{self.path} is empty, so there is no plan to review.")
+
+    @property
+    def key(self) -> str:
+        """Names the content, however it was saved."""
+        return digest([(file.path, file.lines) for file in self.files])
+
+
+def refuse_oversized(path: str, sizes: list[int]) -> None:
+    if len(sizes) > MAX_PLAN_FILES:
+        raise PlanError(f"{path} holds {len(sizes):,} documents, and the limit is {MAX_PLAN_FILES}. Name one of them.")
+    if sum(sizes) > MAX_PLAN_BYTES:
+        raise PlanError(f"{path} has {sum(sizes):,} bytes, and the limit for a plan is {MAX_PLAN_BYTES:,}. Split it.")
+
+
+def patch_between(before: Plan, after: tuple[PlanFile, ...]) -> str:
+    """For `git apply`."""
+    rows: list[str] = []
+    for old, new in zip(before.files, after, strict=True):
+        rows += unified_diff(_ended_lines(old), _ended_lines(new), _name("a", old.path), _name("b", old.path))
+    return "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
+
+
+def _ended_lines(file: PlanFile) -> list[str]:
+    *ended, last = file.saved.split("\n")
+    return [line + "\n" for line in ended] + ([last] if last else [])
+
+
+def _name(side: str, path: str) -> str:
+    name = f"{side}/{path}"
+    return json.dumps(name, ensure_ascii=False) if any(each in name for each in '"\\\t\n') else name

@@ -1,0 +1,88 @@
+"""Whether the plan is laid out so that it can be followed. Advisory: it never changes the result."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import Field
+
+from jobs.contracts.findings import Undecided
+from jobs.contracts.plan import QuestionAnswer
+from jobs.documents.blocks import Block, Heading, Item, Paragraph
+from jobs.documents.markdown import parse
+from jobs.model.connect import NO_MODEL, Model
+from jobs.model.fence import fence
+from jobs.model.question import Answer
+from jobs.plan.briefing import Briefing, Rewrite, rewrites_fault
+from jobs.plan.draft import Draft
+from jobs.plan.keeping import sentences
+from jobs.plan.tidying import tidied
+
+_FEWEST_STEPS = 3
+_LONGEST_PARAGRAPH = 5
+_STEP_HEADING = re.compile(r"(?:(?:step|task|phase) )?\d+\b", re.I)
+_STEPS_HEADING = re.compile(r"\b(?:steps|tasks|implementation)\b", re.I)
+
+
+class Organisation(Answer):
+    """How well the plan is laid out."""
+
+    status: Literal["PASS", "NEEDS_UPDATE"]
+    reason: str = Field(description="One sentence.")
+    edits: list[Rewrite]
+
+
+def check_organisation(briefing: Briefing, model: Model | None, draft: Draft) -> tuple[QuestionAnswer, Draft]:
+    if _count_steps(draft) < _FEWEST_STEPS:
+        return QuestionAnswer(status="N/A", note="The plan has fewer than three steps."), draft
+    faults = " ".join(list(_measured_faults(draft))[:5])
+    item = fence("lookup", faults or "Numbering, headings and paragraph length are in order.")
+    question = briefing.question(
+        briefing.task("organisation"),
+        Organisation,
+        draft,
+        item,
+        lambda a: rewrites_fault(a.edits, draft),
+        with_tools=False,
+    )
+    answer = model.ask(question) if model else NO_MODEL
+    if isinstance(answer, Undecided):
+        note = faults or "Numbering, headings and paragraph length are in order. No model judged the rest."
+        return QuestionAnswer(status="NEEDS_UPDATE" if faults else "UNDECIDED", note=note), draft
+    if answer.status == "PASS":
+        return QuestionAnswer(status="NEEDS_UPDATE" if faults else "PASS", note=faults or answer.reason), draft
+    revised, refusals = tidied(draft, answer.edits)
+    return QuestionAnswer(status="NEEDS_UPDATE", note=f"{answer.reason} {refusals}".strip()), revised
+
+
+def _count_steps(draft: Draft) -> int:
+    count = 0
+    for path in draft.paths:
+        is_among_steps = False
+        for block in parse(draft.text(path)):
+            if isinstance(block, Heading):
+                is_among_steps = bool(_STEPS_HEADING.search(block.text))
+                count += bool(_STEP_HEADING.match(block.text))
+            elif isinstance(block, Item):
+                count += is_among_steps or block.number is not None or block.checked is not None
+    return count
+
+
+def _measured_faults(draft: Draft) -> Iterator[str]:
+    if not any(draft.layout(path).headings for path in draft.paths):
+        yield "The plan has no headings."
+    for path in draft.paths:
+        own = {number: line.origin for number, line in enumerate(draft.file(path), 1) if line.by == "author"}
+        blocks = [block for block in parse(draft.text(path).replace("\r", " ")) if block.line in own]
+        numbers = [
+            (block.number, block.line) for block in blocks if isinstance(block, Item) and block.number is not None
+        ]
+        for (before, _), (number, line) in pairwise(numbers):
+            if number not in (1, before + 1):
+                yield f"Step {number} follows step {before} ({path}:{own[line]})."
+        yield from (f"A paragraph runs past five sentences ({path}:{own[b.line]})." for b in blocks if _is_wall(b))
+
+
+def _is_wall(block: Block) -> bool:
+    return isinstance(block, Paragraph) and len(sentences(block.text)) > _LONGEST_PARAGRAPH

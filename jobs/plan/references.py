@@ -1,0 +1,50 @@
+"""Files and scripts that the plan counts on and the repository lacks. Other work may bring them, so none blocks."""
+
+import re
+from collections.abc import Iterator
+
+from jobs.contracts.plan import PlanFinding
+from jobs.documents.commands.files import Files
+from jobs.documents.commands.node import scripts_of
+from jobs.documents.commands.scripts import script_call
+from jobs.plan.commands import mentions
+from jobs.plan.draft import Draft
+from jobs.plan.findings import finding_at
+
+_MOST_FINDINGS = 20
+_FILE = re.compile(r"`(?:\./)?([\w@][\w.@-]{0,99}(?:/[\w.@-]{1,100}){1,20}\.[a-z]{1,5})(?::[\d,-]+)?`")
+_TAKEN_AS_GIVEN = re.compile(r"\b(?:modify|edit|update|change|read|extend|refactor|existing)\b[^`.]{0,20}$", re.I)
+_MADE = re.compile(r"\b(?:creat\w+|new|add|adds|generat\w+|writes?|renam\w+|mov\w+|scaffold)\b", re.I)
+
+
+def missing_references(draft: Draft, files: Files) -> tuple[PlanFinding, ...]:
+    first = {each.issue: each for each in reversed([*_files(draft, files), *_scripts(draft, files)])}
+    return tuple(reversed(first.values()))[:_MOST_FINDINGS]
+
+
+def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
+    named = [
+        (line, found, line.text[: found.start()][-80:]) for line in draft.lines for found in _FILE.finditer(line.text)
+    ]
+    made = {found[1] for line, found, before in named if _MADE.search(before) and not _TAKEN_AS_GIVEN.search(before)}
+    for line, found, before in named:
+        path = found[1]
+        if path in made or path in files or not _TAKEN_AS_GIVEN.search(before):
+            continue
+        if not any(each.endswith(f"/{path}") for each in files.trusted.entries):
+            issue = f"The plan counts on `{path}`, which the repository lacks and no step creates."
+            yield finding_at(line, "repository", "Moderate", issue, about=path)
+
+
+def _scripts(draft: Draft, files: Files) -> Iterator[PlanFinding]:
+    text = "\n".join(line.text for line in draft.lines)
+    for mention in mentions(draft, files):
+        script = script_call(mention.call)
+        if script is None or not mention.call.has("run", "run-script"):
+            continue
+        homes = [home for folder in mention.folders for home in script.packages(files, folder)]
+        known = [scripts_of(files, home) for home in homes if files.first(home, "package.json")]
+        is_added = f'"{script.name}"' in text or f"`{script.name}`" in text
+        if known and not is_added and not any(script.name in scripts for scripts in known):
+            issue = f"The plan runs the script `{script.name}`, which `package.json` lacks and no step adds."
+            yield finding_at(mention.line, "repository", "Moderate", issue, about=script.name)
