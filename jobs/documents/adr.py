@@ -14,13 +14,16 @@ Part = Literal["status", "context", "decision", "consequences"]
 Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
 
 _PARTS: dict[Part, re.Pattern[str]] = {
-    "status": re.compile(r"^\W*(?:[\d.]+ )?(?:\w+ )?(?:status|state|statut|estado|stato|статус|状态|ステータス)\W*$"),
+    "status": re.compile(
+        r"^\W*(?:\d[\d.]* )?(?:adr |decision )?(?:status|state|statut|estado|stato|статус|状态|ステータス)\W*$"
+    ),
     "context": re.compile(r"[ck]ontext|contesto|problem|background|motivation|issue|контекст|背景|コンテキスト"),
     "decision": re.compile(
         r"d[eé]cis(?!ion[ -](?:driver|maker|record|date))|solution|proposal|outcome|entscheidung|решение|決定|决策|决定"
     ),
     "consequences": re.compile(
-        r"[ck]ons[eé][qc]u|conseguenze|implication|trade-?off|impact|pros and cons|последствия|結果|影響|后果|影响"
+        r"[ck]ons[eé][qc]u|conseguenze|implication|trade-?off|impact|pros and cons|^positive"
+        r"|последствия|結果|影響|后果|影响"
     ),
 }
 _STATUSES: dict[Status, str] = {
@@ -36,9 +39,13 @@ _TEMPLATE = re.compile(r"(?:adr[-_]?)?(?:[0xn]{3,4}[-_]|_)?(?:m?adr[-_])?templat
 _LABEL = re.compile(r"([^:：]{1,40})[:：](.*)")  # noqa: RUF001
 _SUPERSESSION = re.compile(r"\b(?:(?P<by>(?:super[sc]e+ded|replaced)[ _-]by)|super[sc]e+des|replaces)\b", re.I)
 _PARTIAL = re.compile(r"\bpart(?:s|ly|ial|ially)?\b|\bportions?\b|\bsections?\b|\bonly\b|§", re.I)
-_REFERENCE = re.compile(r"\badr[-_ #]{0,2}(\d{1,4})\b|(?<![\w#.-])(0\d{2,3})\b|(?<![\w#.-])(\d{3,4})-[a-z]", re.I)
-_BARE_NUMBER = re.compile(r"\W{0,4}?(?<!#)(\d{1,4})(?![\d-])")
-_CLAUSE_END = re.compile(r"[;(]|\.\s+(?=[A-Z])|\s[—–-]\s")  # noqa: RUF001
+_REFERENCE = re.compile(
+    r"\badr[-_ #]{0,2}(\d{1,4})\b|(?<![\w#.-])(0\d{2,3})\b|super[sc]e+de[sd](?:[ _-]by)?[^\w#]{1,12}(\d{1,4})\b", re.I
+)
+# A bare number is a record's only if no word follows: "replaces 3 services".
+_NEXT_IN_LIST = re.compile(
+    r"[^\w#]{0,8}(?:and )?(?:adr[-_ #]{0,2}|(?=0|\d{1,3}(?!\w| [a-z]|[./-]\d)))(\d{1,4})\b(?:-[\w.-]+)?", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,9 @@ class Adr:
         return number_of(self.path)
 
     def names(self, other: "Adr") -> bool:
-        return other.number in _references(self.text) or posixpath.basename(other.path) in self.text
+        numbers = {int("".join(groups)) for groups in _REFERENCE.findall(self.text)}
+        numbers |= {link.number for link in (*self.supersedes, *self.superseded_by)}
+        return other.number in numbers or posixpath.basename(other.path) in self.text
 
 
 def number_of(path: str) -> int | None:
@@ -90,15 +99,22 @@ def read_adr(path: str, text: str) -> Adr:
     parts = frozenset(
         part for part, name in _PARTS.items() if any(name.search(key) and value.strip() for key, value, _ in fields)
     )
-    status = [(value, line) for key, value, line in fields if _PARTS["status"].search(key) and value.strip()]
-    claims = status + [(f"{key} {value}", line) for key, value, line in fields if _SUPERSESSION.match(key)]
-    claims += [(words, line) for words, line in _lines(blocks) if _SUPERSESSION.match(words)]
-    links = list(dict.fromkeys(link for words, line in claims for link in _links(words, line)))
-    links = [(is_by, link) for is_by, link in links if link.number != number_of(path)]
-    successors = tuple(link for is_by, link in links if is_by)
-    stated = next(filter(None, (status_in(value) for value, _ in status)), None)
-    predecessors = tuple(link for is_by, link in links if not is_by)
-    return Adr(path, text, parts, "superseded" if successors else stated, predecessors, successors)
+    status = sorted((line, value) for key, value, line in fields if _PARTS["status"].search(key) and value.strip())
+    claims = status + [(line, f"{key} {value}") for key, value, line in fields if _SUPERSESSION.match(key)]
+    openings = ((paragraph.line, _words(paragraph)) for paragraph in paragraphs(blocks, quotes=True))
+    claims += [(line, words.partition(". ")[0]) for line, words in openings if _SUPERSESSION.match(words)]
+    links = {(is_by, number): line for line, words in claims for is_by, number in _supersessions(words)}
+    others = [(is_by, Link(number, line)) for (is_by, number), line in links.items() if number != number_of(path)]
+    successors = tuple(link for is_by, link in others if is_by)
+    predecessors = tuple(link for is_by, link in others if not is_by)
+    return Adr(path, text, parts, "superseded" if successors else _current(status), predecessors, successors)
+
+
+def _current(lines: Sequence[tuple[int, str]]) -> Status | None:
+    """None for a list of statuses: some keep the newest at the top, and some at the bottom."""
+    known = [(line, status) for line, words in lines if (status := status_in(words))]
+    together = {status for line, status in known if line <= known[0][0] + 2}
+    return together.pop() if len(together) == 1 else None
 
 
 def _fields(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
@@ -140,22 +156,18 @@ def _words(paragraph: Paragraph) -> str:
     words = []
     for span in paragraph.spans:
         target = unquote(span.link or "").partition("#")[0]
-        if not span.is_struck:
-            words.append(span.text if (number := number_of(target)) is None else f" ADR-{number} ")
+        number = number_of(target)
+        if number is not None and not span.is_struck:
+            words.append(" elsewhere " if "://" in target or target.startswith("..") else f" ADR-{number} ")
+        elif not span.is_struck:
+            words.append(span.text)
     return " ".join("".join(words).split())
 
 
-def _links(words: str, line: int) -> Iterator[tuple[bool, Link]]:
-    """Each with whether it names a successor. Superseding a part of a record leaves that record in force."""
-    if _PARTIAL.search(words):
-        return
-    verbs = list(_SUPERSESSION.finditer(words))
-    for verb, following in zip(verbs, [*verbs[1:], None], strict=False):
-        clause = _CLAUSE_END.split(words[verb.end() : following.start() if following else None])[0]
-        bare = _BARE_NUMBER.match(clause)
-        for number in sorted(_references(clause) or ({int(bare[1])} if bare else ())):
-            yield verb["by"] is not None, Link(number, line)
-
-
-def _references(words: str) -> set[int]:
-    return {int("".join(groups)) for groups in _REFERENCE.findall(words)}
+def _supersessions(words: str) -> Iterator[tuple[bool, int]]:
+    """The numbers right after each verb, and whether they are successors. Superseding a part does not count."""
+    for verb in () if _PARTIAL.search(words) else _SUPERSESSION.finditer(words):
+        listed = _NEXT_IN_LIST.match(words, verb.end())
+        while listed:
+            yield verb["by"] is not None, int(listed[1])
+            listed = _NEXT_IN_LIST.match(words, listed.end())

@@ -19,8 +19,8 @@ USUAL_FOLDERS = (
 )
 
 _LOCATIONS = re.compile(r"adr\s+locations?", re.I)
-_PATH = re.compile(r"[\w.@-]*/[\w.@/-]*|^[\w.-]+$")
-_NUMBER = re.compile(r"(?:adr[-_ ]?(\d{1,4})|(\d{3,4}))(?![\w-])", re.I)
+_PATH = re.compile(r"(?<![\w.@-])[\w.@-]*/[\w.@/-]*|^[\w.-]+$")
+_NUMBER = re.compile(r"(?:adr[-_ ]?(\d{1,4})|(0\d{2,3}))\b", re.I)
 _INDEX_NAMES = ("readme.md", "index.md")
 
 

@@ -28,7 +28,7 @@ def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Documen
     seen.append(_deletions(change, [path for paths in before.values() for path in paths]))
     records = [path for paths in folders.values() for path in paths if number_of(path) is not None]
     if not records:
-        headline = "The repository has no folder of decision records."
+        headline = "No ADR folder with records named like `0001-title.md` was found."
         return conclude("adr-sync", Observations.join(seen), headline=headline, applies=False)
 
     headline = f"The change adds no fault of form to {plural(len(records), 'record')}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from jobs.contracts.findings import Finding
-from jobs.documents.adr import Adr, Link, Part
+from jobs.documents.adr import Adr, Part
 from jobs.documents.adr_folders import AdrFolder
 
 _RECORDS_THAT_MAKE_A_HABIT = 3
@@ -41,7 +41,8 @@ def habits_of(folder: AdrFolder) -> Habits:
     if len(records) < _RECORDS_THAT_MAKE_A_HABIT:
         return Habits(tuple(parts))
     listed = sum(any(row.lists(record) for row in folder.index) for record in records)
-    usual = [part for part in Habits.parts if sum(part in record.parts for record in records) * 2 > len(records)]
+    lacking = {part: sum(part not in record.parts for record in records) for part in Habits.parts}
+    usual = [part for part, count in lacking.items() if count < max(2, len(records) / 4)]
     return Habits(tuple(usual), is_indexed=listed * 2 > len(records) or not folder.index)
 
 
@@ -64,27 +65,21 @@ def _missing_parts(record: Adr, habits: Habits) -> Iterator[Fault]:
 
 
 def _one_way_links(record: Adr, records: Sequence[Adr]) -> Iterator[Fault]:
-    def fault(link: Link, issue: str, cure: str) -> Fault:
-        pair = sorted((record.number or 0, link.number))
-        return Fault(f"{pair[0]} and {pair[1]} linked", record.path, link.line, f"{_name(record)} {issue}.", cure)
-
+    claims = [("is superseded by", "Supersedes", link) for link in record.superseded_by]
     # Until a proposal is accepted, the record that it would replace stands as it is.
-    in_force = record.status not in ("proposed", "rejected")
-    for verb, links in (("is superseded by", record.superseded_by), ("supersedes", record.supersedes)):
-        for link in links:
-            others = [other for other in records if other.number == link.number]
-            if not others:
-                yield fault(link, f"{verb} record {link.number}, which is not in its folder", "Correct the number.")
-            elif verb == "supersedes" and in_force and not any(_gives_way(other, record) for other in others):
-                cure = f"Set the status of {_name(others[0])} to `Superseded by {posixpath.basename(record.path)}`."
-                yield fault(link, f"{verb} {_name(others[0])}, whose status does not say so", cure)
-            elif verb != "supersedes" and not any(other.names(record) for other in others):
-                cure = f"Add `Supersedes {posixpath.basename(record.path)}` to the status of {_name(others[0])}."
-                yield fault(link, f"{verb} {_name(others[0])}, which does not link back", cure)
-
-
-def _gives_way(old: Adr, new: Adr) -> bool:
-    return old.status not in ("accepted", "proposed") and old.names(new)
+    if record.status not in ("proposed", "rejected"):
+        claims += [("supersedes", "Superseded by", link) for link in record.supersedes]
+    for verb, answer, link in claims:
+        others = [other for other in records if other.number == link.number]
+        if not others:
+            issue, cure = f"record {link.number}, which is not in its folder", "Correct the number."
+        elif not any(other.names(record) for other in others):
+            issue = f"{_name(others[0])}, which does not link back"
+            cure = f"Write `{answer} {posixpath.basename(record.path)}` in the status of {_name(others[0])}."
+        else:
+            continue
+        key = f"{record.number} {verb} {link.number}"
+        yield Fault(key, record.path, link.line, f"{_name(record)} {verb} {issue}.", cure)
 
 
 def _index_faults(folder: AdrFolder, habits: Habits) -> Iterator[Fault]:
@@ -97,11 +92,12 @@ def _index_faults(folder: AdrFolder, habits: Habits) -> Iterator[Fault]:
             yield Fault(f"{record.number} listed", record.path, 1, issue, f"Add it to `{index}`.")
     for row in folder.index:
         listed = next((record for record in folder.records if row.lists(record)), None)
-        if listed is None:
+        # A row with no link may only reserve its number.
+        if listed is None and (row.target or row.status not in (None, "proposed")):
             named = f"`{posixpath.basename(row.target)}`" if row.target else f"record {row.number}"
             issue = f"The index lists {named}, and there is no such file."
             yield Fault(f"{row.number} exists", index, row.line, issue, "Correct the entry, or remove it.")
-        elif row.status and listed.status and row.status != listed.status:
+        elif listed and row.status and listed.status and row.status != listed.status:
             issue = f"The index has {_name(listed)} as {row.status}, and the record says {listed.status}."
             yield Fault(f"{row.number} status agrees", index, row.line, issue, "Give both the same status.")
 

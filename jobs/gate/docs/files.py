@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Literal
 from urllib.parse import unquote
 
@@ -18,10 +18,15 @@ from jobs.gate.docs.remains import Remains
 from jobs.workspace.change import Change
 from jobs.workspace.roles import is_test_data, role_of
 
-_PATH = re.compile(r"[\w.@~$/:+*{}<>-]+")
+_PATH = re.compile(r"[\w.@~$/:+*{}<>-]{1,400}")
 _LINE_SUFFIX = re.compile(r"(?:::[\w:]+|:\d[\d:-]*)$")
 # Every project has such files, so the bare name may well mean the reader's own.
 _COMMON_NAME = re.compile(r"(?:index|main|app|mod|lib|setup|conftest|config|server|test|__\w+__|[\w.-]+\.config)\.\w+")
+
+_HOSTED_FILE = re.compile(
+    r"https://(?:github|raw\.githubusercontent)\.com/([\w.-]+/[\w.-]+)/(?:(?:blob|tree|raw)/)?(?:main|master|HEAD)(/.+)"
+)
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class LostPaths:
     def _is_named(self, path: str, passage: Passage, page: Document) -> bool:
         folder = posixpath.dirname(page.source)
         if passage.kind == "link":
-            return link_target(passage.text, page.source) == path
+            hosted = _HOSTED_FILE.fullmatch(passage.text)
+            return link_target(hosted[2] if hosted and self._is_own(hosted[1]) else passage.text, page.source) == path
+        if not _can_speak_of(page, path):
+            return False
         for token in _PATH.findall(passage.text):
             written = _LINE_SUFFIX.sub("", token.rstrip(".:")).removeprefix("./")
             name = written.rstrip("/")
@@ -69,6 +77,13 @@ class LostPaths:
                 return True
         return False
 
+    def _is_own(self, repository: str) -> bool:
+        """Whether a manifest gives `owner/name` as the project's home."""
+        home = (
+            rf"(?im)^.{{0,20}}\b(?:module|repository|url|source|homepage)\b.{{0,40}}/{re.escape(repository)}(?![\w-])"
+        )
+        return any(re.search(home, self.change.head.text(name) or "") for name in _MANIFESTS)
+
     def _is_only_match(self, path: str, ending: str) -> bool:
         if not f"/{path}".endswith(f"/{ending}") or (is_test_data(path) and path != ending):
             return False
@@ -85,9 +100,9 @@ class LostPaths:
 
     def _is_ignored(self, path: str) -> bool:
         for folder in ("", *_folders_above(path)):
-            rules = split_lines(self.change.head.text(posixpath.join(folder, ".gitignore")) or "")
-            within = posixpath.relpath(path, folder or ".")
-            if any(_ignores(rule, within) for rule in rules):
+            rules = _ignore_rules(self.change.head.text(posixpath.join(folder, ".gitignore")) or "")
+            within = path.removeprefix(folder).lstrip("/")
+            if rules.match_file(within) or rules.match_file(f"{within}/"):
                 return True
         return False
 
@@ -107,12 +122,18 @@ def _is_telling(path: str, page: Document) -> bool:
     return role_of(path) in ("source", "script", "test") and not _COMMON_NAME.fullmatch(posixpath.basename(path))
 
 
-def _ignores(rule: str, path: str) -> bool:
+def _can_speak_of(page: Document, path: str) -> bool:
+    """In a manual, `.tool/settings.json` is where readers keep their own settings."""
+    is_for_contributors = posixpath.basename(page.source).lower().startswith(("readme", "contributing"))
+    return is_for_contributors or not path.startswith(".")
+
+
+@lru_cache(maxsize=32)
+def _ignore_rules(text: str) -> GitIgnoreSpec:
     try:
-        spec = GitIgnoreSpec.from_lines([rule], backend="simple")
+        return GitIgnoreSpec.from_lines(split_lines(text), backend="simple")
     except ValueError:
-        return False  # as git treats a broken rule
-    return spec.match_file(path) or spec.match_file(f"{path}/")
+        return GitIgnoreSpec.from_lines((), backend="simple")
 
 
 def _folders_above(path: str) -> Iterator[str]:

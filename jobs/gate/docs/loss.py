@@ -10,7 +10,7 @@ from jobs.gate.docs.passages import Passage
 
 @dataclass(frozen=True)
 class Loss:
-    kind: Literal["file", "folder", "symbol", "flag", "script", "variable"]
+    kind: Literal["file", "folder", "module", "symbol", "flag", "script", "variable"]
     name: str
     home: str  # the file of the base that had it
     word: str  # a page without this cannot name it

@@ -15,11 +15,11 @@ _PAGE = re.compile(
     r"|(?:^|/)(?:docs?|documentation)/.*\.(?:md|mdx|markdown|rst|adoc)$",
     re.I,
 )
-# What was, or what is only planned. Some words count anywhere in a name, and some only as a whole folder's name.
-_ANOTHER_TIME = re.compile(
+# What was, what is only planned, and what other projects do. Some words count only as a whole name.
+_EXEMPT = re.compile(
     r"(?<![a-z])(?:change-?logs?|changes|history|news|release[_-]?notes?|whats-?new|migrat(?:e|ion|ing)|upgrad(?:e|ing)"
     r"|deprecat[a-z]+|breaking|adrs?|rfcs?|proposals?|roadmap|plans?|planning|prds?|post-?mortems?|retros?"
-    r"|retrospectives?|archived?|blog|versioned|legacy)(?![a-z])"
+    r"|retrospectives?|archived?|blog|versioned|legacy|compatibility|comparisons?)(?![a-z])"
     r"|(?:^|/)(?:releases|[\w-]*decisions|specs?|designs?|research|reports|reviews|_?posts|v?\d+(?:\.[\dx]+)+)(?:/|\.md)"
     r"|(?<!\d)20\d\d-?[01]\d-?[0-3]\d",
     re.I,
@@ -36,7 +36,7 @@ def read_pages(head: Snapshot, policy: Policy) -> Iterator[Document]:
 
 def is_page(path: str) -> bool:
     is_own = _PAGE.search(path) and role_of(path) == "docs" and not is_test_data(path)
-    return bool(is_own) and not _ANOTHER_TIME.search(path)
+    return bool(is_own) and not _EXEMPT.search(path)
 
 
 def _is_record(path: str, text: str) -> bool:

@@ -12,19 +12,28 @@ from jobs.documents.markdown import parse
 
 Kind = Literal["prose", "code", "example", "link"]  # `code` is inline, and `example` is a line of a code block
 
+# Words, and not parts of a name such as `--legacy` or `removed.py`.
+_ALONE = r"(?<![\w/.`-])(?:{})(?![\w/`-]|\.\w)"
 _PAST_SECTION = re.compile(
-    r"\b(?:change ?log|(?:version|release) history|release notes|what.s new|migrat(?:ion|ing)|upgrading|upgrade guide"
-    r"|breaking|deprecat\w+|removed|renamed|legacy|roadmap)\b|^\W*v?\d+\.\d+\.\d+|^history$",
+    _ALONE.format(
+        r"change ?log|(?:version|release) history|release notes|what.s new|migrat(?:ion|ing)|upgrading|upgrade guide"
+        r"|breaking|removed|renamed|roadmap"
+    )
+    + r"|^\W*v?\d+\.\d+\.\d+|^history$",
     re.I,
 )
 _PAST_REMARK = re.compile(
-    r"\b(?:(?:was|were|been|now|is|are) (?:removed|dropped|gone|replaced|retired)|removed in|renamed|no longer|formerly"
-    r"|previously|deprecated|(?:older|earlier|previous) (?:version|release)s?|the old|legacy|replaces|superseded)\b"
-    r"|\((?:removed|was)\b|versionchanged|versionremoved",
+    _ALONE.format(
+        r"(?:was|were|been|now) (?:removed|dropped|gone|replaced|retired|deleted)|removed in|renamed|no longer|formerly"
+        r"|previously|(?:older|earlier|previous) (?:version|release)s?|the (?:old|former)|replaces|superseded"
+        r"|versionchanged|versionremoved"
+    )
+    + r"|\((?:removed|was)\b",
     re.I,
 )
+_LOGGED = re.compile(r"\d\d:\d\d:\d\d")  # sample output, which nobody copies
 _HTML_LINK = re.compile(r"""\b(?:src|href|srcset)=["']([^"'\s]+)|!\[[^\[\]]*\]\(([^()\s]+)""")
-_BACKTICKS = re.compile(r"`+([^`]+)`+")
+_BACKTICKS = re.compile(r"`([^`]+)`")
 _UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}")
 
 
@@ -67,7 +76,8 @@ def _blocks(blocks: Iterable[Block], lines: Sequence[str]) -> Iterator[Passage]:
                 yield from (passage for row in block.rows for passage in _spans(row, lines))
             case Fence() if block.language != "diff":
                 rows = enumerate(split_lines(block.text), block.line + 1)
-                yield from (Passage("example", row, line) for line, row in rows if not _PAST_REMARK.search(row))
+                current = ((line, row) for line, row in rows if not (_PAST_REMARK.search(row) or _LOGGED.search(row)))
+                yield from (Passage("example", row, line) for line, row in current)
 
 
 def _spans(together: Sequence[Paragraph], lines: Sequence[str]) -> Iterator[Passage]:

@@ -10,6 +10,7 @@ from jobs.contracts.duties import Document
 from jobs.contracts.findings import Finding
 from jobs.gate.docs.files import LostPaths, link_target
 from jobs.gate.docs.loss import Loss
+from jobs.gate.docs.modules import lost_modules
 from jobs.gate.docs.passages import Passage, read_passages
 from jobs.gate.docs.remains import Remains
 from jobs.gate.docs.scripts import lost_scripts
@@ -22,14 +23,24 @@ _FILE_LINK = re.compile(r"\]\(([^()\s]+\.\w{1,4})[)#]")
 
 def stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
     """One finding for each thing on each page, at its first mention."""
+
+    @cache
+    def holding(word: str) -> list[tuple[Document, list[Passage]]]:
+        """The pages that had the word before too. To name a thing while removing it is to explain the removal."""
+        spellings = {word, quote(word)}
+
+        def has(text: str) -> bool:
+            return any(spelling in text for spelling in spellings)
+
+        found = (page for page in pages if has(page.text) and has(_text_before(page, change)))
+        return [(page, [each for each in passages(page) if has(each.text)]) for page in found]
+
     passages = cache(read_passages)
     findings: dict[tuple[str, str], Finding] = {}
     claimed: set[tuple[str, Passage]] = set()  # a path names its file and its folder, and is one fault
     for loss in _losses(change, pages):
-        for page in pages:
-            if loss.word not in page.text and quote(loss.word) not in page.text:
-                continue
-            found = [each for each in passages(page) if _is_stale(each, page, loss, change)]
+        for page, suspects in holding(loss.word):
+            found = [each for each in suspects if loss.is_named_in(each, page) and not loss.survives(each)]
             found = [each for each in found if loss.kind != "folder" or (page.source, each) not in claimed]
             if found:
                 claimed |= {(page.source, each) for each in found}
@@ -57,6 +68,7 @@ def dead_links(change: Change, pages: Sequence[Document]) -> Iterator[str]:
 def _losses(change: Change, pages: Sequence[Document]) -> Iterator[Loss]:
     remains = Remains(change.head)
     yield from LostPaths(change, remains)
+    yield from lost_modules(change, remains)
     shrunk = [file for file in change.files if file.removed_lines]
     vocabulary = {word for page in pages for word in WORD.findall(page.text)} if shrunk else set()
     for file in shrunk:
@@ -65,16 +77,9 @@ def _losses(change: Change, pages: Sequence[Document]) -> Iterator[Loss]:
         yield from lost_symbols(change, file, remains, vocabulary)
 
 
-def _is_stale(passage: Passage, page: Document, loss: Loss, change: Change) -> bool:
-    if loss.word not in passage.text and passage.kind != "link":
-        return False
-    return loss.is_named_in(passage, page) and _was_there(loss, page, change) and not loss.survives(passage)
-
-
-def _was_there(loss: Loss, page: Document, change: Change) -> bool:
-    """Whoever removes a thing and first names it on a page in the same change is explaining its removal."""
+def _text_before(page: Document, change: Change) -> str:
     file = change.by_path.get(page.source)
-    return file is None or any(word in change.old_text(file) for word in (loss.word, quote(loss.word)))
+    return change.old_text(file) if file else page.text
 
 
 def _finding(loss: Loss, page: Document, lines: list[int]) -> Finding:

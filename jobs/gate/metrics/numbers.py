@@ -10,12 +10,12 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 
 
 def last_number(output: str) -> float | None:
-    """None if there is none, or if the last is no finite amount, as with `nan` or `1.2.3`."""
+    """None if there is none, or if the last is not plainly one finite amount, as with `nan`, `1.2.3` or `12,5`."""
     found = _NUMBER.findall(_COLOUR.sub("", output).replace("\N{MINUS SIGN}", "-"))
     if not found:
         return None
     try:
-        number = float(found[-1].replace(",", "" if _THOUSANDS.fullmatch(found[-1]) else "."))
+        number = float(found[-1].replace(",", "") if _THOUSANDS.fullmatch(found[-1]) else found[-1])
     except ValueError:
         return None
     return number if math.isfinite(number) else None
