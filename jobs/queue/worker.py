@@ -23,6 +23,9 @@ from jobs.queue.perform import PATIENCE_SECONDS, services
 from jobs.queue.tasks import Lane
 
 _HEARTBEAT_SECONDS = 30
+# What a review would otherwise import on first use.
+_LATE_IMPORTS = ("jobs.documents.parser", "jobs.sandbox.proxy", "httpcore")
+_MODEL_IMPORTS = ("jobs.model.api", "httpcore2", "truststore", "opentelemetry.propagate")
 
 
 class ForkingWorker(Worker):
@@ -43,8 +46,9 @@ class ForkingWorker(Worker):
 
 def preload() -> None:
     """Do once, before forking, what every job would otherwise do again: imports, models, and reading the App's key."""
-    if ModelSettings.load().is_configured:
-        import_module("jobs.model.api")
+    for name in (*_LATE_IMPORTS, *(_MODEL_IMPORTS if ModelSettings.load().is_configured else ())):
+        with suppress(ModuleNotFoundError):  # a library may have changed what it is built on
+            import_module(name)
     for model in (Value, Section):
         _build(model)
     services().app.warm_up()

@@ -3,12 +3,11 @@
 import os
 import socket
 import subprocess
+import threading
 
 import pytest
 
 from tests.fakes.github import fixtures
-from tests.fakes.model.replies import hang
-from tests.fakes.model.server import FakeModel
 from tests.scenarios.shop import BROKEN, CLEAN, SHOP, SLOW, summary_of
 from tests.support.service import QUICK, VERDICTBOT, Service, is_running, redis_server, serving, wait_until
 
@@ -61,15 +60,16 @@ def test_a_bad_setting_stops_the_start_and_is_named(command, name, value):
 
 def test_a_review_survives_kill_9_of_each_process_and_of_all_and_sigterm_lets_it_finish(github, tmp_path):
     shop = github.create_repository(files=SHOP)
-    with FakeModel() as model, serving(github, tmp_path, model.env | {"VERDICTBOT_LEASE_SECONDS": "1.5"}) as service:
-        model.otherwise(hang())
+    fetching, released = threading.Event(), threading.Event()
+    with serving(github, tmp_path, {"VERDICTBOT_LEASE_SECONDS": "1.5", "VERDICTBOT_DRAIN_SECONDS": "60"}) as service:
         for victims in (("horse",), ("worker", "desk", "redis", "web"), "all", "sigterm"):
-            model.released.clear()
-            asked = len(model.requests)
+            fetching.clear()
+            released.clear()
+            github.before("git/fetch", lambda: (fetching.set(), released.wait(60)))
             wait_until(lambda: service.get("/readyz")[0] == 200)
-            pull = shop.open_pull(BROKEN | {"shop/new.py": f"_VICTIMS = {victims!r}\n"})
+            pull = shop.open_pull(BROKEN)
             pull.wait_for_check(status="in_progress")
-            wait_until(lambda asked=asked: len(model.requests) > asked)
+            assert fetching.wait(60)
             if victims == "sigterm":
                 service.process.terminate()
                 service.wait_for_log("stopping")
@@ -78,7 +78,7 @@ def test_a_review_survives_kill_9_of_each_process_and_of_all_and_sigterm_lets_it
                 github.webhooks.url = f"{service.start().url}/webhook"
             else:
                 assert all(service.kill(name) for name in victims)
-            model.release()
+            released.set()
 
             assert pull.wait_for_check().conclusion == "failure"
             assert (len(pull.checks()), pull.bot_comments) == (1, [summary_of(pull)])
