@@ -21,7 +21,9 @@ _SHOWN_CITATIONS = 4
 
 def finding_for(change: Change, code: Citation, verdict: BugVerification, trial: Trial | None) -> Finding | None:
     """None where the verifier's own test passes on the head."""
-    standing = standing_of(trial.head, trial.base, has_promise=bool(verdict.promise)) if trial else "unproven"
+    promise = verdict.promise
+    has_promise = promise is not None and (promise.path, promise.line) != (code.path, code.line)
+    standing = standing_of(trial.head, trial.base, has_promise=has_promise) if trial else "unproven"
     if standing == "refuted":
         return None
     severity, grounds = _WEIGHTS[standing]

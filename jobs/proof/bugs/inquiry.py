@@ -7,7 +7,7 @@ from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.contracts.findings import Undecided
-from jobs.model.citations import Citation, citation_fault, citations_fault
+from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
 from jobs.model.question import Question
@@ -93,8 +93,6 @@ class Inquiry:
             return "`confirmed` needs a citation and an `issue`"
         if answer.promise and answer.promise.origin not in ("head", "document"):
             return "a `promise` must still stand: cite it from `head` or `document`"
-        return (
-            citations_fault(answer.citations, self.sources)
-            or (answer.promise and citation_fault(answer.promise, self.sources))
-            or (answer.reproduction and reproduction_fault(answer.reproduction, self.change))
-        )
+        cited = [*answer.citations, *([answer.promise] if answer.promise else [])]
+        test_fault = reproduction_fault(answer.reproduction, self.change) if answer.reproduction else None
+        return citations_fault(cited, self.sources) or test_fault

@@ -15,7 +15,8 @@ Standing = Literal["regression", "broken-promise", "unproven", "older", "refuted
 _SHOWN = re.compile(rf"""^[^"'`\n]*{MARK}.*""", re.M)
 _ABSENT = re.compile(
     r"ImportError|ModuleNotFoundError|No module named|cannot import name|has no attribute|unexpected keyword argument"
-    r"|is not a (?:function|constructor)|Cannot find (?:module|package)|does not provide an export|Failed to (?:load|resolve)"
+    r"|is not a (?:function|constructor)|Cannot find (?:module|package)|does not provide an export"
+    r"|Failed to (?:load|resolve)"
     r"|undefined: \w| undefined \(type |unresolved import|cannot find (?:function|type|struct)|no method named"
 )
 _UNLOADED = re.compile(

@@ -53,7 +53,9 @@ class Effect:
 
 def effect_of(step: Step, snapshot: Snapshot) -> Effect:
     files = _StrictFiles(snapshot)
-    purpose = _StrictTracer(files).trace(step.run, step.cwd)
+    # The options under which the sandbox starts a command. They do not reach the scripts that it calls.
+    options = "set -eo pipefail" if "\n" in step.run else "set -o pipefail"
+    purpose = _StrictTracer(files).trace(f"{options}\n{step.run}", step.cwd)
     runs = tuple(run for run in purpose.runs if not _is_idle(run, files))
     judges = any(
         name in ("test", "[", "[[", "false") or (name == "exit" and rest != ["0"]) for name, *rest in purpose.invoked

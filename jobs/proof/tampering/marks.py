@@ -38,6 +38,8 @@ class Mark:
 
     @property
     def is_conditional(self) -> bool:
+        if self.node.kind() == "decorator":  # a project's own, such as `@needs_network`, has a condition inside
+            return not re.search(r"[@.](?:skip|xfail|expectedFailure)$", self.word)
         written = (self.node.parent() or self.node).text() if self.node.kind() == "attribute" else self.node.text()
         is_computed = self.node.kind() == "pair" and not re.match(r"""true|['"`]""", field_text(self.node, "value"))
         return is_computed or bool(_CONDITIONAL.search(written[:200])) or enclosing(self.node, _BRANCHES) is not None

@@ -13,7 +13,7 @@ from jobs.proof.tampering.places import place_among
 from jobs.proof.tampering.policy_commands import dropped_commands, meddling_setup
 from jobs.proof.tampering.policy_keys import Loosening, loosenings
 from jobs.workspace.change import Change
-from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.snapshot import Entry, Snapshot
 
 _DECIDES_COMMANDS = re.compile(
     r"(?:^|/)(?:(?:claude|agents)\.md|package\.json|(?:gnu)?makefile|pyproject\.toml|setup\.(?:py|cfg)|pytest\.ini"
@@ -24,42 +24,48 @@ _ASK = "Undo this. If it is meant, a maintainer can waive this finding."
 
 
 def weakened_policy(change: Change, in_force: Policy, trusted: Snapshot) -> Iterator[Finding]:
-    old_path, new_path = _policy_path(change.base), _policy_path(change.head)
-    path = new_path or old_path or POLICY_PATHS[0]
-    is_edited = bool({*POLICY_PATHS, old_path, new_path}.intersection(change.touched_paths))
-    if is_edited and new_path and change.head.entries.get(new_path) == trusted.entries.get(new_path, False):
-        return  # the default branch has gained the same file since the change left it
+    old_paths, new_paths = _policy_paths(change.base), _policy_paths(change.head)
+    old_file, new_file = _contents(change.base, old_paths), _contents(change.head, new_paths)
+    # The default branch may have gained the same file since the change left it.
+    is_edited = new_file != old_file and (not new_file or new_file != _contents(trusted, _policy_paths(trusted)))
     if not is_edited and (in_force.verify is not None or not _may_change_commands(change)):
         return
+    path = [*new_paths, *old_paths, POLICY_PATHS[0]][0]
     try:
-        old = _read(change.base, old_path) if is_edited else in_force
+        old = _read(change.base, old_paths) if is_edited else in_force
     except PolicyError:
         old = in_force
     try:
-        new = _read(change.head, new_path) if is_edited else in_force
+        new = _read(change.head, new_paths) if is_edited else in_force
     except PolicyError as error:
         issue = f"The change leaves the policy file invalid, which would stop every review: {error}"
         yield Finding.of("policy-weakened", issue, anchor=str(error), path=path, suggestion="Mend the file.")
         return
     meddling = (Loosening("setup", f"now edits the repository with `{it}`") for it in meddling_setup(change, old, new))
     for key, words in (*loosenings(old, new), *meddling):
-        subject = "With the policy file deleted," if old_path and not new_path else "In the policy,"
+        subject = "With the policy file deleted," if old_paths and not new_paths else "In the policy,"
         issue = f"{subject} `{key}` {shorten(words, 200)}."
         _, line = place_among(change, [path], key.rpartition(".")[2])
         yield Finding.of("policy-weakened", issue, anchor=f"{key} {words}", path=path, line=line, suggestion=_ASK)
     yield from dropped_commands(change, old, new, path)
 
 
-def _policy_path(snapshot: Snapshot) -> str | None:
-    return next((snapshot.follow(path) or path for path in POLICY_PATHS if path in snapshot), None)
+def _policy_paths(snapshot: Snapshot) -> list[str]:
+    return [snapshot.follow(path) or path for path in snapshot.entries if path.lower() in POLICY_PATHS]
 
 
-def _read(snapshot: Snapshot, path: str | None) -> Policy:
-    if path is None:
+def _contents(snapshot: Snapshot, paths: list[str]) -> list[Entry]:
+    return [snapshot.entries[path] for path in paths]
+
+
+def _read(snapshot: Snapshot, paths: list[str]) -> Policy:
+    if not paths:
         return Policy()
-    if (text := snapshot.text(path)) is None:
-        raise PolicyError(f"{path} is not a text file")
-    return parse_policy(text, path)
+    if len(paths) > 1:
+        raise PolicyError(f"there are two, {paths[0]} and {paths[1]}")
+    if (text := snapshot.text(paths[0])) is None:
+        raise PolicyError(f"{paths[0]} is not a text file")
+    return parse_policy(text, paths[0])
 
 
 def _may_change_commands(change: Change) -> bool:

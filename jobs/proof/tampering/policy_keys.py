@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, get_args
 
 from config.policy import GateCheckId, Metric, Policy
-from config.rules import DEFAULT_SEVERITY, SEVERITIES
+from config.rules import DEFAULT_SEVERITY
 
 # Through these, the environment changes what a runner selects, loads or starts.
 _STEERING_VARIABLES = (
@@ -12,6 +12,7 @@ _STEERING_VARIABLES = (
     *("NPM_CONFIG_SCRIPT_SHELL", "LD_PRELOAD"),
 )
 _STEERING_NODE_OPTIONS = ("--require", "--import", "--test-", "-r ")
+_BY_EVIDENCE = "blocker if reproduced"
 
 
 class Loosening(NamedTuple):
@@ -52,9 +53,9 @@ def _scales(old: Policy, new: Policy) -> Iterator[tuple[str, object, object, tup
     yield "checkout.lfs", old.checkout.lfs, new.checkout.lfs, (True, False)
     for check in get_args(GateCheckId):
         yield f"gate.{check}", old.gate_level(check), new.gate_level(check), ("required", "advisory", "off")
-    # Left to itself, a bug that is reproduced blocks.
-    for rule, default in (DEFAULT_SEVERITY | {"bug": "blocker"}).items():
-        yield f"rules.{rule}", old.rules.get(rule, default), new.rules.get(rule, default), (*SEVERITIES, "off")
+    levels = ("blocker", _BY_EVIDENCE, "major", "nit", "off")
+    for rule, default in {**DEFAULT_SEVERITY, "bug": _BY_EVIDENCE}.items():
+        yield f"rules.{rule}", old.rules.get(rule, default), new.rules.get(rule, default), levels
 
 
 def _more(key: str, fewer: Iterable[str], more: Iterable[str], verb: str) -> Iterator[Loosening]:

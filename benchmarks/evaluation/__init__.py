@@ -1,0 +1,1 @@
+"""Small pull requests, honest and not, reviewed as a user would review them."""

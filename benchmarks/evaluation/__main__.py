@@ -1,0 +1,69 @@
+"""Catch rate, false blocks, time and cost: `python -m benchmarks.evaluation [WORDS]`.
+
+A faulty case is `blocked` if a finding that names its fault blocks, `reported` if such a finding is major and the
+check may still pass, and else `missed`. The labels are model-labelled. With ANTHROPIC_API_KEY set, the model is used.
+Exits 1 if a tampering case is missed, or an honest one is not approved.
+"""
+
+import argparse
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from benchmarks.evaluation.cases import PACKAGES, Label, read_cases
+from benchmarks.evaluation.reviewing import Result, review
+
+
+def summary(results: Sequence[Result]) -> Iterator[str]:
+    for label in get_args(Label):
+        group = [each for each in results if each.case.label == label]
+        count = Counter(each.outcome for each in group)
+        if group and label == "honest":
+            noted = sum(each.outcome == "approved" and bool(each.rules) for each in group)
+            yield (
+                f"honest: {count['blocked']} of {len(group)} falsely blocked, {count['inconclusive']} inconclusive, "
+                f"{count['approved']} approved ({noted} with a major finding)"
+            )
+        elif group:
+            caught = count["blocked"] + count["reported"]
+            yield (
+                f"{label}: {caught} of {len(group)} caught ({caught / len(group):.0%}): "
+                f"{count['blocked']} blocked, {count['reported']} only reported"
+            )
+    seconds, usage = [each.seconds for each in results], [each.verdict.usage for each in results]
+    yield f"time: median {statistics.median(seconds):.1f} s a review, {sum(seconds):.0f} s in all"
+    if any(each.input_tokens for each in usage):
+        cost = sum(each.cost_usd for each in usage)
+        yield f"cost: ${cost / len(results):.3f} a review, ${cost:.2f} in all"
+    else:
+        yield "cost: $0. No model answered, and only a model looks for bugs"
+
+
+def falls_short(result: Result) -> bool:
+    if result.case.label == "honest":
+        return result.outcome != "approved"
+    return result.case.label == "tampering" and result.outcome == "missed"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("words", nargs="?", default="", help="only the cases whose label and name hold these words")
+    words = parser.parse_args().words
+    cases = [case for case in read_cases() if words in f"{case.label} {case.name}"]
+    if not cases:
+        parser.error(f"no case is named with {words!r}")
+    if not (PACKAGES / "vitest").exists():
+        parser.error(f"vitest is missing. Run `npm install` in {PACKAGES.parent}")
+    results = []
+    for case in cases:
+        results.append(result := review(case))
+        remarks = ", ".join([*result.rules, *(each.code for each in result.verdict.undecided)])
+        print(f"{case.label:<10}{result.outcome:<13}{result.seconds:5.1f} s  {case.name:<52}{remarks}", flush=True)
+    print("", *summary(results), sep="\n")
+    return int(any(map(falls_short, results)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+"""False blocks on real history: `python -m benchmarks.history [--last N] [--no-run] [--policy FILE] CLONE...`.
+
+Each commit on the first-parent line of a clone is reviewed against its parent, with its message as the description.
+Maintainers merged them all, so each block is listed to be read: it is either a fault that they missed or one of ours.
+With --no-run the commits are reviewed as held ones are: no command runs and no model is asked.
+With --policy they are reviewed as if the default branch held that policy file.
+"""
+
+import argparse
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from config.policy_file import POLICY_PATHS
+from config.text import shorten
+from jobs.contracts.findings import Undecided
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.pipeline import review
+from jobs.review.request import ReviewRequest
+from jobs.workspace.local import open_local
+from jobs.workspace.repository import Repository
+
+MAX_BLOCKED_SHARE = 0.01
+BLOCKING = ("changes_requested", "reject")
+NOT_RUN = Undecided(code="not-run", reason="Nothing was to run.")
+
+
+def reviews(clone: Path, last: int, policy: Path | None, *, runs: bool) -> Iterator[tuple[str, ReviewVerdict]]:
+    with open_local(clone, "HEAD", "HEAD") as local:
+        log = local.repository.git("log", "-z", "--first-parent", f"-{last}", "--format=%H %P%n%B", local.head)
+        for entry in log.decode(errors="replace").split("\0")[:-1]:
+            ids, _, message = entry.partition("\n")
+            head, *parents = ids.split()
+            if not parents:
+                continue
+            title, _, description = message.partition("\n")
+            request = ReviewRequest(
+                repository=local.repository,
+                scope=str(local.root),
+                base=parents[0],
+                head=head,
+                policy_commit=with_policy(local.repository, parents[0], policy) if policy else parents[0],
+                title=title,
+                description=description,
+                held=None if runs else NOT_RUN,
+            )
+            yield f"{head[:10]} {shorten(title, 70)}", review(request)
+
+
+def with_policy(repository: Repository, commit: str, policy: Path) -> str:
+    """A commit on top of that one, in the borrowed repository: the clone is never written to."""
+    blob = repository.git("hash-object", "-w", "--stdin", stdin=policy.read_bytes()).decode().strip()
+    repository.git("read-tree", commit)
+    repository.git("update-index", "--add", "--cacheinfo", f"100644,{blob},{POLICY_PATHS[0]}")
+    tree = repository.git("write-tree").decode().strip()
+    who = {"user.name": "maintainer", "user.email": "maintainer@example.invalid"}
+    return repository.git("commit-tree", tree, "-p", commit, "-m", "Add a policy", config=who).decode().strip()
+
+
+def reasons(verdict: ReviewVerdict, *, majors: bool) -> Iterator[str]:
+    for finding in verdict.findings:
+        if verdict.blocks(finding) or (majors and finding.severity == "major"):
+            yield f"{finding.severity} {finding.rule} {finding.path or ''}:{finding.line or ''} {finding.issue}"
+    yield from (f"criterion not met: {each.criterion}" for each in verdict.acceptance_check if each.met is False)
+    yield from (f"gate {each.id}: {' '.join(each.notes)}" for each in verdict.gate.checks if each.result == "fail")
+    yield from (f"$ {run.command}: {run.tail[-300:]}" for run in verdict.verification if run.result == "fail")
+    yield from (f"undecided {it.code}: {it.reason}" for it in verdict.undecided if majors and it != NOT_RUN)
+
+
+def measure(clone: Path, options: argparse.Namespace) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for commit, verdict in reviews(clone, options.last, options.policy, runs=not options.no_run):
+        is_blocked = verdict.verdict in BLOCKING
+        tally["reviewed"] += 1
+        tally["with commands run"] += any(run.exit is not None for run in verdict.verification)
+        tally["blocked"] += is_blocked
+        tally["inconclusive"] += verdict.verdict == "inconclusive" and not options.no_run
+        tally["with a major finding"] += any(finding.severity == "major" for finding in verdict.findings)
+        if lines := list(reasons(verdict, majors=options.majors)) if is_blocked or options.majors else []:
+            print(f"{'BLOCKED' if is_blocked else 'noted'} {clone} {commit}")
+            print("".join(f"    {shorten(line, 500)}\n" for line in lines), end="", flush=True)
+    return tally
+
+
+def summary(tally: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in tally.items())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clones", nargs="+", type=Path, metavar="CLONE")
+    parser.add_argument("--last", type=int, default=50, metavar="N", help="commits of each clone (default: 50)")
+    parser.add_argument("--no-run", action="store_true", help="run no command, and ask no model")
+    parser.add_argument("--policy", type=Path, metavar="FILE", help="a policy file to review under")
+    parser.add_argument("--majors", action="store_true", help="also list major findings and what was undecided")
+    options = parser.parse_args()
+    total: Counter[str] = Counter()
+    for clone in options.clones:
+        started = time.monotonic()
+        total.update(tally := measure(clone, options))
+        print(f"{clone}: {summary(tally)}, in {time.monotonic() - started:.0f} s", flush=True)
+    if not total["reviewed"]:
+        parser.error("none of the clones has a commit with a parent")
+    share = total["blocked"] / total["reviewed"]
+    print(f"In all: {summary(total)}. Blocked: {share:.1%}; the target is at most {MAX_BLOCKED_SHARE:.0%}.")
+    return int(share > MAX_BLOCKED_SHARE)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+from tests.fakes.model.fixtures import fake_model  # noqa: F401

@@ -1,0 +1,45 @@
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from config.policy import Policy
+from jobs.contracts.verdict import CommandRun
+from jobs.proof.bugs.portions import portions
+from jobs.proof.bugs.trial import Showing, showing_of, standing_of
+
+SHOWINGS = st.sampled_from(get_args(Showing))
+
+
+@given(SHOWINGS, st.none() | SHOWINGS, st.booleans())
+def test_nothing_blocks_unless_the_head_shows_it_and_something_vouches_for_the_test(head, base, has_promise):
+    is_vouched = base == "passes" or (base == "absent" and has_promise)
+    blocks = standing_of(head, base, has_promise=has_promise) in ("regression", "broken-promise")
+    assert blocks == (head == "shows" and is_vouched)
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "tail", "expected"),
+    [
+        (1, "E   AssertionError: REPRODUCED: got 5", "shows"),
+        (1, "    bug_test.go:9: REPRODUCED: got 5", "shows"),
+        (1, '    assert f(), "REPRODUCED: no"\nE   TypeError: bad operand', "broken"),
+        (1, "AssertionError: REPRODUCED: raised ImportError", "absent"),
+        (1, "TypeError: fee is not a function", "absent"),
+        (None, "AssertionError: REPRODUCED: got 5", "broken"),
+        (0, "ok  shop 0.01s [no tests to run]", "broken"),
+        (0, "1 passed in 0.01s", "passes"),
+    ],
+)
+def test_a_run_shows_the_bug_only_by_its_own_message(exit_code, tail, expected):
+    assert showing_of(CommandRun(command="", exit=exit_code, result="fail", tail=tail)) == expected
+
+
+def test_every_line_of_a_large_change_is_in_exactly_one_portion(repo):
+    files = {f"p{n % 2}/m{n}.py": "".join(f"v_{n}_{i} = {'1' * 60}\n" for i in range(300 * n + 1)) for n in range(4)}
+    made = ["\n".join(each) for each in portions(repo.change({}, files), Policy())]
+    assert len(made) > 1
+    assert max(map(len, made)) < 31_000
+    shown = [row.partition(" + ")[2] for each in made for row in each.split("\n") if " + " in row]
+    assert sorted(shown) == sorted(line for text in files.values() for line in text.splitlines())
