@@ -12,6 +12,7 @@ from config.errors import UsageError
 from jobs.contracts.duties import Document
 from jobs.review.request import ReviewRequest
 from jobs.workspace.local import open_local
+from jobs.workspace.origin import Clone
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def _local_change(inputs: Inputs) -> Iterator[ReviewRequest]:
             head=local.head,
             policy_commit=local.base,
             branch=local.branch,
+            origin=Clone(local.root),
         )
 
 

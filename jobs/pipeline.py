@@ -145,7 +145,14 @@ def _held(draft: Draft, brief: Brief) -> None:
 def _bench(brief: Brief, sandbox: Sandbox | None, progress: Progress) -> Workbench:
     footing = brief.footing
     recipe = Recipe(
-        lambda: sandbox or default_sandbox(), footing.policy.sandbox, brief.setup, footing.base.commit, progress
+        lambda: sandbox or default_sandbox(),
+        footing.policy.sandbox,
+        brief.setup,
+        footing.base.commit,
+        progress,
+        checkout=footing.policy.checkout,
+        origin=footing.request.origin,
+        trusted=footing.trusted,
     )
     return Workbench(recipe, footing.head)
 

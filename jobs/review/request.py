@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from jobs.contracts.duties import Criterion, Document
 from jobs.contracts.findings import Decision, Undecided
+from jobs.workspace.origin import Origin
 from jobs.workspace.repository import Repository
 
 
@@ -34,3 +35,4 @@ class ReviewRequest:
     gaps: tuple[Undecided, ...] = ()  # what the caller could not get, such as an issue that it may not read
     held: Undecided | None = None  # if set, no code runs and no model is asked, for this reason
     decisions: Decisions = field(default_factory=Decisions)
+    origin: Origin | None = None  # where submodules and LFS files come from, if the policy asks for them

@@ -1,12 +1,16 @@
 """What every kind of sandbox offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import BinaryIO, Protocol
 
 from config.policy import Service
 from jobs.workspace.snapshot import Snapshot
+
+Fill = Callable[[Snapshot, Path], None]
+"""Adds to a tree that has just been laid out, before anything runs in it."""
 
 
 class SandboxError(Exception):
@@ -46,10 +50,24 @@ class Session(Protocol):
     def take(self, name: str) -> bytes | None:
         """Read and remove a file that a command left in the exchange folder. None unless it is small and plain."""
 
+    def writing(self, name: str) -> BinaryIO:
+        """`put`, for a file of any size."""
+
+    def reading(self, name: str) -> BinaryIO | None:
+        """A plain file of any size that a command left in the exchange folder."""
+
 
 class Sandbox(Protocol):
     def check(self) -> None:
         """Raise SandboxError unless the sandbox works and isolates."""
 
-    def session(self, snapshot: Snapshot, also: Sequence[str] = ()) -> AbstractContextManager[Session]:
+    def for_image(self, image: str) -> "Sandbox":
+        """The sandbox that runs commands in this container image. Raises SandboxError where none may."""
+
+    def toolchain(self) -> str | None:
+        """Changes when its programs do. None where what one session installs cannot be moved to another."""
+
+    def session(
+        self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None
+    ) -> AbstractContextManager[Session]:
         """A clone at the snapshot's commit, which also has the commits in `also`. Checks the sandbox first."""

@@ -6,7 +6,6 @@ import resource
 import select
 import shutil
 import signal
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,20 +14,19 @@ from functools import cache
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Outcome, Run, SandboxError, Session
+from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
 from jobs.sandbox.caps import DiskCap, ProcessCaps
 from jobs.sandbox.environment import PROXY_PORT, base_variables, proxy_variables
 from jobs.sandbox.guard import Guard
 from jobs.sandbox.launch import Launch
 from jobs.sandbox.mirrors import find_mirrors
-from jobs.sandbox.scratch import Scratch, scratch_folder
+from jobs.sandbox.scratch import Exchange, Scratch, scratch_folder
 from jobs.sandbox.selftest import explain_failure, machine_facts, prove_isolation
 from jobs.sandbox.supervisor import MIB, Command, supervise
 from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
 from jobs.sandbox.users import spare_user
 from jobs.sandbox.view import HOSTNAME, INSIDE, USER, View
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.tree import lay_out
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
@@ -52,10 +50,17 @@ class Bubblewrap:
     def check(self) -> None:
         _check(self._settings)
 
+    def for_image(self, image: str) -> Sandbox:
+        raise SandboxError(f"The policy asks for the image `{image}`, and this worker runs no containers.")
+
+    def toolchain(self) -> str:
+        tools = find_toolchains(os.environ, Path.home(), self._settings.sandbox_show)
+        return repr((tools.versions(), find_mirrors(os.environ, Path.home()).variables))
+
     @contextmanager
-    def session(self, snapshot: Snapshot, also: Sequence[str] = ()) -> Iterator[Session]:
+    def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
         self.check()
-        with _open_session(self._settings, snapshot, also) as session:
+        with _open_session(self._settings, snapshot, also, fill) as session:
             yield session
 
 
@@ -80,16 +85,11 @@ def _check(settings: SandboxSettings) -> None:
 
 @contextmanager
 def _open_session(
-    settings: SandboxSettings, snapshot: Snapshot | None = None, also: Sequence[str] = ()
+    settings: SandboxSettings, snapshot: Snapshot | None = None, also: Sequence[str] = (), fill: Fill | None = None
 ) -> Iterator["_Session"]:
     with spare_user() as owner, scratch_folder(owner) as scratch:
         session = _Session(settings, scratch)
-        if snapshot:
-            lay_out(snapshot, scratch.tree, also)
-        if owner is not None:
-            chown = ["chown", "-RhP", f"{owner}:{owner}", str(scratch.tree)]
-            if (done := subprocess.run(chown, capture_output=True, text=True, check=False)).returncode:
-                raise SandboxError(f"Cannot hand the tree to user {owner}: {done.stderr[:200]}")
+        scratch.lay_out(snapshot, also, fill)
         yield session
 
 
@@ -102,9 +102,9 @@ def _program(name: str, package: str, path: str | None = None) -> str:
     )
 
 
-class _Session:
+class _Session(Exchange):
     def __init__(self, settings: SandboxSettings, scratch: Scratch) -> None:
-        self.scratch = scratch
+        super().__init__(scratch)
         self._settings = settings
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
@@ -124,12 +124,6 @@ class _Session:
             "LANG": "C.UTF-8",
             "PIP_BREAK_SYSTEM_PACKAGES": "1",
         }
-
-    def put(self, name: str, data: bytes) -> None:
-        self.scratch.put(name, data)
-
-    def take(self, name: str) -> bytes | None:
-        return self.scratch.take(name)
 
     def run(self, run: Run) -> Outcome:
         try:

@@ -5,12 +5,15 @@ import os
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from jobs.sandbox.base import SandboxError
+from jobs.sandbox.base import Fill, SandboxError
+from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.tree import lay_out
 
 MAX_EXCHANGE_BYTES = 32 * 1024 * 1024
 _PREFIX = "verdictbot-sandbox-"
@@ -73,14 +76,26 @@ class Scratch(Places):
         finally:
             remove(self.run)
 
+    def lay_out(self, snapshot: Snapshot | None, also: Sequence[str] = (), fill: Fill | None = None) -> None:
+        if snapshot:
+            lay_out(snapshot, self.tree, also)
+            if fill:
+                fill(snapshot, self.tree)
+        if self.owner is not None:
+            chown = ["chown", "-RhP", f"{self.owner}:{self.owner}", str(self.tree)]
+            if (done := subprocess.run(chown, capture_output=True, text=True, check=False)).returncode:
+                raise SandboxError(f"Cannot hand the tree to user {self.owner}: {done.stderr[:200]}")
+
+
+class Exchange:
+    """The part of a session that moves files in and out."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self.scratch = scratch
+
     def put(self, name: str, data: bytes) -> None:
-        path = self._exchanged(name)
-        if os.path.lexists(path):
-            remove(path)
-        with path.open("xb") as file:
+        with self.writing(name) as file:
             file.write(data)
-            if self.owner is not None:
-                os.fchown(file.fileno(), self.owner, self.owner)
 
     def take(self, name: str) -> bytes | None:
         path = self._exchanged(name)
@@ -89,24 +104,43 @@ class Scratch(Places):
             path.unlink()
         return None if data is None or len(data) > MAX_EXCHANGE_BYTES else data
 
+    def writing(self, name: str) -> BinaryIO:
+        path = self._exchanged(name)
+        if os.path.lexists(path):
+            remove(path)
+        file = path.open("xb")
+        if (owner := self.scratch.owner) is not None:
+            os.fchown(file.fileno(), owner, owner)
+        return file
+
+    def reading(self, name: str) -> BinaryIO | None:
+        return _open_plain(self._exchanged(name))
+
     def _exchanged(self, name: str) -> Path:
         if "/" in name or name in ("", ".", ".."):
             raise ValueError(f"{name!r} is not a plain file name")
-        self.exchange.chmod(0o755)
-        return self.exchange / name
+        self.scratch.exchange.chmod(0o755)
+        return self.scratch.exchange / name
 
 
 def read_end(path: Path, limit: int) -> bytes | None:
-    """The last `limit` bytes of a plain file. None for anything else: a link is not followed, a FIFO not awaited."""
+    """The last `limit` bytes of a plain file."""
+    if not (file := _open_plain(path)):
+        return None
+    with file:
+        return os.pread(file.fileno(), limit, max(0, os.fstat(file.fileno()).st_size - limit))
+
+
+def _open_plain(path: Path) -> BinaryIO | None:
+    """None for anything but a plain file: a link is not followed, a FIFO not awaited."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
         return None
-    try:
-        facts = os.fstat(descriptor)
-        return os.pread(descriptor, limit, max(0, facts.st_size - limit)) if stat.S_ISREG(facts.st_mode) else None
-    finally:
-        os.close(descriptor)
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return os.fdopen(descriptor, "rb")
+    os.close(descriptor)
+    return None
 
 
 def write_public(path: Path, text: str) -> None:

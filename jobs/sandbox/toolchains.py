@@ -31,6 +31,13 @@ class Toolchains:
     def python(self) -> Path:
         return Path(shutil.which("python3", path=os.pathsep.join(map(str, self.path))) or OWN_PYTHON)
 
+    def versions(self) -> list[tuple[str, int, int]]:
+        """Each program's real path, size and time, which tell one version from another."""
+        path = os.pathsep.join(map(str, self.path))
+        programs = (shutil.which(name, path=path) for name in (*_TOOLS, "cc", "ldd"))
+        real = (Path(program).resolve() for program in programs if program)
+        return [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in real]
+
 
 def find_toolchains(env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> Toolchains:
     finder = _Finder(env, home, extra)

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from config.policy import SandboxPolicy
+from config.policy import Checkout, SandboxPolicy
 from config.text import shorten
 from jobs.contracts.duties import Command
 from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress, silent
 from jobs.contracts.verdict import CommandRun
 from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
+from jobs.workspace.content import Content
 from jobs.workspace.git import GitError
+from jobs.workspace.origin import MissingContentError, Origin
 from jobs.workspace.snapshot import Snapshot
 
 TAIL_CHARACTERS = 8000
@@ -28,6 +30,9 @@ class Recipe:
     setup: Sequence[Command]
     base: str
     progress: Progress = silent
+    checkout: Checkout = field(default_factory=Checkout)
+    origin: Origin | None = None  # of submodules and LFS files
+    trusted: Snapshot | None = None  # the default branch
 
 
 class Workbench:
@@ -37,6 +42,7 @@ class Workbench:
         self.snapshot = snapshot
         self.setup_runs: list[CommandRun] = []
         self._recipe = recipe
+        self._content = Content(recipe.checkout, recipe.origin, recipe.trusted)
         self._opened = ExitStack()
 
     def __enter__(self) -> Self:
@@ -54,7 +60,17 @@ class Workbench:
     @cached_property
     def session(self) -> Session:
         """Raises unless `obstacle` is None."""
-        return self._opened.enter_context(self._recipe.sandbox().session(self.snapshot, [self._recipe.base]))
+        return self._opened.enter_context(self._sandbox.session(self.snapshot, [self._recipe.base], self._content.fill))
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        sandbox, image = self._recipe.sandbox(), self._recipe.policy.image
+        return sandbox.for_image(image) if image else sandbox
+
+    @property
+    def missing_content(self) -> Undecided | None:
+        """Submodules or LFS files that the policy leaves out, which may be why a command failed here."""
+        return self._content.unasked
 
     @cached_property
     def obstacle(self) -> Undecided | None:
@@ -64,10 +80,12 @@ class Workbench:
                 self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
                 self.setup_runs.append(run := self._run(command, network=True))
                 if run.result != "pass":
-                    return _failed_setup(run)
+                    return _failed_setup(run, self.missing_content)
             _ = self.session
         except SandboxError as error:
             return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
+        except MissingContentError as error:
+            return Undecided(code="missing-content", reason=f"Nothing was run, because {error}")
         except GitError as error:
             return Undecided(code="no-checkout", reason=f"Nothing was run: git cannot check the commit out ({error}).")
         return None
@@ -125,10 +143,11 @@ def _tail(output: str) -> str:
     return "[earlier output cut]\n" + (kept.partition("\n")[2] or kept)
 
 
-def _failed_setup(run: CommandRun) -> Undecided:
+def _failed_setup(run: CommandRun, missing: Undecided | None) -> Undecided:
     ending = f"was {run.note}" if run.exit is None else f"exited {run.exit}"
     return Undecided(
         code="setup-failed",
         reason=f"Nothing was verified, because the set-up command `{shorten(run.command, 200)}` {ending}. "
-        "Mend what its output shows, or give the right commands under `setup` in the policy file.",
+        "Mend what its output shows, or give the right commands under `setup` in the policy file."
+        + (f" {missing.reason}" if missing else ""),
     )

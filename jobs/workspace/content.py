@@ -1,0 +1,100 @@
+"""Completes a laid-out tree with its submodules and LFS files, before any of its code has run."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from config.policy import Checkout
+from config.text import plural, shorten
+from jobs.contracts.findings import Undecided
+from jobs.workspace.git import run_git
+from jobs.workspace.lfs import Pointer, find_pointers
+from jobs.workspace.origin import MissingContentError, Origin
+from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.submodules import find_submodules
+from jobs.workspace.tree import lay_out
+
+MOST_SUBMODULES = 200
+MOST_LFS_GIB = 4
+_MOST_DEPTH = 8
+
+
+@dataclass
+class Content:
+    """For one tree. `fill` raises MissingContentError unless all that the policy asks for is there."""
+
+    wanted: Checkout
+    origin: Origin | None
+    trusted: Snapshot | None
+    _unasked: dict[str, str] = field(default_factory=dict, init=False)
+    _submodules: int = field(default=0, init=False)
+    _lfs_bytes: int = field(default=0, init=False)
+
+    @property
+    def unasked(self) -> Undecided | None:
+        """After `fill`: what the tree lacks because the policy does not ask for it."""
+        if not self._unasked:
+            return None
+        keys = ", ".join(f"{key}: true" for key in self._unasked)
+        return Undecided(
+            code="missing-content",
+            reason=f"The failure may come from missing content: the tree lacks {' and '.join(self._unasked.values())}. "
+            f"Write `checkout: {{{keys}}}` in `.github/verdictbot.yml` on the default branch.",
+        )
+
+    def fill(self, snapshot: Snapshot, folder: Path) -> None:
+        try:
+            self._fill(snapshot, self.trusted, self.origin, folder.resolve(), 0)
+        except OSError as error:
+            raise MissingContentError(f"submodules or LFS files could not be written ({error.strerror}).") from None
+
+    def _fill(
+        self, snapshot: Snapshot, trusted: Snapshot | None, origin: Origin | None, folder: Path, depth: int
+    ) -> None:
+        pointers, submodules = find_pointers(snapshot), find_submodules(snapshot)
+        if pointers and self.wanted.lfs:
+            self._smudge(pointers, _known(origin), folder)
+        elif pointers:
+            self._unasked.setdefault("lfs", f"LFS files such as `{shorten(next(iter(pointers)), 80)}`")
+        if not submodules:
+            return
+        if not self.wanted.submodules:
+            self._unasked["submodules"] = (
+                f"{plural(len(submodules), 'submodule')} (`{shorten(submodules[0].path, 80)}`)"
+            )
+            return
+        self._submodules += len(submodules)
+        if self._submodules > MOST_SUBMODULES or depth >= _MOST_DEPTH:
+            raise MissingContentError(f"there are over {MOST_SUBMODULES} submodules, or {_MOST_DEPTH} levels of them.")
+        named = find_submodules(trusted) if trusted else []
+        for submodule in submodules:
+            with _known(origin).submodule(submodule, named) as opened:
+                lay_out(opened.snapshot, inner := _inside(folder, submodule.path))
+                self._fill(opened.snapshot, opened.trusted, opened.origin, inner, depth + 1)
+
+    def _smudge(self, pointers: Mapping[str, Pointer], origin: Origin, folder: Path) -> None:
+        self._lfs_bytes += sum(each.size for each in pointers.values())
+        if self._lfs_bytes > MOST_LFS_GIB << 30:
+            raise MissingContentError(f"the LFS files are larger than the limit of {MOST_LFS_GIB} GiB.")
+        with origin.lfs_store(pointers.values()) as store:
+            for path, pointer in pointers.items():
+                shutil.copyfile(pointer.place_in(store), _inside(folder, path))
+        # The tree has no LFS filter, so git would call these files changed.
+        listing = b"".join(os.fsencode(path) + b"\0" for path in pointers)
+        run_git(["update-index", "--assume-unchanged", "-z", "--stdin"], cwd=folder, stdin=listing)
+
+
+def _known(origin: Origin | None) -> Origin:
+    if origin is None:
+        raise MissingContentError("the policy's `checkout` asks for content that this kind of review cannot fetch.")
+    return origin
+
+
+def _inside(folder: Path, path: str) -> Path:
+    """Where letter case does not count, a link can take the place of another name in the commit."""
+    place = folder / path
+    if not place.exists() or place.resolve() != place:
+        raise MissingContentError(f"`{shorten(path, 80)}` has no place of its own in the tree. Rename it.")
+    return place

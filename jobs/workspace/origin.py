@@ -1,0 +1,79 @@
+"""Where the content comes from that a commit only points to: submodules and LFS files."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from jobs.workspace.git import run_git
+from jobs.workspace.lfs import Pointer
+from jobs.workspace.repository import Repository
+from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.submodules import Submodule
+
+
+class MissingContentError(Exception):
+    """The message gives the cause and the cure."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A submodule at its commit, and at the commit that the default branch pins, which names those inside it."""
+
+    snapshot: Snapshot
+    trusted: Snapshot | None
+    origin: "Origin"
+
+
+class Origin(Protocol):
+    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> AbstractContextManager[Opened]:
+        """`trusted` are the default branch's submodules. Raises MissingContentError."""
+
+    def lfs_store(self, wanted: Collection[Pointer]) -> AbstractContextManager[Path]:
+        """A folder that holds them all, checked against their digests. Raises MissingContentError."""
+
+
+@dataclass(frozen=True)
+class Clone:
+    """What a clone on this machine already has. Nothing is fetched, and only objects are read: no configuration."""
+
+    root: Path
+    known_git_dirs: tuple[Path, ...] = ()
+
+    @cached_property
+    def git_dirs(self) -> tuple[Path, ...]:
+        """A linked work tree has two: its own and the common one."""
+        asked = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        return self.known_git_dirs or tuple(map(Path, os.fsdecode(run_git(asked, cwd=self.root)).splitlines()))
+
+    @contextmanager
+    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[Opened]:
+        root = self.root / wanted.path
+        is_plain = bool(wanted.name) and not wanted.name.startswith("/") and ".." not in wanted.name.split("/")
+        kept = (git_dir / "modules" / wanted.name for git_dir in self.git_dirs if is_plain)
+        embedded = (root / ".git",) if root.resolve() == self.root.resolve() / wanted.path else ()
+        git_dirs = tuple(each for each in (*kept, *embedded) if os.path.isdir(each / "objects"))  # noqa: PTH112
+        object_format = "sha256" if len(wanted.commit) == 64 else "sha1"
+        with TemporaryDirectory(prefix="verdictbot-") as own, Repository.create(Path(own), object_format) as borrowed:
+            alternates = b"".join(os.fsencode(each / "objects") + b"\n" for each in git_dirs)
+            Path(own, "objects/info/alternates").write_bytes(alternates)
+            for shallow in (each / "shallow" for each in git_dirs if (each / "shallow").is_file()):
+                shutil.copyfile(shallow, Path(own, "shallow"))
+            if not borrowed.resolve(wanted.commit):
+                raise MissingContentError(
+                    f"this clone lacks commit {wanted.commit[:12]} of the submodule `{wanted.path}`. "
+                    "Get it with `git submodule update --init --recursive`."
+                )
+            yield Opened(Snapshot(borrowed, wanted.commit), None, Clone(root, git_dirs))
+
+    @contextmanager
+    def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
+        stores = (git_dir / "lfs/objects" for git_dir in self.git_dirs)
+        if not (store := next((each for each in stores if all(p.matches(p.place_in(each)) for p in wanted)), None)):
+            raise MissingContentError("this clone lacks some LFS files. Get them with `git lfs fetch`.")
+        yield store
