@@ -13,7 +13,8 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     `vendor/src`. A name also matches itself to the letter, so `app/[id]/page.tsx` needs no escaping.
     """
     patterns = tuple(patterns)
-    return _compile(patterns).match_file(path) or any(_is_within(path, _clean(each)) for each in patterns)
+    verdict = _compile(patterns).check_file(path).include
+    return any(_is_within(path, _clean(each)) for each in patterns) if verdict is None else verdict
 
 
 def pattern_fault(pattern: str) -> str | None:

@@ -58,6 +58,8 @@ def _complaint(error: ErrorDetails, location: Location) -> str:
 
 def _unknown_key(location: Location, full_location: Location) -> str:
     key = str(location[-1])
+    if " " in key.strip() and "<check>" not in full_location and location[0] in ("setup", "verify"):
+        return "a command with a colon in it needs quotes"
     valid = sorted(_keys_beside(full_location))
     within = f" in {dotted(location[:-1])}" if len(location) > 1 else ""
     nearest = get_close_matches(key.lower(), valid, n=1, cutoff=0)[0]

@@ -21,7 +21,7 @@ _SUBJECTS = {
     "build": r"build|project builds",
     _ANY: r"verification( commands?)?|(quality |pre-commit )?checks",
 }
-_FILLER = r"((all|the|of|existing|current|new|full|whole|entire|project|project's) )*"
+_FILLER = r"((all|the|of|existing|current|full|whole|entire|project|project's) )*"
 _PASSES = (
     r"( (still|all|must|should|continues? to))* (pass(es)?|succeeds?|(is|are|stays?|remains?) (green|passing|clean))"
 )
@@ -96,15 +96,16 @@ def why_undecided(checks: Sequence[AcceptanceCheck], no_model: Undecided | None)
     return (Undecided(code="criterion-undecided", reason=f"{subject} could be neither confirmed nor refuted."),)
 
 
-def binding_criteria(review: ReviewVerdict, *, even_if_advisory: bool = False) -> list[AcceptanceCheck]:
-    """Those whose result counts. One that was cut still does, until the cut is waived."""
-    is_advisory = any(check.id == "acceptance-criteria" and check.advisory for check in review.gate.checks)
-    if is_advisory and not even_if_advisory:
-        return []
+def standing_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
+    """One that was cut still stands, until the cut is waived."""
     waived = {finding.id for finding in review.findings if finding.waived}
     return [
-        check
-        for check in review.acceptance_check
-        if fingerprint("criteria-weakened", "", check.criterion) not in waived
-        and (check.met is not None or review.criteria == "required")
+        each for each in review.acceptance_check if fingerprint("criteria-weakened", "", each.criterion) not in waived
     ]
+
+
+def binding_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
+    """Those whose result counts for the verdict."""
+    if any(check.id == "acceptance-criteria" and check.advisory for check in review.gate.checks):
+        return []
+    return [each for each in standing_criteria(review) if each.met is not None or review.criteria == "required"]

@@ -7,7 +7,7 @@ from config.policy import GateCheckId, GateLevel, Policy
 from config.text import plural, shorten
 from jobs.contracts.findings import Observations
 from jobs.contracts.verdict import CommandRun, Examined, Gate, GateCheck, Result, ReviewVerdict
-from jobs.review.criteria import binding_criteria
+from jobs.review.criteria import standing_criteria
 
 CHECK_IDS: tuple[GateCheckId, ...] = get_args(GateCheckId)
 
@@ -66,11 +66,14 @@ def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
     result, notes = check.result, check.notes
     if check.id == "acceptance-criteria" and (review.acceptance_check or not notes):
         result, notes = _criteria_row(review)
+        if result == "undecided" and review.criteria == "advisory":
+            check = check.model_copy(update={"advisory": True})
     elif check.id == "pre-commit":
         result, notes = _commands_row(review)
     faults = [finding for finding in review.findings if finding.rule == FINDING_RULES.get(check.id)]
     if result == "fail" and faults and all(fault.waived for fault in faults):
-        result, notes = "pass", (f"{plural(len(faults), 'fault')} waived.", *notes)
+        is_unfinished = check.id == "pre-commit" and any(run.result == "undecided" for run in review.verification)
+        result, notes = "undecided" if is_unfinished else "pass", (f"{plural(len(faults), 'fault')} waived.", *notes)
     return check.model_copy(update={"result": result, "notes": notes})
 
 
@@ -102,4 +105,4 @@ def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     met = len(checks) - sum(counts.values())
     lead = ", ".join([f"{met} of {len(checks)} met", *(f"{count} {word}" for word, count in counts.items() if count)])
     results: dict[bool | None, Result] = {True: "pass", False: "fail", None: "undecided"}
-    return worst(results[each.met] for each in binding_criteria(review, even_if_advisory=True)), (f"{lead}.",)
+    return worst(results[each.met] for each in standing_criteria(review)), (f"{lead}.",)

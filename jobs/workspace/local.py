@@ -133,7 +133,8 @@ class _Source:
         # `git add` would run `git status` inside submodules, under their configuration.
         update = ("update-index", "--add", "--remove", "--replace", "--ignore-skip-worktree-entries", "-z", "--stdin")
         try:
-            git(*update, stdin=git("ls-files", "-z", "--deleted"))
+            gone = git("diff-files", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules=dirty")
+            git("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
             git(*update, stdin=git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
             tree = git("write-tree").decode().strip()
         except GitError as error:

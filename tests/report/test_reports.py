@@ -1,0 +1,114 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from jobs.contracts.findings import Finding, Undecided
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Gate, GateCheck, ReviewVerdict
+from jobs.report import markdown, sarif, terminal
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+OWN_TAGS = {"h3", "h4", "p", "ul", "li", "strong", "code", "pre", "sub", "br", "details", "summary"}
+OWN_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+
+hostile = st.lists(
+    st.sampled_from(
+        [
+            *(
+                "`",
+                "``",
+                "```",
+                "~~~",
+                "\n",
+                "\r",
+                "\\",
+                "|",
+                " ",
+                "# ",
+                "- ",
+                "> ",
+                "_a_",
+                "&#64;",
+                "\x1b[2J",
+                "\x1b",
+                "\u202e",
+            ),
+            *("@someone", "<img src=x>", "![a](http://x/y)", "[a](b)", "</details>", "<!-- verdictbot:summary -->"),
+        ]
+    ),
+    min_size=1,
+    max_size=8,
+).map("".join)
+
+
+def review_with(text, count=1):
+    finding = Finding.of(
+        "vacuous-test", text, anchor="", path=text, line=1, suggestion=text, evidence=f"{text}\n{text}"
+    )
+    return ReviewVerdict(
+        verdict="changes_requested",
+        base="b" * 40,
+        head="h" * 40,
+        policy_commit="p" * 40,
+        findings=[finding] * count,
+        acceptance_check=[AcceptanceCheck(id="c", criterion=text, met=False, evidence=text, source=text, story=text)],
+        verification=[CommandRun(command=text, exit=1, result="fail", tail=text, source=text)],
+        gate=Gate(result="fail", checks=[GateCheck(id="pre-commit", result="fail", notes=(text, text))]),
+        undecided=[Undecided(code="gap", reason=text)],
+        notes=[text],
+    )
+
+
+@given(hostile)
+def test_text_stays_text_in_markdown(text):
+    review = review_with(text)
+    for body in (
+        markdown.render(review),
+        markdown.finding_comment(review.findings[0]),
+        markdown.verdict_json(review, 60_000),
+    ):
+        html = MARKDOWN.render(body)
+        assert set(re.findall(r"</?([\w!-]+)", html)) <= OWN_TAGS
+        assert html.count("<details>") == html.count("</details>")
+        assert "@someone" not in re.sub(r"<code.*?</code>", "", html, flags=re.S)
+        assert "<!-- verdictbot" not in body
+        assert "\x1b" not in body
+    assert MARKDOWN.render(markdown.render(review)).endswith("</sub></p>\n"), "a fence was left open"
+
+
+@given(hostile)
+def test_text_stays_text_in_a_terminal(text):
+    console = Console(color_system=None, width=100)
+    with console.capture() as captured:
+        console.print(terminal.render(review_with(text)))
+    assert not re.search("[\x1b\r\u202e]", captured.get())
+
+
+@pytest.mark.parametrize("limit", [300, 5000, 60_000])
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [("plain", 3000), ("\U0001f600" * 20_000, 79), ("`\n" * 100_000, 2)],
+    ids=["many", "wide", "long"],
+)
+def test_a_huge_report_fits_keeps_its_verdict_and_states_the_cut(text, count, limit):
+    review = review_with(text, count)
+    summary, data = markdown.render(review, limit=limit), markdown.verdict_json(review, limit)
+    assert max(len(summary.encode()), len(data.encode())) <= limit
+    assert "Changes requested" in summary.split("\n")[0]
+    assert re.search("cut|too long", summary)
+    assert json.loads(MARKDOWN.parse(data)[-1].content)["verdict"] == "changes_requested"
+
+
+def test_sarif_places_findings_and_never_reads_as_clean_when_something_is_unchecked():
+    (run,) = sarif.render(review_with("a b.py"))["runs"]
+    finding, criterion = run["results"]
+    assert finding["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%20b.py"},
+        "region": {"startLine": 1},
+    }
+    assert (finding["level"], criterion["ruleId"]) == ("error", "acceptance-criteria")
+    assert run["invocations"][0]["executionSuccessful"] is False
