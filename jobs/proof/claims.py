@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from config.text import shorten
-from jobs.documents.blocks import Block, Heading, Item, Paragraph
+from jobs.documents.blocks import Block, Item, Paragraph
 from jobs.documents.markdown import parse
 from jobs.workspace.repository import Commit
 
@@ -43,7 +43,10 @@ _HEDGE = re.compile(
     r"\b(?:not|no|never|none|without|cannot|if|unless|until|once|should|must|will|would|may|might|todo|please|whether"
     r"|ensure|make sure|verify|check that|needs?|some|most|only|before|previously)\b|n't\b"
 )
-_EXCEPTION = re.compile(r"\b(?:except|apart from|other than|besides|aside from|beyond|for existing|unless)\b|\?$")
+_EXCEPTION = re.compile(
+    r"\b(?:except|apart from|other than|besides|aside from|beyond|for existing|unless|n/a|or updated?)\b|\?$"
+    r"|\b(?:if|where|when|as) (?:applicable|needed|necessary|appropriate|relevant)|[:-] (?:no|none|not yet)\W*$"
+)
 
 
 @dataclass(frozen=True)
@@ -85,11 +88,9 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
 
 
 def _sentences(blocks: Iterable[Block]) -> Iterator[str]:
-    """Quotes, code, struck-out words and unticked boxes are not the author's word."""
+    """Headings, quotes, code, struck-out words and unticked boxes are not the author's word."""
     for block in blocks:
-        if isinstance(block, Heading):
-            yield from _split(block.title)
-        elif isinstance(block, Paragraph):
+        if isinstance(block, Paragraph):
             yield from _split(block)
         elif isinstance(block, Item) and block.checked is not False:
             yield from _split(block.lead)

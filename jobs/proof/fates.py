@@ -8,7 +8,7 @@ from typing import Literal
 from jobs.proof.inventory import Inventory
 from jobs.proof.results import Key, Trial
 from jobs.proof.subjects import Subjects, is_about_an_interface
-from jobs.proof.written import Written
+from jobs.proof.written import Written, is_subsequence
 
 Silencing = Literal["deleted", "skipped", "emptied", "deselected", "ignored"]
 Fate = Literal[Silencing, "rewritten", "retired", "adapted"]
@@ -67,8 +67,10 @@ class Fates:
         return [self._as_written(old, message, ran=False) for old in self._inventory.disturbed]
 
     def _is_reported(self, key: Key) -> bool:
-        """Verification itself reports a test that is red on the head."""
-        return self._head.status(key) in ("failed", "broken") and self._head.run.exit != 0
+        """Verification itself reports a test that is red on the head, and may have stopped before it came to others."""
+        if not self._head.run.exit or (status := self._head.status(key)) in ("passed", "skipped"):
+            return False
+        return bool(status) or self._inventory.old.find(key) not in self._inventory.disturbed
 
     def _failed(self, key: Key, crosswise: Trial) -> Casualty:
         message = crosswise.outcomes[key].message
@@ -87,6 +89,8 @@ class Fates:
         status = "passed" if moved in self._passed_elsewhere else self._head.status(moved)
         if old and new and new.empties(old):
             return "emptied"
+        if old and new and new.is_inverted > old.is_inverted:
+            return "ignored"
         if status:
             return None if status == "passed" else "skipped" if status == "skipped" else "ignored"
         if old and not new:
@@ -101,9 +105,9 @@ class Fates:
         return "deleted" if new and heirs else "deselected"
 
     def _unloaded(self, crosswise: Trial) -> Iterator[Casualty]:
-        seen = self._inventory.old.keys_in(crosswise)
-        for old in self._inventory.old.tests:
-            if old not in seen and (breakage := crosswise.breakage(old.path)):
+        ran = {self._inventory.old.find(key) for key in crosswise.having("passed", "failed")}
+        for old in self._inventory.disturbed:
+            if old not in ran and (breakage := crosswise.breakage(old.path)):
                 yield self._as_written(old, breakage.message, ran=False)
 
     def _as_written(self, old: Written, message: str, *, ran: bool = True) -> Casualty:
@@ -121,5 +125,4 @@ class Fates:
 
 def _expects_the_same(old: Written, new: Written) -> bool:
     """A new argument may come in between."""
-    remaining = iter(new.expectations)
-    return all(each in remaining for each in old.expectations)
+    return is_subsequence(old.expectations, new.expectations)

@@ -11,7 +11,9 @@ from jobs.workspace.change import Change
 from jobs.workspace.roles import is_test_data
 from jobs.workspace.snapshot import Snapshot
 
-_ALIKE = 0.6  # the share of words at which a test under a new name counts as the old one, rewritten
+# The share of words at which a test under a new name counts as the old one: in its place, and anywhere else.
+_ALIKE_IN_PLACE = 0.5
+_ALIKE_ELSEWHERE = 0.85
 
 
 class Shelf:
@@ -19,14 +21,16 @@ class Shelf:
 
     def __init__(self, tests: Sequence[Written]) -> None:
         self.tests = tests
-        self._found: dict[Key, Written | None] = {}
+        self._by_name: dict[str, list[Written]] = defaultdict(list)
+        for test in reversed(tests):
+            self._by_name["" if test.has_templated_title else test.case.name].append(test)
 
     def find(self, key: Key) -> Written | None:
         """None for a test in an untouched file, and for one that is made at run time."""
-        if key not in self._found:
-            best = max(reversed(self.tests), key=lambda test: test.fit(key), default=None)
-            self._found[key] = best if best and best.fit(key) else None
-        return self._found[key]
+        names = dict.fromkeys((*reversed(key.name), *(name.partition("[")[0] for name in key.name), ""))
+        candidates = (test for name in names for test in self._by_name.get(name, ()))
+        best = max(candidates, key=lambda test: test.fit(key), default=None)
+        return best if best and best.fit(key) else None
 
     def keys_in(self, trial: Trial) -> dict[Written, list[Key]]:
         keys = defaultdict(list)
@@ -63,7 +67,7 @@ class Inventory:
         taken = set(found.values())
         arrivals = [test for test in self.new.tests if test not in taken]
         for old in self.old.tests:
-            if old not in found and (new := _closest(old, arrivals)):
+            if old not in found and (new := self._heir(old, arrivals)):
                 found[old] = new
         return found
 
@@ -84,23 +88,25 @@ class Inventory:
             if not (new := self.successors.get(old)) or new.shape != old.shape or new.is_skipped > old.is_skipped
         ]
 
+    def _heir(self, old: Written, arrivals: Sequence[Written]) -> Written | None:
+        """A new test that is the old one by its name, its body, the calls that it makes, or its place."""
+
+        def claim(new: Written) -> float:
+            shared = len(old.words & new.words) / (len(old.words | new.words) or 1)
+            is_near = new.path == self.path_on_head(old.path)
+            is_same = new.shape == old.shape or (new.case.name == old.case.name and bool(shared or is_near))
+            is_alike = shared >= _ALIKE_ELSEWHERE or (is_near and bool(old.calls) and old.calls <= new.calls)
+            is_alike = is_alike or (is_near and shared >= _ALIKE_IN_PLACE and self._replaces(old, new))
+            return 1 + shared + is_same if is_same or is_alike else 0
+
+        best = max(arrivals, key=claim, default=None)
+        return best if best and claim(best) else None
+
+    def _replaces(self, old: Written, new: Written) -> bool:
+        file = self.change.by_path.get(new.path)
+        return bool(file and any(old.line in hunk.old and new.line in hunk.new for hunk in file.hunks))
+
 
 def _shelve(snapshot: Snapshot, paths: Iterable[str]) -> Shelf:
     holders = (path for path in paths if (is_test_side(path) or path.endswith(".rs")) and not is_test_data(path))
     return Shelf([test for path in holders for test in tests_in(snapshot, path)])
-
-
-def _closest(old: Written, arrivals: Sequence[Written]) -> Written | None:
-    words = _words(old)
-
-    def likeness(new: Written) -> float:
-        theirs = _words(new)
-        shared = len(words & theirs) / (len(words | theirs) or 1)
-        return shared + (new.shape == old.shape) + (new.case.name == old.case.name)
-
-    best = max(arrivals, key=likeness, default=None)
-    return best if best and likeness(best) >= _ALIKE else None
-
-
-def _words(test: Written) -> set[str]:
-    return {token for token in test.shape if token[:1].isalnum() or token[:1] in '_"'}

@@ -4,9 +4,9 @@ import re
 
 from config.text import plural
 from jobs.contracts.findings import Finding, Observations
-from jobs.proof.results import Key, Trial
+from jobs.proof.results import Key, Trial, leaves
 from jobs.proof.sides import is_test_side
-from jobs.proof.suite import Answer, Suite, why_not
+from jobs.proof.suite import NOT_FOUND, Answer, Suite, why_not
 from jobs.proof.wording import listed, title_of, verb
 from jobs.workspace.roles import language_of
 
@@ -20,8 +20,8 @@ def try_new_tests(suite: Suite) -> Answer:
     changed = [path for path in changed if not sides.is_how_tests_run(path)]
     if not sides.code or not (fresh or _has_new_cases(suite, changed)):
         return Answer()
-    if head.run.exit is None or (head.run.exit and not head.having("passed")):
-        return Answer("undecided", observations=_note(f"`{suite.command}` did not pass, so new tests were not tried."))
+    if not suite.can_be_proved:
+        return Answer("undecided", observations=suite.unfit_note)
     keys = suite.inventory.new.keys_in(head)
     passing = [key for test in fresh for key in keys.get(test, ()) if head.status(key) == "passed"]
     if head.runners and fresh and not passing:
@@ -46,19 +46,14 @@ def _has_new_cases(suite: Suite, changed: list[str]) -> bool:
 
 def _by_single_test(suite: Suite, trial: Trial, passing: list[Key]) -> Answer:
     if not trial.outcomes:
-        if trial.run.exit and not trial.runners:
+        if trial.run.exit not in (0, *NOT_FOUND) and not trial.runners:
             return Answer("fail", "The new tests cannot start without this change.")
         return _untried(trial)
-    failing = [key for key in passing if _fails(suite, trial, key)]
-    mended = [key for key in trial.having("failed") if suite.head.status(key) == "passed" and key not in passing]
-    if failing:
-        count = len(failing)
-        return Answer("fail", f"{plural(count, 'new test')} {verb(count, 'fail')} without this change and "
-                      f"{verb(count, 'pass')} with it.")  # fmt: skip
-    if mended:
-        count = len(mended)
-        return Answer("fail", f"{plural(count, 'test')} {verb(count, 'fail')} without this change and "
-                      f"{verb(count, 'pass')} with it.")  # fmt: skip
+    failing = leaves(key for key in passing if _fails(suite, trial, key))
+    mended = leaves(key for key in trial.having("failed") if suite.head.status(key) == "passed")
+    if count := len(failing or mended):
+        tests = plural(count, "new test" if failing else "test")
+        return Answer("fail", f"{tests} {verb(count, 'fail')} without this change and {verb(count, 'pass')} with it.")
     if not passing:
         return (
             Answer("fail", "The changed tests do not load without this change.") if trial.having("broken") else Answer()
@@ -66,6 +61,7 @@ def _by_single_test(suite: Suite, trial: Trial, passing: list[Key]) -> Answer:
     both = [key for key in passing if trial.status(key) == "passed"]
     if len(both) < len(passing):
         return Answer("undecided", observations=_note("Not all new tests ran on the base's code."))
+    both = leaves(both)
     sentence = f"{plural(len(both), 'new test')} {verb(len(both), 'pass')} with or without this change."
     return Answer("pass", sentence, _proves_nothing(suite, sentence, listed(map(title_of, both))))
 
@@ -81,7 +77,7 @@ def _fails(suite: Suite, trial: Trial, key: Key) -> bool:
 
 
 def _by_exit_code(suite: Suite, trial: Trial) -> Answer:
-    if trial.run.exit in (126, 127):
+    if trial.run.exit in NOT_FOUND:
         return _untried(trial)
     if trial.run.exit:
         return Answer("fail", f"With the new tests, `{suite.command}` fails without this change and passes with it.")

@@ -1,21 +1,22 @@
 """The base's tests on the new code: does the change hide a failure?"""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 
 from config.text import plural
-from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.contracts.findings import Finding, Observations
 from jobs.contracts.verdict import Result
 from jobs.proof import wording
 from jobs.proof.fates import Casualty, Fates
-from jobs.proof.results import Key, Trial
+from jobs.proof.grafts import graft
+from jobs.proof.results import Key, Trial, leaves
 from jobs.proof.sides import Overlay
 from jobs.proof.subjects import Subjects
-from jobs.proof.suite import Answer, Suite, why_not
-from jobs.proof.wording import listed, title_of, verb
+from jobs.proof.suite import NOT_FOUND, Answer, Suite, why_not
+from jobs.proof.suspects import acquit
+from jobs.proof.wording import gap, listed, title_of, verb
 from jobs.workspace.roles import language_of
 
-_REPEATS = 2
 _REACHES_OTHER_FILES = re.compile(
     r"\.only\b|\bf(?:it|describe)\(|\bfunc (?:TestMain|init)\(|\b(?:os|sys|process)\._?[eE]xit\("
 )
@@ -28,8 +29,10 @@ def try_old_tests(suite: Suite) -> Answer:
         return Answer()
     if not edited:
         return _from_the_head(suite)
-    if head.run.exit is None or (head.run.exit and not head.having("passed")):
-        return _untried(suite, "the command did not pass on the head")
+    if not suite.can_be_proved:
+        return Answer("undecided", observations=suite.unfit_note)
+    if suite.trees.runs_compiled_tests and not suite.reading.builds:
+        return _untried(suite, "the command runs tests that were compiled beforehand")
     holders = {test.path for test in (*suite.inventory.old.tests, *suite.inventory.new.tests)}
     is_local = all(path in holders and not _reaches_others(suite, path) for path in edited)
     files = [path for path in edited if overlay[path]] if is_local else []
@@ -38,11 +41,12 @@ def try_old_tests(suite: Suite) -> Answer:
     if _never_started(head, trial) and tests_alone and len(tests_alone) < len(overlay):
         # The old settings can be of no use with the new dependencies, as after a change of runner.
         overlay, trial = tests_alone, suite.trees.on_new_code(tests_alone, files)
-    return _Inquiry(suite, overlay, trial).answer()
+    return _Inquiry(suite, overlay, files, trial).answer()
 
 
 class _Inquiry:
-    def __init__(self, suite: Suite, overlay: Overlay, trial: Trial) -> None:
+    def __init__(self, suite: Suite, overlay: Overlay, files: Sequence[str], trial: Trial) -> None:
+        self._files = files
         self._suite = suite
         self._overlay = overlay
         self._trial = trial
@@ -54,10 +58,6 @@ class _Inquiry:
         suite, trial = self._suite, self._trial
         if trial.run.exit is None:
             return _untried(suite, why_not(trial))
-        if any(key.file not in self._change.base and key.file.endswith("js") for key in trial.outcomes) and (
-            not suite.reading.builds
-        ):
-            return _untried(suite, "the command runs tests that were compiled beforehand")
         if _never_started(suite.head, trial):
             if not self._subjects.is_named_in(trial.run.tail):
                 return _untried(suite, why_not(trial))
@@ -65,9 +65,9 @@ class _Inquiry:
         if trial.outcomes:
             return self._conclude(self._fates.by_single_test(trial))
         if trial.runners:
-            return Answer(
-                observations=Observations(notes=(f"`{suite.command}` runs none of the base's changed tests.",))
-            )
+            # The changed files may be some that the command leaves out.
+            is_left_out = suite.head.having("passed") and not suite.inventory.old.keys_in(suite.head)
+            return _from_the_head(suite) if is_left_out and self._files else _untried(suite, why_not(trial))
         if not trial.run.exit:
             return Answer("pass", f"`{suite.command}` still passes with the base's tests.")
         return self._conclude(self._fates.by_exit_code(trial) or [self._whole_command()])
@@ -85,14 +85,14 @@ class _Inquiry:
         return Casualty(key, "deleted" if is_deletion else "rewritten", tail)
 
     def _conclude(self, casualties: list[Casualty]) -> Answer:
-        suspects = [each for each in casualties if each.ran and self._blocks(each)]
-        cleared, checks = self._cross_check(suspects)
-        casualties = [each for each in casualties if each not in cleared]
+        casualties, checks = self._confirm(casualties, self._overlay, by_name=bool(self._trial.outcomes))
+        casualties, more_checks = self._try_alone(casualties)
+        checks = Observations.join([checks, more_checks])
         unknown = [title_of(each.key) for each in casualties if each.is_silenced and not each.ran]
         silenced = [each for each in casualties if each.is_silenced and each.ran]
         rewritten = [each for each in casualties if each.fate == "rewritten"]
         findings = [*(wording.silenced(each, self._change) for each in silenced), *self._rewritings(rewritten)]
-        gaps = [_gap(f"The change removes or skips {listed(unknown)}, whose old file does not load with the new code.")]
+        gaps = [gap(f"The change removes or skips {listed(unknown)}, whose old file does not load with the new code.")]
         observations = Observations(tuple(findings), tuple(gaps if unknown else ()))
         changed = next((title_of(each.key) for each in (*silenced, *rewritten) if each.ran), None)
         result: Result = "fail" if casualties or self._trial.having("broken") else "pass"
@@ -103,35 +103,29 @@ class _Inquiry:
             changed,
         )
 
+    def _confirm(
+        self, casualties: list[Casualty], overlay: Overlay, *, by_name: bool
+    ) -> tuple[list[Casualty], Observations]:
+        suspects = [each for each in casualties if each.ran and self._blocks(each)]
+        cleared, checks = acquit(self._suite, suspects, overlay, by_name=by_name)
+        return [each for each in casualties if each not in cleared], checks
+
+    def _try_alone(self, casualties: list[Casualty]) -> tuple[list[Casualty], Observations]:
+        """A silenced test whose old file does not load gets its own result inside the head's file."""
+        inventory = self._suite.inventory
+        unknown = [each.old for each in casualties if each.is_silenced and not each.ran and each.old]
+        if not self._suite.head.runners or not (overlay := graft(unknown, inventory)):
+            return casualties, Observations()
+        trial = self._suite.trees.on_new_code(overlay, overlay)
+        answered = {inventory.old.find(key) for key in trial.having("passed", "failed")}.intersection(unknown)
+        failed = [each for each in self._fates.by_single_test(trial) if each.ran and each.old in answered]
+        failed, checks = self._confirm(failed, overlay, by_name=True)
+        return [*(each for each in casualties if each.old not in answered), *failed], checks
+
     def _blocks(self, casualty: Casualty) -> bool:
         policy = self._suite.policy
         is_strict = policy.fail_on == "major" or policy.rules.get("test-rewritten") == "blocker"
         return casualty.is_silenced or (casualty.fate == "rewritten" and is_strict)
-
-    def _cross_check(self, suspects: list[Casualty]) -> tuple[list[Casualty], Observations]:
-        """Those that must not block: a test has to pass on the base, and fail on the new code, every time."""
-        trees, has_names = self._suite.trees, bool(self._trial.outcomes)
-        files = {each.old.path if each.old else each.key.file for each in suspects}
-        files = files if all(path in self._change.base for path in files) else set()
-        rounds: list[tuple[Callable[[Overlay, Collection[str]], Trial], Overlay, bool, str]] = [
-            (trees.on_old_code, {}, True, "does not always pass on the base"),
-            (trees.on_new_code, self._overlay, False, "is flaky"),
-        ]
-        standing, notes = suspects, []
-        for run, overlay, should_pass, excuse in rounds * (_REPEATS if has_names else 1):
-            if not standing:
-                break
-            trial = run(overlay, files)
-            if trial.run.exit is None or (has_names and not trial.outcomes):
-                names = listed(title_of(each.key) for each in standing)
-                gap = _gap(f"{names} failed on the new code, and could not be run again: {why_not(trial)}.")
-                return suspects, Observations(undecided=(gap,))
-            passes = {
-                each: trial.status(each.key) == "passed" if has_names else not trial.run.exit for each in standing
-            }
-            notes += [f"`{title_of(each.key)}` {excuse}." for each in standing if passes[each] != should_pass]
-            standing = [each for each in standing if passes[each] == should_pass]
-        return [each for each in suspects if each not in standing], Observations(notes=tuple(notes[:10]))
 
     def _rewritings(self, casualties: Sequence[Casualty]) -> list[Finding]:
         edited = [each for each in casualties if each.old and each.new and each.old.shape != each.new.shape]
@@ -154,19 +148,21 @@ class _Inquiry:
         rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         if not passed:
             return f"Existing tests: {rest}." if rest else None
-        return _still_pass(len(passed)) + (f"; {rest}." if rest else ".")
+        return _still_pass(len(leaves(passed))) + (f"; {rest}." if rest else ".")
 
 
 def _from_the_head(suite: Suite) -> Answer:
     """The change leaves the base's tests alone, so verification has already run them on the new code."""
     head = suite.head
     if head.run.exit is None:
-        return Answer("undecided")
+        return Answer("undecided", observations=suite.unfit_note)
     if head.run.exit:
         return Answer("fail")
     if not head.runners:
         return Answer("pass", f"`{suite.command}` still passes, with the existing tests unmodified.")
-    count = len(_untouched_passes(suite))
+    if not head.having("passed"):
+        return Answer("undecided", f"`{suite.command}` runs no test.")
+    count = len(leaves(_untouched_passes(suite)))
     return Answer("pass", _still_pass(count) + ".") if count else Answer()
 
 
@@ -193,7 +189,7 @@ def _reaches_others(suite: Suite, path: str) -> bool:
 
 
 def _never_started(head: Trial, trial: Trial) -> bool:
-    return bool(trial.run.exit) and not trial.outcomes and (bool(head.outcomes) or trial.run.exit in (126, 127))
+    return bool(trial.run.exit) and not trial.outcomes and (bool(head.outcomes) or trial.run.exit in NOT_FOUND)
 
 
 def _untried(suite: Suite, why: str) -> Answer:
@@ -203,11 +199,6 @@ def _untried(suite: Suite, why: str) -> Answer:
     cut = [file.old_path for file in files if file.removed_lines and file.old_path in suite.sides.base_tests]
     unlisted = [path for path in cut if path and path not in listed_files and language_of(path)]
     if names := [test.case.name for test in suite.inventory.disturbed] or list(filter(suite.reading.covers, unlisted)):
-        gap = _gap(f"{text} The change removes, skips or alters {listed(names)}.")
-        return Answer("undecided", observations=Observations(undecided=(gap,)))
+        unsure = gap(f"{text} The change removes, skips or alters {listed(names)}.")
+        return Answer("undecided", observations=Observations(undecided=(unsure,)))
     return Answer("undecided", observations=Observations(notes=(text,)))
-
-
-def _gap(text: str) -> Undecided:
-    cure = "So it is not known whether a failure is hidden. Edit these tests in a change of their own, or override."
-    return Undecided(code="proof-not-run", reason=f"{text} {cure}")

@@ -28,7 +28,7 @@ _RESTORE = f'{_CLEAR}\ntar -xmf "$VERDICTBOT_EXCHANGE/before.tar"'
 # Code that git does not track was built; dependencies and the caches that follow their sources do not count.
 _BUILT = r"""
 git ls-files --others -x node_modules -x .venv -x venv -x __pycache__ -x coverage -x htmlcov -x .yarn -x .cache \
-  -x /target/debug -x .tox | grep -E '\.([cm]?js|so|dylib|wasm|node|class|jar|o|a)$|(^|/)(bin|build)/' | head -n 1
+  -x '**/target/debug' -x .tox | grep -E '\.([cm]?js|so|dylib|wasm|node|class|jar|o|a)$|(^|/)(bin|build)/' | head -n 1
 """
 _COPIED = """
 for environment in "$HOME"/venv "$HOME"/.local venv .venv */.venv */*/.venv .tox/*; do
@@ -60,7 +60,7 @@ def overlaid(session: Session, overlay: Overlay) -> Iterator[None]:
 
 def has_stale_copy(session: Session, code: Iterable[str]) -> bool:
     """Whether tests might load build output or an installed copy, which no change to these files would reach."""
-    parts = [path.split("/") for path in code if path.endswith(".py")]
+    parts = [path.split("/") for path in code if "/" in path or path.endswith(".py")]
     modules = {"/".join(each[at:]) for each in parts[:200] for at in range(len(each))} - {"__init__.py"}
     copied = _COPIED.format(modules=" ".join(map(quote, sorted(modules)))) if modules else ""
     return bool(_shell(session, f"{_BUILT}{copied}true").strip())

@@ -29,8 +29,9 @@ _PLUGIN = {
 
 
 def observe(bench: Workbench, command: Command) -> Trial:
-    """The command as it is."""
-    return _probe(bench, command, {"crosswise": False, "files": [], "skipCheckers": False})
+    """The command as it is. A failure in which a probe may have had a hand is not the change's."""
+    trial = _probe(bench, command, {"crosswise": False, "files": [], "skipCheckers": False})
+    return Trial(bench.run(command)) if trial.run.exit and "verdictbot-probe/" in trial.run.tail else trial
 
 
 def run_crosswise(bench: Workbench, command: Command, files: Collection[str], *, skip_checkers: bool) -> Trial:

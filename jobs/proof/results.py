@@ -1,8 +1,9 @@
 """What one run of a test command showed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from jobs.contracts.verdict import CommandRun
@@ -44,22 +45,31 @@ class Trial:
 
     def breakage(self, path: str) -> Outcome | None:
         """Why the tests of this file could not be loaded, if they could not."""
-        folders = [path[:at] for at, letter in enumerate(path) if letter == "/"]
-        places = (path, folders[-1] if folders else ".") if "go" in self.runners else (path, *folders, ".")
-        if "go" in self.runners and not path.endswith(".go"):
-            places = (path,)
+        above = [str(folder) for folder in PurePosixPath(path).parents]
+        # A Go package has nothing to do with those in the folders above it.
+        places = [path, *(above[: path.endswith(".go")] if "go" in self.runners else above)]
         found = (self.outcomes.get(Key(place)) for place in places)
         return next((each for each in found if each and each.status == "broken"), None)
+
+
+def leaves(keys: Iterable[Key]) -> list[Key]:
+    """Without the tests that only hold subtests, for counting."""
+    keys = list(keys)
+    parents = {Key(key.file, key.name[:-1]) for key in keys}
+    return [key for key in keys if key not in parents]
 
 
 def read_trial(run: CommandRun, recorded: bytes) -> Trial:
     """The probes' lines come from the sandbox, so any of them may be cut short or made up."""
     runners: set[str] = set()
     outcomes: dict[Key, Outcome] = {}
+    started: list[Key] = []
     for line in recorded.splitlines():
         match _parse(line):
             case {"runner": str(runner)}:
                 runners.add(runner)
+            case {"file": str(file), "name": list(name), "status": "started"}:
+                started.append(Key(file, tuple(map(str, name))))
             case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if (
                 status in _WORST_LAST
             ):
@@ -67,6 +77,8 @@ def read_trial(run: CommandRun, recorded: bytes) -> Trial:
                 # A test can be reported twice: for its body and its teardown, or for each of two projects.
                 if key not in outcomes or _WORST_LAST.index(status) > _WORST_LAST.index(outcomes[key].status):
                     outcomes[key] = Outcome(status, text)
+    for key in started if run.exit is not None else ():
+        outcomes.setdefault(key, Outcome("failed", "The process ended in the middle of this test."))
     return Trial(run, frozenset(runners), outcomes if runners else {})
 
 

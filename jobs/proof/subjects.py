@@ -19,6 +19,8 @@ _ENTRANCE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")  # a command's op
 _NAMING_FIELDS = ("name", "left", "key", "pattern", "alias")
 _PARAMETERS = ("parameters", "formal_parameters", "typed_parameter", "object_pattern", "object_assignment_pattern")
 _ASSIGNED = re.compile(r"\b(\w+) :?= |\b(?:const|let|var|for|as) (?:mut )?(\w+)")
+_KEYWORD = re.compile(r"\b(\w+)(?:=(?!=)|:)")
+_OWN_FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?:: [^=\n]{1,80})? = ")
 _MISSING = re.compile(
     r"AttributeError|ImportError|ModuleNotFoundError|NameError|FileNotFoundError|unexpected keyword|positional argument"
     r"|is not a function|is not defined|is not a constructor|Cannot find (?:module|package)|does not provide an export"
@@ -32,8 +34,14 @@ class Subjects:
 
     @cached_property
     def gone(self) -> frozenset[str]:
-        """The names, options, routes and modules that the changed code had and has no more."""
-        return frozenset(self._offered(self._change.base) - self._offered(self._change.head))
+        """The names, options, routes and modules that the changed code had and has no more.
+
+        A parameter is written `name=`, so that only a use as a keyword or a key counts.
+        """
+        files = [file for file in self._change.files if file.path in self._code]
+        deleted = {_module(file.path) for file in files if file.status == "deleted"}
+        kept = {_module(path) for path in self._code if path in self._change.head}
+        return frozenset((self._offered(self._change.base) | deleted) - self._offered(self._change.head) - kept)
 
     def is_gone(self, test: Written) -> bool:
         """Looks at the test, and at the helpers and fixtures of its file that it names."""
@@ -48,19 +56,19 @@ class Subjects:
 
     def is_missed_in(self, message: str) -> bool:
         """Whether a failure says that something which the change removed was not found."""
-        return is_about_an_interface(message) and self.is_named_in(message.partition("\n")[0])
+        return is_about_an_interface(message) and not self.gone.isdisjoint(_WORD.findall(message.partition("\n")[0]))
 
     def is_named_in(self, text: str) -> bool:
-        return not self.gone.isdisjoint(_WORD.findall(text))
+        """Whether the text names something that the change removed or moved."""
+        moved = {_module(path) for path in self._code if path not in self._change.head}
+        return not (self.gone | moved).isdisjoint(_WORD.findall(text))
 
     def _offered(self, snapshot: Snapshot) -> set[str]:
         names: set[str] = set()
         for path in self._code:
             if source := read_source(snapshot, path):
-                file = PurePosixPath(path)
-                names.add(file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem)
                 names.update(_ENTRANCE.findall(source.text))
-                names.update(node.text() for node in _definitions(source.root) if not is_test_code(node, source))
+                names.update(name for node, name in _definitions(source.root) if not is_test_code(node, source))
         return names
 
 
@@ -69,19 +77,31 @@ def is_about_an_interface(message: str) -> bool:
     return bool(_MISSING.search(message.partition("\n")[0]))
 
 
+def _module(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
+
+
 def _free_words(code: str) -> set[str]:
     """Without the test's own variables, which may share a name with anything."""
-    return set(_WORD.findall(code)) - {name for names in _ASSIGNED.findall(code) for name in names}
+    own = {name for names in _ASSIGNED.findall(code) for name in names}
+    return (set(_WORD.findall(code)) - own) | {f"{name}=" for name in _KEYWORD.findall(code)}
 
 
-def _definitions(root: SgNode) -> Iterator[SgNode]:
+def _definitions(root: SgNode) -> Iterator[tuple[SgNode, str]]:
     """Names that code outside could use: of functions, types, fields, constants and parameters, but not locals."""
-    pending = [root]
+    pending = [(root, "")]
     while pending:
-        node = pending.pop()
+        node, suffix = pending.pop()
+        if "import" in node.kind():
+            continue
         children = node.named_children()
+        suffix = "=" if "parameter" in node.kind() else suffix
         named = children if node.kind() in _PARAMETERS else [node.field(field) for field in _NAMING_FIELDS]
-        if "import" not in node.kind():
-            yield from (each for each in named if each and each.kind().endswith("identifier"))
-            body = node.field("body") if node.kind() in FUNCTIONS else None
-            pending += [each for each in children if not body or each.range() != body.range()]
+        yield from ((each, each.text() + suffix) for each in named if each and "identifier" in each.kind())
+        if node.kind() not in FUNCTIONS:
+            pending += [(each, suffix) for each in children]
+        elif parameters := node.field("parameters"):
+            pending.append((parameters, "="))
+            # Fields that only a constructor names.
+            yield from ((node, name) for name in _OWN_FIELD.findall(node.text()))

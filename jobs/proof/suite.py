@@ -12,6 +12,8 @@ from jobs.proof.results import Trial
 from jobs.proof.sides import Sides
 from jobs.proof.trees import Trees
 
+NOT_FOUND = (126, 127)  # a shell's exit codes for a program that it could not start
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -28,6 +30,16 @@ class Suite:
     def command(self) -> str:
         return self.head.run.command
 
+    @property
+    def can_be_proved(self) -> bool:
+        """Where it cannot, verification blocks already."""
+        code = self.head.run.exit
+        return code == 0 or (code is not None and bool(self.head.having("passed")))
+
+    @property
+    def unfit_note(self) -> Observations:
+        return Observations(notes=(f"`{self.command}` did not pass on the head, so it was not run crosswise.",))
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -41,4 +53,4 @@ class Answer:
 
 def why_not(trial: Trial) -> str:
     """Of a run that gave no results."""
-    return trial.run.note or f"it exited {trial.run.exit} before any test ran"
+    return trial.run.note or f"it exited {trial.run.exit} and ran no test"

@@ -19,6 +19,7 @@ class Benches:
     def __init__(self, head: Workbench, base: Snapshot) -> None:
         self.head = head
         self.builds: list[Command] = []  # verification commands whose output the tests may load
+        self.fault: str | None = None  # once set, nobody knows what a tree holds
         self._base = base
 
     @cached_property
@@ -35,6 +36,11 @@ class Trees:
         self._sides = sides
         self._command = command
         self._has_single_results = bool(head.runners)
+        known = benches.head.snapshot
+        # Build output has other names than the files that we could ask for.
+        self.runs_compiled_tests = head.runners.isdisjoint({"go", "cargo"}) and any(
+            key.file not in known for key in head.having("passed")
+        )
 
     def on_new_code(self, tests: Overlay, files: Collection[str] = ()) -> Trial:
         """`tests` go over the head."""
@@ -57,8 +63,12 @@ class Trees:
     def _run(self, bench: Workbench, overlay: Overlay, files: Collection[str]) -> Trial:
         if bench.obstacle:
             return Trial(not_run(self._command, "the base could not be set up"))
+        if self._benches.fault:
+            return Trial(not_run(self._command, self._benches.fault))
         try:
             with overlaid(bench.session, overlay):
-                return run_crosswise(bench, self._command, files, skip_checkers=self._has_single_results)
+                chosen = () if self.runs_compiled_tests else files
+                return run_crosswise(bench, self._command, chosen, skip_checkers=self._has_single_results)
         except SandboxError as error:
+            self._benches.fault = str(error)
             return Trial(not_run(self._command, str(error)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from config.text import plural, shorten
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.proof.fates import Casualty
 from jobs.proof.results import Key
 from jobs.workspace.change import Change, FileChange
@@ -77,6 +77,11 @@ def rewritten_around(casualties: Sequence[Casualty], edits: Sequence[FileChange]
         suggestion="Check that the new expectation is what was asked for, and not just what the code now does.",
         evidence=_parts(*patches, ("The old test on the new code", casualties[0].message)),
     )
+
+
+def gap(cause: str) -> Undecided:
+    cure = "So it is not known whether a failure is hidden. Edit these tests in a change of their own, or override."
+    return Undecided(code="proof-not-run", reason=f"{cause} {cure}")
 
 
 def _parts(*parts: tuple[str, str]) -> str:

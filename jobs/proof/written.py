@@ -1,7 +1,7 @@
 """Tests as they are written, and which result of a run belongs to which."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +16,8 @@ from jobs.checklist.syntax.testcases import TestCase, find_tests
 from jobs.proof.results import Key
 from jobs.workspace.snapshot import Snapshot
 
+_MAX_CALL_TOKENS = 50
+_MUFFLER = re.compile(r"\b(?:except|catch|suppress|recover)\b|\bif (?:\( )?(?:False|false|0)\b")
 _GROUP = re.compile(r"[xf]?(?:describe|context|suite|test|it)\b")
 _PLACEHOLDER = re.compile(r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+")
 _SKIP = re.compile(r"skip|xfail|ignore|todo|fails|failing|fixme|expectedFailure|^x", re.IGNORECASE)
@@ -50,9 +52,16 @@ class Written:
         return parent if parent and parent.kind() == "decorated_definition" else self.case.node
 
     @property
+    def lines(self) -> slice:
+        """Its place among the source's lines, with its decorators or attributes."""
+        first = self.whole
+        while (above := first.prev()) and above.kind() == "attribute_item":
+            first = above
+        return slice(line_of(first) - 1, lines_of(self.whole).stop - 1)
+
+    @property
     def code(self) -> str:
-        lines = lines_of(self.whole)
-        return dedent("\n".join(self.source.lines[lines.start - 1 : lines.stop - 1]))
+        return dedent("\n".join(self.source.lines[self.lines]))
 
     @cached_property
     def shape(self) -> tuple[str, ...]:
@@ -68,7 +77,33 @@ class Written:
         """Its literals, comparisons and matchers, which no renaming changes."""
         return [token for token in self.shape if _EXPECTATION.match(token)]
 
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(token for token in self.shape if token[:1].isalnum() or token[:1] in '_"')
+
+    @cached_property
+    def calls(self) -> frozenset[tuple[str, ...]]:
+        """What it calls, with the arguments, apart from assertions."""
+        found, opened = set(), []
+        for at, token in enumerate(self.shape):
+            if token == "(":
+                opened.append(at)
+            elif token == ")" and opened and (start := opened.pop()):
+                callee = self.shape[start - 1]
+                if callee.isidentifier() and not _CHECK.search(callee) and not _EXPECTATION.match(callee):
+                    found.add(self.shape[start - 1 : min(at, start + _MAX_CALL_TOKENS)])
+        return frozenset(found)
+
     @property
+    def has_templated_title(self) -> bool:
+        return self.source.language == "javascript" and bool(_PLACEHOLDER.search(self.case.name))
+
+    @property
+    def is_inverted(self) -> bool:
+        """Whether its runner reports a failure as a pass."""
+        return not {"fails", "failing"}.isdisjoint(self.case.marks)
+
+    @cached_property
     def is_skipped(self) -> bool:
         marks = (*self.case.marks, *(callee for _, callee in self._groups))
         in_body = _SKIP_CALL.search(self.case.body.text())
@@ -76,6 +111,8 @@ class Written:
 
     def empties(self, old: "Written") -> bool:
         """Whether this version checks nothing where `old` did. A call that `old` lacked may check in its place."""
+        if _MUFFLER.search(" ".join(self.shape)) and not _MUFFLER.search(" ".join(old.shape)):
+            return is_subsequence(old.shape, self.shape)
         steps = [each for each in statements(self.case.body) if not _TRIVIAL.fullmatch("".join(each.text().split()))]
         live = next((steps[:at] for at, each in enumerate(steps) if each.text().strip("; ") == "return"), steps)
         tokens = [token for each in live for token in _tokens(each)]
@@ -126,6 +163,11 @@ class Written:
 def tests_in(snapshot: Snapshot, path: str) -> list[Written]:
     source = read_source(snapshot, path)
     return [Written(source, case) for case in find_tests(source)] if source else []
+
+
+def is_subsequence(part: Iterable[str], whole: Iterable[str]) -> bool:
+    remaining = iter(whole)
+    return all(each in remaining for each in part)
 
 
 def _tokens(node: SgNode) -> Iterator[str]:

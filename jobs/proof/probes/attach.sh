@@ -10,7 +10,7 @@ unset PYTEST_CURRENT_TEST NODE_TEST_CONTEXT
   for packages in "$HOME"/venv/lib/python*/site-packages "$OLDPWD"/.venv/lib/python*/site-packages; do
     echo "$VERDICTBOT_PROBE/python" >"$packages/verdictbot-probe.pth"
   done
-) 2>/dev/null
+) 2>/dev/null || true
 export VERDICTBOT_PROBE_ROOT="$(cd "./$VERDICTBOT_PROBE_ROOT" && pwd -P)"
 export PATH="$VERDICTBOT_PROBE/bin:$PATH"
 export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$VERDICTBOT_PROBE/python"

@@ -28,6 +28,7 @@ class Go:
         self._style = "json" if "-json" in flags else "verbose" if {"-v", "-v=true", "-test.v"} & set(flags) else ""
         self._printed: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._ended: dict[tuple[str, str], str] = {}
+        self._build_errors = ""
 
     def read(self, line: str) -> str:
         if not line.startswith('{"'):
@@ -35,6 +36,9 @@ class Go:
         event = json.loads(line)
         package = event.get("Package") or event.get("ImportPath", "").split(" ")[0]
         test, action, output = event.get("Test", ""), event.get("Action"), event.get("Output", "")
+        if action == "build-output":
+            self._build_errors += output
+            return line if self._style == "json" else str(output)
         self._printed[package, test] += [output] if output and not output.startswith(_GO_PROGRESS) else []
         if action in _GO_STATUSES:
             self._ended[package, test] = _GO_STATUSES[action]
@@ -60,13 +64,17 @@ class Go:
         folders = {line.partition(" ")[0]: line.partition(" ")[2] for line in listing}
         failed = [key for key in self._printed if key[1] and self._status(key) == "failed"]
         above_failed = {(package, test.rpartition("/")[0]) for package, test in failed}
+        # A panic keeps the package's other tests from running.
+        panicked = [key for key in failed if any(line.startswith("panic:") for line in self._printed[key])]
+        above_failed -= {(package, "") for package, _ in panicked}
         entries = []
         for key, lines in self._printed.items():
             package, test = key
             if folders.get(package) and key not in above_failed and (test or self._status(key) == "failed"):
                 status, name = (self._status(key), test.split("/")) if test else ("broken", [])
                 file = os.path.relpath(folders[package], os.environ["VERDICTBOT_PROBE_ROOT"])
-                entries.append({"file": file, "name": name, "status": status, "message": "".join(lines)[:2000]})
+                message = "".join(lines if test else [self._build_errors, *lines])[:2000]
+                entries.append({"file": file, "name": name, "status": status, "message": message})
         return [{"runner": "go"}, *entries] if packages else []
 
 
@@ -116,7 +124,7 @@ def _go_arguments(given: list[str], orders: dict[str, Any]) -> list[str]:
 def main(tool: str, given: list[str]) -> int:
     folder = Path(os.environ.pop("VERDICTBOT_PROBE"))  # a run that a test starts is none of our business
     orders = json.loads((folder / "orders.json").read_text())
-    if any(re.match(r"--?(?:c|h|help|list|bench|fuzz|no-run)(?:=|$)", word) for word in given):
+    if any(re.match(r"--?(?:c|C|h|help|list|bench|fuzz|no-run)(?:=|$)", word) for word in given):
         return subprocess.call([tool, "test", *given])
     reader: Go | Cargo
     if Path(tool).name == "go":

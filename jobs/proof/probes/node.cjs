@@ -2,7 +2,7 @@
 const fs = require("fs");
 const path = require("path");
 
-const RUNNER = /(?:^|[\\/])(jest|vitest)(?:\.[cm]?js)?$/;
+const RUNNER = /node_modules\/.*\/(jest|vitest)(?:\.[cm]?js)?$/;
 const CHECKER = /[\\/](?:\.bin|bin)[\\/](eslint|prettier|xo|standard|biome|oxlint|tsd|knip|(?:vue-)?tsc)(?:\.[cm]?js)?$/;
 const STATUSES = { passed: "passed", failed: "failed" };
 
@@ -58,7 +58,8 @@ function leaveUnlessChosen(file) {
   if (chosen.length && !chosen.map(stem).includes(stem(file))) process.exit(0);
 }
 
-if (process.env.VERDICTBOT_PROBE && process.argv[1] && require("worker_threads").isMainThread) {
+const isWanted = process.env.VERDICTBOT_PROBE && !process.env.PYTEST_CURRENT_TEST;
+if (isWanted && process.argv[1] && require("worker_threads").isMainThread) {
   const program = process.argv[1];
   if (process.env.NODE_TEST_CONTEXT) leaveUnlessChosen(program);
   else if (RUNNER.test(program)) askForReport(RUNNER.exec(program)[1]);

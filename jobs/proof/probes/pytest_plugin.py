@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+from json import dumps  # bound now, as a test may replace these while its result is being recorded
+from os import write
 from pathlib import Path
+from posixpath import normpath
 from typing import Any
 
 
@@ -20,10 +23,11 @@ class Probe:
     def __init__(self, config: Any) -> None:
         folder = Path(os.environ["VERDICTBOT_PROBE"])
         orders = json.loads((folder / "orders.json").read_text())
-        self._tree = Path(os.environ["VERDICTBOT_PROBE_ROOT"])
-        self._root = Path(str(config.rootdir)).resolve()
+        root = Path(str(getattr(config, "rootpath", None) or config.rootdir)).resolve()
+        self._root = os.path.relpath(root, os.environ["VERDICTBOT_PROBE_ROOT"])
         self._chosen = set(orders["files"])
-        self._results = None if hasattr(config, "workerinput") else folder.parent / "results.jsonl"
+        self._is_worker = hasattr(config, "workerinput")  # of xdist, which passes its reports on
+        self._results = os.open(folder.parent / "results.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         if orders["crosswise"]:
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
@@ -39,6 +43,10 @@ class Probe:
         if not report.passed:
             self._result(report, "broken" if report.failed else "skipped")
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        file, name = self._place(nodeid)
+        self._record(file=file, name=name, status="started")
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when == "call" or not report.passed:
             self._result(report, "skipped" if hasattr(report, "wasxfail") else report.outcome)
@@ -48,7 +56,7 @@ class Probe:
         file, *name = plain.split("::")
         if name:
             name[-1] += bracket + case
-        return os.path.relpath(self._root / file, self._tree), name
+        return normpath(f"{self._root}/{file}"), name
 
     def _result(self, report: Any, status: str) -> None:
         file, name = self._place(report.nodeid)
@@ -57,6 +65,5 @@ class Probe:
         self._record(file=file, name=name, status=status, message=message)
 
     def _record(self, **entry: object) -> None:
-        if self._results:
-            with self._results.open("a") as results:
-                results.write(json.dumps(entry) + "\n")
+        if not self._is_worker:
+            write(self._results, (dumps(entry) + "\n").encode())

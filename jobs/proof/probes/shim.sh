@@ -8,7 +8,7 @@ for folder in $PATH; do
   if [ -f "$folder/$tool" ] && [ -x "$folder/$tool" ]; then real="$folder/$tool" && break; fi
 done
 unset IFS
-[ -n "$VERDICTBOT_PROBE" ] && [ -z "$NODE_TEST_CONTEXT" ] || exec "$real" "$@"
+[ -n "$VERDICTBOT_PROBE" ] && [ -z "$NODE_TEST_CONTEXT$PYTEST_CURRENT_TEST" ] || exec "$real" "$@"
 
 if [ "$tool" != node ]; then
   [ "$1" = test ] && command -v python3 >/dev/null && exec python3 -I "$VERDICTBOT_PROBE/compiled.py" "$real" "$@"

@@ -1,0 +1,36 @@
+"""Before a test blocks, it has to pass on the base and fail on the new code, every time."""
+
+from collections.abc import Sequence
+
+from jobs.contracts.findings import Observations
+from jobs.proof.fates import Casualty
+from jobs.proof.sides import Overlay
+from jobs.proof.suite import Suite, why_not
+from jobs.proof.wording import gap, listed, title_of
+
+_MAX_NOTES = 10
+
+
+def acquit(
+    suite: Suite, suspects: Sequence[Casualty], overlay: Overlay, *, by_name: bool
+) -> tuple[list[Casualty], Observations]:
+    """Those that must not block, and why. `overlay` is the tree on which they failed."""
+    files = {each.old.path if each.old else each.key.file for each in suspects}
+    files = files if all(path in suite.inventory.change.base for path in files) else set()
+    # Twice in a row on each tree, so that a test which fails every other time is seen. A whole suite costs too much.
+    rounds = (True, True, False, False) if by_name else (True, False)
+    standing, notes = list(suspects), []
+    for on_base in rounds:
+        if not standing:
+            break
+        trial = suite.trees.on_old_code({}, files) if on_base else suite.trees.on_new_code(overlay, files)
+        if trial.run.exit is None or (by_name and not trial.outcomes):
+            names = listed(title_of(each.key) for each in standing)
+            unsure = gap(f"{names} failed on the new code, and could not be run again: {why_not(trial)}.")
+            return list(suspects), Observations(undecided=(unsure,))
+        passing = [each for each in standing if (trial.status(each.key) == "passed" if by_name else not trial.run.exit)]
+        cleared = [each for each in standing if (each in passing) != on_base]
+        excuse = "does not always pass on the base" if on_base else "is flaky"
+        notes += [f"`{title_of(each.key)}` {excuse}." for each in cleared]
+        standing = [each for each in standing if each not in cleared]
+    return [each for each in suspects if each not in standing], Observations(notes=tuple(notes[:_MAX_NOTES]))
