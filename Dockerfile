@@ -1,0 +1,37 @@
+# Any Debian 12 or newer will do.
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS python
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM python AS build
+COPY requirements/run.txt /source/requirements/
+RUN python3 -m venv /opt/verdictbot \
+    && /opt/verdictbot/bin/pip install --no-cache-dir --require-hashes -r /source/requirements/run.txt
+COPY pyproject.toml README.md /source/
+COPY bot /source/bot
+COPY config /source/config
+COPY jobs /source/jobs
+RUN /opt/verdictbot/bin/pip install --no-cache-dir --no-deps /source
+
+FROM python
+# What the reviewed projects build and test with. The sandbox offers whatever is on PATH.
+ARG TOOLCHAINS="build-essential python3-dev python3-pip python-is-python3 nodejs npm golang-go cargo"
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends bubblewrap git redis-server tini ${TOOLCHAINS} \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 10001 verdictbot \
+    && install -d -o verdictbot -m 700 /data \
+    && ln -s /opt/verdictbot/bin/verdictbot /usr/local/bin/verdictbot
+COPY --from=build /opt/verdictbot /opt/verdictbot
+
+USER 10001
+ENV VERDICTBOT_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=30s --timeout=5s --start-period=20s \
+    CMD ["python3", "-I", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["tini", "--", "verdictbot"]
+CMD ["serve", "--host", "0.0.0.0"]
