@@ -30,7 +30,7 @@ def prepare() -> tuple[ServiceSettings, GitHubSettings]:
     if github.private_key or github.private_key_path:
         _check_key(github)
     os.environ[f"{PREFIX}DATA_DIR"] = str(settings.data_dir)
-    for name in (f"{PREFIX}PRIVATE_KEY_PATH", f"{PREFIX}ENV_FILE", "SSL_CERT_FILE", "GIT_SSL_CAINFO"):
+    for name in (f"{PREFIX}PRIVATE_KEY_PATH", "SSL_CERT_FILE", "GIT_SSL_CAINFO"):
         if path := os.environ.get(name):
             os.environ[name] = str(Path(path).expanduser().absolute())
     try:

@@ -4,12 +4,15 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from jobs.contracts.base import Value
 from jobs.github.api.errors import UnprocessableError
 from jobs.github.api.models import Annotation, CheckOutput, CheckState
-from jobs.github.api.repository import RepositoryClient
 from jobs.github.views import View, bare
+
+if TYPE_CHECKING:  # the records here are read by the web process too, which must not load githubkit
+    from jobs.github.api.repository import RepositoryClient
 
 _ANNOTATIONS_A_REQUEST = 50
 
@@ -30,7 +33,7 @@ class Shown(Value):
 
 @dataclass(frozen=True)
 class CheckWriter:
-    client: RepositoryClient
+    client: "RepositoryClient"
     app_id: int | None
     commit: str
     record: Callable[[Shown], None]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -13,12 +13,14 @@ from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.errors import ForbiddenError, NotFoundError, UnprocessableError
 from jobs.github.api.models import InlineComment, Pull, Reaction, ReviewComment
-from jobs.github.api.repository import InstalledRepository
 from jobs.github.markers import finding_of, marked, marker_of
 from jobs.github.rounds import Rounds
 from jobs.github.views import most_severe_first
 from jobs.report.escape import code, prose
 from jobs.report.markdown import finding_comment
+
+if TYPE_CHECKING:  # the records here are read by the web process too, which must not load githubkit
+    from jobs.github.api.repository import InstalledRepository
 
 Standing = Literal["open", "fixed", "waived", "refused"]
 
@@ -50,7 +52,7 @@ class Correspondent:
 
     def __init__(
         self,
-        client: InstalledRepository,
+        client: "InstalledRepository",
         pull: Pull,
         state: Conversation,
         record: Callable[[Conversation], None],

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from config.settings.github import GitHubSettings
 from jobs.contracts.base import Value
@@ -11,10 +12,12 @@ from jobs.contracts.findings import Undecided
 from jobs.documents.references import IssueReference, closed_issues
 from jobs.github.api.errors import ForbiddenError, NotFoundError
 from jobs.github.api.models import Issue, Pull
-from jobs.github.api.repository import RepositoryClient
 from jobs.review.request import ReviewRequest
 from jobs.workspace.git import GitError
 from jobs.workspace.mirror import Mirror, open_mirror
+
+if TYPE_CHECKING:  # the records here are read by the web process too, which must not load githubkit
+    from jobs.github.api.repository import RepositoryClient
 
 MOST_ISSUES = 20
 
@@ -56,7 +59,7 @@ def linked_issues(target: Target, settings: GitHubSettings, repository: str) -> 
 
 @contextmanager
 def gather(
-    target: Target, client: RepositoryClient, settings: GitHubSettings, data_dir: Path, repository_id: int
+    target: Target, client: "RepositoryClient", settings: GitHubSettings, data_dir: Path, repository_id: int
 ) -> Iterator[ReviewRequest]:
     scope = scope_of(settings, repository_id)
     issues, gaps = _read_issues(linked_issues(target, settings, client.full_name), client.full_name, client.issue)
@@ -76,7 +79,7 @@ def gather(
         )
 
 
-def _fetch(mirror: Mirror, client: RepositoryClient, target: Target) -> tuple[str, str]:
+def _fetch(mirror: Mirror, client: "RepositoryClient", target: Target) -> tuple[str, str]:
     refs = (target.head_ref, target.base or f"refs/heads/{target.base_branch}", f"refs/heads/{target.default_branch}")
     head, base, policy_commit = mirror.fetch(client.clone_url, refs, client.git_config())
     if head != target.head and mirror.repository.resolve(target.head) != target.head:

@@ -3,7 +3,6 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from jobs.report.markdown import finding_comment
 
 from config.errors import UsageError
 from jobs.contracts.findings import Finding, Undecided
@@ -12,6 +11,7 @@ from jobs.github.dry_run import parse_url
 from jobs.github.placing import place
 from jobs.github.rounds import Rounds
 from jobs.github.views import MOST_ANNOTATIONS, WORST_FIRST, View, linker, verdict_view, worst_of
+from jobs.report.markdown import finding_comment
 
 LINK = linker("https://example.invalid", "acme/shop", "a" * 40)
 UNSURE = (Undecided(code="model-unavailable", reason="Overloaded."),)

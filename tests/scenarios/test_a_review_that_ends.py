@@ -19,7 +19,7 @@ def test_pushes_and_a_repeated_delivery_leave_one_summary_and_one_thread(github,
 
 
 def test_the_summary_says_fixed_still_open_and_new_and_unchanged_code_is_not_read_again(model, shop):
-    pull = shop.open_pull({"shop/kept.py": swallowing("keep"), "shop/mended.py": swallowing("mend")})
+    pull = shop.open_pull({"shop/kept.py": swallowing("keep", above=1200), "shop/mended.py": swallowing("mend")})
     pull.wait_for_check()
     pull.push({"shop/mended.py": "_MENDED = True\n", "shop/added.py": swallowing("add")})
     pull.wait_for_check()
@@ -28,14 +28,7 @@ def test_the_summary_says_fixed_still_open_and_new_and_unchanged_code_is_not_rea
     fixed = {thread.path: "**Fixed**" in thread.body for thread in pull.threads}
     assert fixed == {"shop/kept.py": False, "shop/mended.py": True, "shop/added.py": False}
     assert not any(thread.resolved for thread in pull.threads)
-
-    def readings():
-        return sum("shop/kept.py" in request.item for request in model.asked("ChangeReading"))
-
-    before = readings()
-    pull.push({"NOTES.md": "Nothing but prose.\n"})
-    pull.wait_for_check()
-    assert readings() == before > 0
+    assert sum("_LIMIT_100 = 100" in request.item for request in model.asked("ChangeReading")) == 1
 
 
 def test_with_contents_write_a_thread_is_resolved_when_fixed_and_reopened_when_the_fault_returns(github, shop):

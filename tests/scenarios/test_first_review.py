@@ -31,6 +31,7 @@ def test_a_failing_command_fails_the_check_and_findings_land_on_their_lines(shop
     assert "the total is wrong" in check.summary
     (swallowed,) = findings_of(check, "swallowed-error")
     assert [(thread.path, thread.line) for thread in pull.threads] == [("shop/files.py", swallowed["line"])]
+    assert f"{shop.url}/blob/{pull.head}/shop/files.py#L" in check.summary
     assert [review.event for review in pull.reviews] == ["COMMENT"]
     assert {note["annotation_level"] for note in check.annotations if note["path"] == "shop/files.py"} == {
         "warning",
@@ -137,7 +138,7 @@ def test_the_log_ties_a_delivery_to_its_run(github, service, shop):
 def test_a_dry_run_fetches_a_pull_request_and_writes_nothing(github, shop, monkeypatch):
     issue = shop.open_issue(body="It should round.")
     with github.webhooks.held():
-        pull = shop.open_pull(CLEAN, body=f"Fixes #{issue.number}", fork=True)
+        pull = shop.open_pull(CLEAN, body=f"Fixes {issue.url}", fork=True)
     monkeypatch.setenv("VERDICTBOT_GITHUB_URL", github.url)
     with pytest.raises(UsageError, match="set GH_TOKEN"), pull_request_at(pull.url):
         pass
