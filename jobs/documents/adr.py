@@ -36,6 +36,7 @@ _STATUSES: dict[Status, str] = {
 _STATUS = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _STATUSES.items()), re.I)
 _FILE_NAME = re.compile(r"(?:adr[-_]?)?(\d{3,4})[-_](?!\d\d-\d\d).+\.md", re.I)
 _TEMPLATE = re.compile(r"(?:adr[-_]?)?(?:[0xn]{3,4}[-_]|_)?(?:m?adr[-_])?template(?:[-_.].*)?\.md", re.I)
+_LABEL_CHARACTERS = 80
 _LABEL = re.compile(r"([^:：]{1,40})[:：](.*)")  # noqa: RUF001
 _SUPERSESSION = re.compile(r"\b(?:(?P<by>(?:super[sc]e+ded|replaced)[ _-]by)|super[sc]e+des|replaces)\b", re.I)
 _PARTIAL = re.compile(r"\bpart(?:s|ly|ial|ially)?\b|\bportions?\b|\bsections?\b|\bonly\b|§", re.I)
@@ -131,7 +132,7 @@ def _fields(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
 
 
 def _section_fields(section: Section) -> Iterator[tuple[str, str, int]]:
-    label = section.heading.text.lower()
+    label = section.heading.text[:_LABEL_CHARACTERS].lower()
     body = [block for block in section.blocks if not isinstance(block, Heading)]
     yield from ((label, words, line) for words, line in _lines(body))
     yield from ((label, block.text, block.line) for block in walk(body) if isinstance(block, Fence))

@@ -20,8 +20,9 @@ def conclude(check: GateCheckId, seen: Observations, *, headline: str, applies: 
         only = shorten(findings[0].issue, _HEADLINE_CHARACTERS)
         result, headline = "fail", only if len(findings) == 1 else f"{plural(len(findings), 'fault')}, such as: {only}"
     elif seen.undecided:
-        result, headline = "undecided", seen.undecided[0].reason
-    notes = (headline, *few([_placed(finding) for finding in findings], _SHOWN_FAULTS), *seen.notes)
+        result, headline = "undecided", seen.undecided[0].reason.partition(". ")[0].removesuffix(".") + "."
+    reasons = few([each.reason for each in seen.undecided if each.reason != headline])
+    notes = (headline, *few([_placed(finding) for finding in findings], _SHOWN_FAULTS), *reasons, *seen.notes)
     return Examined(GateCheck(id=check, result=result, notes=notes), Observations(findings, seen.undecided))
 
 

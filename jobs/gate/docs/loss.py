@@ -15,6 +15,6 @@ class Loss:
     home: str  # the file of the base that had it
     word: str  # a page without this cannot name it
     is_named_in: Callable[[Passage, Document], bool]
-    # The same change may have moved it, or kept it in another form. Finding out is dear, so this is asked last.
-    survives: Callable[[Passage], bool]
+    # Whether the mention is right after all, as the thing lives on in another form. Dear, and so asked last.
+    survives: Callable[[Passage], bool] = lambda _: False
     successor: str | None = None

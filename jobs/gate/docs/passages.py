@@ -45,10 +45,10 @@ class Passage:
 
 
 def read_passages(page: Document) -> list[Passage]:
-    lines = split_lines(page.text)
     if not page.source.lower().endswith((".md", ".mdx", ".markdown")):
-        return list(_plain(lines))
-    return [*_blocks(_current(parse(page.text)), lines), *_embedded(page.text)]
+        return list(_plain(split_lines(page.text)))
+    text = page.text.replace("\r", " ")  # alone, it ends a line for Markdown and not for git
+    return [*_blocks(_current(parse(text))), *_embedded(text)]
 
 
 def _current(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -60,36 +60,35 @@ def _current(blocks: Iterable[Block]) -> Iterator[Block]:
             yield block
 
 
-def _blocks(blocks: Iterable[Block], lines: Sequence[str]) -> Iterator[Passage]:
+def _blocks(blocks: Iterable[Block]) -> Iterator[Passage]:
     for block in blocks:
         match block:
             case Paragraph():
-                yield from _spans([block], lines)
+                yield from _spans([block])
             case Heading():
-                yield from _spans([block.title], lines)
+                yield from _spans([block.title])
             case Item():
-                yield from _spans([block.lead], lines)
-                yield from _blocks(block.blocks, lines)
+                yield from _spans([block.lead])
+                yield from _blocks(block.blocks)
             case Quote():
-                yield from _blocks(block.blocks, lines)
+                yield from _blocks(block.blocks)
             case Table():
-                yield from (passage for row in block.rows for passage in _spans(row, lines))
+                yield from (passage for row in block.rows for passage in _spans(row))
             case Fence() if block.language != "diff":
                 rows = enumerate(split_lines(block.text), block.line + 1)
                 current = ((line, row) for line, row in rows if not (_PAST_REMARK.search(row) or _LOGGED.search(row)))
                 yield from (Passage("example", row, line) for line, row in current)
 
 
-def _spans(together: Sequence[Paragraph], lines: Sequence[str]) -> Iterator[Passage]:
+def _spans(together: Sequence[Paragraph]) -> Iterator[Passage]:
     if _PAST_REMARK.search(" ".join(paragraph.text for paragraph in together)):
         return
     for span in (span for paragraph in together for span in paragraph.spans if not span.is_struck):
-        line = min(span.line, len(lines))
         if span.link:
-            yield Passage("link", span.link, line)
+            yield Passage("link", span.link, span.line)
         # The words of a link to another site are about that site.
         if "://" not in (span.link or ""):
-            yield Passage("code" if span.is_code else "prose", span.text, line)
+            yield Passage("code" if span.is_code else "prose", span.text, span.line)
 
 
 def _embedded(text: str) -> Iterator[Passage]:

@@ -1,11 +1,18 @@
 """Where the head's code and configuration still hold a name."""
 
 import re
+from collections.abc import Iterable
 
 from jobs.workspace.roles import role_of
 from jobs.workspace.snapshot import Match, Snapshot
 
+WORD = re.compile(r"\w+")
+
 _COMMENT = re.compile(r'\s*(?:#(?![\[!]|define)|//|/\*|\* |"""|<!--)')
+
+
+def code_words(lines: Iterable[str]) -> set[str]:
+    return set(WORD.findall("\n".join(line for line in lines if not _COMMENT.match(line))))
 
 
 class Remains:

@@ -70,7 +70,7 @@ def lost_scripts(change: Change, file: FileChange) -> Iterator[Loss]:
 def _names(runner: _Runner, text: str) -> set[str] | None:
     """None for a file that cannot be parsed, which is for the verification to object to."""
     try:
-        return set(runner.read(text)) if text else set()
+        return {name for name in runner.read(text) if name and name.isprintable()} if text else set()
     except (ValueError, RecursionError):
         return None
 

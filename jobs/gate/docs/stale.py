@@ -12,10 +12,10 @@ from jobs.gate.docs.files import LostPaths, link_target
 from jobs.gate.docs.loss import Loss
 from jobs.gate.docs.modules import lost_modules
 from jobs.gate.docs.passages import Passage, read_passages
-from jobs.gate.docs.remains import Remains
+from jobs.gate.docs.remains import WORD, Remains
 from jobs.gate.docs.scripts import lost_scripts
 from jobs.gate.docs.settings import lost_settings
-from jobs.gate.docs.symbols import WORD, lost_symbols
+from jobs.gate.docs.symbols import lost_symbols
 from jobs.workspace.change import Change
 
 _FILE_LINK = re.compile(r"\]\(([^()\s]+\.\w{1,4})[)#]")

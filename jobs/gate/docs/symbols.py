@@ -1,7 +1,7 @@
 """Functions, types, methods and constants that a change removed, and how a page names one."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from ast_grep_py import SgNode
@@ -13,11 +13,9 @@ from jobs.checklist.syntax.source import Source, read_source
 from jobs.contracts.duties import Document
 from jobs.gate.docs.loss import Loss
 from jobs.gate.docs.passages import Passage
-from jobs.gate.docs.remains import Remains
+from jobs.gate.docs.remains import WORD, Remains, code_words
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.roles import role_of
-
-WORD = re.compile(r"\w+")
 
 # Beyond the top-level exports: the kinds of node that define something by a `name`.
 _DEFINITIONS = {
@@ -44,13 +42,15 @@ _FROM_IMPORT = re.compile(r"\s*(?:>>> )?from (\w+)(?:\.[\w.]+)? import (.+)")
 _DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|const|let|var|type|struct|interface|enum|as) (\w+)")
 
 
-def lost_symbols(change: Change, file: FileChange, remains: Remains, vocabulary: Container[str]) -> Iterator[Loss]:
+def lost_symbols(change: Change, file: FileChange, remains: Remains, vocabulary: set[str]) -> Iterator[Loss]:
     """The file is parsed only if it loses a word that is in the pages' `vocabulary`."""
     home = file.old_path
     if home is None or role_of(home) != "source":
         return
     old = split_lines(change.old_text(file))
-    removed = {word for number in file.removed_lines for word in WORD.findall(old[number - 1]) if word in vocabulary}
+    removed = code_words(old[number - 1] for number in file.removed_lines) & vocabulary
+    if removed:
+        removed -= code_words(split_lines(change.new_text(file)))
     if not removed or (source := read_source(change.base, home)) is None:
         return
     names = [export.name_node for export in find_exports(source)] + _names(
@@ -59,16 +59,12 @@ def lost_symbols(change: Change, file: FileChange, remains: Remains, vocabulary:
     owners = {word.lower() for word in (*WORD.findall(home), *(node.text() for node in names))}
     names += [node for node in _names(source, _MEMBERS.get(source.grammar, ())) if _COMPOUND.search(node.text())]
     for name in sorted({node.text() for node in names if line_of(node) in file.removed_lines} & removed):
-        if not name.startswith("__"):
-            yield Loss("symbol", name, home, name, partial(_is_named, name, owners), partial(_survives, name, remains))
+        if not name.startswith("__") and not remains.of(name):
+            yield Loss("symbol", name, home, name, partial(_is_named, name, owners))
 
 
 def _names(source: Source, kinds: tuple[str, ...]) -> list[SgNode]:
     return [name for node in source.nodes(*kinds) if (name := node.field("name"))]
-
-
-def _survives(name: str, remains: Remains, _: Passage) -> bool:
-    return bool(remains.of(name))
 
 
 def _is_named(name: str, owners: set[str], passage: Passage, page: Document) -> bool:
@@ -89,7 +85,7 @@ def _is_named(name: str, owners: set[str], passage: Passage, page: Document) -> 
         if before.endswith((".", "::")) and (owner := WORD.findall(before)):
             if owner[-1].lower() in owners:
                 return True
-        elif passage.text[use.end() :].startswith("("):
+        elif passage.text.startswith("(", use.end()):
             return True
     return False
 
