@@ -1,0 +1,110 @@
+"""`verdictbot team`."""
+
+import json
+import sys
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+
+from bot.inputs import Inputs, open_request
+from bot.options import env_file_option, format_option, repository_options
+from bot.terminal import progress_on_stderr, show
+from jobs.contracts.team import Notice
+from jobs.report import team, terminal
+from jobs.report.escape import printable
+from jobs.team.books import BrokenStateError
+from jobs.team.files import find_files
+from jobs.team.reviewer import Reviewer
+from jobs.workspace.local import open_local
+
+_POLL_SECONDS = 0.3
+
+
+@click.command("team")
+@repository_options
+@click.option(
+    "--state",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The team's state file.  [default: plans/<branch>-team-state.json]",
+)
+@click.option("--watch", is_flag=True, help="Wait for more tasks, until the gate passes or needs a person.")
+@format_option()
+@env_file_option
+def command(repo: Path, base: str | None, head: str | None, state: Path | None, watch: bool, output: str) -> int:
+    """Review a hyperteam's completed tasks, run the gate when it is due, and record both.
+
+    Exit codes: 0 nothing failed, 1 a task or the gate failed, 2 wrong call or broken state file, 4 undecided, or a
+    person has to decide.
+    """
+    with open_local(repo, base, head or "HEAD") as local:
+        files = find_files(local.root, local.branch, state)
+    request = partial(open_request, Inputs(None, repo, base, head, None, None, None))
+    reviewer = Reviewer(files, request, progress_on_stderr, _ask, retries=watch)
+    files.read()
+    return _watch(reviewer, output) if watch else _once(reviewer, output)
+
+
+def _once(reviewer: Reviewer, output: str) -> int:
+    notices = []
+    for notice in reviewer.work():
+        notices.append(notice)
+        if output == "text":
+            _print(notice)
+    code = _exit_code(notices)
+    if not any(each.about == "gate" for each in notices):
+        standing = reviewer.standing()
+        code = code if notices else _exit_code([standing])
+        notices.append(standing)
+        if output == "text":
+            _print(standing)
+    if output == "json":
+        told = [each.model_dump(mode="json") for each in notices]
+        click.echo(json.dumps({"schema_version": 1, "gate": notices[-1].result, "notices": told}, indent=2))
+    elif rows := [each.task for each in notices if each.task]:
+        click.echo()
+        show(team.terminal_table(rows))
+    return code
+
+
+def _watch(reviewer: Reviewer, output: str) -> int:
+    click.echo(f"Watching {printable(str(reviewer.files.state))}", err=True)
+    complaint = None
+    while True:
+        try:
+            for notice in reviewer.work():
+                click.echo(notice.model_dump_json()) if output == "json" else _print(notice)
+                if notice.about == "gate" and notice.result != "undecided" and not notice.added:
+                    return _exit_code([notice])
+            complaint = None
+        except BrokenStateError as error:
+            if str(error) != complaint:
+                click.echo(f"Waiting, because {printable(complaint := str(error))}", err=True)
+        time.sleep(_POLL_SECONDS)
+
+
+def _print(notice: Notice) -> None:
+    click.echo(printable(notice.message))
+    if notice.about == "gate" and notice.verdict:
+        click.echo()
+        show(terminal.render(notice.verdict))
+    if notice.guard:
+        click.echo()
+        show(team.terminal_question(notice.guard))
+
+
+def _ask(question: str) -> bool | None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    click.echo(printable(question), err=True)
+    return click.confirm("Add the tasks and go on?", default=False, err=True)
+
+
+def _exit_code(notices: Sequence[Notice]) -> int:
+    results = {each.result for each in notices}
+    if any(each.guard for each in notices):
+        return 4
+    return 1 if "fail" in results else 4 if "undecided" in results else 0

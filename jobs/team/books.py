@@ -1,0 +1,120 @@
+"""The state file and the progress file as one value. Every edit gives a new one."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from config.errors import UsageError
+from config.structured import dotted
+from config.text import shorten
+from jobs.contracts.team import TeamState
+from jobs.team import json_edit
+
+STATE_SUFFIX = "team-state.json"
+MAX_BYTES = 2 * 1024 * 1024
+
+_COMPLAINTS = {"missing": "is missing", "tuple_type": "should be a list", "model_type": "should be an object"}
+
+
+class BrokenStateError(UsageError):
+    def __init__(self, path: object, fault: str) -> None:
+        super().__init__(f"{path} cannot be used: {fault}.")
+
+
+@dataclass(frozen=True)
+class Books:
+    text: str  # of the state file, with its byte order mark and its line ends
+    log: str = ""
+
+    @cached_property
+    def data(self) -> Any:
+        return json.loads(self.text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats)
+
+    @cached_property
+    def state(self) -> TeamState:
+        return TeamState.model_validate(self.data)
+
+    def fields_of(self, task_id: str) -> Mapping[str, object]:
+        return dict(self.data["tasks"][self._index(task_id)])
+
+    def with_fields(self, task_id: str, **fields: object) -> Self:
+        text = self.text
+        for name, value in fields.items():
+            text = json_edit.put(text, ("tasks", self._index(task_id), name), value)
+        return replace(self, text=text)
+
+    def without_field(self, task_id: str, name: str) -> Self:
+        return replace(self, text=json_edit.drop(self.text, ("tasks", self._index(task_id), name)))
+
+    def with_task(self, task: Mapping[str, object]) -> Self:
+        if not self.state.tasks:
+            return replace(self, text=json_edit.put(self.text, ("tasks",), [task]))
+        return replace(self, text=json_edit.put(self.text, ("tasks", len(self.state.tasks)), task))
+
+    def with_iterations(self, count: int) -> Self:
+        return replace(self, text=json_edit.put(self.text, ("gate_iterations",), count))
+
+    def with_lines(self, *lines: str) -> Self:
+        end = "\r\n" if "\r\n" in (self.log or self.text) else "\n"
+        opening = end if self.log and not self.log.endswith("\n") else ""
+        return replace(self, log=self.log + opening + "".join(one_line(line) + end for line in lines))
+
+    def _index(self, task_id: str) -> int:
+        return [task.id for task in self.state.tasks].index(task_id)
+
+
+def open_books(path: object, state: bytes, log: str) -> Books:
+    """Raises BrokenStateError, which names the field."""
+    books = Books(as_text(path, state), log)
+    try:
+        _ = books.state
+    except ValidationError as error:
+        raise BrokenStateError(path, _fault(error.errors()[0])) from None
+    except json.JSONDecodeError as error:
+        raise BrokenStateError(path, f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    except ValueError as error:
+        raise BrokenStateError(path, shorten(str(error), 120)) from None
+    except RecursionError:
+        raise BrokenStateError(path, "it is nested too deeply") from None
+    return books
+
+
+def as_text(path: object, data: bytes) -> str:
+    """Only text that gives the same bytes again can be edited."""
+    if len(data) > MAX_BYTES:
+        raise BrokenStateError(path, f"it is over the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise BrokenStateError(path, "it is not saved as UTF-8") from None
+
+
+def log_name(state_name: str) -> str:
+    stem = state_name.removesuffix(STATE_SUFFIX)
+    return f"{stem}progress.txt" if stem != state_name else f"{state_name.removesuffix('.json')}-progress.txt"
+
+
+def one_line(text: str) -> str:
+    """Others' words cannot start a line of their own, or act in a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text).rstrip()
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members: dict[str, object] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"the key `{key}` appears twice")
+        members[key] = value
+    return members
+
+
+def _fault(error: ErrorDetails) -> str:
+    said = _COMPLAINTS.get(error["type"]) or error["msg"].removeprefix("Input ").removeprefix("Value error, ")
+    if error["loc"]:
+        return f"`{dotted(error['loc'])}` {said}"
+    return said if error["type"] == "value_error" else f"it {said}"

@@ -1,0 +1,146 @@
+"""What the whole branch is held to, and the share of it that is one task's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from config.policy import GateCheckId
+from jobs.contracts.duties import Command, Criterion, Document
+from jobs.contracts.findings import Finding, Observations
+from jobs.contracts.team import TeamState, TeamTask
+from jobs.documents.criteria import MAX_TEXT_LENGTH, criteria_in
+from jobs.documents.specs.stories import key_of
+from jobs.review.brief import Brief, Footing, prepare
+from jobs.review.commands import Duty, same_command
+from jobs.review.criteria import named_command
+from jobs.team.remediation import is_remediation
+from jobs.team.work import Work, is_bookkeeping, work_of
+from jobs.workspace.change import compare
+from jobs.workspace.snapshot import Snapshot
+
+COVERAGE_SOURCE = "task review"
+
+_ONLY_AT_THE_GATE: tuple[GateCheckId, ...] = ("docs-alignment", "adr-sync", "success-metrics")
+_BOX = re.compile(r"^[ \t]{0,8}[-*+] \[[ xX]\] ", re.M)
+
+
+@dataclass(frozen=True)
+class Share:
+    """One task's part in a review."""
+
+    id: str
+    work: Work
+    criteria: frozenset[str]  # ids
+    findings: tuple[Finding, ...] = ()  # what its commits show by themselves
+    coverage: tuple[Criterion, ...] = ()  # for a model to judge
+
+
+def brief_for(footing: Footing, state: TeamState, specs: Sequence[Document]) -> Brief:
+    """A pull request's brief, with every task and the whole spec added. Raises as `prepare` does."""
+    request = footing.request
+    stated = (*specs, *map(_described, state.work))
+    brief = prepare(replace(footing, request=replace(request, issues=(*request.issues, *stated))))
+    ids = {task.id for task in state.work}
+    criteria = tuple(replace(each, story=each.source) if each.source in ids else each for each in brief.criteria)
+    # A WorkerReport has to account for the books too. Otherwise, what they claim would only sway the model.
+    files = tuple(file for file in brief.change.files if brief.handover or not is_bookkeeping(file.path))
+    return replace(brief, criteria=criteria, change=replace(brief.change, files=files))
+
+
+def share_of(task: TeamTask, brief: Brief, specs: Sequence[Document], *, has_model: bool) -> Share:
+    """A task has the criteria of its description, and those of its story in the spec."""
+    key = key_of(task.id)
+    of_story = [each for spec in specs for each in _criteria(spec) if each.story and key_of(each.story) == key]
+    ids = frozenset(each.id for each in (*of_story, *_criteria(_described(task))))
+    share = Share(task.id, work_of(task.id, brief), ids)
+    if task.type != "FEAT" or not task.is_handed_in:
+        return share
+    if not (share.work.commits if is_remediation(task) else share.work.paths):
+        return replace(share, findings=(_no_commit(task, share.work),))
+    if is_remediation(task) or not share.work.has_code or not brief.footing.policy.is_on("untested-change"):
+        return share
+    if not share.work.has_tests:
+        return replace(share, findings=(_no_test(task, share.work),))
+    return _with_coverage(share) if has_model else share
+
+
+def with_shares(brief: Brief, shares: Sequence[Share]) -> Brief:
+    seen = Observations(tuple(finding for share in shares for finding in share.findings))
+    criteria = (*brief.criteria, *(each for share in shares for each in share.coverage))
+    return replace(brief, criteria=criteria, observations=Observations.join([brief.observations, seen]))
+
+
+def narrowed(brief: Brief, share: Share, title: str) -> Brief:
+    """The files of the task's commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
+    footing, work = brief.footing, share.work
+    change = compare(Snapshot(footing.request.repository, work.commits[0].parents[0]), footing.head)
+    files = tuple(file for file in change.files if work.paths & {file.path, file.old_path})
+    policy = footing.policy.model_copy(update={"gate": footing.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")})
+    criteria = tuple(each for each in brief.criteria if each.id in share.criteria)
+    own = replace(
+        brief,
+        footing=replace(footing, policy=policy, request=replace(footing.request, title=title)),
+        change=replace(change, files=files),
+        duties=tuple(_without_proof(duty) for duty in brief.duties if _is_needed(duty, criteria)),
+        handover=None,
+        commits=work.commits,
+        criteria=criteria,
+        metrics=(),
+    )
+    return with_shares(own, [share])
+
+
+def _described(task: TeamTask) -> Document:
+    """A list of boxes needs no label here: a task's description has no other kind."""
+    document = Document(task.id, task.description or "")
+    if (box := _BOX.search(document.text)) and not _criteria(document):
+        return Document(
+            task.id, f"{document.text[: box.start()]}\n\nAcceptance Criteria:\n\n{document.text[box.start() :]}"
+        )
+    return document
+
+
+def _criteria(document: Document) -> tuple[Criterion, ...]:
+    """Of a text past the limit, the brief already says that it was not read."""
+    return criteria_in(document) if len(document.text) <= MAX_TEXT_LENGTH else ()
+
+
+def _is_needed(duty: Duty, criteria: Sequence[Criterion]) -> bool:
+    if duty.verifies or not isinstance(duty.entry, Command):
+        return True
+    return any(same_command(each.command or named_command(each) or "", duty.entry.step.run) for each in criteria)
+
+
+def _without_proof(duty: Duty) -> Duty:
+    if not isinstance(duty.entry, Command):
+        return duty
+    return replace(duty, entry=replace(duty.entry, step=duty.entry.step.model_copy(update={"proof": False})))
+
+
+def _with_coverage(share: Share) -> Share:
+    code = ", ".join(f"`{path}`" for path in sorted(share.work.paths)[:20])
+    text = f"Tests cover the new behaviour of {share.id}, whose commits change {code}"
+    criterion = Criterion(text, COVERAGE_SOURCE, story=share.id)
+    return replace(share, criteria=share.criteria | {criterion.id}, coverage=(criterion,))
+
+
+def _no_commit(task: TeamTask, work: Work) -> Finding:
+    lack = "the commits that name it change nothing" if work.commits else "no commit has its id in the subject"
+    return Finding.of(
+        "report-mismatch",
+        f"{task.id} is marked {task.status}, but {lack}.",
+        anchor=task.id,
+        severity="blocker",
+        suggestion=f"Commit the work with a subject such as `[{task.id}] - title`.",
+    )
+
+
+def _no_test(task: TeamTask, work: Work) -> Finding:
+    return Finding.of(
+        "untested-change",
+        f"The commits of {task.id} change code, and neither add nor change a test.",
+        anchor=task.id,
+        severity="blocker",
+        suggestion="Add a test of the new behaviour, in a commit that names the task.",
+        evidence=", ".join(sorted(work.paths)[:10]),
+    )

@@ -1,0 +1,80 @@
+"""Which tasks a reviewer may take, and how it marks and gives back one that it took."""
+
+import os
+import socket
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from jobs.contracts.team import Claim, TeamTask
+from jobs.team.books import Books
+from jobs.team.log import timestamp
+
+EXPIRY_SECONDS = 3600
+
+_FREE: dict[str, dict[str, object]] = {
+    "FEAT": {"reviewed": False, "review_result": None},
+    "GATE": {"status": "pending", "started_at": None},
+}
+
+
+def own_claim(now: datetime) -> Claim:
+    return Claim(machine=_machine(), pid=os.getpid(), started=_start_of(os.getpid()) or "", at=int(now.timestamp()))
+
+
+def is_held(task: TeamTask, now: datetime, last_write: float) -> bool:
+    """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
+    claim = task.review_claim
+    if claim and claim.machine == _machine():
+        return _start_of(claim.pid) == claim.started
+    return now.timestamp() - (claim.at if claim else last_write) < EXPIRY_SECONDS
+
+
+def is_reviewable(task: TeamTask, now: datetime, last_write: float) -> bool:
+    if task.type != "FEAT" or task.status != "completed":
+        return False
+    return not task.reviewed or (task.review_result in ("in_progress", None) and not is_held(task, now, last_write))
+
+
+def take(books: Books, task: TeamTask, claim: Claim, now: datetime) -> Books:
+    marks: dict[str, object] = {"reviewed": True, "review_result": "in_progress"}
+    if task.type == "GATE":
+        marks = {"status": "in_progress", "started_at": timestamp(now)}
+    return books.with_fields(task.id, **marks, review_claim=claim.model_dump())
+
+
+def give_back(books: Books, claim: Claim, task: TeamTask, before: Books) -> Books:
+    """Undoes what still stands of `take`, which found `task` in `before`. A dead reviewer's marks go too."""
+    present = books.state.task(task.id)
+    if present is None or present.review_claim != claim:
+        return books
+    books = books.without_field(task.id, "review_claim")
+    if (present.status if task.type == "GATE" else present.review_result) != "in_progress":
+        return books
+    free = _FREE[task.type]
+    fields = free if task.review_claim or (task.type == "FEAT" and task.reviewed) else before.fields_of(task.id)
+    for name in free:
+        is_kept = name in fields
+        books = books.with_fields(task.id, **{name: fields[name]}) if is_kept else books.without_field(task.id, name)
+    return books
+
+
+def _machine() -> str:
+    """Containers may share a host's name, and not its pids."""
+    with suppress(OSError):
+        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
+
+
+def _start_of(pid: int) -> str | None:
+    """None once the process has ended. Empty where the system does not tell."""
+    with suppress(OSError):
+        state, *facts = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
+        return None if state == "Z" else facts[18]
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return None
+    except PermissionError:
+        return ""  # another user's
+    return ""

@@ -1,0 +1,41 @@
+"""What keeps a review from passing, in words that a worker can act on."""
+
+from dataclasses import dataclass
+
+from config.text import shorten
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict
+from jobs.review.criteria import binding_criteria
+from jobs.review.table import FINDING_RULES
+
+_CHECK_OF_RULE = {rule: check for check, rule in FINDING_RULES.items()}
+_NOTE_CHARACTERS = 700
+
+
+@dataclass(frozen=True)
+class Fault:
+    check: str  # one of the gate's five, or else the rule of a finding
+    summary: str
+    note: str
+    story: str | None = None
+    criterion: str | None = None
+
+
+def faults_in(verdict: ReviewVerdict) -> list[Fault]:
+    findings = (of_finding(each) for each in verdict.findings if verdict.blocks(each))
+    return [*findings, *(of_criterion(each) for each in binding_criteria(verdict) if each.met is False)]
+
+
+def of_finding(finding: Finding) -> Fault:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    summary = f"{place}: {finding.issue}" if place else finding.issue
+    output = finding.evidence if finding.rule == "verification-failed" else None
+    parts = [shorten(summary, 400), finding.suggestion, output and f"Its output ends: {output[-200:]}"]
+    note = shorten(" ".join(filter(None, parts)), _NOTE_CHARACTERS)
+    return Fault(_CHECK_OF_RULE.get(finding.rule, finding.rule), summary, note)
+
+
+def of_criterion(check: AcceptanceCheck) -> Fault:
+    summary = f'Not met: "{shorten(check.criterion, 300)}"'
+    note = shorten(f"{summary} {check.evidence}", _NOTE_CHARACTERS)
+    return Fault("acceptance-criteria", summary, note, check.story, check.criterion)

@@ -1,0 +1,147 @@
+"""A team's files on disk, which git often ignores. Other programs write them too."""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from config.errors import UsageError
+from config.text import decode
+from jobs.contracts.duties import Document
+from jobs.contracts.team import TeamState
+from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, log_name, open_books
+from jobs.team.committed import spec_names, state_names
+
+_TORN_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class TeamFiles:
+    root: Path  # of the repository
+    state: Path
+
+    @property
+    def log(self) -> Path:
+        return self.state.with_name(log_name(self.state.name))
+
+    @property
+    def in_repository(self) -> list[str]:
+        return [str(path.relative_to(self.root)) for path in (self.state, self.log) if path.is_relative_to(self.root)]
+
+    def last_write(self) -> float:
+        return self.state.stat().st_mtime
+
+    def read(self) -> Books:
+        """A file that looks broken gets a second look, as a program that takes no lock may be halfway through it."""
+        with suppress(BrokenStateError):
+            return self._read()
+        time.sleep(_TORN_SECONDS)
+        return self._read()
+
+    def update(self, change: Callable[[Books], Books]) -> Books:
+        """Read, change and write under the lock. Gives the books as they were read.
+
+        The progress file goes first. After a crash between the two, the review is done again and nothing is missing.
+        """
+        with self._locked():
+            before = self.read()
+            after = change(before)
+            try:
+                self._append(after.log[len(before.log) :])
+                if after.text != before.text:
+                    self._replace(after.text)
+            except OSError as error:
+                raise UsageError(f"Cannot write in {self.state.parent}: {error.strerror}.") from None
+        return before
+
+    def specs(self, state: TeamState) -> tuple[list[Document], list[str]]:
+        """Those that were read, and the names of those that the state file names in vain."""
+        named, implied = spec_names(str(self.state), state)
+        paths = {(self.root / name).resolve(): name for name in (*implied, *named) if "\0" not in name}
+        texts = {path: text for path in paths if (text := self._spec_text(path)) is not None}
+        specs = [Document(os.path.relpath(path, self.root), text) for path, text in texts.items()]
+        return specs, [name for name in named if name not in {paths[path] for path in texts}]
+
+    def _spec_text(self, path: Path) -> str | None:
+        """Its text goes to the model, so a state file cannot point just anywhere."""
+        is_near = path.is_relative_to(self.root) or path.is_relative_to(self.state.parent)
+        if is_near and path.suffix.lower() in (".md", ".markdown", ".json"):
+            with suppress(BrokenStateError):
+                return decode(_bytes_of(path))
+        return None
+
+    def _read(self) -> Books:
+        log = _bytes_of(self.log, tail=True) if os.path.lexists(self.log) else b""
+        return open_books(self.state, _bytes_of(self.state), log.decode(errors="replace"))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The folder is locked, since the file is replaced. The system lets go when the process ends."""
+        folder = os.open(self.state.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    def _append(self, text: str) -> None:
+        if text:
+            _write(self.log, text, os.O_APPEND | os.O_NOFOLLOW)
+
+    def _replace(self, text: str) -> None:
+        draft = self.state.with_name(f".{self.state.name}.tmp")
+        draft.unlink(missing_ok=True)
+        try:
+            _write(draft, text, os.O_EXCL)
+            facts = self.state.stat()
+            draft.chmod(facts.st_mode)
+            with suppress(PermissionError):  # only root can give a file away, and only root needs to
+                os.chown(draft, facts.st_uid, facts.st_gid)
+            draft.replace(self.state)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def find_files(root: Path, branch: str, given: Path | None) -> TeamFiles:
+    """The given file, else the branch's own. On no branch, the only one that there is."""
+    if given:
+        return TeamFiles(root, given.resolve())
+    others = sorted(root.glob(f"plans/**/*-{STATE_SUFFIX}"))
+    own = [root / name for name in state_names(branch) if root / name in others]
+    found = own[:1] or [path for path in others if not branch or _branch_in(TeamFiles(root, path)) in (branch, None)]
+    if len(found) != 1:
+        raise UsageError(
+            f"Cannot tell which team state is meant: there is no {state_names(branch or '<branch>')[0]} "
+            f"in {root}. Name the file with --state."
+        )
+    if not found[0].resolve().is_relative_to(root):
+        raise UsageError(f"{found[0]} leads out of the repository. If that is meant, name it with --state.")
+    return TeamFiles(root, found[0].resolve())
+
+
+def _branch_in(files: TeamFiles) -> str | None:
+    with suppress(BrokenStateError):
+        return files.read().state.metadata.branch
+    return None
+
+
+def _bytes_of(path: Path, *, tail: bool = False) -> bytes:
+    """At most one byte past the limit, from the start or else from the `tail`."""
+    if path.is_symlink() or not path.is_file():
+        raise BrokenStateError(path, "it is not a plain file" if os.path.lexists(path) else "there is no such file")
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - MAX_BYTES) if tail else 0)
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BrokenStateError(path, f"it cannot be read ({error.strerror})") from None
+
+
+def _write(path: Path, text: str, flags: int) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o666), "wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())

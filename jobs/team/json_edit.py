@@ -1,0 +1,104 @@
+"""Changes one value of a valid JSON text, and leaves every other character as it is."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from config.structured import Location
+
+_DECODER = json.JSONDecoder()
+_BETWEEN = re.compile(r"[ \t\r\n,:\ufeff]*")
+_INDENT = re.compile(r"[ \t]*")
+
+
+@dataclass(frozen=True)
+class _Member:
+    key: str | int
+    start: int
+    value: int
+    end: int
+
+
+def put(text: str, location: Location, value: object) -> str:
+    """A key or index that is not there yet is added last. Its container must have a member to take the style from."""
+    opening, members = _container(text, location[:-1])
+    key, last = location[-1], members[-1]
+    is_spread = "\n" in text[opening : members[0].start]
+    margin = _margin(text, last.start) if is_spread else None
+    if found := next((each for each in members if each.key == key), None):
+        if _DECODER.raw_decode(text, found.value)[0] == value:
+            return text
+        return text[: found.value] + _written(value, text, margin) + text[found.end :]
+    gap = _comma(text) if margin is None else f",{_newline(text)}{margin}"
+    name = json.dumps(key) + _colon(text) if isinstance(key, str) else ""
+    return text[: last.end] + gap + name + _written(value, text, margin) + text[last.end :]
+
+
+def drop(text: str, location: Location) -> str:
+    """Undoes the `put` of a new key. The container must have another."""
+    _, members = _container(text, location[:-1])
+    for at, member in enumerate(members):
+        if member.key == location[-1]:
+            start, end = (members[at - 1].end, member.end) if at else (member.start, members[1].start)
+            return text[:start] + text[end:]
+    return text
+
+
+def _container(text: str, location: Location) -> tuple[int, list[_Member]]:
+    opening = _skip(text, 0)
+    for key in location:
+        opening = next(each.value for each in _members(text, opening) if each.key == key)
+    return opening, _members(text, opening)
+
+
+def _members(text: str, opening: int) -> list[_Member]:
+    members: list[_Member] = []
+    at = _skip(text, opening + 1)
+    while text[at] not in "]}":
+        key, after = _DECODER.raw_decode(text, at) if text[opening] == "{" else (len(members), at)
+        value = _skip(text, after)
+        members.append(_Member(key, at, value, _DECODER.raw_decode(text, value)[1]))
+        at = _skip(text, members[-1].end)
+    return members
+
+
+def _skip(text: str, at: int) -> int:
+    return _match(_BETWEEN, text, at).end()
+
+
+def _margin(text: str, at: int) -> str:
+    return _match(_INDENT, text, text.rfind("\n", 0, at) + 1)[0]
+
+
+def _match(anything: re.Pattern[str], text: str, at: int) -> re.Match[str]:
+    found = anything.match(text, at)
+    assert found
+    return found
+
+
+def _written(value: object, text: str, margin: str | None) -> str:
+    """`margin` is None where the value has to stay on its line."""
+    keeps_lists_on_a_line = isinstance(value, list) and '["' in text
+    if margin is None or keeps_lists_on_a_line or not value or not isinstance(value, dict | list):
+        escapes = text.isascii() and "\\u" in text
+        return json.dumps(value, ensure_ascii=escapes, separators=(_comma(text), _colon(text)))
+    inner = margin + _margin(text, text.index('"'))
+    if isinstance(value, dict):
+        ends, rows = "{}", [json.dumps(key) + _colon(text) + _written(each, text, inner) for key, each in value.items()]
+    else:
+        ends, rows = "[]", [_written(each, text, inner) for each in value]
+    line = _newline(text)
+    return ends[0] + ",".join(line + inner + row for row in rows) + line + margin + ends[1]
+
+
+def _colon(text: str) -> str:
+    first = _members(text, _skip(text, 0))[0]
+    return ": " if text[first.value - 1].isspace() else ":"
+
+
+def _comma(text: str) -> str:
+    return _colon(text).replace(":", ",")
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

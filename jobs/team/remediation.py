@@ -1,0 +1,62 @@
+"""The tasks that a failed gate adds: one for each fault."""
+
+from collections.abc import Sequence
+from itertools import count, islice
+
+from config.text import shorten
+from jobs.contracts.team import TeamState, TeamTask
+from jobs.documents.specs.stories import key_of
+from jobs.team.books import one_line
+from jobs.team.faults import Fault
+
+MAX_TASKS = 30
+
+_TITLE = "Remediation: "
+_WRITTEN_WORK = ("docs-alignment", "adr-sync")
+_ROLES = {"FEAT": "hyperteam-worker", "DOC": "hyperteam-techwriter"}
+
+
+def is_remediation(task: TeamTask) -> bool:
+    return task.title.startswith(_TITLE)
+
+
+def remediation_tasks(state: TeamState, faults: Sequence[Fault], stories: Sequence[str]) -> list[dict[str, object]]:
+    """Their ids repeat neither a task's nor one of the spec's `stories`. Faults past the limit wait a round."""
+    taken = {key_of(each) for each in (*(task.id for task in state.tasks), *stories)}
+    tasks = []
+    for fault in islice(faults, MAX_TASKS):
+        kind = "DOC" if fault.check in _WRITTEN_WORK else "FEAT"
+        ids = (f"{kind}-{state.metadata.slug}-{number:02}" for number in count(1))
+        task_id = next(each for each in ids if key_of(each) not in taken)
+        taken.add(key_of(task_id))
+        tasks.append(_task(task_id, kind, fault, state))
+    return tasks
+
+
+def _task(task_id: str, kind: str, fault: Fault, state: TeamState) -> dict[str, object]:
+    origins = [task for task in state.work if fault.story and key_of(task.id) == key_of(fault.story)]
+    model = next((task for task in (*origins, *reversed(state.work)) if task.type == kind), None)
+    has_skills = any("skills" in task.model_fields_set for task in state.tasks)
+    return {
+        "id": task_id,
+        "title": _TITLE + one_line(shorten(fault.summary, 100)),
+        "description": _description(task_id, fault),
+        "type": kind,
+        "role_hint": (model and model.role_hint) or _ROLES[kind],
+        **({"skills": list(model.skills if model else ())} if has_skills else {}),
+        "status": "pending",
+        "blocked_by": [task.id for task in origins],
+        "native_task_id": None,
+        "started_at": None,
+        "completed_at": None,
+        "reviewed": False,
+        "review_result": None,
+        "review_notes": None,
+        "reviewed_at": None,
+    }
+
+
+def _description(task_id: str, fault: Fault) -> str:
+    """Only an unmet criterion is stated as one. The next gate looks for any other fault again, with no model."""
+    text = f"The gate failed on `{fault.check}`. {one_line(fault.note)}\n\nPut {task_id} in the subject of the commit."
+    return f"{text}\n\n**Acceptance Criteria:**\n\n- [ ] {one_line(fault.criterion)}" if fault.criterion else text

@@ -1,0 +1,190 @@
+"""The reviewer at work in a local repository: take a task, review it, record it, and at last run the gate."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from config.errors import UsageError
+from config.settings.model import ModelSettings
+from jobs import pipeline
+from jobs.contracts.duties import Document
+from jobs.contracts.findings import Observations, Undecided
+from jobs.contracts.progress import Progress
+from jobs.contracts.team import Claim, Notice, TaskRow, TeamState, TeamTask
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.review.brief import Brief, find_footing
+from jobs.review.request import ReviewRequest
+from jobs.review.validation import MalformedError
+from jobs.sandbox.base import Sandbox
+from jobs.sandbox.choose import default_sandbox
+from jobs.team import claims
+from jobs.team.bookkeeping import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
+from jobs.team.books import Books
+from jobs.team.briefs import brief_for, narrowed, share_of
+from jobs.team.faults import of_finding
+from jobs.team.files import TeamFiles
+from jobs.team.replay import Replaying
+from jobs.team.rows import task_row
+from jobs.team.work import name_code
+from jobs.workspace.change import ChangeTooLargeError
+from jobs.workspace.snapshot import Snapshot
+
+RETRY_SECONDS = 600
+
+
+@dataclass
+class Reviewer:
+    files: TeamFiles
+    open_request: Callable[[], AbstractContextManager[ReviewRequest]]  # the repository as it is at the call
+    progress: Callable[[], AbstractContextManager[Progress]]
+    ask: Callable[[str], bool | None]  # the guard's question; None where nobody is there
+    retries: bool = False  # whether what was undecided is tried again after a while
+    _tried: dict[object, float] = field(default_factory=dict)
+
+    def work(self) -> Iterator[Notice]:
+        """All that can be done now."""
+        while True:
+            # The books are read before the repository, so that a task's commits are there if it is completed.
+            state = self.files.read().state
+            if tasks := [task for task in state.work if self._is_free(task) and self._is_new(_assignment(task))]:
+                yield from self._review_tasks(state, tasks)
+            elif not state.open_tasks and self._is_gate_free(state) and self._is_new(state.work):
+                yield from self._run_gate(state)
+            else:
+                return
+
+    def standing(self) -> Notice:
+        """Why the gate was not run. It reads `fail` while the books hold a failure that nobody has acted on."""
+        books = self.files.read()
+        waiting = books.state.open_tasks
+        with self.open_request() as request:
+            has_failed = has_failed_on(books, self._code(request))
+        has_failed |= any(task.status == "completed" and task.review_result == "fail" for task in waiting)
+        cause = f"still open: {list_open(waiting)}." if waiting else "another reviewer has it."
+        return Notice(about="gate", result="fail" if has_failed else "open", message=f"GATE WAITING — {cause}")
+
+    def _is_free(self, task: TeamTask) -> bool:
+        return claims.is_reviewable(task, _now(), self.files.last_write())
+
+    def _is_gate_free(self, state: TeamState) -> bool:
+        gate = state.gate_task
+        return not (gate and gate.review_claim and claims.is_held(gate, _now(), self.files.last_write()))
+
+    def _is_new(self, job: object) -> bool:
+        return job not in self._tried or (self.retries and time.monotonic() - self._tried[job] > RETRY_SECONDS)
+
+    def _review_tasks(self, state: TeamState, tasks: Sequence[TeamTask]) -> Iterator[Notice]:
+        specs, _ = self.files.specs(state)
+        sandbox = Replaying(default_sandbox) if len(tasks) > 1 else None
+        with self.open_request() as request:
+            brief = _brief(request, state, specs)
+            for task in tasks:
+                with self._claimed(task) as claim:
+                    if claim is None:
+                        continue
+                    row, verdict = self._review_task(task, brief, specs, sandbox)
+                    if row.result == "undecided":
+                        self._tried[_assignment(task)] = time.monotonic()
+                    elif not self._record(task, row, claim):
+                        continue
+                yield task_notice(row, verdict)
+
+    def _review_task(
+        self, task: TeamTask, brief: Brief, specs: Sequence[Document], sandbox: Sandbox | None
+    ) -> tuple[TaskRow, ReviewVerdict | None]:
+        share = share_of(task, brief, specs, has_model=ModelSettings.load().is_configured)
+        if share.findings and not share.work.paths:
+            notes = tuple(of_finding(each).note for each in share.findings)
+            return TaskRow(id=task.id, title=task.title, status=task.status, result="fail", notes=notes), None
+        with self.progress() as progress:
+            progress(f"Reviewing {task.id}")
+            verdict = pipeline.review_brief(narrowed(brief, share, task.title), sandbox=sandbox, progress=progress)
+        return task_row(task, share, brief, verdict), verdict
+
+    def _record(self, task: TeamTask, row: TaskRow, claim: Claim) -> bool:
+        """Not if the lead has changed the task meanwhile: the result would be of something else."""
+
+        def is_ours(books: Books) -> bool:
+            now = books.state.task(task.id)
+            return now is not None and now.review_claim == claim and _assignment(now) == _assignment(task)
+
+        return is_ours(self.files.update(lambda books: record_task(books, row, _now()) if is_ours(books) else books))
+
+    def _run_gate(self, state: TeamState) -> Iterator[Notice]:
+        gate = state.gate_task
+        # A gate that stands as passed is checked again all the same, and its record is left alone unless it fails.
+        with self._claimed(gate if gate and gate.status != "validated" else None) as claim:
+            if gate and gate.status != "validated" and claim is None:
+                return
+            self._tried[state.work] = time.monotonic()
+            run = self._check(state)
+            notice = self._record_gate(state, run)
+            if notice and notice.guard and (answer := self.ask(notice.guard)) is not None:
+                notice = self._record_gate(state, replace(run, now=_now(), go_on=answer))
+        if notice:
+            yield notice
+
+    def _check(self, state: TeamState) -> GateRun:
+        specs, unread = self.files.specs(state)
+        with self.open_request() as request, self.progress() as progress:
+            progress("Running the gate")
+            brief = _brief(request, state, specs)
+            seen = Observations.join([brief.observations, Observations(undecided=tuple(map(_no_spec, unread)))])
+            brief = replace(brief, observations=seen)
+            verdict = pipeline.review_brief(brief, progress=progress)
+            return GateRun(verdict, self._code(request), _now())
+
+    def _record_gate(self, state: TeamState, run: GateRun) -> Notice | None:
+        """None if the tasks have changed meanwhile."""
+
+        def record(books: Books) -> tuple[Books, Notice | None]:
+            return record_gate(books, run) if books.state.work == state.work else (books, None)
+
+        return record(self.files.update(lambda books: record(books)[0]))[1]
+
+    @contextmanager
+    def _claimed(self, task: TeamTask | None) -> Iterator[Claim | None]:
+        """Gives None if the task is no longer as it was seen. What is not recorded by the end is given back."""
+        if task is None:
+            yield None
+            return
+        claim = claims.own_claim(_now())
+        before = self.files.update(
+            lambda books: claims.take(books, task, claim, _now()) if books.state.task(task.id) == task else books
+        )
+        if before.state.task(task.id) != task:
+            yield None
+            return
+        try:
+            yield claim
+        finally:
+            self.files.update(lambda books: claims.give_back(books, claim, task, before))
+
+    def _code(self, request: ReviewRequest) -> str:
+        return name_code(Snapshot(request.repository, request.head), self.files.in_repository)
+
+
+def _brief(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) -> Brief:
+    try:
+        brief = brief_for(find_footing(request), state, specs)
+    except (MalformedError, ChangeTooLargeError) as error:
+        raise UsageError(f"The branch cannot be reviewed. {error}") from None
+    if brief.diagnosis:
+        raise UsageError("The branch hands in a diagnosis, which has no tasks and no gate. Use `verdictbot review`.")
+    return brief
+
+
+def _assignment(task: TeamTask) -> object:
+    """The task as it was handed in, whoever reviews it."""
+    return task.id, task.status, task.description, task.completed_at
+
+
+def _no_spec(name: str) -> Undecided:
+    reason = f"The team state names {name}, which is no Markdown or JSON file in the repository. Correct the path."
+    return Undecided(code="unreadable-spec", reason=reason)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

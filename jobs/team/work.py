@@ -1,0 +1,81 @@
+"""The commits that belong to a task, and what they change."""
+
+import hashlib
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from jobs.review.brief import Brief
+from jobs.team.books import STATE_SUFFIX
+from jobs.workspace.git import path_text
+from jobs.workspace.repository import Commit, Repository
+from jobs.workspace.roles import role_of
+from jobs.workspace.snapshot import Snapshot
+
+_TAG = re.compile(r"(?<![A-Za-z0-9])(?:(?:FEAT|DOC|STEP)(?:-[A-Za-z0-9_]{1,40}){0,12}|US)-\d{1,4}(?![A-Za-z0-9])")
+_BOOKS = re.compile(rf"plans/.*(?:{re.escape(STATE_SUFFIX)}(?:\.tmp)?|progress\.txt)")
+_RUST_TEST = r"#\[(.*::)?(rs)?test|assert(_eq|_ne)!"
+
+
+@dataclass(frozen=True)
+class Work:
+    commits: tuple[Commit, ...] = ()
+    paths: frozenset[str] = frozenset()
+    has_tests: bool = False
+
+    @property
+    def has_code(self) -> bool:
+        return any(role_of(path) in ("source", "script") for path in self.paths)
+
+
+def is_bookkeeping(path: str) -> bool:
+    return _BOOKS.fullmatch(path) is not None
+
+
+def name_code(snapshot: Snapshot, books: Collection[str] = ()) -> str:
+    """The same for two commits that differ only in a team's books. `books` are any that lie in an unusual place."""
+    kept = ((path, each) for path, each in snapshot.entries.items() if not is_bookkeeping(path) and path not in books)
+    listing = "\0".join(f"{entry.mode} {entry.oid} {path}" for path, entry in kept)
+    return hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def stories_in(commits: Sequence[Commit]) -> dict[str, str]:
+    """Each id that a subject is tagged with, and the rest of the first such subject."""
+    titles: dict[str, str] = {}
+    for commit in commits:
+        for tag in _TAG.findall(commit.subject[:400]):
+            titles.setdefault(tag, commit.subject.replace(tag, "").strip(" []():-—"))
+    return titles
+
+
+def names(subject: str, task_id: str) -> bool:
+    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(task_id)}(?![A-Za-z0-9]|-\d)", subject, re.I))
+
+
+def work_of(task_id: str, brief: Brief) -> Work:
+    """A merge counts only where nothing else names the task, since it may bring in anybody's work."""
+    named = [commit for commit in brief.commits if commit.parents and names(commit.subject, task_id)]
+    commits = tuple([commit for commit in named if len(commit.parents) == 1] or named)
+    repository = brief.footing.request.repository
+    changes = [change for commit in commits for change in _changes(repository, commit)]
+    paths = frozenset(path for _, path in changes if not is_bookkeeping(path))
+    has_tests = any(status != "D" and role_of(path) == "test" for status, path in changes)
+    if not has_tests and any(path.endswith(".rs") for path in paths):  # Rust keeps its tests beside the code
+        has_tests = any(_changes(repository, commit, f"-G{_RUST_TEST}") for commit in commits)
+    return Work(commits, paths, has_tests)
+
+
+def is_by_others(work: Work, brief: Brief, path: str, line: int) -> bool:
+    """Whether a commit of this change that is not the task's wrote the line last."""
+    footing = brief.footing
+    if line > (footing.head.text(path) or "").count("\n") + 1:
+        return False
+    asked = ("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", footing.head.commit, "--", path)
+    author = footing.request.repository.git(*asked, accept=(0, 128)).partition(b" ")[0].decode()
+    return author in {each.sha for each in brief.commits} - {each.sha for each in work.commits}
+
+
+def _changes(repository: Repository, commit: Commit, *filters: str) -> list[tuple[str, str]]:
+    options = ("-r", "-z", "--name-status", "--no-renames", "--no-textconv", *filters)
+    fields = repository.git("diff-tree", *options, commit.parents[0], commit.sha).split(b"\0")[:-1]
+    return [(status.decode(), path_text(path)) for status, path in zip(fields[::2], fields[1::2], strict=True)]
