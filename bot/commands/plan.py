@@ -10,6 +10,7 @@ import click
 from bot.options import env_file_option, format_option, read_input, repository_options
 from bot.terminal import progress_on_stderr, show
 from config.errors import UsageError
+from config.policy import Policy
 from config.settings.base import StorageSettings
 from jobs.contracts.duties import Document
 from jobs.contracts.plan import OpenQuestion
@@ -71,12 +72,24 @@ def command(
     )
     texts = (Document("description", read_input(description, "--description")),) if description else ()
     with open_local(repo, base, head) as local:
-        request = _request(local, path, texts, focus, mine)
+        trusted = Snapshot(local.repository, local.base)
+        policy = read_policy(trusted)
+        plan = _plan(local, path, texts, policy, head is None)
+        request = PlanRequest(
+            plan=plan,
+            head=Snapshot(local.repository, local.head),
+            trusted=trusted,
+            policy=policy,
+            focus=(focus or "").strip() or None,
+            user_words=tuple(each for each in texts if each.source != plan.path),  # A plan cannot vouch for itself.
+            written_by_user=mine,
+            personal_standards=personal_standards(local.root),
+        )
         outcome = _review(request, str(local.root), reply)
     review = outcome.review
     is_written = write and not review.question and bool(outcome.revised)
     if write and not review.question:
-        _write(request.plan, outcome, local.root)
+        _write(plan, outcome, local.root)
     if output == "json":
         click.echo(review.model_dump_json(indent=2))
     elif output == "markdown":
@@ -88,33 +101,18 @@ def command(
     return _EXITS[review.result]
 
 
-def _request(
-    local: Local, path: Path | None, texts: tuple[Document, ...], focus: str | None, mine: bool
-) -> PlanRequest:
+def _plan(local: Local, path: Path | None, texts: tuple[Document, ...], policy: Policy, is_working_tree: bool) -> Plan:
     repository = local.repository
-    trusted, head = Snapshot(repository, local.base), Snapshot(repository, local.head)
-    policy = read_policy(trusted)
-    change = compare(Snapshot(repository, repository.merge_base(local.base, local.head) or local.base), head)
-    try:
-        plan = (
-            plan_named(change, local.root, path)
-            if path
-            else likeliest_plan(change, local.root, policy.plan.paths, texts)
-        )
-    except NoPlanError as error:
-        if not _is_someone_there():
-            raise
-        plan = plan_named(change, local.root, Path(click.prompt(printable(str(error)), prompt_suffix="\n> ", err=True)))
-    return PlanRequest(
-        plan=plan,
-        head=head,
-        trusted=trusted,
-        policy=policy,
-        focus=(focus or "").strip() or None,
-        user_words=tuple(each for each in texts if each.source != plan.path),  # A plan cannot vouch for itself.
-        written_by_user=mine,
-        personal_standards=personal_standards(local.root),
-    )
+    base = Snapshot(repository, repository.merge_base(local.base, local.head) or local.base)
+    head = Snapshot(repository, local.head)
+    if path is None:
+        try:
+            return likeliest_plan(compare(base, head), local.root, policy.plan.paths, texts)
+        except NoPlanError as error:
+            if not _is_someone_there():
+                raise
+            path = Path(click.prompt(printable(str(error)), prompt_suffix="\n> ", err=True))
+    return plan_named(head, local.root, path, is_working_tree=is_working_tree)
 
 
 def _review(request: PlanRequest, scope: str, reply: Reply | None) -> Outcome:

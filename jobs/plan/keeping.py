@@ -12,7 +12,7 @@ from jobs.plan.draft import Draft, Edit, Line
 
 _KEEP = re.compile(r"<!--\s*keep\s*:", re.I)
 _COMMENT = re.compile(r" ?<!--(?:(?!<!--).)*?-->")
-_MARKER = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
+_MARKER = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")  # noqa: RUF001
 _FLOW = {
     "ordering": "before|after|then|first|last|next|finally|once|until|depend\\w*|require\\w*|prior|parallel|order",
@@ -46,7 +46,7 @@ def kept_lines(draft: Draft) -> set[int]:
     for path in draft.paths:
         lines, layout = draft.file(path), draft.layout(path)
         for number, line in enumerate(lines, 1):
-            if _KEEP.search(line.text):
+            if _KEEP.search(line.text) and line.id not in kept:
                 first = layout.runs.get(number, [number])[0]
                 stands_alone = not without_comments(line.text).strip()
                 last = _end_of_next_block(lines, number) if stands_alone else layout.runs.get(number, [number])[-1]
@@ -111,17 +111,21 @@ def _holds(text: str, words: str) -> bool:
 def _duties(draft: Draft) -> Iterator[_Duty]:
     for path in draft.paths:
         lines, layout = draft.file(path), draft.layout(path)
+        # A sentence that is wrapped over several lines has its logic in any of them.
+        wrapped = {
+            run: _logic_in(" ".join(each.text for each in lines[run[0] - 1 : run[-1]]))
+            or ("step" if run[0] in layout.items else None)
+            for run in set(layout.runs.values())
+            if len(run) > 1
+        }
         for number, line in enumerate(lines, 1):
             parts = sentences(_MARKER.sub("", without_comments(line.text), count=1).lstrip("# "))
-            run = layout.runs.get(number, range(number, number + 1))
             if number in layout.solid:
                 yield _Duty(line, line.text, "code", in_place=True)
             elif line.by != "note" and (number in layout.items or number in layout.headings):
                 yield _Duty(line, _plain("".join(parts[:1])), "step" if number in layout.items else "heading", True)
-            # A sentence that is wrapped over several lines has its logic in any of them.
-            around = " ".join(each.text for each in lines[run[0] - 1 : run[-1]]) if len(run) > 1 else None
             for part in parts if number not in layout.solid else ():
-                if reason := _logic_in(around or part) or ("step" if around and run[0] in layout.items else None):
+                if reason := wrapped.get(layout.runs.get(number, range(0))) or _logic_in(part):
                     yield _Duty(line, _plain(part), reason, in_place=False)
 
 

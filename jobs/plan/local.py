@@ -11,9 +11,10 @@ from jobs.contracts.duties import Document
 from jobs.plan.document import MAX_PLAN_BYTES, Plan, PlanError, PlanFile, refuse_oversized
 from jobs.plan.find import REPORT_SUFFIX, NoPlanError, changed_plans, plan_at, plan_in, plans_among
 from jobs.workspace.change import Change
+from jobs.workspace.snapshot import Snapshot
 
 
-def plan_named(change: Change, root: Path, given: Path) -> Plan:
+def plan_named(head: Snapshot, root: Path, given: Path, *, is_working_tree: bool) -> Plan:
     """From the current folder if that is in the repository and has it, else from the repository's root."""
     here = Path.cwd() / given
     path = here if Path.cwd().is_relative_to(root) and os.path.lexists(here) else root / given
@@ -21,7 +22,9 @@ def plan_named(change: Change, root: Path, given: Path) -> Plan:
     if not path.is_relative_to(root):
         path = path.parent.resolve() / path.name
     if path.is_relative_to(root):
-        return plan_at(change.head, path.relative_to(root).as_posix())
+        name = path.relative_to(root).as_posix()
+        is_ignored = is_working_tree and name not in head and path.is_file() and path.resolve() == path
+        return _read(path) if is_ignored else plan_at(head, name)
     if path.parent == _personal_plans().resolve():
         return _read(path)
     raise PlanError(f"{given} is outside the repository.")

@@ -24,7 +24,9 @@ def missing_references(draft: Draft, files: Files) -> tuple[PlanFinding, ...]:
 
 def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
     named = [
-        (line, found, line.text[: found.start()][-80:]) for line in draft.lines for found in _FILE.finditer(line.text)
+        (line, found, line.text[max(0, found.start() - 80) : found.start()])
+        for line in draft.lines
+        for found in _FILE.finditer(line.text)
     ]
     made = {found[1] for line, found, before in named if _MADE.search(before) and not _TAKEN_AS_GIVEN.search(before)}
     for line, found, before in named:

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.fakes.model.fixtures import fake_model  # noqa: F401
+from tests.plan.desk import Desk, approve_everything
+
+
+@pytest.fixture
+def desk(repo):
+    return Desk(repo)
+
+
+@pytest.fixture
+def model(fake_model, monkeypatch):  # noqa: F811
+    """A model that finds nothing wrong until a test scripts otherwise."""
+    monkeypatch.setenv("VERDICTBOT_MODEL_RETRIES", "0")
+    approve_everything(fake_model)
+    return fake_model

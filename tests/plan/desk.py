@@ -1,0 +1,145 @@
+"""A repository with a plan in it, and scripts for the model that reviews it."""
+
+import re
+from datetime import UTC, datetime
+
+from config.policy import Policy
+from jobs.model.connect import connect
+from jobs.plan.document import Plan, PlanFile
+from jobs.plan.draft import Draft
+from jobs.plan.engine import review_plan
+from jobs.plan.find import plan_at
+from jobs.plan.request import PlanRequest, Reply
+from tests.fakes.model.replies import nothing_found
+
+PATH = "docs/plans/export.md"
+UNCHECKED = """\
+# Export orders
+
+The shop needs a nightly export of its orders. It is a rather nice thing to have.
+
+## Steps
+
+1. Add `exportOrders` to `src/export.ts`.
+2. Serve it from the route `GET /export`.
+3. Read the bucket from `process.env.BUCKET`.
+"""
+SOUND = UNCHECKED + "4. Run `tsc --noEmit`.\n"
+FIRST_FIXES = {
+    "N1": "Run `tsc --noEmit`.",
+    "N4": "Give `exportOrders` a return type.",
+    "N6": "Catch errors in the route.",
+    "N9": "List `BUCKET` in `.env.example`.",
+    "N13": "Close the server on SIGTERM.",
+}
+LATE_FIX = "Log an `unhandledRejection` and exit."
+
+
+class MemoryStore(dict):
+    def put(self, key, data):
+        self[key] = data
+
+
+class Desk:
+    def __init__(self, repo):
+        self.repo, self.store, self.steps = repo, MemoryStore(), []
+
+    def submit(self, text, files=None):
+        self.head = self.repo.snapshot({PATH: text, "src/orders.ts": "export const orders = [];\n", **(files or {})})
+        self.plan = plan_at(self.head, PATH)
+        return self
+
+    def outcome(self, reply=None, policy=None, **request):
+        policy = Policy.model_validate({"plan": policy})
+        request = PlanRequest(plan=self.plan, head=self.head, trusted=self.head, policy=policy, **request)
+        return review_plan(request, connect("shop", 50), self.store, self.steps.append, reply)
+
+    def review(self, reply=None, **request):
+        outcome = self.outcome(reply, **request)
+        self.revised = outcome.revised[0].saved if outcome.revised else None
+        return outcome.review
+
+
+def draft_of(text):
+    return Draft.of(Plan(PATH, (PlanFile(PATH, text),)))
+
+
+def reply(kind, text=""):
+    return Reply(kind, text, "maintainer", datetime(2026, 1, 1, tzinfo=UTC))
+
+
+def plan_lines(request):
+    """What the model was shown, by line number."""
+    block = request.body["messages"][0]["content"][0]["text"]
+    return {int(number): text for number, text in re.findall(r"^ *(\d+) [ +] (.*)$", block, re.M)}
+
+
+def spot(request, words):
+    line, quote = next((number, text) for number, text in plan_lines(request).items() if words in text)
+    return {"path": PATH, "line": line, "quote": quote}
+
+
+def has(request, words):
+    return any(words in text for text in plan_lines(request).values())
+
+
+def asked_ids(request):
+    return re.search(r"^Answer: (.*)\.$", request.item, re.M)[1].split(", ")
+
+
+def evaluate(judge):
+    """`judge(request, id)` gives a status, or the text of a fix; None is PASS."""
+
+    def one(request, name):
+        said = judge(request, name) or "PASS"
+        if said in ("PASS", "N/A", "cannot_tell"):
+            return {"id": name, "status": said, "note": f"{name} is {said}."}
+        fix = {"action": "insert_after", "text": f"   - {said}"}
+        return {
+            "id": name,
+            "status": "NEEDS_UPDATE",
+            "note": f"{name} is open.",
+            "at": spot(request, "3. "),
+            "fix": fix,
+        }
+
+    return lambda request: {"answers": [one(request, name) for name in asked_ids(request)]}
+
+
+def until_fixed(**fixes):
+    """Each question is open until the plan has its fix."""
+    return lambda request, name: fixes[name] if name in fixes and not has(request, fixes[name]) else None
+
+
+def three_passes(request, name):
+    fixes = FIRST_FIXES | ({"N35": LATE_FIX} if has(request, FIRST_FIXES["N6"]) else {})
+    return until_fixed(**fixes)(request, name) or ("N/A" if name in ("N18", "N31") else None)
+
+
+def approve_everything(fake):
+    fake.otherwise(nothing_found())
+    fake.on("Evaluation", evaluate(lambda request, name: None))
+
+
+def objection(request, words, issue, severity="Critical"):
+    return {"severity": severity, "issue": issue, "proposal": "Build a framework.", "at": spot(request, words)}
+
+
+def object_to(fake, words, issue, severity="Critical"):
+    """For as long as the plan has those words."""
+    fake.on("Critique", lambda r: {"objections": [objection(r, words, issue, severity)] if has(r, words) else []})
+
+
+def verify_as(fake, outcome, about="", **fields):
+    cited = {"origin": "head", "path": "src/orders.ts", "line": 1, "quote": "export const orders"}
+    fake.on("FindingVerdict", {"outcome": outcome, "reason": "So it is.", "citations": [cited], **fields}, about=about)
+
+
+def rewrite(request, old, new, **fields):
+    at = spot(request, old)
+    text = at["quote"].replace(old, new)
+    return {"path": PATH, "first_line": at["line"], "last_line": at["line"], "text": text, **fields}
+
+
+def revise_by(fake, old, new):
+    fake.on("Revision", lambda request: {"edits": [rewrite(request, old, new, findings=[1])]})

@@ -1,0 +1,103 @@
+"""What code alone makes of a plan."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from config.checklists.format import built_in
+from config.errors import PolicyError
+from jobs.documents.commands.files import Files
+from jobs.plan.checklist.triage import OWN_FOLDER, available_checklists, fitting, probed
+from jobs.plan.references import missing_references
+from tests.plan.desk import draft_of
+from tests.support.repos import Repo
+
+SCRIPTS = {
+    "build": "npm run clean && tsc -p .",
+    "bundle": "vite build",
+    "check": "run-s bundle build",
+    "loop": "npm run loop",
+    "make": "node scripts/make.js",
+}
+OWN = """
+name: legal
+evaluators: [{id: counsel, lens: You read as a lawyer.}]
+questions:
+  - {id: L1, title: Consent, weight: 3, owner: counsel, ask: "Is consent asked?", not_applicable: No personal data.}
+"""
+
+
+@pytest.fixture(scope="module")
+def head(tmp_path_factory):
+    with Repo(tmp_path_factory.mktemp("triage") / "repo") as repo:
+        yield repo.snapshot(
+            {
+                "package.json": json.dumps({"scripts": SCRIPTS}),
+                "api/package.json": json.dumps({"scripts": {"types": "tsc"}}),
+                "scripts/make.js": "const compiler = require.resolve('typescript/bin/tsc');\n",
+                "Makefile": "all: types\ntypes:\n\tnpx tsc\n",
+                "src/a.ts": "",
+            }
+        )
+
+
+def test_the_node_checklist_has_its_thirty_six_questions():
+    questions = built_in("node").questions
+    assert [each.id for each in questions] == [f"N{number}" for number in range(1, 39) if number not in (20, 21)]
+    assert Counter(each.weight for each in questions) == {3: 1, 2: 27, 1: 8}
+    assert Counter(each.owner for each in questions) == {"ts": 14, "node": 21, "shared": 1}
+
+
+@pytest.mark.parametrize(
+    ("status", "steps"),
+    [
+        ("PASS", ["Run `npx tsc --noEmit`.", "Run tsc.", "```sh\n$ pnpm build\n```", "Run: `npm run check`", "`make`"]),
+        (
+            "PASS",
+            ["`yarn tsc`", "`cd api && npm run types`", "- [ ] Then run npm run build, and ship", "`npm run make`"],
+        ),
+        ("NEEDS_UPDATE", ["`npm run bundle`", "`npm run loop`", "`npm run types`", "`tsc --init`", "Edit tsconfig."]),
+        ("NEEDS_UPDATE", ["Do not run `tsc`.", "Skip `npm run build`.", "<!--\ntsc\n-->", "Ship. <!-- `tsc` -->"]),
+    ],
+)
+def test_the_build_check_follows_scripts_to_the_compiler(head, status, steps):
+    probe = built_in("node").questions[0].probe
+    found = {step: probed(probe, draft_of(f"Edit `src/a.ts`.\n\n{step}\n"), Files(head, ())).status for step in steps}
+    assert found == dict.fromkeys(steps, status)
+
+
+def test_the_build_check_does_not_apply_without_typescript_and_python_has_its_own(head):
+    node, python = (built_in(name).questions[0].probe for name in ("node", "python"))
+    assert probed(node, draft_of("Edit `server.js`.\n"), Files(head, ())).status == "N/A"
+    assert probed(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), Files(head, ())).status == "PASS"
+    assert probed(python, draft_of("Edit `a.py`, and add tests.\n"), Files(head, ())).status == "NEEDS_UPDATE"
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Edit `src/a.ts`. Python was considered.", ["node"]),
+        ("Edit `app/views.py`.", ["python"]),
+        ("Reword `README.md` and `data.json`.", []),
+        ("Add a webhook to the service.", ["node"]),
+    ],
+)
+def test_a_checklist_fits_by_what_the_plan_names_or_else_by_the_repository(head, text, names):
+    assert [each.name for each in fitting(available_checklists(head, ["auto"]), draft_of(text), head)] == names
+
+
+def test_a_repository_can_add_its_own_checklist(desk, model):
+    desk.submit("Reword `README.md`.\n", {f"{OWN_FOLDER}/legal.yml": OWN})
+    [legal] = desk.review().checklists
+    assert (legal.name, legal.submitted.answers["L1"].status) == ("legal", "PASS")
+    with pytest.raises(PolicyError, match="none of: auto, node, python, legal"):
+        desk.review(policy={"checklists": ["rust"]})
+    with pytest.raises(PolicyError, match=r"legal\.yml, line 4: questions\[0\]\.weight"):
+        desk.submit("A plan.\n", {f"{OWN_FOLDER}/legal.yml": OWN.replace("weight: 3", "weight: 9")}).review()
+
+
+def test_files_and_scripts_that_the_plan_counts_on_must_exist_or_be_made(head):
+    steps = ["Modify `src/a.ts:1-4`", "Modify `src/b.ts`", "Create `src/c.ts`", "Edit `src/c.ts`", "`npm run deploy`"]
+    found = missing_references(draft_of("\n".join([*steps, "Add `seed`, then `npm run seed`"])), Files(head, ()))
+    assert [each.line for each in found] == [2, 5]
