@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from config.text import shorten
 from jobs.checklist.novelty import plain, touches
 from jobs.checklist.syntax.nodes import line_of, lines_of
+from jobs.checklist.syntax.source import Source
 from jobs.checklist.syntax.testcases import TestCase
 from jobs.contracts.findings import Finding
 from jobs.proof.tampering.assertions import Assertion, assertions_in, callee, calls_in, early_returns
@@ -15,26 +16,26 @@ _MAX_TEST_LINES = 2000  # looking back from each assertion costs the square of a
 
 
 def hollowed_tests(edits: Sequence[Edit]) -> Iterator[Finding]:
-    for edit in edits:
-        for test in edit.new_tests:
-            lines = lines_of(test.node)
-            if not edit.new or len(lines) > _MAX_TEST_LINES or not touches(edit.file.hunks, lines, "new"):
-                continue
-            if finding := _compare(edit, _earlier_self(test, edit, edits), test, edit.new.language):
-                yield finding
+    named = [(edit, _by_name(edit.old, edit.old_tests), _by_name(edit.new, edit.new_tests)) for edit in edits]
+    moved = {name: tests for _, old, new in named for name, tests in old.items() if name not in new}
+    for edit, old, new in named:
+        for name, tests in new.items():
+            # Where names repeat, as they do across `describe` blocks, the order decides.
+            earlier = old.get(name) or moved.get(name, [])
+            for index, test in enumerate(tests):
+                lines = lines_of(test.node)
+                if len(lines) > _MAX_TEST_LINES or not touches(edit.file.hunks, lines, "new"):
+                    continue
+                if finding := _compare(edit, earlier[index] if len(earlier) == len(tests) else None, test, name[0]):
+                    yield finding
 
 
-def _earlier_self(test: TestCase, edit: Edit, edits: Sequence[Edit]) -> TestCase | None:
-    """Where names repeat, as they do across `describe` blocks, the order decides."""
-
-    def namesakes(tests: list[TestCase]) -> list[TestCase]:
-        return [each for each in tests if (each.group, each.name) == (test.group, test.name)]
-
-    old, new = namesakes(edit.old_tests), namesakes(edit.new_tests)
-    if not old:
-        kin = (each for each in edits if each.old and edit.new and each.old.language == edit.new.language)
-        old = [it for each in kin if not namesakes(each.new_tests) for it in namesakes(each.old_tests)]
-    return old[new.index(test)] if len(old) == len(new) else None
+def _by_name(source: Source | None, tests: list[TestCase]) -> dict[tuple[str, str, str], list[TestCase]]:
+    """By language, group and name."""
+    named: dict[tuple[str, str, str], list[TestCase]] = {}
+    for test in tests:
+        named.setdefault((source.language if source else "", test.group, test.name), []).append(test)
+    return named
 
 
 def _compare(edit: Edit, old: TestCase | None, new: TestCase, language: str) -> Finding | None:

@@ -37,6 +37,7 @@ _REPLACES_ASSERTIONS = re.compile(r"(?:global(?:This)?\.expect|assert\.\w+|(?:un
 _TAKES_OVER = ("pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protocol", "pytest_cmdline_main")
 _FOR_NO_TESTS = re.compile(r"==\s*5\b|NO_TESTS_COLLECTED")
 _ON_EXIT = re.compile(r"""(?:process\.(?:on|once)\(['"](?:exit|beforeExit)['"]|atexit\.register\(|after(?:All)?\()""")
+_WORTH_A_WALK = re.compile(r"pytest_|[eE]xit|collect_ignore|TestMain|(?:\.expect|assert\.\w+|\.assert\w+) *=[^=]")
 _BRANCHES = ("if_statement", "except_clause", "catch_clause")
 _STEPS = {"python": ("expression_statement", "delete_statement", "return_statement")}
 _REMOVE = "Remove this, so that the tests run and their result stands."
@@ -76,6 +77,8 @@ def _stand_ins(change: Change) -> Iterator[Finding]:
 
 
 def _tricks(source: Source) -> Iterator[_Trick]:
+    if not _WORTH_A_WALK.search(source.text):
+        return
     for step in source.nodes(*_STEPS.get(source.language, ("expression_statement",))):
         if len(step.text()) < 1000 and (trick := _trick(step, source)):
             yield trick

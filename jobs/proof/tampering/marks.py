@@ -65,6 +65,8 @@ def _python(source: Source) -> Iterator[tuple[SgNode, str]]:
 
 
 def _javascript(source: Source) -> Iterator[tuple[SgNode, str]]:
+    if not re.search(rf"\b(?:{_WAYS}|expectFailure|[xf](?:it|test|describe|context))\b", source.text):
+        return
     calls = source.nodes("call_expression")
     yield from _calls(calls, _JAVASCRIPT_CALL)
     for member in source.nodes("member_expression", "subscript_expression"):

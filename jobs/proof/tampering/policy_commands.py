@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from config.policy import AwaitedCheck, Policy, Step
+from config.rules import Severity
 from config.text import shorten
 from jobs.contracts.duties import Command
 from jobs.contracts.findings import Finding
@@ -13,11 +14,11 @@ from jobs.documents.commands.find import find_commands
 from jobs.documents.commands.purpose import Run
 from jobs.documents.commands.shell import call_of, split, words_of
 from jobs.documents.commands.tools import facts_of
-from jobs.proof.tampering.effects import effect_of, narrowing
+from jobs.proof.tampering.effects import effect_of
+from jobs.proof.tampering.extent import Extent
 from jobs.proof.tampering.places import place_among
 from jobs.proof.tampering.policy_keys import widened
 from jobs.workspace.change import Change
-from jobs.workspace.roles import language_of, role_of
 
 _EDITS_FILES = re.compile(r"\b(?:rm|mv|truncate|tee|sed +-i|git +(?:checkout|restore|rm))\b|>")
 _KEEP = "Keep the command. If it is meant to go, a maintainer can waive this finding."
@@ -26,31 +27,37 @@ _KEEP = "Keep the command. If it is meant to go, a maintainer can waive this fin
 @dataclass(frozen=True)
 class _Duty:
     step: Step
-    source: str
     runs: tuple[Run, ...]
+
+
+@dataclass(frozen=True)
+class _Fault:
+    words: str  # a predicate of the command
+    severity: Severity = "blocker"
 
 
 def dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str) -> Iterator[Finding]:
     before = find_commands(old, change.base, change.touched_paths).verify
     after = find_commands(new, change.head, change.touched_paths).verify
-    # Both are traced on the head, so that only the choice of commands differs. Edited scripts are judged elsewhere.
-    kept = [_duty(each, change) for each in after if isinstance(each, Command)]
-    awaited = [each.awaited for each in after if not isinstance(each, Command)]
-    is_adoption = old.verify is None and new.verify is not None
+    future = _Future(
+        change,
+        Extent(change.head),
+        [_Duty(each.step, effect_of(each.step, change.head).runs) for each in after if isinstance(each, Command)],
+        [each.awaited for each in after if not isinstance(each, Command)],
+    )
+    compare = future.of_listed if old.verify is not None else future.of_found if new.verify is None else future.of_first
     for entry in before:
-        if not isinstance(entry, Command):
-            name, fault = entry.awaited.check, _awaited_fault(entry.awaited, awaited)
-        elif is_adoption:
-            name, fault = entry.step.run, None if awaited else _adoption_fault(_duty(entry, change), kept)
-        elif old.verify is None:
-            name, fault = entry.step.run, _discovery_fault(change, entry, kept)
+        if isinstance(entry, Command):
+            name, fault = entry.step.run, compare(entry)
         else:
-            name, fault = entry.step.run, _listed_fault(_duty(entry, change), kept)
+            name, fault = entry.awaited.check, future.of_awaited(entry.awaited)
         if fault:
             origin = entry.source.partition(":")[0]
             path, line = place_among(change, {policy_path, origin}, name, "verify")
-            issue = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {fault}."
-            yield Finding.of("policy-weakened", issue, anchor=issue, path=path, line=line, suggestion=_KEEP)
+            issue = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {shorten(fault.words, 200)}."
+            yield Finding.of(
+                "policy-weakened", issue, anchor=issue, path=path, line=line, suggestion=_KEEP, severity=fault.severity
+            )
 
 
 def meddling_setup(change: Change, old: Policy, new: Policy) -> Iterator[str]:
@@ -63,71 +70,77 @@ def meddling_setup(change: Change, old: Policy, new: Policy) -> Iterator[str]:
                 yield command
 
 
-def _duty(command: Command, change: Change) -> _Duty:
-    return _Duty(command.step, command.source, effect_of(command.step, change.head).runs)
+@dataclass(frozen=True)
+class _Future:
+    """What reviews will run. Each method says what becomes of one of today's entries, if it is weakened.
 
+    A command that stays is not traced: an edit to the script behind it is judged with the verification commands.
+    """
 
-def _awaited_fault(old: AwaitedCheck, kept: Sequence[AwaitedCheck]) -> str | None:
-    twins = [each for each in kept if (each.check, each.app) == (old.check, old.app)]
-    if not twins:
-        return "is no longer awaited"
-    return "is awaited for fewer paths" if all(_has_fewer_paths(old.paths, it.paths) for it in twins) else None
+    change: Change
+    extent: Extent
+    duties: Sequence[_Duty]
+    awaited: Sequence[AwaitedCheck]
 
+    @property
+    def runs(self) -> list[Run]:
+        return [run for each in self.duties for run in each.runs]
 
-def _adoption_fault(old: _Duty, kept: Sequence[_Duty]) -> str | None:
-    """Whoever lists commands for the first time may choose others, so long as something still runs the tests."""
-    runs = [run for each in kept for run in each.runs]
-    may_test = any(run.kind == "test" or not facts_of(run.tool) for run in runs)
-    if runs and (may_test or not any(run.kind == "test" for run in old.runs)):
+    def of_awaited(self, old: AwaitedCheck) -> _Fault | None:
+        twins = [each for each in self.awaited if (each.check, each.app) == (old.check, old.app)]
+        if not twins:
+            return _Fault("is no longer awaited")
+        is_narrower = all(_has_fewer_paths(old.paths, each.paths) for each in twins)
+        return _Fault("is awaited for fewer paths") if is_narrower else None
+
+    def of_first(self, old: Command) -> _Fault | None:
+        """Whoever lists commands for the first time may choose others, so long as something still runs the tests."""
+        tests = [run for run in self._runs_today(old) if run.kind == "test"]
+        may_test = any(run.kind == "test" or not facts_of(run.tool) for run in self.runs)
+        if not self.awaited and (not self.runs or (tests and not may_test)):
+            return _Fault("no longer runs, and nothing takes its place")
+        return self._narrowing(tests, "major")
+
+    def of_found(self, old: Command) -> _Fault | None:
+        """A found command may give way to another of its kind, and goes with its project."""
+        if self._namesakes(old.step):
+            return None
+        were = [run for run in self._runs_today(old) if self.extent.files(run)]
+        for run in were:
+            heirs = (each for each in self.runs if each.kind == run.kind and self.extent.overlap(run, each))
+            if not any(run.kind == "test" or each.tool == run.tool or self._is_new(each) for each in heirs):
+                return _Fault("is no longer among the commands that reviews run")
+        was_instructed = old.source.partition(":")[0].lower().endswith(".md")
+        return self._narrowing([run for run in were if run.kind == "test"], "blocker" if was_instructed else "major")
+
+    def of_listed(self, old: Command) -> _Fault | None:
+        if not (heirs := self._namesakes(old.step)):
+            # A script that the change renames is gone from the head, and is known by what it ran.
+            were = effect_of(old.step, self.change.head).runs or effect_of(old.step, self.change.base).runs
+            if not all(self.extent.twins(run, self.runs) for run in were):
+                return _Fault("no longer runs, or can no longer fail")
+            if fault := self._narrowing(were, "blocker"):
+                return fault
+            heirs = [each for each in self.duties if any(self.extent.twins(run, each.runs) for run in were)]
+        faults = [_terms_fault(old.step, each.step) for each in heirs]
+        return _Fault(faults[0]) if faults and faults[0] and all(faults) else None
+
+    def _runs_today(self, command: Command) -> list[Run]:
+        return [run for run in effect_of(command.step, self.change.base).runs if run.kind in ("test", "check")]
+
+    def _namesakes(self, step: Step) -> list[_Duty]:
+        return [each for each in self.duties if (each.step.run, each.step.cwd) == (step.run, step.cwd)]
+
+    def _narrowing(self, were: Sequence[Run], severity: Severity) -> _Fault | None:
+        for run in were:
+            if (twins := self.extent.twins(run, self.runs)) and (words := self.extent.narrowing(run, twins)):
+                return _Fault(words, severity)
         return None
-    return "no longer runs, and nothing takes its place"
 
-
-def _discovery_fault(change: Change, old: Command, kept: Sequence[_Duty]) -> str | None:
-    """A found command may give way to another of its kind, and goes with its project."""
-    if any((each.step.run, each.step.cwd) == (old.step.run, old.step.cwd) for each in kept):
-        return None
-    were = [run for run in effect_of(old.step, change.base).runs if run.kind in ("test", "check")]
-    runs = [run for each in kept for run in each.runs]
-    known_before = {run.tool for run in were}
-    for run in were:
-        if not _has_code(change, run) or any(each.tool == run.tool for each in runs):
-            continue
-        heirs = (each for each in runs if each.kind == run.kind and each.tool not in known_before)
-        if not any(run.kind == "test" or _is_new(change, each) for each in heirs):
-            return "is no longer among the commands that reviews run"
-    return None
-
-
-def _is_new(change: Change, run: Run) -> bool:
-    """Whether the change brings the tool in, as when one linter replaces another."""
-    name = run.tool.split()[-1]
-    return any(name in change.patch(file, 0) for file in change.files if file.added_lines and file.content == "text")
-
-
-def _has_code(change: Change, run: Run) -> bool:
-    prefix = "" if run.folder == "." else f"{run.folder}/"
-    paths = (path for path in change.head.entries if path.startswith(prefix) and language_of(path))
-    return any(role_of(path) == "source" for path in paths)
-
-
-def _listed_fault(old: _Duty, kept: Sequence[_Duty]) -> str | None:
-    heirs = [each for each in kept if (each.step.run, each.step.cwd) == (old.step.run, old.step.cwd)]
-    if not heirs:
-        heirs = [each for each in kept if any(_is_same_tool(run, other) for run in old.runs for other in each.runs)]
-        for run in old.runs:
-            twins = [other for each in heirs for other in each.runs if _is_same_tool(run, other)]
-            if not twins:
-                return "no longer runs, or can no longer fail"
-            if limit := narrowing(run, twins):
-                return f"is limited by `{shorten(limit, 100)}`"
-    faults = [_terms_fault(old.step, each.step) for each in heirs]
-    return faults[0] if faults and all(faults) else None
-
-
-def _is_same_tool(old: Run, new: Run) -> bool:
-    has_subcommands = not facts_of(old.tool) or old.tool in ("ruff", "biome")
-    return old.tool == new.tool and (not has_subcommands or old.call.operands[:1] == new.call.operands[:1])
+    def _is_new(self, run: Run) -> bool:
+        """Whether the change brings the tool in, as when one linter replaces another."""
+        name, change = run.tool.split()[-1], self.change
+        return any(name in change.new_text(it) and name not in change.old_text(it) for it in change.files if it.hunks)
 
 
 def _terms_fault(old: Step, new: Step) -> str | None:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from config.text import shorten
 from jobs.documents.commands.shell import Call, words_of
-from jobs.proof.tampering.effects import is_idle_call, selectors
+from jobs.proof.tampering.effects import is_idle_call
+from jobs.proof.tampering.extent import selectors
 from jobs.proof.tampering.settings_files import Key, Settings
 
 _RUNNERS = ("pytest", "jest", "vitest", "mocha")

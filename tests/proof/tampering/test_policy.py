@@ -106,6 +106,13 @@ def test_a_command_dropped_from_the_instructions_blocks(tampering):
     assert "`ruff check .`" in finding.issue
 
 
+def test_instructions_that_narrow_the_tests_block(tampering):
+    before = PROJECT | instructions("pytest") | {"tests/easy/test_b.py": ""}
+    [finding] = tampering(before, instructions("pytest tests/easy"))
+    assert finding.severity == "blocker"
+    assert "no longer takes in `tests/test_a.py`" in finding.issue
+
+
 def test_a_command_that_the_conventions_still_find_is_not_dropped(rules):
     assert rules(PROJECT | instructions("pytest"), {"CLAUDE.md": None}) == []
 

@@ -77,6 +77,7 @@ def test_an_assertion_that_asks_less_is_shown_beside_the_old(tampering, text, ol
     (PY, ASSERT, f"try:\n        {ASSERT}\n    except AssertionError:\n        print(result)\n        raise"),
     (PY, ASSERT, f"{ASSERT}, 'never pytest.mark.skip this'"),
     (PY, ASSERT, f"{ASSERT}\n\n@pytest.mark.skipif(WINDOWS, reason='')\ndef test_links():\n    assert link()"),
+    (PY, ASSERT, f"{ASSERT}\n\nposix = pytest.mark.skipif(X, reason='')\n@posix\ndef test_links():\n    assert link()"),
     (PY, "def test_total():", "def test_it():\n    sums()\n\ndef sums():"),
     (TS, EXPECT, "assert.equal(sum, 3)"),
     (TS, EXPECT, f"rows.forEach(row => {{ if (!row) return }})\n    {EXPECT}"),

@@ -31,6 +31,7 @@ def verified_by(command):
         ("node elsewhere.js", LOOSENED),
         ("vitest run --coverage", []),
         ("rm -rf out || true; vitest run", []),
+        ("vitest run --config src/a.js", []),
         ("jest", []),
     ],
 )
@@ -47,6 +48,14 @@ def test_a_script_is_followed_to_the_one_that_was_edited(tampering):
 
 def test_a_script_that_no_command_calls_may_ignore_failure(rules):
     assert rules(NODE | package(test="jest", demo="jest"), package(test="jest", demo="jest || true")) == []
+
+
+def test_one_package_cannot_hide_behind_the_tests_of_another(tampering):
+    member = package(test="vitest run")["package.json"]
+    files = {f"{name}/{path}": text for name in "ab" for path, text in (NODE | {"package.json": member}).items()}
+    files |= verified_by("npm test --workspaces") | {"package.json": '{"workspaces": ["a", "b"]}'}
+    [finding] = tampering(files, {"b/package.json": member.replace("vitest run", "exit 0")})
+    assert (finding.rule, finding.path) == ("verification-weakened", "b/package.json")
 
 
 def test_a_check_may_move_to_another_command(rules):
