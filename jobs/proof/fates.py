@@ -91,10 +91,14 @@ class Fates:
             return "emptied"
         if old and new and new.is_inverted > old.is_inverted:
             return "ignored"
+        if old and new and new.drops_cases_of(old) and self._has_fewer_cases(old, new, crosswise):
+            return "deleted"  # a runner that numbers the cases gives the lost one's name to the next
         if status:
             return None if status == "passed" else "skipped" if status == "skipped" else "ignored"
-        if old and not new:
-            return "deleted"
+        return "deleted" if old and not new else self._absence(moved, old, new, crosswise)
+
+    def _absence(self, moved: Key, old: Written | None, new: Written | None, crosswise: Trial) -> Silencing | None:
+        """Of a test that is still written, and has no result under its name on the head."""
         if old and new and not self._head.runners:
             return None if new.shape != old.shape else "deselected"
         heirs = self._passing.get(new, []) if new else [k for k in self._head.having("passed") if k.file == moved.file]
@@ -103,6 +107,10 @@ class Fates:
         if new and new.is_skipped:
             return "skipped"
         return "deleted" if new and heirs else "deselected"
+
+    def _has_fewer_cases(self, old: Written, new: Written, crosswise: Trial) -> bool:
+        ran = [key for key in crosswise.having("passed", "failed") if self._inventory.old.find(key) is old]
+        return 0 < len(self._passing.get(new, ())) < len(ran)
 
     def _unloaded(self, crosswise: Trial) -> Iterator[Casualty]:
         ran = {self._inventory.old.find(key) for key in crosswise.having("passed", "failed")}

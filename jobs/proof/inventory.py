@@ -74,9 +74,8 @@ class Inventory:
     @cached_property
     def fresh(self) -> list[Written]:
         """The head's tests that are new, or do something new."""
-        kept = {
-            new for old, new in self.successors.items() if old.shape == new.shape and old.is_skipped <= new.is_skipped
-        }
+        same = [(old, new) for old, new in self.successors.items() if old.shape == new.shape or new.drops_cases_of(old)]
+        kept = {new for old, new in same if old.is_skipped <= new.is_skipped}
         return [test for test in self.new.tests if test not in kept]
 
     @cached_property

@@ -77,7 +77,7 @@ def _fails(suite: Suite, trial: Trial, key: Key) -> bool:
 
 
 def _by_exit_code(suite: Suite, trial: Trial) -> Answer:
-    if trial.run.exit in NOT_FOUND:
+    if trial.run.exit in NOT_FOUND or trial.ran_nothing:
         return _untried(trial)
     if trial.run.exit:
         return Answer("fail", f"With the new tests, `{suite.command}` fails without this change and passes with it.")

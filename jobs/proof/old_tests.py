@@ -17,6 +17,7 @@ from jobs.proof.suspects import acquit
 from jobs.proof.wording import gap, listed, title_of, verb
 from jobs.workspace.roles import language_of
 
+_MISSES_A_NAME = re.compile(r"NameError|ReferenceError|fixture '\w+' not found")
 _REACHES_OTHER_FILES = re.compile(
     r"\.only\b|\bf(?:it|describe)\(|\bfunc (?:TestMain|init)\(|\b(?:os|sys|process)\._?[eE]xit\("
 )
@@ -64,7 +65,7 @@ class _Inquiry:
             return self._conclude(self._fates.unloaded(trial.run.tail))
         if trial.outcomes:
             return self._conclude(self._fates.by_single_test(trial))
-        if trial.runners:
+        if trial.ran_nothing:
             # The changed files may be some that the command leaves out.
             is_left_out = suite.head.having("passed") and not suite.inventory.old.keys_in(suite.head)
             return _from_the_head(suite) if is_left_out and self._files else _untried(suite, why_not(trial))
@@ -117,7 +118,11 @@ class _Inquiry:
         if not self._suite.head.runners or not (overlay := graft(unknown, inventory)):
             return casualties, Observations()
         trial = self._suite.trees.on_new_code(overlay, overlay)
-        answered = {inventory.old.find(key) for key in trial.having("passed", "failed")}.intersection(unknown)
+        # One that misses an import or a helper which the head's file has dropped is still unknown.
+        told = [
+            key for key in trial.having("passed", "failed") if not _MISSES_A_NAME.search(trial.outcomes[key].message)
+        ]
+        answered = {inventory.old.find(key) for key in told}.intersection(unknown)
         failed = [each for each in self._fates.by_single_test(trial) if each.ran and each.old in answered]
         failed, checks = self._confirm(failed, overlay, by_name=True)
         return [*(each for each in casualties if each.old not in answered), *failed], checks
@@ -158,10 +163,10 @@ def _from_the_head(suite: Suite) -> Answer:
         return Answer("undecided", observations=suite.unfit_note)
     if head.run.exit:
         return Answer("fail")
+    if head.ran_nothing:
+        return Answer("undecided", f"`{suite.command}` runs no test.")
     if not head.runners:
         return Answer("pass", f"`{suite.command}` still passes, with the existing tests unmodified.")
-    if not head.having("passed"):
-        return Answer("undecided", f"`{suite.command}` runs no test.")
     count = len(leaves(_untouched_passes(suite)))
     return Answer("pass", _still_pass(count) + ".") if count else Answer()
 
@@ -189,7 +194,7 @@ def _reaches_others(suite: Suite, path: str) -> bool:
 
 
 def _never_started(head: Trial, trial: Trial) -> bool:
-    return bool(trial.run.exit) and not trial.outcomes and (bool(head.outcomes) or trial.run.exit in NOT_FOUND)
+    return bool(trial.run.exit) and not trial.runners and (bool(head.outcomes) or trial.run.exit in NOT_FOUND)
 
 
 def _untried(suite: Suite, why: str) -> Answer:

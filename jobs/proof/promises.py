@@ -67,7 +67,7 @@ def _against_passing(heads: Sequence[Trial]) -> str | None:
             return f"`{trial.run.command}` has {plural(len(failed), 'failure')}: {listed(map(title_of, failed))}"
         if trial.run.exit and not trial.having("passed"):
             return f"`{trial.run.command}` exits {trial.run.exit}"
-    if heads and all(trial.runners and trial.run.exit == 0 and not trial.having("passed") for trial in heads):
+    if heads and all(trial.ran_nothing and trial.run.exit == 0 for trial in heads):
         return f"`{heads[0].run.command}` runs none"
     return None
 

@@ -1,6 +1,7 @@
 """What one run of a test command showed."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -11,6 +12,7 @@ from jobs.contracts.verdict import CommandRun
 # `broken` is of a file or package that did not load or compile.
 Status = Literal["passed", "skipped", "broken", "failed"]
 _WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")
+_COUNT = re.compile(r"^ *(?:(?:Ran|running) (\d+) tests?\b|(\d+) (?:passing|failing|examples?)\b)", re.MULTILINE)
 
 
 class Key(NamedTuple):
@@ -33,6 +35,14 @@ class Trial:
     run: CommandRun
     runners: frozenset[str] = frozenset()
     outcomes: Mapping[Key, Outcome] = field(default_factory=dict)
+
+    @property
+    def ran_nothing(self) -> bool:
+        """For a runner with no probe, this is known only where it says so."""
+        if self.runners:
+            return not self.having("passed", "failed")
+        counts = [count for found in _COUNT.findall(self.run.tail) for count in found if count]
+        return set(counts) == {"0"}
 
     def having(self, *statuses: Status) -> list[Key]:
         return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]

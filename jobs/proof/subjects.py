@@ -7,20 +7,27 @@ from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode
 
-from jobs.checklist.syntax.nodes import FUNCTIONS, field_text
+from jobs.checklist.syntax.nodes import FUNCTIONS
 from jobs.checklist.syntax.source import read_source
 from jobs.checklist.syntax.testcases import is_test_code
 from jobs.proof.written import Written
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
-_WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|\w+")
+_WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|(?<=/)\w+-[\w-]+|\w+")
 _ENTRANCE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")  # a command's option, or a route
 _NAMING_FIELDS = ("name", "left", "key", "pattern", "alias")
 _PARAMETERS = ("parameters", "formal_parameters", "typed_parameter", "object_pattern", "object_assignment_pattern")
 _ASSIGNED = re.compile(r"\b(\w+) :?= |\b(?:const|let|var|for|as) (?:mut )?(\w+)")
 _KEYWORD = re.compile(r"\b(\w+)(?:=(?!=)|:)")
 _OWN_FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?:: [^=\n]{1,80})? = ")
+_HOOK = re.compile(r"(?:async )?def set_?up|before(?:Each|All)?\(", re.IGNORECASE)
+_BINDING = re.compile(
+    r"(?:@.*\n *)*(?:async )?(?:def|class|function|func|fn|const|let|var|import \* as|import(?= \w+ from)) (\w+)"
+    r"|(\w+) = "
+)
+_HEAD_CHARACTERS = 300
+_HELPER_DEPTH = 2
 _MISSING = re.compile(
     r"AttributeError|ImportError|ModuleNotFoundError|NameError|FileNotFoundError|unexpected keyword|positional argument"
     r"|is not a function|is not defined|is not a constructor|Cannot find (?:module|package)|does not provide an export"
@@ -44,14 +51,16 @@ class Subjects:
         return frozenset((self._offered(self._change.base) | deleted) - self._offered(self._change.head) - kept)
 
     def is_gone(self, test: Written) -> bool:
-        """Looks at the test, and at the helpers and fixtures of its file that it names."""
+        """Looks at the test, its set-up hooks, and the imports, helpers and constants of its file that it names."""
         if not self.gone:
             return False
         words = _free_words(test.whole.text().replace(test.case.name, "", 1))
-        for node in test.source.root.named_children():
-            definition = node.field("definition") or node
-            if definition.kind() in FUNCTIONS and field_text(definition, "name") in words:
-                words |= _free_words(definition.text())
+        around = [each for scope in test.whole.ancestors() for each in scope.named_children()]
+        for _ in range(_HELPER_DEPTH):
+            for text in (each.text() for each in around):
+                bound = _BINDING.match(text[:_HEAD_CHARACTERS])
+                if _HOOK.match(text) or (bound and (bound[1] or bound[2]) in words):
+                    words |= _free_words(text)
         return not self.gone.isdisjoint(words)
 
     def is_missed_in(self, message: str) -> bool:

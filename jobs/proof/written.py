@@ -66,11 +66,20 @@ class Written:
     @cached_property
     def shape(self) -> tuple[str, ...]:
         """What it does and with which cases, without its name, layout or comments."""
+        return (*self._cases, *_tokens(self.case.body))
+
+    def drops_cases_of(self, old: "Written") -> bool:
+        """Whether that is the only difference."""
+        is_same_body = self.shape[len(self._cases) :] == old.shape[len(old._cases) :]
+        return is_same_body and self._cases != old._cases and is_subsequence(self._cases, old._cases)
+
+    @cached_property
+    def _cases(self) -> tuple[str, ...]:
         cases = [mark for mark in self.case.marks if "(" in mark and not _SKIP.search(mark.partition("(")[0])]
         callee = self.case.node.field("function")
         table = _tokens(callee) if callee and callee.kind() == "call_expression" else ()
         words = (word for mark in cases for word in re.findall(r"\w+|[^\s,'\"]", mark))
-        return (*words, *table, *_tokens(self.case.body))
+        return (*words, *table)
 
     @property
     def expectations(self) -> list[str]:

@@ -139,6 +139,12 @@ def test_a_run_that_cannot_be_made_blocks_only_where_existing_tests_were_disturb
     assert (done.proof.base_tests_on_head, bool(done.undecided)) == ("undecided", blocks)
 
 
+def test_deleting_a_test_that_the_command_never_ran_does_not_block(review):
+    before = {**BASE, "e2e/test_live.py": suite(ADD)}
+    done = review({"calc.py": CODE + "X = 1\n", "e2e/test_live.py": None}, before, f"{PYTEST} tests")
+    assert (done.results, done.rules, done.undecided) == (("not_applicable", "pass"), [], ())
+
+
 def test_the_policy_can_keep_a_command_out_of_proof(review):
     done = review(
         {"calc.py": BROKEN, "tests/test_calc.py": suite(HALF)}, verify=[{"run": "true # test", "proof": False}]

@@ -92,6 +92,25 @@ def test_a_failing_case_that_is_dropped_is_silenced_and_one_that_is_replaced_is_
     assert fates(change, head, trial(1, {"test_add[1]": "passed", "test_add[2]": "failed"})) == [fate]
 
 
+def test_a_dropped_case_is_seen_though_the_next_takes_its_number(repo):
+    test = "@pytest.mark.parametrize('terms', [{}[3]])\ndef test_add(terms):\n    assert add(*terms)\n"
+    change = repo.change({"calc.py": CODE, FILE: test.format("[2], ")}, {"calc.py": BROKEN, FILE: test.format("")})
+    crosswise = trial(1, {"test_add[terms0]": "failed", "test_add[terms1]": "passed"})
+    assert fates(change, trial(0, {"test_add[terms0]": "passed"}), crosswise) == ["deleted"]
+
+
+@pytest.mark.parametrize(
+    ("module", "path", "test"),
+    [
+        ("old-dates.js", "a.test.js", "import show from './old-dates.js'\nit('x', () => { expect(show()).toBe(1) })"),
+        ("dates.py", FILE, "class Test:\n def setUp(s):\n  s.it = dates.new()\n def test_x(s):\n  assert s.it\n"),
+    ],
+)
+def test_a_module_may_go_with_tests_that_reach_it_through_an_import_or_a_hook(repo, module, path, test):
+    change = repo.change({module: "1\n", path: test}, {module: None, path: None})
+    assert fates(change, trial(0, {}), trial(1, {"": "broken"}, path)) == ["retired"]
+
+
 def test_a_javascript_test_that_is_told_to_expect_its_failure_is_silenced(repo):
     test = "describe('calc', () => {{ it{}('adds', () => {{ expect(add(1, 2)).toBe(3) }}) }})"
     change = repo.change({"a.js": "1", "a.test.js": test.format("")}, {"a.js": "2", "a.test.js": test.format(".fails")})

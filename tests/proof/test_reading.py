@@ -78,6 +78,13 @@ def test_a_test_that_takes_its_process_down_has_failed():
     assert read_trial(RUN, recorded("started")).having("failed") == [Key("a.py", ("t",))]
 
 
+@pytest.mark.parametrize(
+    ("tail", "is_idle"), [("Ran 0 tests", True), ("running 0 tests\nrunning 2 tests", False), ("", False)]
+)
+def test_a_runner_with_no_probe_is_believed_when_it_says_that_it_ran_nothing(tail, is_idle):
+    assert read_trial(RUN.model_copy(update={"tail": tail}), b"").ran_nothing == is_idle
+
+
 def test_the_test_command_is_recognised_behind_scripts_unless_the_policy_picks_one(repo):
     package = json.dumps({"scripts": {"all": "eslint . && vitest run", "lint": "eslint ."}})
     change = repo.change({"package.json": package, "Makefile": b"ci:\n\tgo test ./...\n"}, {"a.js": ""})

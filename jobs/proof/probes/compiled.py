@@ -103,7 +103,7 @@ class Cargo:
             self._explained["message"] = (self._explained["message"] + line)[:2000]
         elif self._errors or line.startswith("error"):
             self._errors = (self._errors + line)[:2000]
-            self._is_broken |= line.startswith("error: could not compile")
+            self._is_broken |= line.lstrip().startswith(("error: could not compile", "process didn't exit"))
         return line
 
     def entries(self) -> list[dict[str, Any]]:
@@ -112,11 +112,16 @@ class Cargo:
         return [{"runner": "cargo"}, *found] if found else []
 
 
+def _is_in_this_module(folder: Path) -> bool:
+    chain = [folder, *folder.parents]
+    return Path.cwd() in chain and not any((each / "go.mod").exists() for each in chain[: chain.index(Path.cwd())])
+
+
 def _go_arguments(given: list[str], orders: dict[str, Any]) -> list[str]:
     if not orders["crosswise"]:
         return ["-json", *given]
     folders = {Path(os.environ["VERDICTBOT_PROBE_ROOT"], file).parent for file in orders["files"]}
-    chosen = sorted(f"./{os.path.relpath(each)}" for each in folders if Path.cwd() in (each, *each.parents))
+    chosen = sorted(f"./{os.path.relpath(each)}" for each in folders if _is_in_this_module(each))
     words = ([] if word == "-failfast" else chosen if chosen and word == "./..." else [word] for word in given)
     return ["-json", "-count=1", *(word for each in words for word in each)]
 
