@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from config.text import split_lines
 from jobs.contracts.duties import Document
 from jobs.gate.docs.loss import Loss
 from jobs.gate.docs.passages import Passage
@@ -11,6 +12,7 @@ from jobs.gate.docs.remains import Remains
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.roles import role_of
 
+_DECLARATION_LINES = 8
 _NAME = r"([a-z][a-z\d-]+)"
 _QUOTE = "[\"'`]"
 # Only where a flag is declared or parsed. One in a list of arguments belongs to the program that is being called.
@@ -50,14 +52,21 @@ def lost_settings(change: Change, file: FileChange, remains: Remains) -> Iterato
     home = file.old_path
     if home is None or not (role_of(home) in ("source", "script") or _ENV_SAMPLE_FILE.search(home)):
         return
-    old, new = change.old_text(file), change.new_text(file)
-    for flag in sorted(_flags(old) - _flags(new)):
+    old, new = _around(change.old_text(file), file.removed_lines), change.new_text(file)
+    flags, variables = _flags(old), _variables(home, old)
+    for flag in sorted(flags and flags - _flags(new)):
         survives = partial(_flag_survives, flag, change, remains)
         yield Loss("flag", f"--{flag}", home, f"--{flag}", partial(_names_flag, flag), survives)
-    for name in sorted(_variables(home, old) - _variables(home, new)):
+    for name in sorted(variables and variables - _variables(home, new)):
         if not _SHARED_VARIABLE.fullmatch(name):
             survives = partial(_variable_survives, name, change, remains)
             yield Loss("variable", name, home, name, partial(_names_variable, name), survives)
+
+
+def _around(text: str, numbers: frozenset[int]) -> str:
+    """Those lines, with enough around each to hold a declaration. Searching all of a long file is slow."""
+    near = {number + offset for number in numbers for offset in range(-_DECLARATION_LINES, _DECLARATION_LINES + 1)}
+    return "\n".join(line for number, line in enumerate(split_lines(text), 1) if number in near)
 
 
 def _flags(text: str) -> set[str]:
