@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 
 from jobs.documents.commands import makefile
 from jobs.documents.commands.files import Files, join, parent
@@ -14,6 +16,7 @@ from jobs.plan.draft import Draft, Line
 from jobs.plan.keeping import without_comments
 
 _LONGEST_COMMAND = 500
+_MOST_COMMANDS_ON_A_LINE = 60
 _LONGEST_SCRIPT = 50_000
 _INTERPRETERS = ("node", "tsx", "bun", "python", "bash", "sh")
 _HELPER = re.compile(r"(?:^|/)(?:scripts/[^/]+|(?:build|check|typecheck|ci)[\w-]{0,40})\.(?:[cm]?[jt]s|py)$")
@@ -48,10 +51,9 @@ def mentions(draft: Draft, files: Files) -> Iterator[Mention]:
     homes = (files.nearest(parent(path), "package.json") for path in paths_named(draft))
     usual = tuple(dict.fromkeys([".", *sorted(home for home in homes if home)]))
     for line in _outside_comments(draft):
-        for script in _scripts_on(without_comments(line.text)):
+        for script in islice(_scripts_on(without_comments(line.text)), _MOST_COMMANDS_ON_A_LINE):
             folders = usual
-            for command in split(script[:_LONGEST_COMMAND]).commands:
-                call = call_of(command)
+            for command, call in _calls(script[:_LONGEST_COMMAND]):
                 if call.program == "cd" and call.operands:
                     folders = (join(folders[0], call.operands[0]),)
                 yield Mention(line, command, call, folders)
@@ -65,6 +67,12 @@ def started_by(call: Call, folder: str, files: Files, seen: set[tuple[str, str]]
             seen.add((home, name))
             for command in split(body).commands:
                 yield from started_by(call_of(command), home, files, seen)
+
+
+@lru_cache(maxsize=8192)
+def _calls(script: str) -> tuple[tuple[str, Call], ...]:
+    """Every pass reads the same lines again."""
+    return tuple((command, call_of(command)) for command in split(script).commands)
 
 
 def _bodies(call: Call, folder: str, files: Files) -> Iterator[tuple[str, str, str]]:
