@@ -84,7 +84,7 @@ def _passed(books: Books, run: GateRun) -> Books:
             return books
         now = timestamp(run.now)
         fields = {"status": "validated", "started_at": gate.started_at or now, "review_result": "PASS"}
-        books = books.with_fields(gate.id, **fields, reviewed_at=now)
+        books = books.with_fields(gate.id, **fields, reviewed_at=now).without_field(gate.id, "review_claim")
     lines = block.lines(books.state.metadata.slug, run.now)
     return books.with_lines(*lines, f"{stamp(run.now)} GATE PASS — all checks passed")
 
@@ -122,6 +122,7 @@ def _with_remediation(books: Books, tasks: Sequence[dict[str, object]]) -> Books
         books = books.with_task(task)
     if gate := books.state.gate_task:
         books = books.with_fields(gate.id, status="pending", blocked_by=[*gate.blocked_by, *(t["id"] for t in tasks)])
+        books = books.without_field(gate.id, "review_claim")
         if gate.review_result == "pass":
             books = books.with_fields(gate.id, review_result=None, reviewed_at=None)
     return books

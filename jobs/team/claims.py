@@ -26,7 +26,8 @@ def is_held(task: TeamTask, now: datetime, last_write: float) -> bool:
     """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
     claim = task.review_claim
     if claim and claim.machine == _machine():
-        return _start_of(claim.pid) == claim.started
+        # One that looks for work has none in hand, so its own claim is left over from a write that failed.
+        return claim.pid != os.getpid() and _start_of(claim.pid) in (claim.started, "")
     return now.timestamp() - (claim.at if claim else last_write) < EXPIRY_SECONDS
 
 
@@ -75,6 +76,6 @@ def _start_of(pid: int) -> str | None:
         os.kill(pid, 0)
     except ProcessLookupError:
         return None
-    except PermissionError:
-        return ""  # another user's
+    except PermissionError:  # it lives, as another user's
+        pass
     return ""

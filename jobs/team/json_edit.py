@@ -30,7 +30,7 @@ def put(text: str, location: Location, value: object) -> str:
             return text
         return text[: found.value] + _written(value, text, margin) + text[found.end :]
     gap = _comma(text) if margin is None else f",{_newline(text)}{margin}"
-    name = json.dumps(key) + _colon(text) if isinstance(key, str) else ""
+    name = _written(key, text, None) + _colon(text) if isinstance(key, str) else ""
     return text[: last.end] + gap + name + _written(value, text, margin) + text[last.end :]
 
 
@@ -84,7 +84,10 @@ def _written(value: object, text: str, margin: str | None) -> str:
         return json.dumps(value, ensure_ascii=escapes, separators=(_comma(text), _colon(text)))
     inner = margin + _margin(text, text.index('"'))
     if isinstance(value, dict):
-        ends, rows = "{}", [json.dumps(key) + _colon(text) + _written(each, text, inner) for key, each in value.items()]
+        ends, rows = (
+            "{}",
+            [_written(key, text, None) + _colon(text) + _written(each, text, inner) for key, each in value.items()],
+        )
     else:
         ends, rows = "[]", [_written(each, text, inner) for each in value]
     line = _newline(text)

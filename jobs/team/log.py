@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-_HEADING = re.compile(r"## .*GATE-\S*-(\d{1,6})\s*")
+_HEADING = re.compile(r"## .*GATE-.*-(\d{1,6})\s*")
 _BULLET = re.compile(r"[-*] ([A-Za-z ]+): (.*)")
 
 

@@ -13,7 +13,7 @@ MAX_TASKS = 30
 
 _TITLE = "Remediation: "
 _WRITTEN_WORK = ("docs-alignment", "adr-sync")
-_ROLES = {"FEAT": "hyperteam-worker", "DOC": "hyperteam-techwriter"}
+_ANY_WORKER = "hyperteam-worker"
 
 
 def is_remediation(task: TeamTask) -> bool:
@@ -42,7 +42,7 @@ def _task(task_id: str, kind: str, fault: Fault, state: TeamState) -> dict[str, 
         "title": _TITLE + one_line(shorten(fault.summary, 100)),
         "description": _description(task_id, fault),
         "type": kind,
-        "role_hint": (model and model.role_hint) or _ROLES[kind],
+        "role_hint": (model and model.role_hint) or _ANY_WORKER,
         **({"skills": list(model.skills if model else ())} if has_skills else {}),
         "status": "pending",
         "blocked_by": [task.id for task in origins],

@@ -108,7 +108,10 @@ class Reviewer:
 
         def is_ours(books: Books) -> bool:
             now = books.state.task(task.id)
-            return now is not None and now.review_claim == claim and _assignment(now) == _assignment(task)
+            if now is None or _assignment(now) != _assignment(task):
+                return False
+            # A program that writes only the fields that it knows has not taken the task from us.
+            return now.review_result == "in_progress" and now.review_claim in (claim, None)
 
         return is_ours(self.files.update(lambda books: record_task(books, row, _now()) if is_ours(books) else books))
 
@@ -118,11 +121,11 @@ class Reviewer:
         with self._claimed(gate if gate and gate.status != "validated" else None) as claim:
             if gate and gate.status != "validated" and claim is None:
                 return
-            self._tried[state.work] = time.monotonic()
             run = self._check(state)
             notice = self._record_gate(state, run)
             if notice and notice.guard and (answer := self.ask(notice.guard)) is not None:
                 notice = self._record_gate(state, replace(run, now=_now(), go_on=answer))
+        self._tried[state.work] = time.monotonic()
         if notice:
             yield notice
 

@@ -1,0 +1,1 @@
+from tests.team.squad import squad  # noqa: F401
