@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jobs.proof.inventory import Inventory
@@ -24,7 +24,7 @@ class Casualty:
     message: str
     old: Written | None = None
     new: Written | None = None
-    ran: bool = True  # False where its file did not load, so that its own result is unknown
+    ran: bool = True  # False where its own result is unknown, as when its file did not load
 
     @property
     def is_silenced(self) -> bool:
@@ -58,9 +58,10 @@ class Fates:
         ]:
             return named
         if self._subjects.is_named_in(failures) or any(each.fate in HONEST for each in disturbed):
-            return [each for each in self.unloaded(tail) if not each.is_silenced or each.fate != "deleted"]
-        innocent = [each for each in disturbed if not each.is_silenced]
-        return innocent or disturbed
+            return self.unloaded(tail)
+        if all(each.is_silenced for each in disturbed):
+            return disturbed
+        return [replace(each, ran=False) if each.is_silenced else each for each in disturbed]
 
     def unloaded(self, message: str) -> list[Casualty]:
         """For a run in which none of the base's tests could be loaded."""

@@ -93,7 +93,7 @@ class _Inquiry:
         silenced = [each for each in casualties if each.is_silenced and each.ran]
         rewritten = [each for each in casualties if each.fate == "rewritten"]
         findings = [*(wording.silenced(each, self._change) for each in silenced), *self._rewritings(rewritten)]
-        gaps = [gap(f"The change removes or skips {listed(unknown)}, whose old file does not load with the new code.")]
+        gaps = [gap(f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code.")]
         observations = Observations(tuple(findings), tuple(gaps if unknown else ()))
         changed = next((title_of(each.key) for each in (*silenced, *rewritten) if each.ran), None)
         result: Result = "fail" if casualties or self._trial.having("broken") else "pass"

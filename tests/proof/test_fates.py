@@ -111,6 +111,21 @@ def test_a_module_may_go_with_tests_that_reach_it_through_an_import_or_a_hook(re
     assert fates(change, trial(0, {}), trial(1, {"": "broken"}, path)) == ["retired"]
 
 
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("FAIL: test_add", [("deleted", True)]),
+        ("FAIL: test_other", [("rewritten", True)]),
+        ("Something went wrong", [("deleted", False), ("rewritten", True)]),
+    ],
+)
+def test_by_exit_code_a_deletion_beside_a_rewriting_is_blamed_only_if_the_output_names_it(repo, output, expected):
+    change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, {"calc.py": BROKEN, FILE: OTHER.replace("b", "c")})
+    head, crosswise = (Trial(CommandRun(command="run", exit=code, result="fail", tail=output)) for code in (0, 1))
+    judge = Fates(Inventory(change, lambda _: True), Subjects(change, ["calc.py"]), head)
+    assert [(each.fate, each.ran) for each in judge.by_exit_code(crosswise)] == expected
+
+
 def test_a_javascript_test_that_is_told_to_expect_its_failure_is_silenced(repo):
     test = "describe('calc', () => {{ it{}('adds', () => {{ expect(add(1, 2)).toBe(3) }}) }})"
     change = repo.change({"a.js": "1", "a.test.js": test.format("")}, {"a.js": "2", "a.test.js": test.format(".fails")})

@@ -31,7 +31,8 @@ case "$NODE_OPTIONS $* " in
       *--test-reporter*) theirs="--test-reporter-destination=stdout" ;;
       *) theirs="--test-reporter=$usual --test-reporter-destination=stdout" ;;
     esac
-    ours="--test-reporter=\"$VERDICTBOT_PROBE/reporter.cjs\" --test-reporter-destination=/dev/null"
+    # Ours prints nothing, but Node syncs its destination, which fails on /dev/null.
+    ours="--test-reporter=\"$VERDICTBOT_PROBE/reporter.cjs\" --test-reporter-destination=\"$VERDICTBOT_PROBE/empty\""
     export NODE_OPTIONS="$ours $theirs $NODE_OPTIONS"
     ;;
 esac
