@@ -6,11 +6,12 @@ import click
 from pydantic import BaseModel
 
 from config.policy import Policy
+from jobs.contracts.plan import PlanReview
 from jobs.contracts.task import TaskSpec, WorkerReport
 from jobs.contracts.verdict import ReviewVerdict
 
 _READ: dict[str, type[BaseModel]] = {"policy": Policy, "task-spec": TaskSpec, "worker-report": WorkerReport}
-_WRITTEN: dict[str, type[BaseModel]] = {"review-verdict": ReviewVerdict}
+_WRITTEN: dict[str, type[BaseModel]] = {"review-verdict": ReviewVerdict, "plan-review": PlanReview}
 
 NAMES = (*_READ, *_WRITTEN)
 

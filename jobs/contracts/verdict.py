@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from config.policy import GateCheckId
 from jobs.contracts.base import Value
@@ -34,6 +35,7 @@ class CommandRun(Value):
     cwd: str = "."
     source: str = ""
     seconds: float = 0
+    log: SkipJsonSchema[str] = Field("", exclude=True, repr=False)  # all the output that was kept, for the run's page
 
 
 class GateCheck(Value):
