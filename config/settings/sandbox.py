@@ -2,14 +2,16 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, field_validator
 
 from config.settings.base import StorageSettings
 
 _HOST_RULE = re.compile(r"(\*|(\*\.)?[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
+_MIRROR = re.compile(r"https?://([^\s@/?#\[\]]+@)?[\w.-]+(:[0-9]{1,5})?(/[^\s@?#]*)?", re.ASCII)
 
 
 class SandboxSettings(StorageSettings):
@@ -21,6 +23,16 @@ class SandboxSettings(StorageSettings):
     sandbox_allow_hosts: tuple[str, ...] = ()
     sandbox_show: tuple[Path, ...] = ()
     sandbox_hide: tuple[Path, ...] = ()
+
+    sandbox_cache_mib: NonNegativeInt = 10240
+    sandbox_cache_days: PositiveInt = 7
+    sandbox_npm_mirror: SecretStr | None = None
+    sandbox_pypi_mirror: SecretStr | None = None
+
+    sandbox_image: str | None = None
+    sandbox_allow_images: tuple[str, ...] = ()
+    sandbox_bridge_image: str | None = None
+    sandbox_engine: tuple[str, ...] = ()
 
     # Other parts own these three. The sandbox reads them only to know what to hide.
     private_key_path: Path | None = None
@@ -43,6 +55,26 @@ class SandboxSettings(StorageSettings):
         if not all(path.is_absolute() for path in paths):
             raise ValueError(f"must be absolute paths, joined by {os.pathsep!r}")
         return paths
+
+    @field_validator("sandbox_npm_mirror", "sandbox_pypi_mirror")
+    @classmethod
+    def _mirror_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not _MIRROR.fullmatch(url.get_secret_value()):
+            raise ValueError(
+                "must be https://user:password@host/path or https://token@host/path, with no query. "
+                "Percent-encode any of @ / ? # [ ] in the login"
+            )
+        return url
+
+    @field_validator("sandbox_allow_images", mode="before")
+    @classmethod
+    def _image_rules(cls, value: str | tuple[str, ...]) -> list[str]:
+        return value.replace(",", " ").split() if isinstance(value, str) else list(value)
+
+    @field_validator("sandbox_engine", mode="before")
+    @classmethod
+    def _command_line(cls, value: str | tuple[str, ...]) -> list[str]:
+        return shlex.split(value) if isinstance(value, str) else list(value)
 
     def secret_paths(self) -> list[Path]:
         redis = urlsplit(self.redis_url.get_secret_value())

@@ -5,7 +5,6 @@ import re
 import resource
 import select
 import shutil
-import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,17 +14,16 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
-from jobs.sandbox.caps import DiskCap, ProcessCaps
-from jobs.sandbox.environment import PROXY_PORT, base_variables, proxy_variables
-from jobs.sandbox.guard import Guard
+from jobs.sandbox.caps import DiskCap, ProcessCaps, within_own
+from jobs.sandbox.environment import PROXY_PORT, base_variables, own_user_variables
 from jobs.sandbox.launch import Launch
-from jobs.sandbox.mirrors import find_mirrors
+from jobs.sandbox.network import Network
 from jobs.sandbox.scratch import Exchange, Scratch, scratch_folder
 from jobs.sandbox.selftest import explain_failure, machine_facts, prove_isolation
 from jobs.sandbox.supervisor import MIB, Command, supervise
 from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
 from jobs.sandbox.users import spare_user
-from jobs.sandbox.view import HOSTNAME, INSIDE, USER, View
+from jobs.sandbox.view import HOSTNAME, INSIDE, View
 from jobs.workspace.snapshot import Snapshot
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
@@ -51,11 +49,13 @@ class Bubblewrap:
         _check(self._settings)
 
     def for_image(self, image: str) -> Sandbox:
-        raise SandboxError(f"The policy asks for the image `{image}`, and this worker runs no containers.")
+        from jobs.sandbox.containers.runner import containers_for
+
+        return containers_for(self._settings, image)
 
     def toolchain(self) -> str:
         tools = find_toolchains(os.environ, Path.home(), self._settings.sandbox_show)
-        return repr((tools.versions(), find_mirrors(os.environ, Path.home()).variables))
+        return repr((tools.versions(), Network(self._settings).variables))
 
     @contextmanager
     def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
@@ -69,8 +69,8 @@ def _check(settings: SandboxSettings) -> None:
     """Only a pass is remembered, so a worker notices when its machine has been mended."""
     if sys.platform != "linux":
         raise SandboxError(
-            "The sandbox needs Linux, as bubblewrap does. Run verdictbot in its container or a Linux virtual machine, "
-            "or review your own code with `--sandbox none`."
+            "bubblewrap needs Linux. Set VERDICTBOT_SANDBOX_IMAGE to an image with your toolchains, to run commands "
+            "under podman or Docker, or review your own code with `--sandbox none`."
         )
     with _open_session(settings) as session:
 
@@ -108,38 +108,26 @@ class _Session(Exchange):
         self._settings = settings
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
-        tools, mirrors = find_toolchains(os.environ, home, settings.sandbox_show), find_mirrors(os.environ, home)
+        tools = find_toolchains(os.environ, home, settings.sandbox_show)
+        self._network = Network(settings)
         self._python = tools.python
-        self._view = View([*tools.shown, *mirrors.certificates], tools.links, [*settings.secret_paths(), home])
-        self._guard = Guard(settings.sandbox_allow_hosts, mirrors.hosts)
+        self._view = View([*tools.shown, *self._network.certificates], tools.links, [*settings.secret_paths(), home])
         self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
         as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
         self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [] if scratch.owner else as_reader)
         self.variables = {
             **tools.variables,
-            **mirrors.variables,
+            **self._network.variables,
             **base_variables(INSIDE, tools.path),
-            "USER": USER,
-            "LOGNAME": USER,
-            "LANG": "C.UTF-8",
-            "PIP_BREAK_SYSTEM_PACKAGES": "1",
+            **own_user_variables(),
         }
 
     def run(self, run: Run) -> Outcome:
         try:
             with self.scratch.one_run():
-                return self._run_with_proxy(run) if run.network else self._run(run)
+                return self._network.proxied(run, self._run) if run.network else self._run(run)
         except OSError as error:
             raise SandboxError(f"The worker could not prepare a run: {error}") from error
-
-    def _run_with_proxy(self, run: Run) -> Outcome:
-        from jobs.sandbox.proxy import Proxy  # Most runs have no network, and need not wait for its imports.
-
-        proxy = Proxy(self._guard)
-        with proxy.serving() as handover:
-            outcome = self._run(replace(run, env={**proxy_variables(self._guard.named_hosts), **run.env}), handover)
-        notes = "".join(proxy.notes)
-        return replace(outcome, output=f"{outcome.output.rstrip()}\n{notes}".lstrip("\n")) if notes else outcome
 
     def _run(self, run: Run, handover: int | None = None) -> Outcome:
         launch = Launch(run, self.scratch, INSIDE, self._settings.sandbox_service_seconds)
@@ -159,12 +147,9 @@ class _Session(Exchange):
             command = Command(arguments, {}, [info] if handover is None else [info, handover], self.scratch.owner)
             watches = (self._caps.watch, self._disk.watch, launch.watch_services)
             outcome = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
-        if outcome.exit is not None and (full := self._disk_fault(outcome.exit)):
+        if outcome.exit is not None and (full := self._disk.fault(outcome.exit)):
             outcome = replace(outcome, exit=None, stopped=full)
         return launch.conclude(outcome)
-
-    def _disk_fault(self, code: int) -> str | None:
-        return self._disk.reason if code == 128 + signal.SIGXFSZ else self._disk.watch()
 
     def _drop_privileges(self) -> list[str]:
         if (uid := self.scratch.owner) is None:
@@ -178,15 +163,10 @@ class _Session(Exchange):
 
     def _limits(self) -> list[str]:
         """Backstops between two looks of the watches. The one on processes is wide, so that the watch speaks first."""
-        processes = _within_own(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
-        file_size = _within_own(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
+        processes = within_own(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
+        file_size = within_own(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
         prlimit = _program("prlimit", "util-linux", _SYSTEM_PATH)
         return [prlimit, f"--nproc={processes}", f"--fsize={file_size}", "--core=0"]
-
-
-def _within_own(kind: int, limit: int) -> int:
-    own = resource.getrlimit(kind)[1]
-    return limit if own == resource.RLIM_INFINITY else min(own, limit)
 
 
 @contextmanager

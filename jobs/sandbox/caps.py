@@ -2,7 +2,9 @@
 
 import os
 import re
+import resource
 import shutil
+import signal
 import subprocess
 import time
 from collections import defaultdict
@@ -31,14 +33,22 @@ class ProcessCaps:
     memory_mib: int
     processes: int
 
+    @property
+    def memory_reason(self) -> str:
+        return f"used more than {self.memory_mib} MiB of memory"
+
+    @property
+    def processes_reason(self) -> str:
+        return f"ran more than {self.processes} processes and threads at once"
+
     def watch(self, first: int) -> str | None:
         family = _descendants(first)
         if sum(each.threads for each in family) > self.processes:
-            return f"ran more than {self.processes} processes and threads at once"
+            return self.processes_reason
         limit = self.memory_mib * MIB
         # The resident size is cheap to read, but counts a shared page once for every process that has it.
         if sum(each.resident for each in family) > limit and sum(map(_fair_share, family)) > limit:
-            return f"used more than {self.memory_mib} MiB of memory"
+            return self.memory_reason
         return None
 
 
@@ -86,6 +96,10 @@ class DiskCap:
         self._next_count = time.monotonic() + max(_MIN_SECONDS_BETWEEN_COUNTS, 20 * (time.monotonic() - started))
         return self.reason if self._counted > self._limit else None
 
+    def fault(self, code: int) -> str | None:
+        """Whether a run that has ended with this exit code went past the cap."""
+        return self.reason if code == 128 + signal.SIGXFSZ else self.watch()
+
     def _count(self) -> int:
         # du also fails when a file goes while it counts, and gives a total all the same.
         command = [*self._as_reader, "du", "-sk", str(self._folder)]
@@ -93,3 +107,9 @@ class DiskCap:
         if not (total := re.match(rb"\d+", done.stdout)):
             raise SandboxError(f"Cannot measure {self._folder} with du: {done.stderr.decode(errors='replace')[:200]}")
         return int(total[0]) * 1024
+
+
+def within_own(kind: int, limit: int) -> int:
+    """The limit, or the worker's own if that is lower: a child cannot be given more."""
+    own = resource.getrlimit(kind)[1]
+    return limit if own == resource.RLIM_INFINITY else min(own, limit)

@@ -5,6 +5,12 @@ from jobs.sandbox.base import Sandbox
 
 
 def default_sandbox() -> Sandbox:
-    from jobs.sandbox.bubblewrap import Bubblewrap  # a review with nothing to run need not load it
+    """Imports late: a review with nothing to run need load neither."""
+    settings = SandboxSettings.load()
+    if settings.sandbox_image:
+        from jobs.sandbox.containers.runner import Containers
 
-    return Bubblewrap(SandboxSettings.load())
+        return Containers(settings, settings.sandbox_image)
+    from jobs.sandbox.bubblewrap import Bubblewrap
+
+    return Bubblewrap(settings)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jobs.sandbox.scratch import Places
+from jobs.sandbox.view import USER
 
 PROXY_PORT = 3128
 
@@ -35,6 +36,11 @@ def base_variables(places: Places, tool_folders: Sequence[Path]) -> dict[str, st
         "NPM_CONFIG_PREFIX": str(home / ".local"),
         "VERDICTBOT_EXCHANGE": str(places.exchange),
     }
+
+
+def own_user_variables() -> dict[str, str]:
+    """Where a command has a system of its own, and not the worker's account."""
+    return {"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
 
 
 def proxy_variables(proxied_hosts: Sequence[str]) -> dict[str, str]:

@@ -53,13 +53,14 @@ class Launch:
         self._services = {f"service-{index}": service for index, service in enumerate(run.services)}
         self._services_due = time.monotonic() + service_seconds
 
-    def write(self, env: Mapping[str, str], python: Path) -> list[str]:
+    def write(self, env: Mapping[str, str], python: Path | None) -> list[str]:
         """Write the scripts, and give the command line that starts them."""
         scripts = {"launch": self._launcher(env), "command": self._run.script}
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
-        shim = _PYTHON_SHIM.format(python=quote(str(python)))
-        scripts |= {f"bin/{name}": shim for name in ("python", "python3", "pip", "pip3")}
+        if python:
+            shim = _PYTHON_SHIM.format(python=quote(str(python)))
+            scripts |= {f"bin/{name}": shim for name in ("python", "python3", "pip", "pip3")}
         for name, text in scripts.items():
             write_public(self._host.scripts / name, text)
         return ["/bin/sh", str(self._inside.scripts / "launch")]

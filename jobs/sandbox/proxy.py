@@ -5,11 +5,12 @@ import socket
 import threading
 from asyncio import StreamReader, StreamWriter
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
+from jobs.sandbox.gateway import Gateway
 from jobs.sandbox.guard import Guard, is_internal
 from jobs.sandbox.proxy_request import RefusedError, Request, parse_request
 
@@ -23,7 +24,8 @@ Connection = tuple[StreamReader, StreamWriter]
 
 
 class Proxy:
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: Guard, gateways: Sequence[Gateway] = ()) -> None:
+        self._gateways = {gateway.host: gateway for gateway in gateways}
         self._guard = guard
         self._clients: set[asyncio.Task[None]] = set()
         self.notes: list[str] = []
@@ -70,6 +72,9 @@ class Proxy:
         with suppress(OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
             try:
                 request = parse_request(await reader.readuntil(b"\r\n\r\n"))
+                if gateway := self._gateways.get(request.host):
+                    await _pass_on(gateway, request, writer)
+                    return
                 far_reader, far_writer = await self._open(request)
             except RefusedError as refusal:
                 self._note(str(refusal))
@@ -115,6 +120,15 @@ class Proxy:
         line = f"verdictbot: the sandbox's proxy {note}\n"
         if line not in self.notes and len(self.notes) < _MAX_NOTES:
             self.notes.append(line)
+
+
+async def _pass_on(gateway: Gateway, request: Request, writer: StreamWriter) -> None:
+    answer = await asyncio.to_thread(gateway.answer, request)
+    with answer.body as body:
+        writer.write(answer.head)
+        while chunk := body.read(_CHUNK_BYTES):
+            writer.write(chunk)
+            await writer.drain()
 
 
 def _upstream_for(request: Request) -> SplitResult | None:

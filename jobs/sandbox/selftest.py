@@ -44,13 +44,18 @@ def prove_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: 
             canary=quote(str(canary)),
             port=listener.getsockname()[1],
             names=" ".join(f"-e {quote(name)}" for name in (*private, "VERDICTBOT_PRIVATE_KEY")),
-            **{kind: quote(str(Path("/proc/self/ns", kind).readlink())) for kind in ("net", "pid")},
+            **{kind: quote(_own_namespace(kind)) for kind in ("net", "pid")},
         )
         outcome = run(Run(script, timeout=60))
     if outcome.stopped:
         raise SandboxError(f"The sandbox's self-test {outcome.stopped}. Check the VERDICTBOT_SANDBOX_* caps.")
     if faults := [fault for name, fault in _FAULTS.items() if f"holds:{name}" not in outcome.output.split()]:
         raise SandboxError(f"The sandbox failed its self-test, so nothing is run in it: {'; '.join(faults)}.")
+
+
+def _own_namespace(kind: str) -> str:
+    link = Path("/proc/self/ns", kind)
+    return str(link.readlink()) if link.is_symlink() else "none"  # macOS has none
 
 
 def machine_facts() -> dict[str, bool]:

@@ -28,6 +28,7 @@ class Command:
     pass_fds: Sequence[int] = ()
     owner: int | None = None
     """The user that the command turns into. It must own the output pipe to open /dev/stderr."""
+    stdin: int = subprocess.DEVNULL
 
 
 def supervise(command: Command, timeout: int, watches: Sequence[Watch] = (), output_mib: int | None = None) -> Outcome:
@@ -38,7 +39,7 @@ def supervise(command: Command, timeout: int, watches: Sequence[Watch] = (), out
             os.fchown(writing, command.owner, command.owner)
         process = subprocess.Popen(
             command.arguments,
-            stdin=subprocess.DEVNULL,
+            stdin=command.stdin,
             stdout=pipe,
             stderr=pipe,
             cwd="/",

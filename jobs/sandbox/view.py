@@ -41,9 +41,9 @@ class View:
         mounts: list[Sequence[str | Path]] = [
             ("--proc", "/proc"),
             ("--dev", "/dev"),
-            *self._writable(scratch),
+            *(("--bind", *pair) for pair in writable_folders(scratch)),
             ("--ro-bind", scratch.scripts, INSIDE.scripts),
-            *(("--ro-bind", path, Path("/etc", path.name)) for path in _write_etc(scratch)),
+            *(("--ro-bind", path, Path("/etc", path.name)) for path in write_etc(scratch)),
             *(("--ro-bind", path, path) for path in self._bound),
             *(("--symlink", target, link) for link, target in self._links.items()),
         ]
@@ -61,14 +61,6 @@ class View:
             ("--remount-ro", "/"),
         ]
         return [str(word) for step in steps for word in step]
-
-    def _writable(self, scratch: Scratch) -> Iterator[Sequence[str | Path]]:
-        shared_memory, var_tmp = scratch.run / "shm", scratch.run / "var-tmp"
-        scratch.make(shared_memory, var_tmp)
-        yield "--bind", shared_memory, "/dev/shm"
-        yield "--bind", var_tmp, "/var/tmp"
-        for folder in (scratch.tree, scratch.home, scratch.exchange, scratch.status):
-            yield "--bind", folder, INSIDE.root / folder.relative_to(scratch.root)
 
     def _masks(self, scratch: Scratch) -> Iterator[Sequence[str | Path]]:
         """Cover each secret that a bound folder would show, under whichever name it would show it."""
@@ -110,7 +102,17 @@ def _outermost(paths: Sequence[Path]) -> list[Path]:
     return kept
 
 
-def _write_etc(scratch: Scratch) -> list[Path]:
+def writable_folders(scratch: Scratch) -> Iterator[tuple[Path, Path]]:
+    """Besides /tmp: each as the worker sees it, and as a command does."""
+    shared_memory, var_tmp = scratch.run / "shm", scratch.run / "var-tmp"
+    scratch.make(shared_memory, var_tmp)
+    yield shared_memory, Path("/dev/shm")
+    yield var_tmp, Path("/var/tmp")
+    for folder in (scratch.tree, scratch.home, scratch.exchange, scratch.status):
+        yield folder, INSIDE.root / folder.relative_to(scratch.root)
+
+
+def write_etc(scratch: Scratch) -> list[Path]:
     uid, gid = (scratch.owner, scratch.owner) if scratch.owner else (os.getuid(), os.getgid())
     files = {
         "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{uid}:{gid}::{INSIDE.home}:/bin/sh\n",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 from config.policy import Checkout, SandboxPolicy
@@ -33,6 +34,7 @@ class Recipe:
     checkout: Checkout = field(default_factory=Checkout)
     origin: Origin | None = None  # of submodules and LFS files
     trusted: Snapshot | None = None  # the default branch
+    scope: str | None = None  # names the repository for the dependency cache, which is not used without it
 
 
 class Workbench:
@@ -44,6 +46,7 @@ class Workbench:
         self._recipe = recipe
         self._content = Content(recipe.checkout, recipe.origin, recipe.trusted)
         self._opened = ExitStack()
+        self._tree = self._opened.enter_context(ExitStack())
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +63,7 @@ class Workbench:
     @cached_property
     def session(self) -> Session:
         """Raises unless `obstacle` is None."""
-        return self._opened.enter_context(self._sandbox.session(self.snapshot, [self._recipe.base], self._content.fill))
+        return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._recipe.base], self._content.fill))
 
     @cached_property
     def _sandbox(self) -> Sandbox:
@@ -76,12 +79,10 @@ class Workbench:
     def obstacle(self) -> Undecided | None:
         """Why nothing can run here, if so. Asking does the set-up."""
         try:
-            for command in self._recipe.setup:
-                self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
-                self.setup_runs.append(run := self._run(command, network=True))
-                if run.result != "pass":
-                    return _failed_setup(run, self.missing_content)
             _ = self.session
+            self.setup_runs += self._set_up_warm() or self._set_up(())
+            if failed := next((run for run in self.setup_runs if run.result != "pass"), None):
+                return _failed_setup(failed, self.missing_content)
         except SandboxError as error:
             return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
         except MissingContentError as error:
@@ -95,13 +96,56 @@ class Workbench:
             return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
         self._recipe.progress(f"Running {shorten(command.step.run, 70)}")
         try:
-            return self._run(command, env=env)
+            return self._run(self.session, command, env=env)
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
-    def _run(self, command: Command, *, env: Mapping[str, str] | None = None, network: bool = False) -> CommandRun:
+    def _set_up_warm(self) -> list[CommandRun] | None:
+        """None unless it all passes, so that no failure is the cache's. The tree is then a fresh one."""
+        recipe = self._recipe
+        if not (recipe.setup and recipe.scope and recipe.trusted):
+            return None
+        from jobs.sandbox.dependencies.cache import Cache  # only a review with a set-up waits for these imports
+
+        cache = Cache(recipe.scope, recipe.trusted, self._sandbox, recipe.policy.env)
+        if not (entry := cache.entry_for(recipe.setup, self.snapshot, self._install)):
+            return None
+        recipe.progress("Setting up: dependencies from the cache")
+        runs = self._set_up(entry.after) if entry.unpack(self.session) else []
+        if runs and runs[-1].result == "pass":
+            return runs
+        self._tree.close()
+        del self.session
+        return None
+
+    def _install(self, session: Session, command: Command) -> bool:
+        self._recipe.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
+        return self._run(session, command, network=True).result == "pass"
+
+    def _set_up(self, left: Sequence[str]) -> list[CommandRun]:
+        """`left` is what the cache leaves to do of the first commands. Ends at the first that does not pass."""
+        runs = []
+        for command, script in zip_longest(self._recipe.setup, left):
+            if script is None:
+                self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
+                runs.append(self._run(self.session, command, network=True))
+            else:
+                runs.append(self._finish(command, script))
+            if runs[-1].result != "pass":
+                break
+        return runs
+
+    def _finish(self, command: Command, script: str) -> CommandRun:
+        rest = replace(command, step=command.step.model_copy(update={"run": script}))
+        run = self._run(self.session, rest, network=True) if script else not_run(command, "")
+        cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
+        return run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
+
+    def _run(
+        self, session: Session, command: Command, *, env: Mapping[str, str] | None = None, network: bool = False
+    ) -> CommandRun:
         step, policy = command.step, self._recipe.policy
-        outcome = self.session.run(
+        outcome = session.run(
             Run(
                 script=_stop_at_first_failure(step.run),
                 timeout=step.timeout or policy.timeout,

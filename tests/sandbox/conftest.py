@@ -1,10 +1,10 @@
 import os
-from contextlib import contextmanager
 
 import pytest
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.bubblewrap import Bubblewrap
+from jobs.sandbox.containers.runner import Containers
 from jobs.sandbox.unconfined import Unconfined
 
 
@@ -26,16 +26,35 @@ def snapshot(repo):
 
 
 @pytest.fixture
-def sandboxed(snapshot, data_dir):
-    @contextmanager
-    def open_session(**settings):
-        with Bubblewrap(SandboxSettings(**{"data_dir": data_dir, **settings})).session(snapshot) as session:
-            yield session
-
-    return open_session
+def runner_settings(runner):
+    if runner != "container":
+        return {}
+    return {"sandbox_image": os.environ["TEST_IMAGE"], "sandbox_engine": os.environ.get("TEST_ENGINE", "podman")}
 
 
-@pytest.fixture(params=["bubblewrap", "unconfined"])
-def either(request, sandboxed, snapshot):
-    with sandboxed() if request.param == "bubblewrap" else Unconfined().session(snapshot) as session:
+@pytest.fixture
+def make_sandbox(runner_settings, data_dir):
+    def make(**given):
+        settings = SandboxSettings(**{"data_dir": data_dir, **runner_settings, **given})
+        return Containers(settings, settings.sandbox_image) if settings.sandbox_image else Bubblewrap(settings)
+
+    return make
+
+
+@pytest.fixture
+def sandboxed(snapshot, make_sandbox):
+    return lambda **settings: make_sandbox(**settings).session(snapshot)
+
+
+@pytest.fixture
+def either(runner, sandboxed, snapshot):
+    with Unconfined().session(snapshot) if runner == "unconfined" else sandboxed() as session:
         yield session
+
+
+def pytest_generate_tests(metafunc):
+    """A test runs under each sandbox that isolates, or under all if it takes `either`, unless it names its own."""
+    names_its_own = any(mark.args[0] == "runner" for mark in metafunc.definition.iter_markers("parametrize"))
+    if "runner" in metafunc.fixturenames and not names_its_own:
+        isolating = ["bubblewrap", pytest.param("container", marks=pytest.mark.containers)]
+        metafunc.parametrize("runner", [*isolating, "unconfined"] if "either" in metafunc.fixturenames else isolating)

@@ -15,13 +15,12 @@ from jobs.sandbox.scratch import scratch_folder
 WORKER = """
 import signal, sys
 from pathlib import Path
-from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Run
-from jobs.sandbox.bubblewrap import Bubblewrap
+from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.repository import Repository
 from jobs.workspace.snapshot import Snapshot
 signal.signal(signal.SIGINT, signal.default_int_handler)
-with Bubblewrap(SandboxSettings()).session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[2])) as session:
+with default_sandbox().session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[2])) as session:
     session.run(Run(sys.stdin.read(), 600, network=True))
 """
 
@@ -67,7 +66,11 @@ def test_background_jobs_end_with_their_run(either):
 
 
 @pytest.mark.parametrize(("sent", "left"), [(signal.SIGINT, 0), (signal.SIGKILL, 1)])
-def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(snapshot, scratches, sent, left):
+def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(
+    snapshot, scratches, runner_settings, monkeypatch, sent, left
+):
+    for setting, value in runner_settings.items():
+        monkeypatch.setenv(f"VERDICTBOT_{setting.upper()}", value)
     name = uuid.uuid4().hex
     command = [sys.executable, "-c", WORKER, snapshot.repository.git_dir, snapshot.commit]
     with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=Path(__file__).parents[2]) as worker:

@@ -55,6 +55,7 @@ def test_only_the_scratch_folders_can_be_written(sandboxed):
     assert output.split() == [".", "/sandbox/home", "/tmp", "/var/tmp", "/dev/shm"]
 
 
+@pytest.mark.parametrize("runner", ["bubblewrap"])
 def test_secrets_inside_a_toolchain_are_hidden_under_any_name(sandboxed, tmp_path, monkeypatch):
     real, alias = tmp_path / "tool-1.0", tmp_path / "tool"
     for name in ("bin/tool", "lib/kept", "data/runs", "app.pem", "prod.env", "pip.conf", "etc/npmrc", "more"):
@@ -96,6 +97,7 @@ def test_a_missing_bubblewrap_is_named_with_its_cure(snapshot, monkeypatch, tmp_
         pass
 
 
+@pytest.mark.parametrize("runner", ["bubblewrap"])
 def test_a_bubblewrap_that_cannot_start_is_an_error_and_not_an_exit_code(sandboxed, tmp_path, monkeypatch):
     Bubblewrap(checked := SandboxSettings()).check()
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")

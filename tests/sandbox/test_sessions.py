@@ -1,4 +1,4 @@
-"""What holds with and without bubblewrap."""
+"""What holds under every runner."""
 
 import pytest
 

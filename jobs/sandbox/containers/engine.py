@@ -1,0 +1,135 @@
+"""The command line of podman or Docker."""
+
+import os
+import resource
+import shutil
+import subprocess
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from config.settings.sandbox import SandboxSettings
+from config.text import shorten
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.caps import within_own
+from jobs.sandbox.supervisor import MIB
+from jobs.sandbox.view import HOSTNAME
+
+_ANSWER_SECONDS = 60
+_OPEN_FILES = 65536
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_OWN_VARIABLES = ("PATH", "HOME", "USER", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "XDG_", "DOCKER_", "CONTAINER")
+# Docker copies these from its own configuration, passwords and all, unless they are given.
+_PROXIES = [case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all", "no") for case in (str.lower, str.upper)]
+
+
+class _Config(BaseModel):
+    env: list[str] | None = Field(None, alias="Env")
+
+
+class Image(BaseModel):
+    id: str = Field(alias="Id")
+    config: _Config = Field(alias="Config")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """All that a container of it starts with."""
+        own = dict(entry.partition("=")[::2] for entry in self.config.env or ())
+        return {"PATH": _USUAL_PATH, "HOSTNAME": HOSTNAME, "container": "", **own, **dict.fromkeys(_PROXIES, "")}
+
+
+def is_allowed(image: str, rules: Sequence[str]) -> bool:
+    """A rule is a full name, or `name:*` for every tag and digest of it."""
+    name = image.partition("@")[0]
+    name = name.rpartition(":")[0] if ":" in name.rpartition("/")[2] else name
+    return image in rules or f"{name}:*" in rules
+
+
+@dataclass(frozen=True)
+class Engine:
+    command: tuple[str, ...]
+    settings: SandboxSettings
+
+    @classmethod
+    def find(cls, settings: SandboxSettings) -> "Engine":
+        for name, *options in [settings.sandbox_engine] if settings.sandbox_engine else [("podman",), ("docker",)]:
+            if program := shutil.which(name):
+                return cls((program, *options), settings)
+        raise SandboxError("An image needs podman or Docker. Install one, or name it in VERDICTBOT_SANDBOX_ENGINE.")
+
+    @property
+    def name(self) -> str:
+        return Path(self.command[0]).name
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """What the client needs to find its engine. None of it is passed on to a container."""
+        return {name: value for name, value in os.environ.items() if name.startswith(_OWN_VARIABLES)}
+
+    def image(self, name: str) -> Image:
+        try:
+            done = self._ask("image", "inspect", "--", name)
+            return TypeAdapter(tuple[Image]).validate_json(done.stdout)[0]
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SandboxError(f"{self.name} does not answer ({type(error).__name__}). Check that it runs.") from None
+        except ValidationError:
+            raise SandboxError(
+                f"{self.name} does not offer the image `{name}` ({shorten(done.stderr, 200)}). "
+                f"A review pulls nothing: run `{self.name} pull {name}` as the worker's user."
+            ) from None
+
+    @contextmanager
+    def container(self) -> Iterator[str]:
+        """A name for one. Killing the client would not end it, so it is removed by that name."""
+        name = f"verdictbot-{uuid.uuid4().hex}"
+        try:
+            yield name
+        finally:
+            at_once = ["--time=0"] if self._is_podman else []
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self._ask("rm", "--force", "--volumes", *at_once, name)
+
+    def run(self, name: str, owner: int | None, beside: str | None = None) -> list[str]:
+        """The start of a command line. `beside` is a container whose network this one shares."""
+        settings = self.settings
+        user = f"{owner}:{owner}" if owner else f"{os.getuid()}:{os.getgid()}"
+        limits = {
+            "nofile": within_own(resource.RLIMIT_NOFILE, _OPEN_FILES),
+            "nproc": within_own(resource.RLIMIT_NPROC, 8 * settings.sandbox_processes),
+            "fsize": within_own(resource.RLIMIT_FSIZE, settings.sandbox_disk_mib * MIB),
+            "core": 0,
+        }
+        return [
+            *(*self.command, "run", "--rm", "--interactive", "--pull=never", f"--name={name}", f"--user={user}"),
+            *([f"--network=container:{beside}"] if beside else ["--network=none", f"--hostname={HOSTNAME}"]),
+            *("--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"),
+            *("--init=false", "--no-healthcheck", "--log-driver=none", "--workdir=/"),
+            *(f"--memory={settings.sandbox_memory_mib}m", f"--memory-swap={settings.sandbox_memory_mib}m"),
+            f"--pids-limit={2 * settings.sandbox_processes}",  # wide, so that the watch speaks first
+            *(f"--ulimit={kind}={limit}:{limit}" for kind, limit in limits.items()),
+            *(self._podman_options(owner, beside) if self._is_podman else (f"--env={each}=" for each in _PROXIES)),
+        ]
+
+    @property
+    def _is_podman(self) -> bool:
+        return "podman" in self.name
+
+    def _podman_options(self, owner: int | None, beside: str | None) -> list[str]:
+        rootless = [] if owner else [f"--userns=container:{beside}" if beside else "--userns=keep-id"]
+        return ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore", *rootless]
+
+    def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [*self.command, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            cwd="/",
+            env=self.environment,
+            timeout=_ANSWER_SECONDS,
+            check=False,
+        )

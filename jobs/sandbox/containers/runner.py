@@ -1,0 +1,184 @@
+"""A container for every run, over the same throwaway folders that bubblewrap would get."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from config.settings.sandbox import SandboxSettings
+from config.text import shorten
+from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
+from jobs.sandbox.caps import DiskCap, ProcessCaps
+from jobs.sandbox.containers.engine import Engine, Image, is_allowed
+from jobs.sandbox.containers.sidecar import sidecar
+from jobs.sandbox.environment import base_variables, own_user_variables
+from jobs.sandbox.launch import Launch
+from jobs.sandbox.network import Network
+from jobs.sandbox.scratch import Exchange, Scratch, read_end, scratch_folder
+from jobs.sandbox.selftest import prove_isolation
+from jobs.sandbox.supervisor import Command, supervise
+from jobs.sandbox.users import spare_user
+from jobs.sandbox.view import INSIDE, writable_folders, write_etc
+from jobs.workspace.snapshot import Snapshot
+
+# The first process. It ends the others when the worker's pipe closes, and notes which cap was met: the kernel only
+# kills or refuses, which would look like the command's own failure. The engine's machine may not be the worker's.
+_FIRST = """
+[ $$ = 1 ] || { echo "The container shares its processes with others."; exit 1; }
+status=$1 processes=$2 cgroup=/sys/fs/cgroup; shift 2
+exec 3<&0 </dev/null 2>&1
+pids=$cgroup/pids.current events=$cgroup/memory.events
+[ -e $pids ] || pids=$cgroup/pids/pids.current events=$cgroup/memory/memory.oom_control
+[ -r $pids ] && [ -r $events ] || { echo "The engine does not cap memory and processes: it needs cgroups."; exit 1; }
+is_over() {
+  read -r count <$pids; [ "$count" -gt "$processes" ] && : >"$status/processes" && return
+  while read -r event count; do
+    [ "$event" = oom_kill ] && [ "$count" != 0 ] && : >"$status/memory" && return
+  done <$events
+  return 1
+}
+(cat <&3; kill -9 -1) >/dev/null 2>&1 &
+(until is_over; do sleep 0.2; done; kill -9 -1) >/dev/null 2>&1 &
+"$@" 3<&-; code=$?
+is_over; : >"$status/ended"; exit $code
+"""
+# Images point these at folders of their own, which are read-only here.
+_WRITTEN_TO = {"CARGO_HOME": ".cargo", "GOPATH": "go", "GEM_HOME": ".gem", "BUNDLE_APP_CONFIG": ".bundle"}
+
+
+def containers_for(settings: SandboxSettings, image: str) -> "Containers":
+    """For an image that a policy names."""
+    if image != settings.sandbox_image and not is_allowed(image, settings.sandbox_allow_images):
+        raise SandboxError(
+            f"The policy asks for the image `{shorten(image, 200)}`, which VERDICTBOT_SANDBOX_ALLOW_IMAGES does not "
+            "list. Ask the operator to add it, or take `sandbox.image` out of the policy."
+        )
+    return Containers(settings, image)
+
+
+class Containers:
+    def __init__(self, settings: SandboxSettings, image: str) -> None:
+        self._settings = settings
+        self._name = image
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine.find(self._settings)
+
+    @cached_property
+    def _image(self) -> Image:
+        """Used by its id from here on, so a tag that moves changes nothing in the middle of a review."""
+        return self._engine.image(self._name)
+
+    def check(self) -> None:
+        _check(self._engine, self._image.id)
+
+    def for_image(self, image: str) -> Sandbox:
+        return containers_for(self._settings, image)
+
+    def toolchain(self) -> str:
+        return repr((self._image.id, Network(self._settings).variables))
+
+    @contextmanager
+    def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
+        python = _check(self._engine, self._image.id)
+        with spare_user() as owner, scratch_folder(owner) as scratch:
+            scratch.lay_out(snapshot, also, fill)
+            yield _Session(self._engine, self._image, scratch, python)
+
+
+@cache
+def _check(engine: Engine, image_id: str) -> Path | None:
+    """Gives the image's Python, if it has one. Only a pass is remembered."""
+    image = engine.image(image_id)
+    with spare_user() as owner, scratch_folder(owner) as scratch:
+        scratch.lay_out(None)
+        session = _Session(engine, image, scratch, None)
+
+        def run(probe: Run) -> Outcome:
+            return session.run(
+                replace(probe, script=f'command -v python3 >"$VERDICTBOT_EXCHANGE/python"{probe.script}')
+            )
+
+        prove_isolation(run, scratch.root, [*image.variables, *session.variables])
+        python = (session.take("python") or b"").decode(errors="replace").strip()
+    return Path(python) if python else None
+
+
+class _Session(Exchange):
+    def __init__(self, engine: Engine, image: Image, scratch: Scratch, python: Path | None) -> None:
+        super().__init__(scratch)
+        self._engine = engine
+        self._image = image
+        self._python = python
+        self._settings = settings = engine.settings
+        self._network = Network(settings)
+        self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
+        self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [])
+        self.variables = {
+            **self._network.variables,
+            **base_variables(INSIDE, [Path(each) for each in image.variables["PATH"].split(":") if each]),
+            **own_user_variables(),
+            **{name: str(INSIDE.home / folder) for name, folder in _WRITTEN_TO.items() if name in image.variables},
+        }
+
+    def run(self, run: Run) -> Outcome:
+        try:
+            with self.scratch.one_run():
+                return self._network.proxied(run, self._run) if run.network else self._run(run)
+        except OSError as error:
+            raise SandboxError(f"The worker could not prepare a run: {error}") from error
+
+    def _run(self, run: Run, handover: int | None = None) -> Outcome:
+        engine, settings = self._engine, self._settings
+        with ExitStack() as stack:
+            beside = None
+            if handover is not None:
+                image = engine.image(settings.sandbox_bridge_image) if settings.sandbox_bridge_image else self._image
+                beside = stack.enter_context(sidecar(engine, image, self.scratch, handover))
+            launch = Launch(run, self.scratch, INSIDE, settings.sandbox_service_seconds)
+            start = launch.write({**self.variables, **run.env}, self._python)
+            arguments = [
+                *engine.run(stack.enter_context(engine.container()), self.scratch.owner, beside),
+                *self._mounts(),
+                *("--entrypoint=/bin/sh", self._image.id, "-c", _FIRST, "first"),
+                *(str(INSIDE.status), str(settings.sandbox_processes), *start),
+            ]
+            lifeline, held = os.pipe()
+            stack.callback(os.close, lifeline)
+            stack.callback(os.close, held)
+            command = Command(arguments, engine.environment, stdin=lifeline)
+            watches = (self._disk.watch, launch.watch_services)
+            outcome = supervise(command, run.timeout, watches, settings.sandbox_output_mib)
+        if outcome.exit is None:
+            return launch.conclude(outcome)
+        if cap := self._cap_met(outcome.exit):
+            return launch.conclude(replace(outcome, exit=None, stopped=cap))
+        if not self._has_noted("ended"):
+            raise SandboxError(f"{engine.name} could not see the run through: {shorten(outcome.output[-400:], 400)}")
+        return launch.conclude(outcome)
+
+    def _mounts(self) -> list[str]:
+        scratch = self.scratch
+        read_only = [
+            (scratch.scripts, INSIDE.scripts),
+            *((path, Path("/etc", path.name)) for path in write_etc(scratch)),
+            *((path, path) for path in self._network.certificates),
+        ]
+        return [
+            *(
+                f"--volume={outside}:{inside}"
+                for outside, inside in [(scratch.tmp, "/tmp"), *writable_folders(scratch)]
+            ),
+            *(f"--volume={outside}:{inside}:ro" for outside, inside in read_only),
+        ]
+
+    def _cap_met(self, code: int) -> str | None:
+        if self._has_noted("memory"):
+            return self._caps.memory_reason
+        return self._caps.processes_reason if self._has_noted("processes") else self._disk.fault(code)
+
+    def _has_noted(self, name: str) -> bool:
+        return read_end(self.scratch.status / name, 1) is not None

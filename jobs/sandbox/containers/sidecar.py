@@ -1,0 +1,59 @@
+"""A second container, with no network and no folder of ours, that listens for the proxy and hands all on to it."""
+
+import os
+import select
+import socket
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from config.text import shorten
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.containers import bridge
+from jobs.sandbox.containers.engine import Engine, Image
+from jobs.sandbox.environment import PROXY_PORT
+from jobs.sandbox.scratch import Scratch
+
+_START_SECONDS = 60
+_WAITING_CHUNKS = 4
+
+
+@contextmanager
+def sidecar(engine: Engine, image: Image, scratch: Scratch, handover: int) -> Iterator[str]:
+    """Gives its name. It ends with its standard input, and so with the worker."""
+    address, log = str(scratch.run / "proxy"), scratch.run / "bridge.log"
+    with socket.socket(socket.AF_UNIX) as listener, socket.socket(fileno=os.dup(handover)) as proxy:
+        listener.bind(address)
+        listener.listen(socket.SOMAXCONN)
+        socket.send_fds(proxy, [b"."], [listener.fileno()])
+
+    def connect() -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect_ex(address)  # a failure ends that one connection, at its first read
+        return connection
+
+    with engine.container() as name, log.open("wb") as errors:
+        source = Path(bridge.__file__).read_text()
+        command = [*engine.run(name, scratch.owner), "--entrypoint=python3", image.id, "-Ic", source, str(PROXY_PORT)]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, cwd="/", env=engine.environment)
+        assert process.stdin
+        assert process.stdout
+        try:
+            has_spoken = select.select([process.stdout], [], [], _START_SECONDS)[0]
+            if not has_spoken or process.stdout.readline(len(bridge.READY)) != bridge.READY:
+                raise SandboxError(
+                    f"The set-up's network did not start ({shorten(log.read_text(errors='replace'), 300)}). It needs "
+                    "`python3` in the image, or VERDICTBOT_SANDBOX_BRIDGE_IMAGE set to an image that has it."
+                )
+            ends = bridge.Bridge(process.stdout, process.stdin, _WAITING_CHUNKS)
+            threading.Thread(target=ends.receive, args=(connect,), daemon=True).start()
+            yield name
+        finally:
+            process.kill()
+            process.wait()
+            with suppress(OSError):
+                process.stdin.close()
+            process.stdout.close()

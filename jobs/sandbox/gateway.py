@@ -1,0 +1,140 @@
+"""Private mirrors. The sandbox asks a made-up host in plain HTTP, and the worker asks the real one with the login.
+
+The login goes only below the mirror's own address, no redirect is followed, and no answer that repeats it gets in.
+"""
+
+import mmap
+import tempfile
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPException, HTTPResponse
+from typing import IO
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
+
+from config.settings.sandbox import SandboxSettings
+from jobs.sandbox.proxy_request import RefusedError, Request
+from jobs.sandbox.supervisor import MIB
+from jobs.workspace.web import request_once
+
+_MOST_MIB = 2048
+_MOST_LISTING_MIB = 128
+# Not Range or Accept-Encoding, by which an answer could come in pieces or in a form that we cannot search.
+_PASSED_ON = ("accept", "user-agent")
+
+
+@dataclass(frozen=True)
+class Answer:
+    head: bytes
+    body: IO[bytes]
+
+
+class Gateway:
+    def __init__(self, kind: str, url: str) -> None:
+        self.host = f"{kind}.mirror.invalid"
+        self._url = urlsplit(url)
+        self._origin = f"{self._url.scheme}://{self._url.netloc.rpartition('@')[2]}"
+        path = self._url.path.rstrip("/")
+        # An index's files lie beside its `simple` folder.
+        self._root = path.removesuffix("/+simple").removesuffix("/simple") + "/"
+        self._authorization, self._secrets = _login(self._url)
+        inside = f"http://{self.host}{path}/"
+        self.variables = {
+            "npm": {
+                **dict.fromkeys(("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"), inside),
+                "COREPACK_NPM_REGISTRY": inside.rstrip("/"),
+                "NPM_CONFIG_REPLACE_REGISTRY_HOST": self._url.hostname or "",  # lock files name the real one
+                "YARN_UNSAFE_HTTP_WHITELIST": self.host,
+            },
+            "pypi": {"PIP_INDEX_URL": inside, "UV_DEFAULT_INDEX": inside, "PIP_TRUSTED_HOST": self.host},
+        }[kind]
+
+    def answer(self, request: Request) -> Answer:
+        """Blocks until the whole answer is here. Raises RefusedError."""
+        if request.is_tunnel or not is_below(request.path, self._root):
+            raise RefusedError(f"refused a request to {self.host}: it takes only plain reads of the mirror's packages")
+        pairs = (line.partition(":") for line in request.headers)
+        headers = {name: value.strip() for name, _, value in pairs if name.lower() in _PASSED_ON}
+        url, body = self._origin + request.path, tempfile.TemporaryFile()  # noqa: SIM115 - the answer takes it over
+        try:
+            with request_once(url, headers | self._authorization) as response:
+                head = self._receive(response, url, body)
+        except (OSError, HTTPException, ValueError) as error:
+            body.close()
+            raise RefusedError(f"could not reach the mirror behind {self.host} ({type(error).__name__})", 502) from None
+        except RefusedError:
+            body.close()
+            raise
+        body.truncate(0 if request.method == "HEAD" else body.tell())
+        body.seek(0)
+        return Answer(head, body)
+
+    def _receive(self, response: HTTPResponse, url: str, body: IO[bytes]) -> bytes:
+        if response.status in (401, 403):
+            raise RefusedError(f"was refused by the mirror behind {self.host} ({response.status}): check its login")
+        kind = response.headers.get_content_type()
+        lines = [f"HTTP/1.1 {response.status} Mirror", f"Content-Type: {kind}", "Connection: close"]
+        if location := response.headers["Location"]:
+            lines.append(f"Location: {self._inward(urljoin(url, location).encode()).decode()}")
+        if encoding := response.headers["Content-Encoding"]:
+            lines.append(f"Content-Encoding: {encoding}")
+        if response.status == 200:
+            self._download(response, body, is_listing=kind.endswith(("json", "html")))
+        head = "".join(
+            f"{' '.join(line.split())}\r\n" for line in (*lines, f"Content-Length: {body.tell()}", "")
+        ).encode()
+        if self._repeats_login(head, body):
+            raise RefusedError(f"withheld an answer of the mirror behind {self.host}: it repeats the login", 502)
+        return head
+
+    def _download(self, response: HTTPResponse, body: IO[bytes], *, is_listing: bool) -> None:
+        most = _MOST_LISTING_MIB if is_listing else _MOST_MIB
+        while chunk := response.read(MIB):
+            if body.write(chunk) and body.tell() > most * MIB:
+                raise RefusedError(f"refused an answer of the mirror behind {self.host}: it is over {most} MiB", 502)
+        if response.length:
+            raise ConnectionAbortedError
+        if is_listing:
+            body.seek(0)
+            listing = self._inward(body.read())
+            body.seek(0)
+            body.truncate()
+            body.write(listing)
+        body.flush()
+
+    def _inward(self, text: bytes) -> bytes:
+        return text.replace(f"{self._origin}{self._root}".encode(), f"http://{self.host}{self._root}".encode())
+
+    def _repeats_login(self, head: bytes, body: IO[bytes]) -> bool:
+        if any(secret in head for secret in self._secrets):
+            return True
+        if not body.tell():
+            return False
+        with mmap.mmap(body.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return any(content.find(secret) >= 0 for secret in self._secrets)
+
+
+def is_below(target: str, root: str) -> bool:
+    """However a server decodes the path. npm's account pages, which list tokens, start with a dash."""
+    path = unquote(unquote(target.partition("?")[0])).replace("\\", "/")
+    if not target.startswith(root) or not path.startswith(unquote(root)):
+        return False
+    segments = [each.partition(";")[0] for each in path.removeprefix(unquote(root)).split("/")]
+    return ".." not in segments and next((each for each in segments if each not in ("", ".")), "") != "-"
+
+
+def _login(url: SplitResult) -> tuple[dict[str, str], Sequence[bytes]]:
+    """The header, and the forms in which the secret could come back."""
+    if url.username is None:
+        return {}, ()
+    user, password = unquote(url.username), unquote(url.password or "")
+    if url.password is None:
+        return {"Authorization": f"Bearer {user}"}, (user.encode(), url.username.encode())
+    basic = b64encode(f"{user}:{password}".encode())
+    forms = (password, url.password) if password else (user, url.username)
+    return {"Authorization": f"Basic {basic.decode()}"}, (basic.rstrip(b"="), *(each.encode() for each in forms))
+
+
+def gateways_in(settings: SandboxSettings) -> list[Gateway]:
+    named = {"npm": settings.sandbox_npm_mirror, "pypi": settings.sandbox_pypi_mirror}
+    return [Gateway(kind, url.get_secret_value()) for kind, url in named.items() if url]
