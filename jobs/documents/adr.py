@@ -19,7 +19,8 @@ _PARTS: dict[Part, re.Pattern[str]] = {
     ),
     "context": re.compile(r"[ck]ontext|contesto|problem|background|motivation|issue|контекст|背景|コンテキスト"),
     "decision": re.compile(
-        r"d[eé]cis(?!ion[ -](?:driver|maker|record|date))|solution|proposal|outcome|entscheidung|решение|決定|决策|决定"
+        r"d[eé]cis(?!ion[ -](?:driver|maker|record|date))|solution|proposal|outcome|preferred|chosen|recommend"
+        r"|proposed (?!by|on)|conclusion|entscheidung|решение|決定|决策|决定"
     ),
     "consequences": re.compile(
         r"[ck]ons[eé][qc]u|conseguenze|implication|trade-?off|impact|pros and cons|^positive"

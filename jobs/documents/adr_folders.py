@@ -79,6 +79,8 @@ def _index_row(cells: Sequence[Paragraph], folder: str) -> IndexRow | None:
     named = _NUMBER.match(cells[0].text.strip("`"))
     for link in links:
         target = _resolve(folder, link)
+        if is_template(target):
+            return None
         number = number_of(target)
         if number is not None and posixpath.dirname(target) == folder:
             return IndexRow(number, cells[0].line, target, status)

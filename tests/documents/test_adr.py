@@ -22,6 +22,7 @@ ALL_PARTS = {"status", "context", "decision", "consequences"}
         f"# Queue\n\n> Status: ~~Proposed~~ Accepted\n\n{BODY}\n## Other options\n\nStatus: rejected\n",
         "\ufeff" + f"# Queue\n\nSTATUS: ACCEPTED\n\n{BODY}".upper().replace("\n", "\r\n"),
         "Status: accepted\n\n## Context and Problem Statement\nA\n## Decision Outcome\nB\n### Positive Consequences\nC",
+        "Status: accepted\n\n## Background\nA\n## Preferred option\nB\n## Trade-offs\nC",
         "# Warteschlange\n\nStatus: accepted\n\n## Kontext\nA\n## Entscheidung\nB\n## Konsequenzen\nC",
     ],
 )
@@ -66,6 +67,7 @@ def test_an_index_may_be_a_table_or_a_list():
 | ADR-002 | Draft mode | |
 
 - [Three](003-c.md#top)
+- [0000](0000-template.md)
 - [Elsewhere](../rfc/004-d.md), and 2024 was a good year
 """
     rows = [(row.number, row.line, row.target, row.status) for row in read_index("adr/README.md", text)]

@@ -69,6 +69,12 @@ def test_a_new_record_is_held_to_the_habits_of_the_folder_and_no_more(repo):
     assert [finding.issue for finding in found.observations.findings] == ["`0002-two.md` states no context."]
 
 
+def test_a_first_record_may_leave_out_what_the_template_calls_optional(repo):
+    template = "* Status: <!-- optional -->\n\n## Context\n\n## Decision\n\n## Consequences\n"
+    after = {"docs/adr/template.md": template, ONE: record(without="Status"), TWO: record(without="Consequences")}
+    assert [finding.path for finding in examine(repo.change({"a.py": ""}, after)).observations.findings] == [TWO]
+
+
 def test_the_instructions_say_where_the_records_are(repo):
     change = repo.change({"a.py": ""}, {"core/records/001-x.md": record(without="Decision")})
     assert examine(change).check.result == "not_applicable"

@@ -1,6 +1,7 @@
 """Check 2, `adr-sync`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from config.globs import matches
 from config.policy import Policy
@@ -50,7 +51,7 @@ def _compare(change: Change, old_paths: list[str], paths: list[str]) -> Observat
         return Observations()
     folder = read_folder(change.head, paths)
     old_folder = read_folder(change.base, old_paths or _moved_from(change, paths)) if is_touched else folder
-    habits = habits_of(old_folder)
+    habits = habits_of(old_folder if old_folder.records else replace(folder, records=(), index=()))
     known = {fault.key for fault in find_faults(old_folder, habits)}
     faults = find_faults(folder, habits)
     older = [f"Older than this change: {fault.issue}" for fault in faults if fault.key in known]

@@ -37,7 +37,7 @@ class Habits:
 
 def habits_of(folder: AdrFolder) -> Habits:
     records = folder.records
-    parts = [part for part in Habits.parts if folder.template is None or _has(folder.template, part)]
+    parts = [part for part in Habits.parts if folder.template is None or _asks_for(folder.template, part)]
     if len(records) < _RECORDS_THAT_MAKE_A_HABIT:
         return Habits(tuple(parts))
     listed = sum(any(row.lists(record) for row in folder.index) for record in records)
@@ -46,9 +46,12 @@ def habits_of(folder: AdrFolder) -> Habits:
     return Habits(tuple(usual), is_indexed=listed * 2 > len(records) or not folder.index)
 
 
-def _has(template: Adr, part: Part) -> bool:
-    """A template's sections may be empty."""
-    return part in template.parts or part in template.text.lower()
+def _asks_for(template: Adr, part: Part) -> bool:
+    """A template's sections may be empty, or marked as optional on their line or the one above."""
+    lines = template.text.lower().split("\n")
+    marks = (f"{above} {line}" for above, line in zip(["", *lines], lines, strict=False) if part in line)
+    first = next(marks, None)
+    return part in template.parts if first is None else "optional" not in first
 
 
 def find_faults(folder: AdrFolder, habits: Habits) -> list[Fault]:
