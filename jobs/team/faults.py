@@ -1,6 +1,6 @@
 """What keeps a review from passing, in words that a worker can act on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from config.text import shorten
 from jobs.contracts.findings import Finding
@@ -19,11 +19,15 @@ class Fault:
     note: str
     story: str | None = None
     criterion: str | None = None
+    is_echo: bool = False  # a criterion that fails only because a command does, which is a fault of its own
 
 
 def faults_in(verdict: ReviewVerdict) -> list[Fault]:
-    findings = (of_finding(each) for each in verdict.findings if verdict.blocks(each))
-    return [*findings, *(of_criterion(each) for each in binding_criteria(verdict) if each.met is False)]
+    findings = [of_finding(each) for each in verdict.findings if verdict.blocks(each)]
+    failed = verdict.verification if any(each.check == "pre-commit" for each in findings) else ()
+    echoes = tuple(f"`{run.command}` exited" for run in failed if run.result == "fail")
+    unmet = (each for each in binding_criteria(verdict) if each.met is False)
+    return [*findings, *(replace(of_criterion(each), is_echo=each.evidence.startswith(echoes)) for each in unmet)]
 
 
 def of_finding(finding: Finding) -> Fault:

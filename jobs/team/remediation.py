@@ -24,7 +24,7 @@ def remediation_tasks(state: TeamState, faults: Sequence[Fault], stories: Sequen
     """Their ids repeat neither a task's nor one of the spec's `stories`. Faults past the limit wait a round."""
     taken = {key_of(each) for each in (*(task.id for task in state.tasks), *stories)}
     tasks = []
-    for fault in islice(faults, MAX_TASKS):
+    for fault in islice((each for each in faults if not each.is_echo), MAX_TASKS):
         kind = "DOC" if fault.check in _WRITTEN_WORK else "FEAT"
         ids = (f"{kind}-{state.metadata.slug}-{number:02}" for number in count(1))
         task_id = next(each for each in ids if key_of(each) not in taken)

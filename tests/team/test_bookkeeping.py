@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from jobs.contracts.findings import Decision, Finding, Undecided
 from jobs.contracts.team import TaskRow
-from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
 from jobs.team.bookkeeping import GateRun, record_gate, record_task
 from jobs.team.books import Books
 from tests.team.squad import GATE, ONE, state_text, task
@@ -88,6 +88,14 @@ def test_the_gate_passes_only_when_nothing_is_amiss_and_counts_each_code_once(
     assert (after.state.gate_iterations, len(notice.added)) == (count + adds, len(faults) * adds)
     assert bool(notice.guard) == (bool(faults) and count >= 4 and go_on is None)
     assert record_gate(after, replace(gate_run, go_on=None))[0] == after
+
+
+def test_a_criterion_that_a_failed_command_decides_gets_no_second_task():
+    check = AcceptanceCheck(id="a", criterion="Tests pass", met=False, evidence="`make test` exited 2", source="s")
+    red = CommandRun(command="make test", exit=2, result="fail")
+    _, notice = record_gate(due(), run(RED, acceptance_check=[check], verification=[red]))
+    assert notice.message.startswith("GATE FAIL — pre-commit, acceptance-criteria failed.")
+    assert notice.added == ("FEAT-shop-02",)
 
 
 def test_an_override_does_not_pass_the_gate():
