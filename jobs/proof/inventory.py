@@ -74,8 +74,7 @@ class Inventory:
     @cached_property
     def fresh(self) -> list[Written]:
         """The head's tests that are new, or do something new."""
-        same = [(old, new) for old, new in self.successors.items() if old.shape == new.shape or new.drops_cases_of(old)]
-        kept = {new for old, new in same if old.is_skipped <= new.is_skipped}
+        kept = {new for old, new in self.successors.items() if not _does_more(old, new)}
         return [test for test in self.new.tests if test not in kept]
 
     @cached_property
@@ -104,6 +103,12 @@ class Inventory:
     def _replaces(self, old: Written, new: Written) -> bool:
         file = self.change.by_path.get(new.path)
         return bool(file and any(old.line in hunk.old and new.line in hunk.new for hunk in file.hunks))
+
+
+def _does_more(old: Written, new: Written) -> bool:
+    if old.is_skipped != new.is_skipped:
+        return old.is_skipped
+    return old.shape != new.shape and not new.drops_cases_of(old)
 
 
 def _shelve(snapshot: Snapshot, paths: Iterable[str]) -> Shelf:
