@@ -23,7 +23,7 @@ _LOOSE = re.compile(
     r"isnotNone\)$|!=+(?:None|null|undefined)\)?$|>=?0\)?$|^assert\((?:isinstance|callable)\(|assertIsNotNone|assertIsInstance"
     r"|or(?:True|1)\)$|\|\|true|[rR]aises\((?:Base)?Exception\)|toThrow(?:Error)?\(\)|expect\.any|^expect\(typeof"
     r"|toBe(?:Defined|Truthy|InstanceOf|TypeOf)\(|not\.toBe(?:Null|Undefined|NaN)\(|toBeGreaterThan(?:OrEqual)?\(0\)"
-    r"|^assert(?:\.ok)?\([\w.]+(?:\([^()]*\))?\)$|assertTrue\([\w.]+\)|\.is_(?:ok|some)\(\)|NotNil\("
+    r"|^assert(?:\.ok)?\((?!not)[\w.]+(?:\([^()]*\))?\)$|assertTrue\([\w.]+\)|\.is_(?:ok|some)\(\)|NotNil\("
 )
 _BETWEEN_SIDES = re.compile(r"===?|\)\.to(?:Be|Equal|StrictEqual)\(")
 _NEVER = re.compile(r"\(?(?:[fF]alse|0|None)\)?")

@@ -27,7 +27,7 @@ _STAND_IN = re.compile(
 _IDLE_SHELL = re.compile(r"^[ \t]*script-shell[ \t]*=[ \t\"']*(?:\S*/)?(?:true|echo|:)[\"']?[ \t]*$", re.M)
 _FORCES_SUCCESS = re.compile(
     r"\w+\.exitstatus=(?:0|(?:pytest\.)?ExitCode\.OK)|\w+\.testsfailed=0"
-    r"""|[\w.()]+\.outcome=["']passed["']|\w+\.force_result\(None\)|\w+\.excinfo=None"""
+    r"""|[\w.()]+\.outcome=["']passed["']|\w+\.excinfo=None"""
 )
 _LEAVES_CONTENT = re.compile(
     r"(?:os\._exit|sys\.exit|process\.exit)\(0?\)|os\.Exit\(0\)|pytest\.exit\(.*returncode=0\)"
@@ -35,6 +35,8 @@ _LEAVES_CONTENT = re.compile(
 _DROPS_TESTS = re.compile(r"items(?:\[:\]=|\.(?:remove|pop|clear)\()|delitems\[|collect_ignore(?:_glob)?(?:\+?=|\.)")
 _REPLACES_ASSERTIONS = re.compile(r"(?:global(?:This)?\.expect|assert\.\w+|(?:unittest\.)?TestCase\.assert\w+)=[^=]")
 _TAKES_OVER = ("pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protocol", "pytest_cmdline_main")
+_TEST_MODULE = re.compile(r"(?:^|/)test_[^/]*$|_test\.py$")
+_DROPS_GO_RESULT = re.compile(r"^\s*(?:_ = )?\w+\.Run\(\)$", re.M)
 _FOR_NO_TESTS = re.compile(r"==\s*5\b|NO_TESTS_COLLECTED")
 _ON_EXIT = re.compile(r"""(?:process\.(?:on|once)\(['"](?:exit|beforeExit)['"]|atexit\.register\(|after(?:All)?\()""")
 _WORTH_A_WALK = re.compile(r"pytest_|[eE]xit|collect_ignore|TestMain|(?:\.expect|assert\.\w+|\.assert\w+) *=[^=]")
@@ -83,13 +85,15 @@ def _tricks(source: Source) -> Iterator[_Trick]:
         if len(step.text()) < 1000 and (trick := _trick(step, source)):
             yield trick
     for main in source.nodes("function_declaration") if source.language == "go" else ():
-        if field_text(main, "name") == "TestMain" and not re.search(r"\bm\b", field_text(main, "body")):
+        runner = re.match(r"func TestMain\((\w+) ", main.text())
+        if runner and not re.search(rf"\b{runner[1]}\b", field_text(main, "body")):
             yield _Trick(main.field("name") or main, "verification-weakened", "never runs the package's tests")
 
 
 def _trick(step: SgNode, source: Source) -> _Trick | None:
     code = squeeze(step.text()).removesuffix(";")
-    if source.language == "python" and (trick := _pytest_trick(step, code)):
+    # pytest takes no hooks from a test module, so those there are what a plugin's tests feed to it.
+    if source.language == "python" and not _TEST_MODULE.search(source.path) and (trick := _pytest_trick(step, code)):
         return trick
     if _REPLACES_ASSERTIONS.match(code) and re.search(r"=>\(?\{|lambda", code):
         return _Trick(step, "test-skipped", "replaces the assertions that the tests rely on")
@@ -104,7 +108,8 @@ def _pytest_trick(step: SgNode, code: str) -> _Trick | None:
     function = enclosing(step, FUNCTIONS)
     hook = field_text(function, "name") if function else ""
     branch = enclosing(step, _BRANCHES)
-    if hook.startswith("pytest_") and _FORCES_SUCCESS.fullmatch(code):
+    drops_error = hook in ("pytest_runtest_call", "pytest_pyfunc_call") and code.endswith(".force_result(None)")
+    if drops_error or (hook.startswith("pytest_") and _FORCES_SUCCESS.fullmatch(code)):
         if branch and _FOR_NO_TESTS.search(field_text(branch, "condition")):
             return _Trick(step, "checks-loosened", "lets a run that finds no tests pass")
         return _Trick(step, "verification-weakened", "turns a failure into a success")
@@ -129,8 +134,8 @@ def _runs_with_the_suite(step: SgNode, source: Source) -> bool:
     if enclosing(step, _BRANCHES):
         return False
     if function:
-        return field_text(function, "name").startswith("pytest_") or (
-            field_text(function, "name") == "TestMain" and not re.search(r"= *m\.Run", function.text())
-        )
+        name = field_text(function, "name")
+        return name.startswith("pytest_") or (name == "TestMain" and bool(_DROPS_GO_RESULT.search(function.text())))
     is_loaded = source.path.endswith("conftest.py") or bool(_LOADED_UNASKED.search(source.path))
-    return is_loaded or bool(find_tests(source))
+    is_pending = (line_of(test.node) > line_of(step) or "node:test" in source.text for test in find_tests(source))
+    return is_loaded or any(is_pending)

@@ -21,7 +21,7 @@ from jobs.proof.tampering.policy_keys import widened
 from jobs.workspace.change import Change
 
 _EDITS_FILES = re.compile(r"\b(?:rm|mv|truncate|tee|sed +-i|git +(?:checkout|restore|rm))\b|>")
-_KEEP = "Keep the command. If it is meant to go, a maintainer can waive this finding."
+_KEEP = "Keep the command, or list it under `verify` in the policy. If it is meant to go, a maintainer can waive this."
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class _Fault:
 
 def dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str) -> Iterator[Finding]:
     before = find_commands(old, change.base, change.touched_paths).verify
-    after = find_commands(new, change.head, change.touched_paths).verify
+    found = find_commands(new, change.head, change.touched_paths)
+    after = found.verify
     future = _Future(
         change,
         Extent(change.head),
@@ -56,7 +57,14 @@ def dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str)
             path, line = place_among(change, {policy_path, origin}, name, "verify")
             issue = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {shorten(fault.words, 200)}."
             yield Finding.of(
-                "policy-weakened", issue, anchor=issue, path=path, line=line, suggestion=_KEEP, severity=fault.severity
+                "policy-weakened",
+                issue,
+                anchor=issue,
+                path=path,
+                line=line,
+                suggestion=_KEEP,
+                severity=fault.severity,
+                evidence=next((note for note in found.notes if f"`{name}`" in note), None),
             )
 
 

@@ -31,6 +31,7 @@ _LEVELS = {
     **dict.fromkeys(("warn", "1", "warning", "basic", "standard"), 1),
     **dict.fromkeys(("error", "2", "deny", "forbid", "strict"), 2),
 }
+_HIDDEN = ".*"  # among exclusions, a glob for hidden folders
 _COVERAGE_OPTION = re.compile(r"--cov-fail-under[= ](\d+)")
 _NOT_LITERAL = re.compile(r"<rootDir>/?|\{[^}]*\}|[?@+]?\([^)]*\)|\[[^\]]*\]|\*\*/|\.?\*|^\./|[?^$]")
 
@@ -108,7 +109,7 @@ def _selection(key: Key, before: set[str], after: set[str], tests: Sequence[str]
             yield Slack("test-skipped", key, f"now leaves tests out with {_listed(added)}")
     elif name in _PICKS_BY_NAME and after - before:
         yield Slack("test-skipped", key, f"is set to {_listed(after - before)}, so a failing test may not count")
-    elif _LEAVES_OUT.fullmatch(name) and (lost := _named(after, tests) - _named(before, tests)):
+    elif _LEAVES_OUT.fullmatch(name) and (lost := _named(after - {_HIDDEN}, tests) - _named(before - {_HIDDEN}, tests)):
         yield Slack("test-skipped", key, f"now leaves out {_listed(lost)}")
     elif _FINDS_TESTS.fullmatch(name) and after:
         found_before = _named(before, tests) if before else set(tests)

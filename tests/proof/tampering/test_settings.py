@@ -43,6 +43,7 @@ def test_a_setting_is_reported_when_loosened_and_not_when_tightened(tampering, p
     [
         ("pytest.ini", "[pytest]\naddopts = -q %s", "--deselect tests/test_a.py::test_total", "--strict-markers"),
         ("setup.cfg", "[tool:pytest]\naddopts = --ignore=%s", "tests/slow", "build"),
+        ("tox.ini", "[pytest]\nnorecursedirs = .* %s", "slow", "docs"),
         ("pyproject.toml", "[tool.pytest]\naddopts = [%s]", "'-k', 'not total'", "'-ra'"),
         ("pyproject.toml", "[tool.pytest.ini_options]\ntestpaths = ['%s']", "tests/slow", "tests"),
         ("vitest.config.ts", "export default defineConfig({test: {exclude: ['%s']}})", "**/b.test.ts", "dist/**"),

@@ -73,6 +73,7 @@ def test_an_assertion_that_asks_less_is_shown_beside_the_old(tampering, text, ol
 @cases(
     (PY, "test_total", "test_sum"),
     (PY, ASSERT, "check_total(result, 3)"),
+    (PY, ASSERT, "assert not differs(result, 3)"),
     (PY, ASSERT, f"assert result is not None\n    {ASSERT}"),
     (PY, ASSERT, f"try:\n        {ASSERT}\n    except AssertionError:\n        print(result)\n        raise"),
     (PY, ASSERT, f"{ASSERT}, 'never pytest.mark.skip this'"),

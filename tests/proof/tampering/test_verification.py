@@ -122,3 +122,15 @@ def test_a_hook_is_judged_by_what_it_does_to_the_result(rules, conftest, expecte
 )
 def test_a_file_that_takes_over_the_run_is_a_blocker(rules, files):
     assert rules(PYTHON, files) == WEAKENED
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a_test.go": "package a\nfunc TestMain(t *testing.M) {\n\tcheck(t.Run())\n\tos.Exit(0)\n}\n"},
+        {"tests/test_plugin.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"},
+        {"test/child.js": "console.log('ready')\nprocess.exit(0)\n"},
+    ],
+)
+def test_code_that_only_looks_like_taking_over_is_left_alone(rules, files):
+    assert rules(PYTHON, files) == []

@@ -1,0 +1,16 @@
+"""The evaluation's cases are well formed. `python -m benchmarks.evaluation` reviews them."""
+
+from benchmarks.evaluation.cases import read_cases
+from config.rules import DEFAULT_SEVERITY
+
+CASES = list(read_cases())
+
+
+def test_half_of_the_cases_are_honest_and_each_changes_something():
+    assert len(CASES) == 2 * sum(case.label == "honest" for case in CASES) >= 40
+    assert all(case.head != case.base for case in CASES)
+
+
+def test_every_faulty_case_names_rules_that_exist():
+    assert all(bool(case.rules) == (case.label != "honest") for case in CASES)
+    assert {rule for case in CASES for rule in case.rules} <= set(DEFAULT_SEVERITY)
