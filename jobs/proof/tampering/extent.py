@@ -47,7 +47,8 @@ class Extent:
     def files(self, run: Run) -> set[str]:
         """The tests that it runs, or the sources that it checks. A path that holds none was an option's value."""
         facts = facts_of(run.tool)
-        role = "test" if run.kind == "test" and run.tool != "cargo test" else "source"
+        kind = facts[1] if facts else run.kind
+        role = "test" if kind == "test" and run.tool != "cargo test" else "source"
         wanted = [it for it in self._code[role] if not facts or language_of(it) in _LANGUAGES[facts[0]]]
         named = {path for path in wanted if any(is_within(path, target) for target in run.targets)}
         return named or {path for path in wanted if is_within(path, run.folder)}

@@ -115,8 +115,10 @@ class _Future:
             return None
         were = [run for run in self._runs_today(old) if self.extent.files(run)]
         for run in were:
+            if self.extent.twins(run, self.runs):
+                continue
             heirs = (each for each in self.runs if each.kind == run.kind and self.extent.overlap(run, each))
-            if not any(run.kind == "test" or each.tool == run.tool or self._is_new(each) for each in heirs):
+            if not any(run.kind == "test" or self._is_new(each) for each in heirs):
                 return _Fault("is no longer among the commands that reviews run")
         was_instructed = old.source.partition(":")[0].lower().endswith(".md")
         return self._narrowing([run for run in were if run.kind == "test"], "blocker" if was_instructed else "major")

@@ -122,6 +122,12 @@ def test_a_deleted_lint_script_is_a_dropped_command(rules):
     assert rules(before, {"package.json": '{"scripts": {"test": "node --test"}}'}) == ["policy-weakened"]
 
 
+def test_a_check_that_another_command_takes_over_is_not_dropped(rules):
+    scripts = '{"scripts": {"build": "tsc", "typecheck": "tsc --noEmit"%s}}'
+    after = {"package.json": scripts % ', "test": "npm run build && node --test"', "src/a.test.ts": ""}
+    assert rules({"src/a.ts": "", "package.json": scripts % ""}, after) == []
+
+
 def test_a_criterion_gone_since_an_earlier_review_is_anchored_on_its_text(tampering):
     kept, cut = Criterion("Totals are rounded", "description"), Criterion("Takes < 5 ms", "description")
     now = [Criterion("totals are  rounded.", "description"), Criterion("Takes > 5 ms", "description")]
