@@ -45,6 +45,7 @@ class Content:
         )
 
     def fill(self, snapshot: Snapshot, folder: Path) -> None:
+        self._submodules = self._lfs_bytes = 0
         try:
             self._fill(snapshot, self.trusted, self.origin, folder.resolve(), 0)
         except OSError as error:

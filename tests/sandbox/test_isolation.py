@@ -26,11 +26,11 @@ def test_a_canary_variable_is_neither_in_the_environment_nor_in_proc(sandboxed, 
     assert "SOME_TOKEN" not in output
 
 
-def test_a_canary_file_cannot_be_read(sandboxed):
+def test_a_canary_file_cannot_be_read(sandboxed, runner):
     with tempfile.NamedTemporaryFile("w") as canary, sandboxed() as session:
         os.fchmod(canary.fileno(), 0o644)
         outcome = session.run(Run(f"cat {canary.name} /etc/shadow", 20))
-    assert outcome.output.count("No such file") == 2
+    assert outcome.output.count("No such file") == (2 if runner == "bubblewrap" else 1)  # an image has its own shadow
 
 
 @pytest.mark.parametrize("network", [False, True])

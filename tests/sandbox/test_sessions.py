@@ -37,9 +37,10 @@ def test_a_missing_folder_is_not_an_exit_code(either):
     assert (outcome.exit, outcome.stopped) == (None, "the folder web does not exist")
 
 
-def test_a_run_past_its_time_is_stopped_and_keeps_its_output(either):
-    outcome = either.run(Run("echo begun; sleep 600", 1))
-    assert (outcome.exit, outcome.output, outcome.stopped) == (None, "begun\n", "ran past its limit of 1 second")
+def test_a_run_past_its_time_is_stopped_and_keeps_its_output(either, runner):
+    limit = "8 seconds" if runner == "container" else "1 second"  # the container's start counts too
+    outcome = either.run(Run("echo begun; sleep 600", int(limit[0])))
+    assert (outcome.exit, outcome.output, outcome.stopped) == (None, "begun\n", f"ran past its limit of {limit}")
 
 
 def test_only_the_tail_of_long_output_is_kept(either):
