@@ -23,6 +23,8 @@ class Network:
             from jobs.sandbox.gateway import gateways_in
 
             self._gateways = gateways_in(settings)
+        if settings.sandbox_pypi_mirror:  # in any other index, a stranger could take a private package's name
+            self.variables = {name: value for name, value in self.variables.items() if "INDEX" not in name}
         for gateway in self._gateways:
             self.variables |= gateway.variables
 

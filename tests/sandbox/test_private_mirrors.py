@@ -8,6 +8,7 @@ from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Run
 from jobs.sandbox.gateway import Gateway, is_below
+from jobs.sandbox.network import Network
 from jobs.sandbox.proxy_request import RefusedError, parse_request
 from tests.support.web import web_server
 
@@ -92,3 +93,9 @@ def test_a_mistake_in_a_mirrors_address_is_named_without_its_password(monkeypatc
     with pytest.raises(UsageError, match="VERDICTBOT_SANDBOX_NPM_MIRROR: must be") as raised:
         SandboxSettings.load()
     assert "can/ary" not in str(raised.value)
+
+
+def test_a_private_index_is_the_only_one(monkeypatch):
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "https://public.example/simple")
+    variables = Network(SandboxSettings(sandbox_pypi_mirror="https://canary@private.example/simple")).variables
+    assert {value for name, value in variables.items() if "INDEX" in name} == {"http://pypi.mirror.invalid/simple/"}
