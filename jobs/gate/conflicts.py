@@ -10,10 +10,10 @@ from config.policy import GateCheckId
 from config.prompts.loader import prompt
 from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding, Observations, Undecided
-from jobs.gate.briefing import Shown
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence
 from jobs.model.model import Model
+from jobs.model.overview import Shown
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
 from jobs.workspace.change import Change

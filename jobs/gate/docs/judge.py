@@ -8,10 +8,11 @@ from pydantic import Field
 from config.prompts.loader import prompt
 from jobs.contracts.duties import Criterion, Document
 from jobs.contracts.findings import Finding, Observations, Undecided
-from jobs.gate.briefing import show_change, show_documents
+from jobs.gate.briefing import show_documents
 from jobs.gate.conflicts import Conflict, ConflictJudge, reach
 from jobs.model.fence import fence
 from jobs.model.model import Model
+from jobs.model.overview import show_change
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
 from jobs.workspace.change import Change

@@ -8,13 +8,14 @@ from config.text import plural
 from jobs.contracts.duties import StatedMetric
 from jobs.contracts.findings import Observations
 from jobs.contracts.verdict import CommandRun, Examined
-from jobs.gate.briefing import show_change, sources_for
+from jobs.gate.briefing import sources_for
 from jobs.gate.metrics.measured import read_measured
 from jobs.gate.metrics.reading import Reading
 from jobs.gate.metrics.stated import MetricJudge, unjudged
 from jobs.gate.outcome import conclude
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.fence import fence
+from jobs.model.overview import show_change
 from jobs.model.sources import run_summary
 from jobs.workspace.change import Change
 

@@ -4,8 +4,8 @@ from pydantic import Field
 
 from config.text import shorten
 from jobs.model.citations import Citation
+from jobs.model.material import CONTRACTS_FOLDER
 from jobs.model.question import Answer
-from jobs.review.judgement.parts import CONTRACTS_FOLDER
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 

@@ -13,12 +13,12 @@ from jobs.contracts.task import Diagnosis
 from jobs.contracts.verdict import FileReading
 from jobs.model.connect import NO_MODEL
 from jobs.model.fence import fence_document
+from jobs.model.material import Material, Omission, gather, hidden_paths, one_by_one
 from jobs.model.model import Model
 from jobs.model.sources import Sources
 from jobs.review.judgement.briefing import authors_words, facts
 from jobs.review.judgement.criteria import CriterionJudge, unjudged
 from jobs.review.judgement.lines import Fault, LineJudge
-from jobs.review.judgement.parts import Material, Omission, gather, hidden_paths, split
 from jobs.review.judgement.spec import judge_spec
 from jobs.review.judgement.subject import Judgement, Subject
 
@@ -26,9 +26,9 @@ from jobs.review.judgement.subject import Judgement, Subject
 def judge(model: Model | None, subject: Subject, progress: Progress = silent) -> Judgement:
     if model is None:
         return _without_a_model(subject)
-    material = gather(subject.change, subject.policy)
+    material = gather(subject.change, subject.policy.ignore)
     sources = Sources.of(subject.change, runs=subject.runs, hidden=hidden_paths(subject.policy))
-    shown, words = facts(material, sources), authors_words(subject)
+    shown, words = facts(subject, sources), authors_words(subject)
 
     if subject.diagnosis:
         diagnosis = _as_document(subject.diagnosis)
@@ -66,7 +66,7 @@ def _criteria(criterion_judge: CriterionJudge, subject: Subject, progress: Progr
 
 
 def _lines(line_judge: LineJudge, material: Material, progress: Progress) -> Judgement:
-    parts = split([sheet for sheet in material.sheets if sheet.file.added_lines])
+    parts = one_by_one([sheet for sheet in material.sheets if sheet.file.added_lines])
     if parts:
         progress(f"Reading the change in {plural(len(parts), 'part')}")
     unread = {sheet.file.path: "it gains no lines" for sheet in material.sheets if not sheet.file.added_lines}

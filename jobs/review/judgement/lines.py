@@ -12,11 +12,11 @@ from config.text import shorten, split_lines
 from jobs.contracts.findings import Finding, Observations, Undecided
 from jobs.model.citations import Citation, citation_fault, citations_fault
 from jobs.model.fence import fence, fence_document, numbered
+from jobs.model.material import Sheet
 from jobs.model.model import Model
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
 from jobs.review.judgement.evidence import is_added
-from jobs.review.judgement.parts import Sheet
 from jobs.workspace.change import Change
 
 _STATED_RULES = ("convention", "import-boundary")

@@ -148,3 +148,12 @@ def test_a_budget_that_fits_one_file_of_three_says_which_were_not_read(repo, fak
     assert sorted(file.read for file in judgement.files) == [False, False, True]
     assert [each.code for each in judgement.observations.undecided] == ["model-budget"]
     assert 0 < model.usage().cost_usd <= 0.13
+
+
+def test_after_a_push_only_the_changed_file_is_read_again(repo, fake_model):
+    fake_model.otherwise(replies.nothing_found())
+    change = repo.change({}, {"src/a.py": "a = 1\n", "src/b.py": "b = 1\n"})
+    observed(Subject(change, Policy()))
+    observed(Subject(compare(change.base, repo.snapshot({"src/b.py": "b = 2\n"})), Policy()))
+    (again,) = fake_model.asked("ChangeReading")[2:]
+    assert ("b = 2" in again.item, "a = 1" in again.item) == (True, False)

@@ -17,6 +17,7 @@ PART_CHARACTERS = 24_000
 CONTRACTS_FOLDER = ".verdictbot/"
 
 _CONTEXT_LINES = 8
+_MOST_SINGLES = 12  # past this, the cost of each request outweighs what a later push saves
 _VIDEO_SUFFIXES = (".ts", ".mts")
 
 
@@ -50,11 +51,11 @@ def hidden_paths(policy: Policy) -> tuple[str, ...]:
     return (*policy.ignore, CONTRACTS_FOLDER)
 
 
-def gather(change: Change, policy: Policy) -> Material:
+def gather(change: Change, ignore: Sequence[str]) -> Material:
     sheets: list[Sheet] = []
     omissions: list[Omission] = []
     for file in sorted(change.files, key=lambda file: not _is_code(file)):
-        found = _left_out(change, file, policy) or _sheets(change, file)
+        found = _left_out(change, file, ignore) or _sheets(change, file)
         if isinstance(found, Omission):
             omissions.append(found)
         else:
@@ -70,6 +71,11 @@ def split(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:
     """
     parts = _halve([(_address(sheet), sheet) for sheet in sheets], 0)
     return sorted(parts, key=lambda part: not any(_is_code(sheet.file) for sheet in part))
+
+
+def one_by_one(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:
+    """A part for each sheet, so that a push costs only the files that it changes; `split`, where there are many."""
+    return [(sheet,) for sheet in sheets] if len(sheets) <= _MOST_SINGLES else split(sheets)
 
 
 def _halve(group: list[tuple[int, Sheet]], bit: int) -> Iterator[tuple[Sheet, ...]]:
@@ -90,8 +96,8 @@ def _is_code(file: FileChange) -> bool:
     return language_of(file.path) is not None and not is_test_data(file.path)
 
 
-def _left_out(change: Change, file: FileChange, policy: Policy) -> Omission | None:
-    if matches(file.path, policy.ignore):
+def _left_out(change: Change, file: FileChange, ignore: Sequence[str]) -> Omission | None:
+    if matches(file.path, ignore):
         return Omission(file, "the policy ignores it")
     if file.path.startswith(CONTRACTS_FOLDER):
         return Omission(file, "it is in the folder for contracts", is_gap=_is_code(file) and bool(file.added_lines))

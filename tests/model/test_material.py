@@ -1,10 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.policy import Policy
+from jobs.model.material import PART_CHARACTERS, Sheet, gather, split
+from jobs.model.overview import show_change
 from jobs.model.sources import Sources
-from jobs.review.judgement.briefing import facts
-from jobs.review.judgement.parts import PART_CHARACTERS, Sheet, gather, split
 from jobs.workspace.change import FileChange
 
 PATHS = [f"{folder}/{name}.py" for folder in "ab" for name in "abcdefgh"]
@@ -30,7 +29,7 @@ def test_one_more_file_disturbs_one_part_at_most(sizes):
 
 def test_a_long_file_is_read_to_its_end_and_the_briefing_says_what_it_leaves_out(repo):
     change = repo.change({}, {"big.py": "".join(f"value_{number} = {number}\n" for number in range(4000))})
-    material = gather(change, Policy())
+    material = gather(change, ())
     assert len(material.sheets) > 2
     assert "\n".join(sheet.text for sheet in material.sheets) == change.patch(change.files[0])
-    assert "added big.py (not shown in full)" in facts(material, Sources.of(change))[0]
+    assert "added big.py (not shown in full)" in show_change(change, Sources.of(change)).blocks[0]
