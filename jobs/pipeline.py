@@ -13,6 +13,7 @@ from jobs.gate.adrs.check import check_adrs
 from jobs.gate.docs.check import check_docs
 from jobs.gate.metrics.check import check_metrics
 from jobs.model.connect import Model, connect
+from jobs.proof.bugs.hunt import hunt_bugs
 from jobs.proof.claims import read_claims
 from jobs.proof.crosswise import Prover
 from jobs.proof.tampering.find import find_tampering
@@ -97,6 +98,9 @@ def _standard_branch(draft: Draft, brief: Brief, bench: Workbench, model: Model 
     # The model is asked what matters most first, in case its budget runs out.
     walk_criteria(draft, brief, runs, model, progress)
     draft.examined = _gate(brief, bench, runs, model, progress)
+    if model:
+        bugs = hunt_bugs(model, brief.change, policy, instructions=brief.instructions, bench=bench, progress=progress)
+        draft.observed.append(bugs)
     proved = prover.prove()
     draft.proof = proved.proof
     draft.observed.append(proved.observations)
@@ -153,6 +157,7 @@ def _bench(brief: Brief, sandbox: Sandbox | None, progress: Progress) -> Workben
         checkout=footing.policy.checkout,
         origin=footing.request.origin,
         trusted=footing.trusted,
+        scope=footing.request.scope,
     )
     return Workbench(recipe, footing.head)
 
