@@ -8,19 +8,18 @@ from config.text import plural
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Observations, Undecided
 from jobs.contracts.progress import Progress, silent
+from jobs.model.material import gather, hidden_paths, split
 from jobs.model.model import Model
 from jobs.model.sources import Sources
 from jobs.proof.bugs.answers import BugVerification, Suspect
 from jobs.proof.bugs.findings import finding_for
 from jobs.proof.bugs.inquiry import Inquiry, lenses_for
-from jobs.proof.bugs.portions import portions
 from jobs.proof.bugs.reproduce import Reproducer
 from jobs.sandbox.workbench import Workbench
-from jobs.workspace.change import Change
+from jobs.workspace.change import Change, FileChange
+from jobs.workspace.roles import role_of
 
 MAX_REPRODUCTIONS = 8
-
-_WORKERS_REPORTS = ".verdictbot/"  # they speak for the change as a description does
 
 
 def hunt_bugs(
@@ -33,11 +32,12 @@ def hunt_bugs(
     progress: Progress = silent,
 ) -> Observations:
     """`bench` is at the head, and is used on this thread only. Without one, no bug is more than major."""
-    searches = [(each, lens) for each in portions(change, policy) for lens in lenses_for(each)]
+    sheets = [sheet for sheet in gather(change, policy.ignore).sheets if _is_searched(sheet.file)]
+    searches = [(part, lens) for part in split(sheets) for lens in lenses_for(part)]
     if not searches or not policy.is_on("bug"):
         return Observations()
-    sources = Sources.of(change, documents=tuple(instructions), hidden=(*policy.ignore, _WORKERS_REPORTS))
-    inquiry = Inquiry(model, change, policy, sources)
+    sources = Sources.of(change, documents=tuple(instructions), hidden=hidden_paths(policy))
+    inquiry = Inquiry(model, change, sheets, sources)
 
     progress("Looking for bugs")
     found = model.each(lambda search: inquiry.search(*search), searches)
@@ -53,6 +53,10 @@ def hunt_bugs(
         if isinstance(verdict, BugVerification) and verdict.outcome == "confirmed"
     ]
     return Observations.join([Observations(undecided=failures), _weigh(change, confirmed, bench)])
+
+
+def _is_searched(file: FileChange) -> bool:
+    return file.status != "deleted" and role_of(file.path) in ("source", "script")
 
 
 def _weigh(change: Change, bugs: list[tuple[Suspect, BugVerification]], bench: Workbench | None) -> Observations:

@@ -1,19 +1,19 @@
 """The questions put to the model. None of them holds a word of the author's about the change."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.contracts.findings import Undecided
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence, fence_document
+from jobs.model.material import Sheet
 from jobs.model.model import Model
 from jobs.model.question import Question
 from jobs.model.sources import Sources
 from jobs.proof.bugs.answers import BugSearch, BugVerification, Suspect
-from jobs.proof.bugs.portions import Portion, diff_of, is_searched
 from jobs.proof.bugs.reproduce import reproduction_fault
 from jobs.workspace.change import Change
 
@@ -28,24 +28,24 @@ _LINES_FROM_AN_EDIT = 3
 _LISTED_FILES = 200
 
 
-def lenses_for(portion: Portion) -> list[str]:
+def lenses_for(part: Sequence[Sheet]) -> list[str]:
     """Code in which nothing runs at the same time is not searched for races."""
-    return ["logic", "security", *(["concurrency"] if any(map(_CONCURRENT.search, portion)) else [])]
+    return ["logic", "security", *(["concurrency"] if any(_CONCURRENT.search(it.text) for it in part) else [])]
 
 
 @dataclass(frozen=True)
 class Inquiry:
     model: Model
     change: Change
-    policy: Policy
+    sheets: Sequence[Sheet]  # the code that is searched
     sources: Sources  # its documents are the trusted instructions
 
-    def search(self, portion: Portion, lens: str) -> list[Suspect] | Undecided:
+    def search(self, part: Sequence[Sheet], lens: str) -> list[Suspect] | Undecided:
         answer = self.model.ask(
             Question(
                 prompt=prompt("bugs/bugs", "bugs/find"),
                 answer=BugSearch,
-                context=(*self._instructions(), *portion),
+                context=(*self._instructions(), *(sheet.fenced for sheet in part)),
                 item=prompt(f"bugs/lens-{lens}"),
                 sources=self.sources,
                 check=lambda found: citations_fault((each.code for each in found.suspects), self.sources),
@@ -58,13 +58,14 @@ class Inquiry:
     def verify(self, suspect: Suspect) -> BugVerification | Undecided:
         words = (f"Line: {suspect.code}", f"Set off by: {suspect.trigger}", f"Consequence: {suspect.consequence}")
         claim = fence("claim", "\n".join(shorten(each, TEXT_CHARACTERS) for each in words))
-        diff = diff_of(self.change, self.change.by_path[suspect.code.path], suspect.code.line)
+        sheets = self._sheets_of(suspect.code.path)
+        sheet = next((each for each in sheets if f"\n{suspect.code.line:>5} " in f"\n{each.text}"), sheets[0])
         return self.model.ask(
             Question(
                 prompt=prompt("bugs/bugs", "bugs/verify"),
                 answer=BugVerification,
                 context=(*self._instructions(), self._changed_files()),
-                item=f"{diff}\n\n{claim}",
+                item=f"{sheet.fenced}\n\n{claim}",
                 role="verifier",
                 sources=self.sources,
                 check=self._verification_fault,
@@ -78,12 +79,14 @@ class Inquiry:
         rows = [f"{file.status} {file.path}" for file in self.change.files if self.sources.shows(file.path)]
         return fence("changed-files", "\n".join(rows[:_LISTED_FILES]))
 
+    def _sheets_of(self, path: str) -> list[Sheet]:
+        return [sheet for sheet in self.sheets if sheet.file.path == path]
+
     def _is_at_an_edit(self, code: Citation) -> bool:
         """Near enough, since a bug may be a line that was taken away."""
-        file = self.change.by_path.get(code.path)
-        if code.origin != "head" or not file or not is_searched(self.change, file, self.policy):
+        if code.origin != "head" or not self._sheets_of(code.path):
             return False
-        margin = _LINES_FROM_AN_EDIT
+        file, margin = self.change.by_path[code.path], _LINES_FROM_AN_EDIT
         return any(hunk.new.start - margin <= code.line < hunk.new.stop + margin for hunk in file.hunks)
 
     def _verification_fault(self, answer: BugVerification) -> str | None:

@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.policy import Policy
 from jobs.contracts.verdict import CommandRun
-from jobs.proof.bugs.portions import portions
 from jobs.proof.bugs.trial import Showing, showing_of, standing_of
 
 SHOWINGS = st.sampled_from(get_args(Showing))
@@ -34,12 +32,3 @@ def test_nothing_blocks_unless_the_head_shows_it_and_something_vouches_for_the_t
 )
 def test_a_run_shows_the_bug_only_by_its_own_message(exit_code, tail, expected):
     assert showing_of(CommandRun(command="", exit=exit_code, result="fail", tail=tail)) == expected
-
-
-def test_every_line_of_a_large_change_is_in_exactly_one_portion(repo):
-    files = {f"p{n % 2}/m{n}.py": "".join(f"v_{n}_{i} = {'1' * 60}\n" for i in range(300 * n + 1)) for n in range(4)}
-    made = ["\n".join(each) for each in portions(repo.change({}, files), Policy())]
-    assert len(made) > 1
-    assert max(map(len, made)) < 31_000
-    shown = [row.partition(" + ")[2] for each in made for row in each.split("\n") if " + " in row]
-    assert sorted(shown) == sorted(line for text in files.values() for line in text.splitlines())
