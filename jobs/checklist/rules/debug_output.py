@@ -1,14 +1,17 @@
 """Prints and breakpoints left over from debugging. A breakpoint is a fault anywhere; a print, in library code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from ast_grep_py import SgNode
 
-from jobs.checklist.rule import Hit, Rule
+from jobs.checklist.packages import ships_a_program
+from jobs.checklist.rule import Finder, Hit, Rule, Sighting
 from jobs.checklist.syntax.nodes import arguments, field_text
-from jobs.checklist.syntax.source import Source
+from jobs.checklist.syntax.source import Source, read_source
 from jobs.checklist.syntax.testcases import is_test_code
+from jobs.workspace.snapshot import Snapshot
 
 _CONSOLE = re.compile(r"(?:(?:window|globalThis)\.)?console\??\.(?:log|error|debug|trace|dir)")
 _PYTHON_BREAKPOINT = re.compile(r"breakpoint|(?:i?pdb|pudb|__import__\(.i?pdb.\))\.set_trace")
@@ -18,6 +21,13 @@ _GO_PRINTS = ("fmt.Print", "fmt.Printf", "fmt.Println", "spew.Dump")
 _GO_PROGRAM = re.compile(r"^package main\b", re.MULTILINE)
 _RUST_PRINTS = ("print", "println", "eprint", "eprintln")
 _COMMAND_LINE = re.compile(r"(?:^|[/_-])(?:cli|commands?)(?:/|\.\w+$)|(?:^|/)main\.rs$")
+_ARGUMENT_PARSER = re.compile(
+    r"""^(?:import|from) (?:argparse|click|typer)\b|^use clap\b"""
+    r"""|(?:from |require\()["'](?:commander|yargs|cac|meow)["'/]""",
+    re.MULTILINE,
+)
+_PLAIN_PRINT = re.compile(r"print|e?print(?:ln)?!|console\.(?:log|error)")
+_PRINTS_OF_A_HABIT = 3
 
 
 def _javascript(source: Source) -> Iterator[Hit]:
@@ -70,7 +80,20 @@ def _rust(source: Source) -> Iterator[Hit]:
 def _is_library(source: Source) -> bool:
     """Printing is the job of a script or a command line."""
     has_shebang = source.text.startswith("#!") and not source.text.startswith("#![")
-    return source.role == "source" and not has_shebang and not _COMMAND_LINE.search(source.path)
+    is_command_line = _COMMAND_LINE.search(source.path) or _ARGUMENT_PARSER.search(source.text)
+    return source.role == "source" and not has_shebang and not is_command_line
+
+
+def _confirm(sightings: Sequence[Sighting], head: Snapshot) -> Iterator[Sighting]:
+    """In a program, a file that prints by habit is talking to its user."""
+
+    @cache
+    def talks(path: str) -> bool:
+        source = read_source(head, path) if ships_a_program(head, path) else None
+        hits = _FINDERS[source.language](source) if source else ()
+        return sum(bool(_PLAIN_PRINT.fullmatch(hit.code)) for hit in hits) >= _PRINTS_OF_A_HABIT
+
+    return (each for each in sightings if not (_PLAIN_PRINT.fullmatch(each.hit.code) and talks(each.path)))
 
 
 def _print(call: SgNode, name: str) -> Hit:
@@ -81,4 +104,5 @@ def _stop(node: SgNode, name: str) -> Hit:
     return Hit.at(node, f"`{name}` stops the program for a debugger.", "Remove it.")
 
 
-RULE = Rule("debug-output", {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust})
+_FINDERS: dict[str, Finder] = {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust}
+RULE = Rule("debug-output", _FINDERS, confirm=_confirm)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from jobs.checklist.packages import is_public_python_module
 from jobs.checklist.rule import ANY_LANGUAGE, Hit, Rule, Sighting
 from jobs.checklist.syntax.exports import Export, find_exports
 from jobs.checklist.syntax.resolver import Resolver
@@ -72,7 +73,9 @@ def _confirm(sightings: Sequence[Sighting], head: Snapshot) -> Iterator[Sighting
     for each in unused:
         if each.path.endswith(".rs"):
             is_offered = each.line_text.lstrip().startswith("pub ") and bool(resolver.nearest(each.path, "lib.rs"))
-        elif not each.path.endswith((".py", ".go")) and (manifest := resolver.nearest(each.path, "package.json")):
+        elif each.path.endswith(".py"):
+            is_offered = is_public_python_module(head, each.path)
+        elif not each.path.endswith(".go") and (manifest := resolver.nearest(each.path, "package.json")):
             inner = _stem(each.path.removeprefix(manifest.removesuffix("package.json")))
             is_offered = any(
                 inner.startswith(it[:-1]) if it[-1:] == "*" else inner == it for it in entry_patterns(manifest)
