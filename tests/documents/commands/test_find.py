@@ -96,6 +96,64 @@ def test_a_workspace_runs_the_packages_that_a_change_can_break(repo):
     assert folders_run_for(found, "tsconfig.json") == ["p/app", "p/core", "p/lone"]
 
 
+@pytest.mark.parametrize(
+    ("files", "manager", "install", "verify"),
+    [
+        (
+            PYTEST | {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test.dependencies]\npytest = '*'"},
+            "pip install poetry",
+            "python3 -m venv .venv && poetry install --with test",
+            "poetry run python -m pytest",
+        ),
+        (
+            PYTEST | {"pdm.lock": "", "pyproject.toml": "[project]\n[tool.pdm.dev-dependencies]\ntest = ['pytest']"},
+            "pip install pdm",
+            "python3 -m venv .venv && pdm install -G test",
+            "pdm run python -m pytest",
+        ),
+        (
+            package({"test": "jest"}, devDependencies={"jest": "1"}) | {"yarn.lock": "# yarn lockfile v1"},
+            "~/.local yarn",
+            "yarn install --frozen-lockfile",
+            "yarn test",
+        ),
+        (
+            package({"test": "jest"}, devDependencies={"jest": "1"}, packageManager="yarn@4.5.0+sha224.ab")
+            | {"yarn.lock": "__metadata:"},
+            "@yarnpkg/cli-dist@4.5.0",
+            "yarn install --immutable",
+            "yarn test",
+        ),
+    ],
+)
+def test_a_lock_file_chooses_the_manager_that_installs_and_runs(repo, files, manager, install, verify):
+    found = find_commands(Policy(), repo.snapshot(files), [])
+    assert manager in runs(found.setup)[0]
+    assert (runs(found.setup)[1:], runs(found.verify)) == ([install], [verify])
+
+
+def test_a_uv_workspace_is_installed_once_and_runs_the_members_that_a_change_can_break(repo):
+    root = "[tool.uv.workspace]\nmembers = ['p/*']\n[dependency-groups]\ndev = ['pytest']"
+    files = {"uv.lock": "", "pyproject.toml": root}
+    for name, uses in {"app": ["core"], "core": [], "lone": []}.items():
+        files[f"p/{name}/pyproject.toml"] = f"[project]\nname = '{name}'\ndependencies = {uses}"
+        files[f"p/{name}/tests/test_{name}.py"] = "def test_a(): ..."
+    found = find_commands(Policy(), repo.snapshot(files), [])
+    assert [(each.step.cwd, each.step.run) for each in found.setup[1:]] == [(".", "uv sync --all-packages")]
+    assert folders_run_for(found, "p/core/a.py") == ["p/app", "p/core"]
+    assert folders_run_for(found, "uv.lock") == ["p/app", "p/core", "p/lone"]
+
+
+def test_a_cargo_workspace_is_fetched_once_and_runs_the_crates_that_a_change_can_break(repo):
+    files = {"Cargo.toml": "[workspace]\nmembers = ['p/*']"}
+    for name, uses in {"app": "core = { path = '../core' }", "core": "", "lone": ""}.items():
+        files[f"p/{name}/Cargo.toml"] = f"[package]\nname = '{name}'\n[dependencies]\n{uses}"
+    found = find_commands(Policy(), repo.snapshot(files), [])
+    assert [(each.step.cwd, each.step.run) for each in found.setup] == [(".", "cargo fetch")]
+    assert folders_run_for(found, "p/core/src/lib.rs") == ["p/app", "p/core"]
+    assert folders_run_for(found, "Cargo.lock") == ["p/app", "p/core", "p/lone"]
+
+
 def test_a_relative_import_ties_sibling_projects(repo):
     files = package({"test": "node --test"}, "api/") | package({"test": "node --test"}, "web/")
     found = find_commands(Policy(), repo.snapshot(files | {"web/src/a.js": "import '../../api/b.js'"}), [])
