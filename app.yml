@@ -1,4 +1,4 @@
-# The GitHub App's manifest, with the least permissions that it needs. docs/service.md says how to register it.
+# The GitHub App's manifest, with the least permissions that it needs. The page /setup registers it, with its own addresses.
 # With `contents: write` in place of `read`, verdictbot also resolves the threads of fixed findings.
 name: verdictbot
 description: A required check for pull requests that takes nothing on trust.

@@ -11,12 +11,19 @@ from config.errors import UsageError
 @env_file_option
 def command(workers: int) -> None:
     """Join a service as a worker, from any machine that reaches its Redis."""
-    from bot.service.startup import prepare
+    import structlog
+
+    from bot.service.startup import await_app, prepare
     from jobs.queue.connection import require_redis
 
     settings, github = prepare()
     require_redis(settings)
-    if missing := [name for name in github.missing if not name.endswith("WEBHOOK_SECRET")]:
+    if github.has_no_app:
+        structlog.get_logger().warning(
+            "waiting for /setup to register an App in this data folder", or_set=github.missing
+        )
+        await_app()
+    elif missing := [name for name in github.missing if not name.endswith("WEBHOOK_SECRET")]:
         raise UsageError(f"A worker acts as the App. Set {'; '.join(missing)}.")
 
     from bot.service.crew import run_crew

@@ -20,6 +20,7 @@ from config.settings.sandbox import SandboxSettings
 from config.settings.service import ServiceSettings
 
 _LOCK_WAIT_SECONDS = 2  # the children of a killed service need a moment to follow it
+_APP_POLL_SECONDS = 0.5
 
 
 def prepare() -> tuple[ServiceSettings, GitHubSettings]:
@@ -28,7 +29,7 @@ def prepare() -> tuple[ServiceSettings, GitHubSettings]:
     ModelSettings.load()
     SandboxSettings.load()
     if github.private_key or github.private_key_path:
-        _check_key(github)
+        check_key(github)
     os.environ[f"{PREFIX}DATA_DIR"] = str(settings.data_dir)
     for name in (f"{PREFIX}PRIVATE_KEY_PATH", "SSL_CERT_FILE", "GIT_SSL_CAINFO"):
         if path := os.environ.get(name):
@@ -41,6 +42,12 @@ def prepare() -> tuple[ServiceSettings, GitHubSettings]:
         raise UsageError(f"{PREFIX}DATA_DIR: cannot use {settings.data_dir}: {error.strerror}.") from None
     configure_logs(settings)
     return settings, github
+
+
+def await_app() -> None:
+    """Returns once there is an App: /setup may yet have to register it."""
+    while GitHubSettings.load().has_no_app:
+        time.sleep(_APP_POLL_SECONDS)
 
 
 def lock_data_dir(data_dir: Path) -> None:
@@ -60,6 +67,16 @@ def lock_data_dir(data_dir: Path) -> None:
             return
 
 
+def is_served(data_dir: Path) -> bool:
+    """Whether a `serve` with a private Redis is using the folder."""
+    try:
+        with (data_dir / "serve.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def listen(host: str, port: int) -> socket.socket:
     try:
         family, _, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
@@ -74,7 +91,7 @@ def listen(host: str, port: int) -> socket.socket:
     return socket.socket(family, socket.SOCK_STREAM, protocol, bound.detach())
 
 
-def _check_key(github: GitHubSettings) -> None:
+def check_key(github: GitHubSettings) -> None:
     try:
         key = load_pem_private_key(github.read_private_key().encode(), None, unsafe_skip_rsa_key_validation=True)
     except (ValueError, TypeError, UnsupportedAlgorithm):

@@ -1,15 +1,18 @@
 """`verdictbot serve`: Redis, the web process and the crew, under one supervisor."""
 
 import os
+import secrets
 import socket
 from contextlib import ExitStack
 
 import structlog
 
 from bot.service.private_redis import socket_url, start_redis
-from bot.service.startup import listen, lock_data_dir, prepare
+from bot.service.startup import await_app, listen, lock_data_dir, prepare
 from bot.service.supervisor import Child, Supervisor
 from config.settings.base import PREFIX
+from config.settings.github import GitHubSettings
+from config.settings.registration import registration_path
 from jobs.queue.connection import require_redis
 
 log = structlog.get_logger()
@@ -30,26 +33,41 @@ def serve(host: str, port: int, workers: int) -> None:
         if not settings.redis_url:
             start_redis(supervisor, settings.data_dir / "redis", url)
             log.info("private Redis ready", url=url)
-        supervisor.start(Child("web", lambda: _web(listener)))
-        if github.missing:
-            log.warning("webhooks are refused until these are set", variables=github.missing)
-        elif workers:
+        # A file that is there but not in use holds another App's only key, which setup must not replace.
+        token = (
+            secrets.token_hex(24) if github.has_no_app and not registration_path(settings.data_dir).exists() else None
+        )
+        supervisor.start(Child("web", lambda: _web(listener, token)))
+        if workers and (token or not github.missing):
             supervisor.start(Child("crew", lambda: _crew(workers), settings.drain_seconds + _CREW_GRACE_SECONDS))
-        name = f"[{host}]" if ":" in host else host
-        log.info("listening", url=f"http://{name}:{listener.getsockname()[1]}")
+        _announce(github, host, listener.getsockname()[1], token)
         supervisor.watch()
+
+
+def _announce(github: GitHubSettings, host: str, port: int, setup_token: str | None) -> None:
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    if github.missing:
+        log.warning("webhooks are refused until these are set", variables=github.missing)
+    elif not github.public_url:
+        log.info(f"checks will not link to their runs' pages until {PREFIX}PUBLIC_URL is set")
+    log.info("listening", url=url)
+    if setup_token:
+        own = f"http://localhost:{port}" if host in ("0.0.0.0", "::") else url
+        link = f"{github.public_url or own}/setup?token={setup_token}"
+        log.warning("no App yet; to register one, open this link", url=link)
 
 
 # Each child imports what it needs once it is forked, which keeps the SDKs and the engine out of the web process.
 
 
-def _web(listener: socket.socket) -> None:
+def _web(listener: socket.socket, setup_token: str | None) -> None:
     from bot.web.app import run_web
 
-    run_web(listener)
+    run_web(listener, setup_token)
 
 
 def _crew(workers: int) -> None:
+    await_app()
     from bot.service.crew import run_crew
 
     run_crew(workers)

@@ -16,7 +16,7 @@ from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
 from bot.web.events import Entries, entries_for
-from bot.web.state import state_of
+from bot.web.state import State, state_of
 from jobs.queue.agenda import Agenda
 from jobs.queue.tasks import Lane
 
@@ -31,6 +31,16 @@ log = structlog.get_logger()
 @router.post("/webhook")
 async def receive(request: Request) -> JSONResponse:
     state = state_of(request)
+    try:
+        answer = await _answer(state, request)
+    except HTTPException as refusal:
+        state.answers[refusal.status_code] += 1
+        raise
+    state.answers[answer.status_code] += 1
+    return answer
+
+
+async def _answer(state: State, request: Request) -> JSONResponse:
     if state.unconfigured or state.github.webhook_secret is None:
         raise HTTPException(503, state.unconfigured)
     body = await _signed_body(request, state.github.webhook_secret.get_secret_value())

@@ -1,13 +1,29 @@
 """Which GitHub to talk to, and as which App."""
 
+import re
 from pathlib import Path
+from typing import Self
 from urllib.parse import quote, urlsplit
 
 from pydantic import SecretStr, field_validator
 
 from config.errors import UsageError
-from config.settings.base import PREFIX, Settings
+from config.settings.base import PREFIX, Settings, StorageSettings
+from config.settings.registration import read_registration
 from config.text import decode
+
+_PUBLIC_URL = re.compile(
+    r"https?://([\w.-]{1,253}|\[[0-9a-f:.]{2,45}\])(:[0-9]{1,5})?(/[\w./~%-]{0,200})?", re.A | re.I
+)
+
+
+def clean_public_url(text: str) -> str:
+    """People paste it with no scheme, with a final slash, or as the webhook's address."""
+    url = (text.strip() if "://" in text else f"https://{text.strip()}").rstrip("/")
+    if not _PUBLIC_URL.fullmatch(url):
+        raise ValueError("must be the address at which GitHub reaches this service, such as https://bot.example.com")
+    scheme, _, rest = url.partition("://")
+    return f"{scheme.lower()}://{rest.removesuffix('/webhook')}"
 
 
 class GitHubSettings(Settings):
@@ -16,6 +32,25 @@ class GitHubSettings(Settings):
     private_key_path: Path | None = None
     webhook_secret: SecretStr | None = None
     github_url: str = "https://github.com"
+    public_url: str | None = None
+
+    @classmethod
+    def load(cls) -> Self:
+        """The environment wins over what /setup kept. Where it names another App or host, none of that is used."""
+        given = super().load()
+        if not given.missing and given.public_url:
+            return given
+        if (kept := read_registration(StorageSettings.load().data_dir)) is None:
+            return given
+        named = given.model_fields_set | ({"private_key"} if given.private_key_path else set())
+        if any(getattr(given, name) != getattr(kept, name) for name in named & {"app_id", "github_url"}):
+            return given
+        return given.model_copy(update={name: value for name, value in kept if name in cls.model_fields.keys() - named})
+
+    @field_validator("public_url")
+    @classmethod
+    def _own_address(cls, url: str | None) -> str | None:
+        return url and clean_public_url(url)
 
     @field_validator("github_url")
     @classmethod
@@ -35,6 +70,10 @@ class GitHubSettings(Settings):
             f"{PREFIX}WEBHOOK_SECRET": self.webhook_secret,
         }
         return [name for name, value in values.items() if not value]
+
+    @property
+    def has_no_app(self) -> bool:
+        return not (self.app_id or self.private_key or self.private_key_path or self.webhook_secret)
 
     @property
     def api_url(self) -> str:

@@ -37,6 +37,7 @@ class CheckWriter:
     app_id: int | None
     commit: str
     record: Callable[[Shown], None]
+    public_url: str | None = None  # where the runs' pages are
 
     def show(self, view: View, shown: Shown | None) -> None:
         """`shown` is what `look_up` gave."""
@@ -80,8 +81,10 @@ class CheckWriter:
         else:
             progress = {"status": "queued" if view.state == shown.status == "queued" else "in_progress"}
         output = CheckOutput(title=view.title, summary=view.summary, text=view.text, annotations=annotations)
+        page = f"{self.public_url}/runs/{view.run}" if self.public_url and view.run else None
         state = CheckState.model_validate(
-            {"output": output, "actions": view.actions, "external_id": shown.external_id, **progress}
+            {"output": output, "actions": view.actions, "external_id": shown.external_id, "details_url": page}
+            | progress
         )
         if shown.id is None:
             run = self.client.create_check_run(view.name, self.commit, state)

@@ -79,14 +79,8 @@ class Journal:
         self._end(verdict.verdict, verdict.usage, logs=fit(logs, MOST_LOG_CHARACTERS))
 
     def planned(self, reviews: Sequence[PlanReview]) -> None:
-        results = {review.result for review in reviews}
-        usage = Usage(
-            input_tokens=sum(review.usage.input_tokens for review in reviews),
-            output_tokens=sum(review.usage.output_tokens for review in reviews),
-            cost_usd=sum(review.usage.cost_usd for review in reviews),
-        )
-        worst = next((result for result in ("fail", "inconclusive") if result in results), "pass")
-        self._end(worst, usage, plans=tuple(reviews))
+        outcome = worst_plan(reviews).result if reviews else "inconclusive"
+        self._end(outcome, total_usage(reviews), plans=tuple(reviews))
 
     def failed(self, reason: str) -> None:
         """`reason` is shown to whoever has the run's link."""
@@ -104,13 +98,26 @@ class Journal:
 
     @property
     def _lifetime(self) -> int:
-        return self.agenda.settings.retention_days * 24 * 3600
+        settings = self.agenda.settings
+        return min(settings.run_page_days, settings.retention_days) * 24 * 3600
 
 
 def read(redis: Redis, run: str) -> tuple[Entry | None, list[Step]]:
     packed = redis.get(_key(run, "journal"))
     entry = Entry.model_validate_json(zlib.decompress(packed)) if isinstance(packed, bytes) else None
     return entry, [Step.model_validate_json(each) for each in redis.lrange(_key(run, "steps"), 0, -1)]
+
+
+def worst_plan(reviews: Sequence[PlanReview]) -> PlanReview:
+    return min(reviews, key=lambda review: ("fail", "inconclusive", "pass").index(review.result))
+
+
+def total_usage(reviews: Sequence[PlanReview]) -> Usage:
+    return Usage(
+        input_tokens=sum(review.usage.input_tokens for review in reviews),
+        output_tokens=sum(review.usage.output_tokens for review in reviews),
+        cost_usd=sum(review.usage.cost_usd for review in reviews),
+    )
 
 
 def fit(logs: Sequence[str], room: int) -> tuple[str, ...]:

@@ -1,26 +1,24 @@
 """Counters that all processes share through Redis. No label names a repository, an account or a run."""
 
+import time
+from collections import defaultdict
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, get_args
 
 from redis import Redis
 
-from jobs.contracts.verdict import Usage
+from jobs.contracts.plan import PlanResult
+from jobs.contracts.verdict import Usage, Verdict
+from jobs.github.api.models import RateLimit
 from jobs.queue.connection import PREFIX
 
 RunKind = Literal["review", "plan"]
 
+OUTCOMES = {"review": (*get_args(Verdict), "error"), "plan": (*get_args(PlanResult), "error")}
 DURATION_BOUNDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 _COUNTERS = f"{PREFIX}metrics:1"
-
-
-def count(redis: Redis, amounts: Mapping[tuple[str, ...], float]) -> None:
-    """Each key is a counter's name, followed by the values of its labels."""
-    with redis.pipeline() as steps:
-        for key, amount in amounts.items():
-            steps.hincrbyfloat(_COUNTERS, " ".join(key), amount)
-        steps.execute()
+_RATE_LIMITS = f"{PREFIX}rate-limits:1"
 
 
 def count_run(redis: Redis, kind: RunKind, outcome: str, seconds: float, usage: Usage) -> None:
@@ -33,4 +31,30 @@ def count_run(redis: Redis, kind: RunKind, outcome: str, seconds: float, usage: 
         ("tokens", "output"): usage.output_tokens,
         ("cost",): usage.cost_usd,
     }
-    count(redis, amounts)
+    with redis.pipeline() as steps:
+        for key, amount in amounts.items():
+            steps.hincrbyfloat(_COUNTERS, " ".join(key), amount)
+        steps.execute()
+
+
+def read_counters(redis: Redis) -> Mapping[tuple[str, ...], float]:
+    """By a counter's name, followed by the values of its labels. What was never counted is zero."""
+    counted = redis.hgetall(_COUNTERS).items()
+    return defaultdict(float, {tuple(_text(key).split()): float(amount) for key, amount in counted})
+
+
+def note_rate_limit(redis: Redis, installation: int, limit: RateLimit) -> None:
+    with redis.pipeline() as steps:
+        steps.hset(_RATE_LIMITS, str(installation), limit.model_dump_json())
+        steps.expire(_RATE_LIMITS, 3600)
+        steps.execute()
+
+
+def lowest_rate_limit(redis: Redis) -> int | None:
+    """None if no allowance that is still running has been seen."""
+    limits = map(RateLimit.model_validate_json, redis.hvals(_RATE_LIMITS))
+    return min((limit.remaining for limit in limits if limit.resets_at > time.time()), default=None)
+
+
+def _text(key: bytes | str) -> str:
+    return key.decode() if isinstance(key, bytes) else key

@@ -4,12 +4,35 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Self
 
+from pydantic import AliasPath, Field, SecretStr
+
 from config.settings.github import GitHubSettings
+from config.settings.registration import Registration
 from jobs.github.api.answers import parse
 from jobs.github.api.credentials import AppToken, FixedToken, InstallationToken
-from jobs.github.api.models import AppIdentity, Delivery, Installation
+from jobs.github.api.models import AppIdentity, Delivery, Installation, Resource, Text
 from jobs.github.api.repository import InstalledRepository, RepositoryClient
 from jobs.github.api.transport import Connection, Transport, path
+
+
+class InstallationGrant(Installation):
+    """What an account has agreed to, which lags behind the App's wishes until an owner accepts the change."""
+
+    account: str = Field("an enterprise", validation_alias=AliasPath("account", "login"))
+    html_url: str
+    permissions: dict[str, str]
+    suspended_at: str | None = None
+
+
+class _Hook(Resource):
+    url: Text = ""
+
+
+class _Conversion(Resource):
+    id: int
+    html_url: str
+    pem: SecretStr
+    webhook_secret: SecretStr | None = None
 
 
 class AppClient:
@@ -49,12 +72,33 @@ class AppClient:
     def identity(self) -> AppIdentity:
         return parse(AppIdentity, self._api.get("/app"))
 
+    def installations(self) -> list[InstallationGrant]:
+        return [parse(InstallationGrant, each) for each in self._api.items("/app/installations")]
+
+    def webhook_url(self) -> str:
+        return parse(_Hook, self._api.get("/app/hook/config")).url
+
     def deliveries(self) -> Iterator[Delivery]:
         """The last three days, newest first. Pages are fetched as they are read, so stop once you have enough."""
         return (parse(Delivery, each) for each in self._api.items("/app/hook/deliveries"))
 
     def redeliver(self, delivery_id: int) -> None:
         self._api.write("POST", path("app", "hook", "deliveries", delivery_id, "attempts"))
+
+
+def convert_manifest(settings: GitHubSettings, code: str, public_url: str) -> Registration:
+    """The last step of the manifest flow. The code works once."""
+    with closing(Connection(settings)) as connection:
+        answer = Transport(connection, FixedToken(None)).write("POST", path("app-manifests", code, "conversions"))
+    app = parse(_Conversion, answer)
+    return Registration(
+        html_url=app.html_url,
+        github_url=settings.github_url,
+        public_url=public_url,
+        app_id=app.id,
+        private_key=app.pem,
+        webhook_secret=app.webhook_secret,
+    )
 
 
 @contextmanager

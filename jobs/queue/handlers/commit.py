@@ -5,6 +5,7 @@ import structlog
 from jobs.github.checks import CheckWriter, Shown
 from jobs.github.views import View, worst_of
 from jobs.queue.context import Work
+from jobs.queue.metrics import note_rate_limit
 from jobs.queue.notes import Changed, Pressed, Showing
 from jobs.queue.records import Board
 
@@ -58,7 +59,10 @@ def _update_check(work: Work, name: str, view: View | None, views: dict[str, Vie
         if shown.status == "completed" and not shown.unsure:
             log.info("check concluded", check=name, conclusion=wanted.state, run=wanted.run)
 
-    writer = CheckWriter(work.client, work.services.github.app_id, work.task.ref, record)
+    github = work.services.github
+    writer = CheckWriter(work.client, github.app_id, work.task.ref, record, github.public_url)
     shown = writer.look_up(name, checks.get(name))
     if view or (shown and shown.status != "completed"):
         writer.show(wanted, shown)
+    if limit := work.client.rate_limit:
+        note_rate_limit(work.services.agenda.redis, work.task.repo.installation, limit)

@@ -28,7 +28,7 @@ def test_a_long_data_folder_works_a_second_service_is_refused_and_stopping_leave
         assert "Another `verdictbot serve`" in refusal("serve", "--port", "0", VERDICTBOT_DATA_DIR=data_dir)
         children = service.descendants()
         assert service.stop() == 0
-    assert len(children) == 2
+    assert len(children) == 3
     assert not any(map(is_running, children))
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
-from tests.fakes.github import access, rest, threads
+from tests.fakes.github import access, apps, rest, threads
 from tests.fakes.github.description import operations
 from tests.fakes.github.faults import HANG_UP
 from tests.fakes.github.records import RefusedError, Request
@@ -67,6 +67,8 @@ class Server(ThreadingHTTPServer):
             pushing = "git-receive-pack" in (git[3], request.query.get("service"))
             request.operation = "git/push" if pushing else "git/fetch"
             return partial(self._git, request, *git.groups())
+        if request.method == "POST" and apps.FORM.fullmatch(request.path):
+            return partial(apps.create_app, self.github, request)
         _read_api_request(request)
         if (request.method, request.path) == ("POST", "/api/graphql"):
             request.operation = "graphql"

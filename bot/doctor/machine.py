@@ -1,0 +1,74 @@
+"""Git, the sandbox, and the toolchains that really start inside it."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.doctor.diagnosis import Diagnosis
+from jobs.sandbox.base import Outcome, Run, Sandbox, SandboxError
+from jobs.sandbox.choose import default_sandbox
+from jobs.workspace.git import run_git
+from jobs.workspace.repository import Repository
+from jobs.workspace.snapshot import Snapshot
+
+_OLDEST_GIT = (2, 32)  # the first to take all its configuration from variables
+_VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){1,2}")
+_TOOLS = {"go": "version", "java": "-version"} | dict.fromkeys(
+    ("python3", "uv", "node", "npm", "cargo", "ruby", "make", "cc"), "--version"
+)
+_ASK = 'if command -v {0} >/dev/null; then said=$({0} {1} 2>&1); echo {0} $? $(echo "$said" | head -n 3); fi'
+_CURE = "Install what your repositories build with on the worker's PATH, or name an image in `sandbox.image`."
+
+
+def check_git() -> Iterator[Diagnosis]:
+    version = _version_in(run_git(["--version"], cwd=Path("/")).decode(errors="replace"))
+    if version and tuple(map(int, version.split("."))) >= _OLDEST_GIT:
+        yield Diagnosis("git", "ok", version)
+    else:
+        yield Diagnosis(
+            "git", "fail", f"Version {version} is too old.", "Install git {}.{} or newer.".format(*_OLDEST_GIT)
+        )
+
+
+def check_sandbox() -> Iterator[Diagnosis]:
+    sandbox = default_sandbox()
+    try:
+        sandbox.check()
+        outcome = _run_in(sandbox, "\n".join(_ASK.format(*each) for each in sorted(_TOOLS.items())))
+    except SandboxError as error:
+        yield Diagnosis("sandbox", "fail", "No command can run, so no review that has one can pass.", str(error))
+        return
+    yield Diagnosis("sandbox", "ok", "It passed its test of isolation.")
+    yield judge_toolchains(outcome)
+
+
+def judge_toolchains(outcome: Outcome) -> Diagnosis:
+    """Each line of the output has a program, its exit code, and what it said of its version."""
+    if outcome.stopped:
+        cure = "Check the VERDICTBOT_SANDBOX_* caps."
+        return Diagnosis("toolchains", "fail", f"Asking for their versions {outcome.stopped}.", cure)
+    rows = [words for line in outcome.output.splitlines() if len(words := line.split()) > 1 and words[0] in _TOOLS]
+    working = {name: _version_in(" ".join(said)) for name, code, *said in rows if code == "0"}
+    found = ", ".join(f"{name} {version}".strip() for name, version in working.items())
+    if broken := [name for name, code, *_ in rows if code != "0"]:
+        cure = "Add the folders that they need to VERDICTBOT_SANDBOX_SHOW, or put their own `bin` folders on PATH."
+        found = f"On PATH, but failing in the sandbox: {', '.join(broken)}. Working: {found or 'none'}."
+        return Diagnosis("toolchains", "warn", found, cure)
+    if not working:
+        return Diagnosis("toolchains", "warn", "The sandbox has no usual compiler or interpreter.", _CURE)
+    absent = ", ".join(sorted(_TOOLS.keys() - working.keys()))
+    return Diagnosis("toolchains", "ok", found + (f". Not there: {absent}." if absent else ""))
+
+
+def _run_in(sandbox: Sandbox, script: str) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder, Repository.create(Path(folder)) as repository:
+        tree = repository.git("mktree").decode().strip()
+        author = {"user.name": "verdictbot", "user.email": "verdictbot@localhost"}
+        commit = repository.git("commit-tree", tree, "-m", "Empty", config=author).decode().strip()
+        with sandbox.session(Snapshot(repository, commit)) as session:
+            return session.run(Run(script, timeout=120))
+
+
+def _version_in(text: str) -> str:
+    return found[0] if (found := _VERSION.search(text)) else ""

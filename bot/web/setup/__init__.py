@@ -1,0 +1,1 @@
+"""First start: registers the App by GitHub's manifest flow."""

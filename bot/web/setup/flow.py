@@ -1,0 +1,78 @@
+"""The three pages: choose, go to GitHub, and come back."""
+
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+
+import structlog
+from fastapi import Response
+
+from bot.web.pages import notice, page
+from bot.web.setup.choices import ChoiceError, Choices, is_local, same_secret, unseal
+from bot.web.state import State
+from config.manifest import read_manifest
+from config.settings.registration import read_registration
+
+log = structlog.get_logger()
+
+_CODE = re.compile(r"[\w-]{8,200}", re.ASCII)
+_CONVERSION_SECONDS = 120
+_registering = threading.Lock()
+
+
+def begin(state: State, form: Mapping[str, str], visited_url: str) -> Response:
+    if not (token := state.setup_token):
+        return _closed()
+    if not same_secret(form.get("token", ""), token):
+        return notice(403, "This is not the setup link", "`verdictbot serve` prints a new one each time it starts.")
+    github = state.github
+    guess = "" if is_local(visited_url) else visited_url.rstrip("/").replace("http://", "https://", 1)
+    choices = Choices.of(form, github.public_url or form.get("url", guess))
+    shared = {"token": token, "github_url": github.github_url, "fixed_url": bool(github.public_url)}
+    if "review" not in form:
+        return page("setup/choose", forms_to="'self'", choices=choices, problem="", **shared)
+    try:
+        choices = choices.checked(github.github_url)
+    except ChoiceError as error:
+        return page("setup/choose", 400, forms_to="'self'", choices=choices, problem=str(error), **shared)
+    return page(
+        "setup/create",
+        forms_to=f"{github.github_url} https:",  # GitHub may send the browser on to a single sign-on host
+        choices=choices,
+        manifest=choices.manifest(read_manifest()),
+        action=choices.form_url(github.github_url, token),
+        **shared,
+    )
+
+
+def finish(state: State, code: str, sealed: str) -> Response:
+    with _registering:
+        if not (token := state.setup_token):
+            return _closed()
+        public_url = unseal(sealed, token)
+        if public_url is None or not _CODE.fullmatch(code):
+            cure = "Open the link that `verdictbot serve` printed at its last start, and begin again."
+            return notice(403, "This did not come from the setup page", f"Nothing was stored. {cure}")
+        problem = _register(code, public_url)
+    if (app := read_registration(state.agenda.settings.data_dir)) is None:
+        log.error("the App was not registered", why=problem)
+        return notice(502, "The App's credentials did not arrive", problem)
+    log.info("App registered", app=app.app_id, install=f"{app.html_url}/installations/new")
+    return page("setup/done", app_url=app.html_url, problem=state.unconfigured)
+
+
+def _register(code: str, public_url: str) -> str:
+    command = [sys.executable, "-I", "-m", "bot.service.register"]
+    try:
+        done = subprocess.run(
+            command, input=f"{code}\n{public_url}", stdout=subprocess.PIPE, text=True, timeout=_CONVERSION_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return "GitHub did not answer in time. Reload this page to try again."
+    return done.stdout or "The service's log has the details."
+
+
+def _closed() -> Response:
+    return notice(404, "Setup is closed", "This service has its App's settings. `verdictbot doctor` checks them.")
