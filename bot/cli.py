@@ -13,7 +13,7 @@ from bot.options import env_file_option
 from config.errors import UsageError
 from jobs.report.escape import printable
 
-COMMANDS = ("review", "explain", "plan", "team", "serve", "worker", "schema")
+COMMANDS = ("review", "explain", "plan", "team", "serve", "worker", "doctor", "schema")
 
 EXIT_WRONG_CALL = 2
 EXIT_INCONCLUSIVE = 4
