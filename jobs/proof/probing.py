@@ -4,7 +4,6 @@ import json
 import posixpath
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cache
 from importlib import resources
 
@@ -48,9 +47,9 @@ def _probe(bench: Workbench, command: Command, orders: dict[str, object]) -> Tri
     session.put("probes.tar", archive(files))
     session.put("attach.sh", _probe_file("attach.sh"))
     session.take(_RESULTS)
-    attached = step.model_copy(update={"run": f'. "$VERDICTBOT_EXCHANGE/attach.sh"; {step.run}'})
-    run = bench.run(replace(command, step=attached), env={"VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", step.cwd)})
-    run = run.model_copy(update={"command": step.run, "tail": _OWN_LINE.sub("", run.tail).rstrip()})
+    env = {"VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", step.cwd)}
+    run = bench.run(command, env=env, prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ')
+    run = run.model_copy(update={"tail": _OWN_LINE.sub("", run.tail).rstrip(), "log": _OWN_LINE.sub("", run.log)})
     return read_trial(run, session.take(_RESULTS) or b"")
 
 

@@ -11,6 +11,7 @@ from config.settings.service import ServiceSettings
 from jobs.queue.agenda import Agenda
 from jobs.queue.connection import connect_to
 from jobs.queue.tasks import RECOVERY, Lane
+from jobs.sandbox.dependencies.cache import open_store
 from jobs.workspace.mirror import clean_mirrors
 
 log = structlog.get_logger()
@@ -42,6 +43,7 @@ def _clean_forever(settings: ServiceSettings) -> NoReturn:
         try:
             idle_seconds = settings.retention_days * 24 * 3600
             clean_mirrors(settings.data_dir, most_bytes=settings.git_cache_mb << 20, idle_seconds=idle_seconds)
+            open_store().clean()
         except OSError:
-            log.exception("could not clean the git caches")
+            log.exception("could not clean the caches")
         time.sleep(_CLEANING_SECONDS)

@@ -121,7 +121,9 @@ def prepare(footing: Footing) -> Brief:
         )
     criteria = tuple({each.id: each for each in (*stated.criteria, *_criteria_of(handover))}.values())
     brief = _with_commands(footing, change, handover, criteria)
-    read = Observations(undecided=(*request.gaps, *stated.undecided), notes=stated.notes)
+    is_empty = not change.files and not _is_diagnosis(handover)
+    notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
+    read = Observations(undecided=(*request.gaps, *stated.undecided), notes=notes)
     allowed = handover.spec.allowed_paths if handover else ()
     return replace(
         brief,
@@ -168,7 +170,7 @@ def _with_commands(footing: Footing, change: Change, handover: Handover | None, 
     setup = tuple(each for each in found.setup if also or is_touched(each.step.paths, changed))
     rerun = sum(duty.claimed_exit is not None for duty in duties)
     notes = [*found.notes, *([_unchecked_claims(claimed, duties)] if rerun < len(claimed) else [])]
-    observations = Observations(undecided=_gaps(found, duties, footing.policy, handover), notes=tuple(notes))
+    observations = Observations(undecided=_gaps(found, duties, footing), notes=tuple(notes))
     return Brief(footing, change, setup, duties, observations, handover, criteria=tuple(criteria))
 
 
@@ -187,8 +189,10 @@ def _unchecked_claims(claimed: Sequence[str], duties: Sequence[Duty]) -> str:
     return f"The WorkerReport also lists {shorten(listed, 400)}; the TaskSpec does not, and that was not re-run."
 
 
-def _gaps(found: Commands, duties: Sequence[Duty], policy: Policy, handover: Handover | None) -> tuple[Undecided, ...]:
+def _gaps(found: Commands, duties: Sequence[Duty], footing: Footing) -> tuple[Undecided, ...]:
     """A command that only a criterion brings cannot stand in for the project's verification."""
-    if policy.verify is None and not any(duty.verifies for duty in duties):
+    entries = [duty.entry for duty in duties if duty.verifies]
+    if footing.policy.verify is None and not entries:
         return (_NO_COMMANDS,)
-    return (_NO_TEST_COMMAND,) if found.misses_tests and not handover else ()
+    kinds = (footing.kinds.of(each.step.run, each.step.cwd) for each in entries if isinstance(each, Command))
+    return (_NO_TEST_COMMAND,) if found.misses_tests and not any("test" in each for each in kinds) else ()

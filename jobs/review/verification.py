@@ -16,6 +16,7 @@ Runner = Callable[[Command], CommandRun]
 Blame = Literal["change", "base", "behind", "missing-program", "unknown"]
 
 _NOT_FOUND = 127
+_UNREAD = "it is another app's check, which cannot be read from here"
 _BLAMES: dict[Blame, tuple[str, str]] = {
     "change": ("It passes on the base.", "Run it on this commit, and mend what fails."),
     "base": (
@@ -45,7 +46,7 @@ def attempt(duty: Duty, run: Runner) -> Attempt:
         skipped = {"result": "not_applicable", "note": "the change touches none of its paths"}
         return Attempt(duty, _unrun(entry, "").model_copy(update=skipped))
     if isinstance(entry, ExternalCheck):
-        return Attempt(duty, _unrun(entry, "it is another app's check, which cannot be read from here"))
+        return Attempt(duty, _unrun(entry, _UNREAD))
     retries = entry.step.retries if duty.claimed_exit is None and not duty.must_be_claimed else 0
     last, failed_tries = run(entry), 0
     while last.result == "fail" and failed_tries < retries:
@@ -59,6 +60,10 @@ def _unrun(entry: Command | ExternalCheck, why: str) -> CommandRun:
     return CommandRun(command=entry.name, exit=None, result="undecided", note=f"not re-run: {why}", source=entry.source)
 
 
+def is_unread_check(run: CommandRun) -> bool:
+    return run.result == "undecided" and run.note == f"not re-run: {_UNREAD}"
+
+
 def assign_blame(attempts: Sequence[Attempt], bench: Workbench, base: Snapshot, target: Snapshot) -> list[Attempt]:
     """Try what failed on the merge base, and what fails there too on the target branch."""
     failed = [at for at, each in enumerate(attempts) if each.run.result == "fail" and each.duty.verifies]
@@ -67,7 +72,8 @@ def assign_blame(attempts: Sequence[Attempt], bench: Workbench, base: Snapshot, 
     still = [at for at in failed if on_base[at].result == "fail"]
     on_target = on_base if target.commit == base.commit else _repeat(attempts, still, bench, target)
     blames = {at: blame_for(on_head[at], on_base[at], on_target.get(at)) for at in failed}
-    return [_blamed(each, blames[at]) if at in blames else each for at, each in enumerate(attempts)]
+    missing = bench.missing_content if failed else None
+    return [_blamed(each, blames[at], missing) if at in blames else each for at, each in enumerate(attempts)]
 
 
 def _repeat(
@@ -90,12 +96,14 @@ def blame_for(head: CommandRun, base: CommandRun, target: CommandRun | None) -> 
     return "missing-program" if head.exit == base.exit == _NOT_FOUND else "base"
 
 
-def _blamed(each: Attempt, blame: Blame) -> Attempt:
-    if blame != "missing-program":
+def _blamed(each: Attempt, blame: Blame, missing_content: Undecided | None) -> Attempt:
+    """What fails everywhere for want of a program or of files is nobody's fault, and shows nothing."""
+    if blame == "missing-program":
+        note = "a program that it needs is missing (exit 127), on the base too. Install it in `setup`, or on the worker"
+    elif blame == "base" and missing_content:
+        note = f"it fails on the base too. {missing_content.reason.removesuffix('.')}"
+    else:
         return replace(each, blame=blame)
-    note = (
-        "a program that it needs was not found (exit 127), on the base too. Install it under `setup`, or on the worker"
-    )
     return replace(each, run=each.run.model_copy(update={"result": "undecided", "note": note}), blame=blame)
 
 
@@ -103,9 +111,11 @@ def gaps_in(attempts: Sequence[Attempt], obstacle: Undecided | None) -> Observat
     """One obstacle explains every command that it kept from starting."""
     if obstacle:
         return Observations(undecided=(obstacle,))
-    unfinished = (each.run for each in attempts if each.run.result == "undecided")
-    reasons = (f"`{shorten(run.command, 200)}` gave no result; {run.note}." for run in unfinished)
-    return Observations(undecided=tuple(Undecided(code="command-undecided", reason=reason) for reason in reasons))
+    return Observations(undecided=tuple(gap_of(each.run) for each in attempts if each.run.result == "undecided"))
+
+
+def gap_of(run: CommandRun) -> Undecided:
+    return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
 
 
 def faults_in(attempts: Sequence[Attempt]) -> Observations:

@@ -14,7 +14,7 @@ from config.text import plural
 from jobs.sandbox.base import Outcome
 
 MIB = 1024 * 1024
-TAIL_BYTES = 64 * 1024
+TAIL_BYTES = 1024 * 1024
 _WATCH_SECONDS = 0.1
 
 Watch = Callable[[int], str | None]

@@ -91,12 +91,13 @@ class Workbench:
             return Undecided(code="no-checkout", reason=f"Nothing was run: git cannot check the commit out ({error}).")
         return None
 
-    def run(self, command: Command, *, env: Mapping[str, str] | None = None) -> CommandRun:
+    def run(self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "") -> CommandRun:
+        """`prelude` is shell code of our own that runs first, and is shown nowhere."""
         if self.obstacle:
             return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
         self._recipe.progress(f"Running {shorten(command.step.run, 70)}")
         try:
-            return self._run(self.session, command, env=env)
+            return self._run(self.session, command, env=env, prelude=prelude)
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
@@ -142,12 +143,18 @@ class Workbench:
         return run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
 
     def _run(
-        self, session: Session, command: Command, *, env: Mapping[str, str] | None = None, network: bool = False
+        self,
+        session: Session,
+        command: Command,
+        *,
+        env: Mapping[str, str] | None = None,
+        prelude: str = "",
+        network: bool = False,
     ) -> CommandRun:
         step, policy = command.step, self._recipe.policy
         outcome = session.run(
             Run(
-                script=_stop_at_first_failure(step.run),
+                script=prelude + _stop_at_first_failure(step.run),
                 timeout=step.timeout or policy.timeout,
                 cwd=step.cwd,
                 env={**policy.env, "VERDICTBOT_BASE": self._recipe.base, **(env or {})},
@@ -163,6 +170,7 @@ class Workbench:
             result="undecided" if outcome.exit is None else "fail" if outcome.exit else "pass",
             note=outcome.stopped and f"stopped: {outcome.stopped}",
             tail=_tail(outcome.output),
+            log=outcome.output,
             seconds=round(outcome.seconds, 2),
         )
 

@@ -160,3 +160,12 @@ def test_a_gate_check_blocks_only_where_it_is_required(repo, review, level, exit
     repo.write({"a": "12345"})
     result = review()
     assert (result.exit, result.gate["success-metrics"]) == (exit_code, shown)
+
+
+def test_a_failure_for_want_of_lfs_content_is_not_the_authors(repo, review):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 4\n"
+    repo.commit({POLICY: "verify: [grep -q data big.bin]", ".gitattributes": "*.bin filter=lfs\n", "big.bin": pointer})
+    repo.write({"a": "1"})
+    result = review()
+    assert (result.exit, result.rules) == (4, [])
+    assert "lfs: true" in result.json["undecided"][0]["reason"]
