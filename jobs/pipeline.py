@@ -16,6 +16,7 @@ from jobs.model.connect import Model, connect
 from jobs.proof.bugs.hunt import hunt_bugs
 from jobs.proof.claims import read_claims
 from jobs.proof.crosswise import Prover
+from jobs.proof.echoes import without_echoes
 from jobs.proof.tampering.find import find_tampering
 from jobs.review.brief import Brief, find_footing, prepare, prepare_commands_only
 from jobs.review.commands import plain_command
@@ -103,7 +104,7 @@ def _standard_branch(draft: Draft, brief: Brief, bench: Workbench, model: Model 
         draft.observed.append(bugs)
     proved = prover.prove()
     draft.proof = proved.proof
-    draft.observed.append(proved.observations)
+    draft.observed += [proved.observations, without_echoes(_tampering(brief), proved.observations, brief.change.head)]
 
 
 def _gate(
@@ -143,7 +144,7 @@ def _held(draft: Draft, brief: Brief) -> None:
     _read(draft, brief)
     unrun = partial(not_run, why="the commit is held")
     draft.verification = [attempt(duty, unrun).run for duty in brief.duties if duty.verifies]
-    draft.observed.append(Observations(undecided=(held,)))
+    draft.observed += [_tampering(brief), Observations(undecided=(held,))]
 
 
 def _bench(brief: Brief, sandbox: Sandbox | None, progress: Progress) -> Workbench:
@@ -164,18 +165,20 @@ def _bench(brief: Brief, sandbox: Sandbox | None, progress: Progress) -> Workben
 
 def _read(draft: Draft, brief: Brief) -> None:
     """What the diff shows by itself."""
-    footing, change = brief.footing, brief.change
+    change, policy = brief.change, brief.footing.policy
     if brief.handover:
         draft.observed.append(check_scope(change.files, brief.handover))
-    draft.observed += [
-        run_checklist(change, footing.policy, mentions=brief.authors_words, instructions=brief.instructions),
-        find_tampering(
-            change,
-            footing.policy,
-            trusted=footing.trusted,
-            commands=[duty.entry for duty in brief.duties if isinstance(duty.entry, Command)],
-            description=footing.request.description,
-            earlier_criteria=footing.request.earlier_criteria,
-            criteria=brief.criteria,
-        ),
-    ]
+    draft.observed.append(run_checklist(change, policy, mentions=brief.authors_words, instructions=brief.instructions))
+
+
+def _tampering(brief: Brief) -> Observations:
+    footing = brief.footing
+    return find_tampering(
+        brief.change,
+        footing.policy,
+        trusted=footing.trusted,
+        commands=[duty.entry for duty in brief.duties if isinstance(duty.entry, Command)],
+        description=footing.request.description,
+        earlier_criteria=footing.request.earlier_criteria,
+        criteria=brief.criteria,
+    )

@@ -14,6 +14,7 @@ from jobs.checklist.syntax.nodes import arguments, field_text, is_comment, line_
 from jobs.checklist.syntax.source import Source, read_source
 from jobs.checklist.syntax.testcases import TestCase, find_tests
 from jobs.proof.results import Key
+from jobs.proof.tampering.assertions import assertions_in, early_returns
 from jobs.workspace.snapshot import Snapshot
 
 _MAX_CALL_TOKENS = 50
@@ -122,6 +123,8 @@ class Written:
         """Whether this version checks nothing where `old` did. A call that `old` lacked may check in its place."""
         if _MUFFLER.search(" ".join(self.shape)) and not _MUFFLER.search(" ".join(old.shape)):
             return is_subsequence(old.shape, self.shape)
+        if self._early_returns > old._early_returns and is_subsequence(old.shape, self.shape):
+            return True
         steps = [each for each in statements(self.case.body) if not _TRIVIAL.fullmatch("".join(each.text().split()))]
         live = next((steps[:at] for at, each in enumerate(steps) if each.text().strip("; ") == "return"), steps)
         tokens = [token for each in live for token in _tokens(each)]
@@ -129,6 +132,11 @@ class Written:
         checks = any(_CHECK.search(token) for token in tokens if token.isidentifier())
         checked = not tokens or any(_CHECK.search(token) for token in old.shape if token.isidentifier())
         return checked and not checks and called <= set(old.shape) and self.shape != old.shape
+
+    @property
+    def _early_returns(self) -> int:
+        language = self.source.language
+        return len(early_returns(self.case, language, assertions_in(self.case, language)))
 
     def fit(self, key: Key) -> int:
         """How well a runner's name for a test fits this one; 0 if not at all."""

@@ -44,9 +44,9 @@ def test_a_run_past_its_time_is_stopped_and_keeps_its_output(either, runner):
 
 
 def test_only_the_tail_of_long_output_is_kept(either):
-    outcome = either.run(Run("seq 200000", 20))
+    outcome = either.run(Run("seq 400000", 20))
     assert (outcome.exit, len(outcome.output)) == (0, TAIL_BYTES)
-    assert outcome.output.endswith("\n200000\n")
+    assert outcome.output.endswith("\n400000\n")
 
 
 def test_files_go_in_and_out_through_the_exchange_once(either):
