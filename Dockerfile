@@ -9,8 +9,8 @@ RUN apt-get update \
 FROM python AS build
 COPY requirements/run.txt /source/requirements/
 RUN python3 -m venv /opt/verdictbot \
-    && /opt/verdictbot/bin/pip install --no-cache-dir --require-hashes -r /source/requirements/run.txt
-COPY pyproject.toml README.md /source/
+    && /opt/verdictbot/bin/pip install --no-cache-dir --no-deps --require-hashes -r /source/requirements/run.txt
+COPY app.yml pyproject.toml README.md /source/
 COPY bot /source/bot
 COPY config /source/config
 COPY jobs /source/jobs
