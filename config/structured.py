@@ -1,6 +1,7 @@
 """YAML and JSON as people write them, with the line of every key kept for error messages."""
 
 import json
+import re
 from dataclasses import dataclass, field
 
 import yaml
@@ -11,6 +12,12 @@ MAX_CHARACTERS = 256_000
 _MAX_VALUES = 50_000  # aliases can make a short file expand without bound
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+# What pasting brings along. The parser stumbles over these later on, and then blames something else.
+_PASTED = {
+    re.compile(r"^(?:```|~~~)"): "a Markdown code fence is no part of the file; remove it",
+    re.compile(r"^ *//"): "JSON has no comments, and those of YAML start with #",
+    re.compile(r"^[ -]*\xa0|^[^:#]*:\xa0"): "it has a no-break space, as from a web page; type a plain one",
+}
 
 
 class SyntaxFaultError(ValueError):
@@ -38,8 +45,7 @@ def parse_yaml(text: str) -> Parsed:
         node = yaml.compose(text, Loader=yaml.SafeLoader)
         parsed.value = None if node is None else _Reader(parsed.lines).read(node, ())
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise SyntaxFaultError(_with_hint(error.problem or "not valid YAML"), line) from None
+        raise _explained(error, text) from None
     except yaml.YAMLError as error:
         raise SyntaxFaultError(str(error).split("\n")[0]) from None
     except RecursionError:
@@ -62,6 +68,15 @@ def dotted(location: Location) -> str:
 def _refuse_oversized(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise SyntaxFaultError(f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+
+
+def _explained(error: yaml.MarkedYAMLError, text: str) -> SyntaxFaultError:
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    for number, words in enumerate(text.split("\n")[:line], 1):
+        for sign, cause in _PASTED.items():
+            if sign.match(words):
+                return SyntaxFaultError(cause, number)
+    return SyntaxFaultError(_with_hint(error.problem or "not valid YAML"), line)
 
 
 def _with_hint(problem: str) -> str:
