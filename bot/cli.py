@@ -1,5 +1,6 @@
 """The `verdictbot` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -40,6 +41,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # start-up makes many objects and little garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that throwaway trees are removed
     sys.exit(run(sys.argv[1:]))
 

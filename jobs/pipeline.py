@@ -13,7 +13,6 @@ from jobs.gate.adrs.check import check_adrs
 from jobs.gate.docs.check import check_docs
 from jobs.gate.metrics.check import check_metrics
 from jobs.model.connect import Model, connect
-from jobs.proof.bugs.hunt import hunt_bugs
 from jobs.proof.claims import read_claims
 from jobs.proof.crosswise import Prover
 from jobs.proof.echoes import without_echoes
@@ -100,6 +99,8 @@ def _standard_branch(draft: Draft, brief: Brief, bench: Workbench, model: Model 
     walk_criteria(draft, brief, runs, model, progress)
     draft.examined = _gate(brief, bench, runs, model, progress)
     if model:
+        from jobs.proof.bugs.hunt import hunt_bugs  # a review with no model need not load it
+
         bugs = hunt_bugs(model, brief.change, policy, instructions=brief.instructions, bench=bench, progress=progress)
         draft.observed.append(bugs)
     proved = prover.prove()
