@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 
 import structlog
-from jobs.sandbox.choose import default_sandbox
 from redis import RedisError
 
 from bot.service.supervisor import Child, Supervisor
@@ -16,10 +15,11 @@ from jobs.queue.perform import perform
 from jobs.queue.sweeper import sweep_forever
 from jobs.queue.worker import preload, work
 from jobs.sandbox.base import SandboxError
+from jobs.sandbox.choose import default_sandbox
 
 log = structlog.get_logger()
 
-_REVIEWERS_FOR_A_DESK = 4
+_REVIEWERS_FOR_A_DESK = 4  # and for a planner
 _LAST_WORDS_SECONDS = 5
 
 
@@ -27,10 +27,12 @@ def run_crew(reviewers: int) -> None:
     settings = ServiceSettings.load()
     _test_sandbox()
     preload()
-    desks = [Child("desk", partial(work, "desk"), grace=5) for _ in range(1 + reviewers // _REVIEWERS_FOR_A_DESK)]
+    few = range(1 + reviewers // _REVIEWERS_FOR_A_DESK)
+    desks = [Child("desk", partial(work, "desk"), grace=5) for _ in few]
     with Supervisor() as supervisor:
         supervisor.start(*desks, Child("sweeper", sweep_forever))
         supervisor.start(*(Child("worker", partial(work, "reviews"), settings.drain_seconds) for _ in range(reviewers)))
+        supervisor.start(*(Child("planner", partial(work, "plans"), settings.drain_seconds) for _ in few))
         supervisor.watch()
     _publish_last_results(Agenda(connect_to(settings), settings))
 

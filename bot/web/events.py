@@ -8,7 +8,8 @@ from pydantic import AliasPath, AwareDatetime, Field
 from jobs.contracts.base import Value
 from jobs.github.api.models import Account, Author, Text
 from jobs.github.markers import PREFIX
-from jobs.queue.notes import Changed, Commented, Dequeued, Enqueued, IssueEdited, Note, Person, Pressed
+from jobs.github.views import PLAN_CHECK, check_name
+from jobs.queue.notes import Changed, CheckMoved, Commented, Dequeued, Enqueued, IssueEdited, Note, Person, Pressed
 from jobs.queue.tasks import Kind, Repo, Task
 
 Entries = list[tuple[Task, Note]]
@@ -16,6 +17,7 @@ Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 Id = Annotated[int, Field(gt=0, lt=2**63)]
 
 _BUTTONS = ("rerun", "review", "cancel")
+_OWN_CHECKS = (check_name("enforce"), check_name("observe"), PLAN_CHECK)
 
 
 class Named(Value):
@@ -95,15 +97,20 @@ class ReviewCommentEvent(RepositoryEvent):
 
 
 class CheckRunEvent(RepositoryEvent):
+    action: str
+    name: Text = Field("", validation_alias=AliasPath("check_run", "name"))
     sender: Account
     head: Sha = Field(validation_alias=AliasPath("check_run", "head_sha"))
     external_id: Text = Field("", validation_alias=AliasPath("check_run", "external_id"))
     button: str = Field("rerun", validation_alias=AliasPath("requested_action", "identifier"))
 
     def entries(self) -> Entries:
+        if self.action in ("created", "completed"):
+            return [] if self.name in _OWN_CHECKS else [(self.task("check", self.head), CheckMoved(name=self.name))]
         kind, ref, *_ = (*self.external_id.split("/"), "")
-        subjects = (f"pull/{ref}",) if kind == "pull" and ref.isascii() and ref.isdigit() else ()
-        note = Pressed(button=self.button, by=_person(self.sender), head=self.head, subjects=subjects)
+        subjects = (f"pull/{ref}",) if kind in ("pull", "plan") and ref.isascii() and ref.isdigit() else ()
+        by = _person(self.sender)
+        note = Pressed(button=self.button, by=by, head=self.head, subjects=subjects, on_plan=kind == "plan")
         return [(self.task("commit", self.head), note)] if self.button in _BUTTONS else []
 
 
@@ -153,7 +160,7 @@ EVENTS: dict[str, tuple[type[Event], Collection[str]]] = {
     "issues": (IssueEvent, ("edited", "deleted", "transferred")),
     "issue_comment": (IssueCommentEvent, ("created",)),
     "pull_request_review_comment": (ReviewCommentEvent, ("created",)),
-    "check_run": (CheckRunEvent, ("rerequested", "requested_action")),
+    "check_run": (CheckRunEvent, ("rerequested", "requested_action", "created", "completed")),
     "check_suite": (CheckSuiteEvent, ("rerequested",)),
     "merge_group": (MergeGroupEvent, ("checks_requested", "destroyed")),
     "installation": (RemovalEvent, ("deleted",)),

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from config.text import shorten
+from config.text import shorten, split_lines
+from jobs.github.plan_command import path_and_focus
 
 _START = re.compile(r"/review(?=\s|$)", re.IGNORECASE)
 _ID = re.compile(r"`?([0-9a-f]{6})`?[,:]?", re.IGNORECASE)
 _LONGEST_REASON = 500
+_LONGEST_ANSWER = 4000
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Form:
 
 FORMS = {
     "review": Form("/review", "Reviews now. On a held fork, lets this one commit's code run"),
+    "plan": Form("/review plan [path] [focus]", "Reviews a plan, and proposes a revision"),
+    "answer": Form("/review answer <text>", "Answers the plan review's question"),
+    "apply": Form("/review apply", "Commits the plan's revision, or the update of the team's state"),
+    "continue": Form("/review continue", "Lifts the iteration guard for one more round", for_maintainers=True),
     "waive": Form("/review waive <id> <reason>", "Waives a finding until its code changes", "one", True, True),
     "confirm": Form("/review confirm <id>…", "Vouches for criteria that only a person can check", "many", False, True),
     "override": Form("/review override <reason>", "Passes the check for this commit, on record", "none", True, True),
@@ -40,6 +46,8 @@ class Command:
     verb: str
     ids: tuple[str, ...] = ()
     reason: str = ""
+    path: str | None = None
+    text: str | None = None  # a focus or an answer
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,28 @@ def parse_command(body: str, about: str | None = None) -> Command | Mistake | No
         nearest = get_close_matches(verb[:20], FORMS.keys() - {"review"}, n=1)
         guess = f"Did you mean `{FORMS[nearest[0]].usage}`?" if nearest else "`/review` alone starts a review."
         return Mistake(f"That is not a command. {guess} `/review help` lists them all.")
-    return _with_arguments(verb, words, about)
+    arguments = "".join(line.split(maxsplit=2)[2:])
+    if verb == "plan":
+        return _plan(arguments)
+    return _answer(arguments, line, body) if verb == "answer" else _with_arguments(verb, words, about)
+
+
+def _plan(arguments: str) -> Command | Mistake:
+    try:
+        path, focus = path_and_focus(arguments)
+    except ValueError as error:
+        return Mistake(str(error))
+    return Command("plan", path=path, text=focus)
+
+
+def _answer(start: str, line: str, body: str) -> Command | Mistake:
+    """It runs on to the end of the comment, or to a quotation, such as a mail program adds."""
+    lines = [each.rstrip() for each in split_lines(body.removeprefix("\ufeff"))]
+    after = next((at + 1 for at, each in enumerate(lines) if each.strip() == line.strip()), len(lines))
+    text = "\n".join([start, *takewhile(lambda each: not each.startswith(">"), lines[after:])]).strip()
+    if len(text) > _LONGEST_ANSWER:
+        return Mistake(f"An answer may have {_LONGEST_ANSWER:,} characters. Put more than that in the plan itself.")
+    return Command("answer", text=text) if text else Mistake(f"That command is written `{FORMS['answer'].usage}`.")
 
 
 def _with_arguments(verb: str, words: list[str], about: str | None) -> Command | Mistake:

@@ -1,7 +1,7 @@
 """Our comments on a pull request: one summary, one thread a finding, and answers to commands. None is posted twice."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -48,7 +48,7 @@ class Conversation(Value):
 
 
 class Correspondent:
-    """`record` is given the state before and after each write."""
+    """`record` is given the state before and after each write. Each `topic` has a summary and threads of its own."""
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class Correspondent:
         record: Callable[[Conversation], None],
         app_id: int | None,
         login: Callable[[], str],
+        topic: str = "",
     ) -> None:
         self._client = client
         self._pull = pull
@@ -65,6 +66,7 @@ class Correspondent:
         self._record = record
         self._app_id = app_id
         self._login = login
+        self._topic = topic
 
     def give_answers(self) -> None:
         for answer in self._state.answers:
@@ -76,14 +78,14 @@ class Correspondent:
             self._note(answers=self._state.answers[1:], unsure=self._state.unsure - {f"reply/{answer.to}"})
 
     def summarise(self, text: str) -> None:
-        body = marked("summary", text)
+        body = marked(f"{self._topic}summary", text)
         digest = hashlib.sha256(body.encode(errors="replace")).hexdigest()
         state = self._state
         if digest == state.summary_digest:
             return
         # Where the pull request has comments, one may be ours from before our records began.
         may_exist = state.summary_id is None and ("summary" in state.unsure or self._pull.comments > 0)
-        comment_id = self._own_comments.get("summary") if may_exist else state.summary_id
+        comment_id = self._own_comments.get(f"{self._topic}summary") if may_exist else state.summary_id
         if comment_id is None or not self._edit_summary(comment_id, body):
             self._note(summary_id=None, unsure=state.unsure | {"summary"})
             comment_id = self._client.create_comment(self._pull.number, body).id
@@ -91,17 +93,30 @@ class Correspondent:
 
     def open_threads(self, verdict: ReviewVerdict, in_diff: Collection[str]) -> None:
         """For the most severe findings that lie in the diff. The summary has the rest."""
-        wanted = [
-            each
+        wanted = {
+            each.id: _inline(each)
             for each in most_severe_first(verdict.findings)
             if each.id in in_diff and each.severity != "nit" and not each.waived
-        ]
+        }
+        self.post_threads(verdict.head, wanted)
+
+    def post_threads(self, head: str, wanted: Mapping[str, InlineComment]) -> None:
+        """`wanted` goes by finding, in order of importance."""
         if not self._without_thread(wanted):
             return
         if self._pull.review_comments > 0 or "threads" in self._state.unsure:
             self._adopt_threads()
         if findings := self._without_thread(wanted):
-            self._post_review(verdict.head, findings)
+            self._post_review(head, findings)
+
+    def mark_threads(self, standing: Collection[str], head: str) -> None:
+        """For findings that cannot be waived: all but these are fixed."""
+        if "threads" in self._state.unsure:
+            self._adopt_threads()
+        for finding_id, before in self._state.threads.items():
+            now: Standing = "open" if finding_id in standing else "fixed"
+            if before not in ("refused", now):
+                self._mark(finding_id, now, f"**Fixed** in {head[:7]}." if now == "fixed" else "")
 
     def update_threads(self, verdict: ReviewVerdict) -> None:
         """Mark what is fixed or waived, and unmark what has come back."""
@@ -115,9 +130,9 @@ class Correspondent:
                 continue
             now: Standing = "fixed" if finding is None else "waived" if finding.waived else "open"
             if now != standing:
-                if comment := self._own_threads.get(finding_id):
-                    self._mark(comment, finding, verdict.head)
-                self._note(threads={**self._state.threads, finding_id: now})
+                self._mark(
+                    finding_id, now, _remark(finding, verdict.head), finding_comment(finding) if finding else None
+                )
 
     def _reply(self, answer: Answer) -> None:
         marker = f"reply/{answer.to}"
@@ -139,43 +154,44 @@ class Correspondent:
             return False
         return True
 
-    def _without_thread(self, findings: list[Finding]) -> list[Finding]:
+    def _without_thread(self, wanted: Mapping[str, InlineComment]) -> list[tuple[str, InlineComment]]:
         room = MOST_OPEN_THREADS - sum(standing == "open" for standing in self._state.threads.values())
-        return list({each.id: each for each in findings if each.id not in self._state.threads}.values())[: max(room, 0)]
+        return [(name, each) for name, each in wanted.items() if name not in self._state.threads][: max(room, 0)]
 
     def _adopt_threads(self) -> None:
         threads = dict.fromkeys(self._own_threads, "open") | self._state.threads
         self._note(threads=threads, unsure=self._state.unsure - {"threads"})
 
-    def _post_review(self, head: str, findings: list[Finding]) -> None:
+    def _post_review(self, head: str, findings: list[tuple[str, InlineComment]]) -> None:
         self._note(unsure=self._state.unsure | {"threads"})
         standing: Standing = "open"
-        body = marked("review", f"Findings in {head[:7]}. The summary comment has the whole verdict.")
+        whole = "The scorecard has the whole review." if self._topic else "The summary comment has the whole verdict."
+        body = marked("review", f"Findings in {head[:7]}. {whole}")
+        comments = [each.model_copy(update={"body": self._opening(name, each.body)}) for name, each in findings]
         try:
-            self._client.create_review(self._pull.number, head, body, [_inline(each) for each in findings])
+            self._client.create_review(self._pull.number, head, body, comments)
         except UnprocessableError:
             if len(findings) > 1:  # GitHub does not say which line it refused
                 self._post_review(head, findings[: len(findings) // 2])
                 self._post_review(head, findings[len(findings) // 2 :])
                 return
             standing = "refused"
-        threads = self._state.threads | {each.id: standing for each in findings}
+        threads = self._state.threads | {name: standing for name, _ in findings}
         self._note(threads=threads, unsure=self._state.unsure - {"threads"})
 
-    def _mark(self, comment: ReviewComment, finding: Finding | None, head: str) -> None:
-        if finding is None:
-            said = comment.body.partition("\n")[2].split(_END_OF_STANDING, 1)[-1]
-            text = f"**Fixed** in {head[:7]}.{_END_OF_STANDING}{said}"
-        elif waiver := finding.waived:
-            text = (
-                f"**Waived** by {code(waiver.by)}: {prose(waiver.reason)}{_END_OF_STANDING}{finding_comment(finding)}"
-            )
-        else:
-            text = finding_comment(finding)
-        with suppress(NotFoundError, ForbiddenError):
-            self._client.edit_review_comment(comment.id, marked(f"finding/{finding_of(comment.body)}", text))
-            if self._client.granted().get("contents") == "write" and (thread := self._thread_ids.get(comment.id)):
-                self._client.resolve_thread(thread, resolved=finding is None or finding.waived is not None)
+    def _mark(self, finding_id: str, now: Standing, remark: str, said: str | None = None) -> None:
+        """Put `remark` above the thread's first comment, whose text stays unless `said` is given."""
+        if comment := self._own_threads.get(finding_id):
+            said = said or comment.body.partition("\n")[2].split(_END_OF_STANDING, 1)[-1]
+            text = f"{remark}{_END_OF_STANDING}{said}" if remark else said
+            with suppress(NotFoundError, ForbiddenError):
+                self._client.edit_review_comment(comment.id, self._opening(finding_id, text))
+                if self._client.granted().get("contents") == "write" and (thread := self._thread_ids.get(comment.id)):
+                    self._client.resolve_thread(thread, resolved=now != "open")
+        self._note(threads={**self._state.threads, finding_id: now})
+
+    def _opening(self, finding_id: str, text: str) -> str:
+        return marked(f"{self._topic}finding/{finding_id}", text)
 
     def _note(self, **changes: object) -> None:
         self._state = self._state.model_copy(update=changes)
@@ -195,7 +211,7 @@ class Correspondent:
 
     @cached_property
     def _own_threads(self) -> dict[str, ReviewComment]:
-        return {finding_id: each for each in self._own_review_comments if (finding_id := finding_of(each.body))}
+        return {name: each for each in self._own_review_comments if (name := finding_of(each.body, self._topic))}
 
     @cached_property
     def _thread_ids(self) -> dict[int | None, str]:
@@ -205,5 +221,10 @@ class Correspondent:
 def _inline(finding: Finding) -> InlineComment:
     assert finding.path
     assert finding.line
-    body = marked(f"finding/{finding.id}", finding_comment(finding))
-    return InlineComment(path=finding.path, line=finding.line, body=body)
+    return InlineComment(path=finding.path, line=finding.line, body=finding_comment(finding))
+
+
+def _remark(finding: Finding | None, head: str) -> str:
+    if finding is None:
+        return f"**Fixed** in {head[:7]}."
+    return f"**Waived** by {code(finding.waived.by)}: {prose(finding.waived.reason)}" if finding.waived else ""

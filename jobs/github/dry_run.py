@@ -12,7 +12,7 @@ from config.settings.github import GitHubSettings
 from jobs.github.api.app import AppClient, open_repository
 from jobs.github.api.errors import GitHubError, NotFoundError
 from jobs.github.api.repository import RepositoryClient
-from jobs.github.gather import Target, gather
+from jobs.github.gather import Target, TokenFor, gather, tokens_within
 from jobs.review.request import ReviewRequest
 from jobs.workspace.git import GitError
 
@@ -25,10 +25,11 @@ def pull_request_at(url: str) -> Iterator[ReviewRequest]:
     name, number = parse_url(url, settings.github_url)
     with ExitStack() as opened:
         try:
-            client = _client(opened, settings, name)
+            client, token_for = _client(opened, settings, name)
             pull = client.pull(number)
             data_dir = StorageSettings.load().data_dir
-            request = opened.enter_context(gather(Target.of(pull), client, settings, data_dir, pull.repository_id))
+            gathering = gather(Target.of(pull), client, settings, data_dir, pull.repository_id, token_for)
+            request = opened.enter_context(gathering)
         except NotFoundError:
             cure = "If it is private, set GH_TOKEN; with App credentials set, install the App on the repository."
             raise UsageError(f"Cannot find pull request {number} of {name}. {cure}") from None
@@ -50,9 +51,10 @@ def parse_url(url: str, github_url: str) -> tuple[str, int]:
     return match["name"], int(match["number"])
 
 
-def _client(opened: ExitStack, settings: GitHubSettings, name: str) -> RepositoryClient:
+def _client(opened: ExitStack, settings: GitHubSettings, name: str) -> tuple[RepositoryClient, TokenFor]:
     if settings.app_id and (settings.private_key or settings.private_key_path):
         app = opened.enter_context(AppClient(settings))
-        return app.repository(app.installation_of(name), name)
+        installation = app.installation_of(name)
+        return app.repository(installation, name), tokens_within(app, installation, name)
     token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-    return opened.enter_context(open_repository(settings, name, token))
+    return opened.enter_context(open_repository(settings, name, token)), lambda _: token

@@ -1,7 +1,7 @@
 """Fetches what a review needs of a pull request or a merge group: its commits, and the issues that it closes."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,12 +14,16 @@ from jobs.github.api.errors import ForbiddenError, NotFoundError
 from jobs.github.api.models import Issue, Pull
 from jobs.review.request import ReviewRequest
 from jobs.workspace.git import GitError
+from jobs.workspace.host import Host
 from jobs.workspace.mirror import Mirror, open_mirror
 
 if TYPE_CHECKING:  # the records here are read by the web process too, which must not load githubkit
+    from jobs.github.api.app import AppClient
     from jobs.github.api.repository import RepositoryClient
 
 MOST_ISSUES = 20
+
+TokenFor = Callable[[str], str | None]  # given `owner/name`, for its submodule or LFS files
 
 
 class Target(Value):
@@ -57,9 +61,30 @@ def linked_issues(target: Target, settings: GitHubSettings, repository: str) -> 
     return closed_issues(target.description, repository=repository, host_url=settings.github_url)
 
 
+def tokens_within(app: "AppClient", installation: int, repository: str) -> TokenFor:
+    """The App may serve other accounts too, and those are none of this repository's business."""
+
+    def token_for(name: str) -> str | None:
+        with suppress(NotFoundError):  # not installed there, so it is read as anyone may
+            if name.lower().partition("/")[0] == repository.lower().partition("/")[0]:
+                return app.repository(installation, name).git_token()
+        return None
+
+    return token_for
+
+
+def issue_name(reference: IssueReference, home: str) -> str:
+    return f"issue {'' if reference.repository == home else reference.repository}#{reference.number}"
+
+
 @contextmanager
 def gather(
-    target: Target, client: "RepositoryClient", settings: GitHubSettings, data_dir: Path, repository_id: int
+    target: Target,
+    client: "RepositoryClient",
+    settings: GitHubSettings,
+    data_dir: Path,
+    repository_id: int,
+    token_for: TokenFor,
 ) -> Iterator[ReviewRequest]:
     scope = scope_of(settings, repository_id)
     issues, gaps = _read_issues(linked_issues(target, settings, client.full_name), client.full_name, client.issue)
@@ -76,6 +101,7 @@ def gather(
             description=target.description,
             issues=issues,
             gaps=gaps,
+            origin=Host(settings.github_url, client.full_name, token_for, data_dir, scope),
         )
 
 
@@ -92,7 +118,7 @@ def _read_issues(
 ) -> tuple[tuple[Document, ...], tuple[Undecided, ...]]:
     documents, gaps = [], []
     for reference in references[:MOST_ISSUES]:
-        name = f"issue {'' if reference.repository == home else reference.repository}#{reference.number}"
+        name = issue_name(reference, home)
         try:
             issue = read(reference.number, reference.repository)
         except (NotFoundError, ForbiddenError):

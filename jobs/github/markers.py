@@ -16,7 +16,7 @@ def marker_of(body: str) -> str | None:
     return match[1] if match else None
 
 
-def finding_of(body: str) -> str | None:
+def finding_of(body: str, topic: str = "") -> str | None:
     """The id of the finding whose thread this comment opened."""
     kind, _, finding_id = (marker_of(body) or "").partition("/")
-    return finding_id if kind == "finding" else None
+    return finding_id if kind == f"{topic}finding" else None

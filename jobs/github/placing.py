@@ -20,26 +20,36 @@ class Placing(Value):
     blobs: dict[str, str] = Field(default_factory=dict)  # the id of each file that the change leaves in the head
 
 
-def place(verdict: ReviewVerdict, repository: Repository) -> Placing:
+def change_under(verdict: ReviewVerdict, repository: Repository) -> Change:
+    """With no files if it is too large, which the verdict says too."""
     base, head = Snapshot(repository, verdict.base), Snapshot(repository, verdict.head)
     try:
-        change = compare(base, head)
+        return compare(base, head)
     except ChangeTooLargeError:
-        change = Change(base, head, ())
+        return Change(base, head, ())
+
+
+def place(verdict: ReviewVerdict, change: Change) -> Placing:
+    head = change.head
     paths = {finding.path for finding in verdict.findings if finding.path and finding.line}
     lines = {path: split_lines(head.text(path) or "") for path in paths}
     return Placing(
-        in_diff=frozenset(each.id for each in verdict.findings if _is_in_diff(each, change, lines)),
+        in_diff=frozenset(each.id for each in verdict.findings if _is_in_diff(each, change)),
         code={each.id: _code_of(each, head, lines) for each in verdict.findings},
         blobs={file.path: head.entries[file.path].oid[:16] for file in change.files if file.path in head},
     )
 
 
-def _is_in_diff(finding: Finding, change: Change, lines: dict[str, list[str]]) -> bool:
-    file = change.by_path.get(finding.path or "")
-    if file is None or not finding.line or finding.line > len(lines[file.path]):
+def takes_comment(change: Change, path: str, first: int, last: int) -> bool:
+    """GitHub wants all of a comment's lines in one hunk of the diff."""
+    file = change.by_path.get(path)
+    if file is None or not 1 <= first <= last <= len(split_lines(change.new_text(file))):
         return False
-    return any(hunk.new.start - CONTEXT_LINES <= finding.line < hunk.new.stop + CONTEXT_LINES for hunk in file.hunks)
+    return any(hunk.new.start - CONTEXT_LINES <= first and last < hunk.new.stop + CONTEXT_LINES for hunk in file.hunks)
+
+
+def _is_in_diff(finding: Finding, change: Change) -> bool:
+    return takes_comment(change, finding.path or "", finding.line or 0, finding.line or 0)
 
 
 def _code_of(finding: Finding, head: Snapshot, lines: dict[str, list[str]]) -> str:

@@ -18,6 +18,7 @@ from jobs.report.wording import headline
 State = Literal["failure", "action_required", "cancelled", "queued", "in_progress", "success"]
 Link = Callable[[str, int | None], str]
 
+PLAN_CHECK = "verdictbot plan"
 MOST_BYTES = 60_000
 MOST_ANNOTATIONS = 200
 WORST_FIRST: tuple[State, ...] = ("failure", "action_required", "cancelled", "queued", "in_progress", "success")
@@ -104,7 +105,7 @@ def most_severe_first(findings: Sequence[Finding]) -> list[Finding]:
 
 def _label(view: View) -> str:
     kind, _, ref = view.subject.partition("/")
-    return f"#{ref}" if kind == "pull" else "a merge group"
+    return "a merge group" if kind == "group" else f"#{ref}"
 
 
 def _annotation(finding: Finding, blocks: bool) -> Annotation:

@@ -3,6 +3,7 @@
 import re
 
 from jobs.queue.acts import carried, in_force
+from jobs.queue.outcome import outcome_on
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.store import Store
 from jobs.review.request import Decisions
@@ -23,5 +24,5 @@ def _of_group(store: Store, run: Run, combined: Result | None) -> Decisions:
     case = store.load(Case, run.subject.beside("pull", named[1])) if named else None
     if combined is None or case is None or case.run is None:
         return Decisions()
-    alone = store.load(Result, case.run.id)
+    alone = outcome_on(store, case.run)
     return carried(in_force(case.acts, case.run.target, alone), alone.verdict if alone else None, combined.verdict)

@@ -9,7 +9,7 @@ from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.models import Pull
 from jobs.github.gather import Target
 from jobs.queue.notes import Changed, Commented, Note
-from jobs.queue.records import Case
+from jobs.queue.records import Case, Run
 
 _TICK = re.compile(r"\[[xX]\]")
 _UNTRACKED_SOURCE = re.compile(r"(description|issue \S*#\d+)(?![\w./-])|TaskSpec ")
@@ -21,9 +21,10 @@ def follow(case: Case, pull: Pull, notes: Sequence[Note]) -> Case:
     sightings = [note.at for note in notes if isinstance(note, Changed) and _change(note) == now and note.at]
     if _change(case) == now and case.since:
         sightings.append(case.since)
-    fits = case.run is not None and pull.is_open and _basis(case.run.target) == _basis(Target.of(pull))
     changes = {"head": pull.head_sha, "base_branch": pull.base_ref, "since": min([*sightings, pull.updated_at])}
-    return case.model_copy(update=changes | {"run": case.run if fits else None})
+    return case.model_copy(
+        update=changes | {"run": _fitting(case.run, pull), "plan_run": _fitting(case.plan_run, pull)}
+    )
 
 
 def saw_head(comment: Commented, before: Case, case: Case, notes: Sequence[Note]) -> bool:
@@ -47,6 +48,10 @@ def promised(earlier: Sequence[Criterion], verdict: ReviewVerdict) -> tuple[Crit
     waived = {finding.id for finding in verdict.findings if finding.waived}
     criteria = {each.id: each for each in (*earlier, *stated)}.values()
     return tuple(each for each in criteria if fingerprint("criteria-weakened", "", each.text) not in waived)
+
+
+def _fitting(run: Run | None, pull: Pull) -> Run | None:
+    return run if run and pull.is_open and _basis(run.target) == _basis(Target.of(pull)) else None
 
 
 def _change(of: Case | Changed) -> tuple[str | None, str | None]:

@@ -48,6 +48,14 @@ class Pressed(Noted):
     by: Person
     head: str
     subjects: tuple[str, ...] = ()  # those that GitHub's event names, such as pull/12
+    on_plan: bool = False  # the check is the plan review's
+
+
+class CheckMoved(Noted):
+    """Another app's check of this name has started or ended."""
+
+    kind: Literal["check-moved"] = "check-moved"
+    name: str
 
 
 class Enqueued(Noted):
@@ -65,6 +73,7 @@ class Dequeued(Noted):
 class Started(Noted):
     kind: Literal["started"] = "started"
     run: str
+    step: str = ""  # where given, the run had started before and has come this far
 
 
 class Showing(Noted):
@@ -75,6 +84,6 @@ class Showing(Noted):
     view: str | None
 
 
-Note = Changed | IssueEdited | Commented | Pressed | Enqueued | Dequeued | Started | Showing
+Note = Changed | IssueEdited | Commented | Pressed | CheckMoved | Enqueued | Dequeued | Started | Showing
 
 NOTE: TypeAdapter[Note] = TypeAdapter(Annotated[Note, Field(discriminator="kind")])

@@ -16,8 +16,10 @@ from jobs.github.api.errors import GitHubError, NotFoundError, RateLimitedError,
 from jobs.queue.agenda import Agenda, Claim, ClaimLostError
 from jobs.queue.connection import connect_to
 from jobs.queue.context import Services, Work
+from jobs.queue.handlers.awaiting import handle_check
 from jobs.queue.handlers.commit import handle_commit
 from jobs.queue.handlers.group import handle_group
+from jobs.queue.handlers.plan import handle_plan
 from jobs.queue.handlers.pull import handle_pull
 from jobs.queue.handlers.review import handle_review
 from jobs.queue.handlers.upkeep import handle_forget, handle_issue, handle_recover
@@ -31,10 +33,12 @@ HANDLERS: dict[Kind, Callable[[Work], float | None]] = {
     "pull": handle_pull,
     "group": handle_group,
     "commit": handle_commit,
+    "check": handle_check,
     "issue": handle_issue,
     "forget": handle_forget,
     "recover": handle_recover,
     "review": handle_review,
+    "plan": handle_plan,
 }
 
 PATIENCE_SECONDS = 120  # a finished review is worth keeping through a restart of Redis

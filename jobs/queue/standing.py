@@ -1,13 +1,18 @@
 """How a run stands, as a check shows it. Pure: the only way to green is an approving verdict or an override."""
 
+from config.text import shorten
 from jobs.contracts.findings import Decision
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.views import Link, State, View, check_name, plain_view, verdict_view
+from jobs.queue import plans
 from jobs.queue.records import Result, Run
 from jobs.report.escape import code, fence, prose
+from jobs.report.team import guard_question, task_table
+from jobs.review import awaited
 from jobs.review.decide import apply_decisions
 from jobs.review.request import Decisions
 
+_WAITING = {awaited.WAITING, plans.WAITING.code}
 _CURE = "Comment `/review` to try again. A maintainer can pass this commit with `/review override <reason>`."
 
 
@@ -25,26 +30,43 @@ def decided(run: Run, result: Result | None, decisions: Decisions) -> ReviewVerd
 
 def view_of(run: Run, result: Result | None, decisions: Decisions, link: Link) -> View:
     name = check_name(run.mode)
-    if result and (verdict := decided(run, result, decisions)):
-        view = verdict_view(name, verdict, link, held=result.held, footer=retry_note(result, verdict))
+    verdict = decided(run, result, decisions)
+    if verdict and _only_waits(verdict):
+        view = waiting_view(run, verdict)
+    elif verdict and result:
+        view = verdict_view(name, verdict, link, held=result.held, footer=footer_of(result, verdict))
     elif decisions.override:
         view = plain_view(name, *_overridden(decisions.override))
     else:
-        view = plain_view(name, *_without_verdict(run, result))
+        view = plain_view(name, *without_verdict(run, result))
     return view.model_copy(update={"run": run.id})
 
 
-def retry_note(result: Result, verdict: ReviewVerdict) -> str:
-    if result.retry_at is None or verdict.verdict != "inconclusive":
-        return ""
-    return f"\n\nThe model could not review this. The next try is at {result.retry_at:%H:%M:%S} UTC."
+def waiting_view(run: Run, verdict: ReviewVerdict) -> View:
+    reasons = [each.reason for each in verdict.undecided if each.code in _WAITING]
+    title, summary = shorten(reasons[0].removesuffix("."), 250), " ".join(map(prose, reasons[:50]))
+    return View(name=check_name(run.mode), state="in_progress", title=title, summary=summary, run=run.id)
+
+
+def footer_of(result: Result, verdict: ReviewVerdict) -> str:
+    """What follows the report, in the check and in the summary comment."""
+    team, parts = result.team, []
+    if team.guard and verdict.verdict != "approve":
+        parts.append(guard_question(team.guard[:3000]))
+    if team.tasks:
+        parts.append(f"#### Tasks\n\n{task_table(team.tasks)}")
+    if team.update:
+        parts.append(f"`/review apply` records this review in {' and '.join(map(code, team.update))}.")
+    if result.retry_at and verdict.verdict == "inconclusive":
+        parts.append(f"The model could not review this. The next try is at {result.retry_at:%H:%M:%S} UTC.")
+    return "".join(f"\n\n{part}" for part in parts)
 
 
 def failure_view(mode: str, reason: str) -> View:
     return plain_view(check_name(mode), *_failed(reason))
 
 
-def _without_verdict(run: Run, result: Result | None) -> tuple[State, str, str]:
+def without_verdict(run: Run, result: Result | None) -> tuple[State, str, str]:
     if run.cancelled_by:
         return "cancelled", "Cancelled", f"{code(run.cancelled_by)} cancelled this review. {_CURE}"
     if run.overdue:
@@ -55,8 +77,14 @@ def _without_verdict(run: Run, result: Result | None) -> tuple[State, str, str]:
     if result:
         return _failed(result.failure)
     if run.started_at:
-        return "in_progress", "Reviewing", f"Reviewing {run.target.head[:7]}."
+        return "in_progress", shorten(run.step, 250) or "Reviewing", f"Reviewing {run.target.head[:7]}."
     return "queued", "Waiting for a worker", f"{run.target.head[:7]} is in the queue."
+
+
+def _only_waits(verdict: ReviewVerdict) -> bool:
+    """Anything else that is wrong or unknown is said at once."""
+    codes = {each.code for each in verdict.undecided}
+    return verdict.verdict == "inconclusive" and bool(codes) and codes <= _WAITING
 
 
 def _failed(reason: str) -> tuple[State, str, str]:

@@ -4,18 +4,20 @@ from typing import Literal
 
 from jobs.contracts.base import Value
 
-# Each lane has workers of its own, so that an hour of tests never delays a comment or a check.
-Lane = Literal["desk", "reviews"]
-Kind = Literal["pull", "group", "commit", "issue", "forget", "recover", "review"]
+# Each lane has workers of its own, so that an hour of tests never delays a comment, nor a long plan review the tests.
+Lane = Literal["desk", "reviews", "plans"]
+Kind = Literal["pull", "group", "commit", "check", "issue", "forget", "recover", "review", "plan"]
 
 LANES: dict[Kind, Lane] = {
     "pull": "desk",
     "group": "desk",
     "commit": "desk",
+    "check": "desk",
     "issue": "desk",
     "forget": "desk",
     "recover": "desk",
     "review": "reviews",
+    "plan": "plans",
 }
 
 

@@ -15,6 +15,14 @@ from jobs.github.commands import FORMS, Command, Mistake, help_text, parse_comma
         ("/review waive `F3A91C`: it is `optional`", Command("waive", ("f3a91c",), "it is `optional`")),
         ("/review confirm c07b2e, 00aa11 c07b2e", Command("confirm", ("c07b2e", "00aa11"))),
         ("/review\u00a0override  the till\tis down", Command("override", (), "the till is down")),
+        ("/review plan", Command("plan")),
+        ("/review plan ./docs/plans/ the `rollback`", Command("plan", path="docs/plans", text="the `rollback`")),
+        ("/review plan `My plans\\a b.MD`", Command("plan", path="My plans/a b.MD")),
+        ("/review PLAN error  handling", Command("plan", text="error handling")),
+        (
+            "/review answer Bare metal,\r\n\r\nin two racks.\n> Asked",
+            Command("answer", text="Bare metal,\n\nin two racks."),
+        ),
     ],
 )
 def test_commands_are_read_as_people_type_them(body, command):
@@ -51,6 +59,21 @@ def test_quoted_fenced_and_hidden_text_is_no_command(body):
 )
 def test_a_malformed_command_is_a_mistake(rest):
     assert isinstance(parse_command(f"/review {rest}"), Mistake)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("../a.md", "docs/../../a.md", "docs\\..\\a.md", "..", "/etc/a.md", "https://example.invalid/a.md"),
+        *("--write", "`-o.md`", "a.md --focus speed", "x" * 1001),
+    ],
+)
+def test_a_plan_outside_the_repository_and_an_option_are_refused(rest):
+    assert isinstance(parse_command(f"/review plan {rest}"), Mistake)
+
+
+def test_an_answer_that_is_empty_or_too_long_is_refused():
+    assert all(isinstance(parse_command(f"/review answer {text}"), Mistake) for text in ("", "x" * 4001))
 
 
 def test_in_a_thread_the_id_may_be_left_out():

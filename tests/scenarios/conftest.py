@@ -63,10 +63,10 @@ def service(_world):
 def new_shop(github):
     """Makes a repository whose one command is `sh check.sh`. `policy` is added to its policy file."""
 
-    def make(policy="", files=None, *, account=None, **options):
-        name = f"{account or f'team-{next(_accounts)}'}/shop"
+    def make(policy="", files=None, *, account=None, name="shop", **options):
+        owner = account or f"team-{next(_accounts)}"
         policy_file = {".github/verdictbot.yml": SHOP[".github/verdictbot.yml"] + policy}
-        return github.create_repository(name, SHOP | policy_file | (files or {}), **options)
+        return github.create_repository(f"{owner}/{name}", SHOP | policy_file | (files or {}), **options)
 
     return make
 

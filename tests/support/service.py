@@ -10,11 +10,12 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 from redis import Redis, RedisError
 
 from jobs.queue.connection import PREFIX
-from jobs.queue.tasks import RECOVERY
+from jobs.queue.tasks import RECOVERY, Lane
 
 VERDICTBOT = str(Path(sys.executable).with_name("verdictbot"))
 
@@ -132,10 +133,8 @@ class Service:
     def tasks(self):
         """What is on the agenda, or None while Redis is away."""
         with suppress(RedisError), Redis.from_url(self.redis_url) as redis:
-            lanes = (
-                redis.pipeline().zrange(f"{PREFIX}lane:desk", 0, -1).zrange(f"{PREFIX}lane:reviews", 0, -1).execute()
-            )
-            return {key.decode() for lane in lanes for key in lane} - {RECOVERY.key}
+            keys = redis.zunion([f"{PREFIX}lane:{lane}" for lane in get_args(Lane)])
+            return {key.decode() for key in keys} - {RECOVERY.key}
 
     def records_of(self, repository):
         with Redis.from_url(self.redis_url) as redis:

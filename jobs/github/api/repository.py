@@ -1,7 +1,7 @@
 """What can be read and written in one repository. A method is one request, or one for each 100 items."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -40,6 +40,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 _REOPEN = "mutation($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_COMMIT = "mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(input: $input) { commit { oid } } }"
 _THREADS_AT = ("repository", "pullRequest", "reviewThreads")
 
 
@@ -92,10 +93,10 @@ class RepositoryClient:
         names = (repository or self.full_name).split("/")
         return parse(Issue, self._api.get(path("repos", *names, "issues", number)))
 
-    def file(self, name: str) -> bytes | None:
-        """A small file on the default branch. None if it is missing or no file."""
+    def file(self, name: str, commit: str | None = None) -> bytes | None:
+        """A small file, on the default branch unless a commit is given. None if it is missing or no file."""
         try:
-            found = self._api.get(self._route("contents", *name.split("/")))
+            found = self._api.get(self._route("contents", *name.split("/")) + (f"?ref={commit}" if commit else ""))
         except NotFoundError:
             return None
         return b64decode(found.get("content", "")) if isinstance(found, dict) and found.get("type") == "file" else None
@@ -161,6 +162,16 @@ class RepositoryClient:
     def resolve_thread(self, thread_id: str, *, resolved: bool = True) -> None:
         """Needs `contents: write`, and is a ForbiddenError without it."""
         self._api.graphql(_RESOLVE if resolved else _REOPEN, {"id": thread_id})
+
+    def commit(self, branch: str, parent: str, files: Mapping[str, str], title: str, body: str) -> None:
+        """Needs `contents: write`. `files` are in base64. GitHub refuses unless the branch is still at `parent`."""
+        commit = {
+            "branch": {"repositoryNameWithOwner": self.full_name, "branchName": branch},
+            "expectedHeadOid": parent,
+            "message": {"headline": title, "body": body},
+            "fileChanges": {"additions": [{"path": name, "contents": data} for name, data in files.items()]},
+        }
+        self._api.graphql(_COMMIT, {"input": commit})
 
     def _route(self, *segments: str | int) -> str:
         return path("repos", self._owner, self._name, *segments)

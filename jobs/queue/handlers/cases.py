@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Literal
 
 import structlog
 
 from jobs.github.api.errors import GitHubError, RateLimitedError
+from jobs.github.api.models import Pull
+from jobs.github.conversation import Answer
 from jobs.github.gather import Target
 from jobs.github.views import Link, View, linker
 from jobs.queue.context import Work
 from jobs.queue.notes import Showing, Started
+from jobs.queue.outcome import outcome_of
+from jobs.queue.plans import PlanOrder, wishes_after
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.standing import failure_view, is_pending
 from jobs.queue.store import new_run_id
@@ -19,94 +24,109 @@ log = structlog.get_logger()
 
 MOST_FAULTS = 4
 
+# The fields of a case that hold a run.
+Slot = Literal["run", "plan_run"]
+SLOTS: tuple[Slot, ...] = ("run", "plan_run")
+
 
 class Keeper:
     """One turn at a case. Changes to `case` count once they are settled or saved."""
 
     def __init__(self, work: Work) -> None:
         self.work = work
+        self.now = datetime.now(UTC)
         self.case = self._saved = work.store.load(Case, work.task) or Case()
         self._results: dict[str, Result | None] = {}
-        run = self.case.run
-        if run and any(isinstance(note, Started) and note.run == run.id for note in work.claim.notes):
-            self.change_run(started_at=datetime.now(UTC))
+        for note in work.claim.notes:
+            if isinstance(note, Started) and (slot := self.slot_of(note.run)):
+                self._change_run(slot, step=note.step, **({} if note.step else {"started_at": self.now}))
+        # What later commits inherit is taken over first: this turn may find that the head has moved.
+        if self.result and self.result.verdict:
+            self.change(iterations=self.result.team.iterations)
+        if self.plan_result and self.plan_result.plans:
+            self.change(wishes=wishes_after(self.plan_result.plans))
 
     @property
     def result(self) -> Result | None:
-        """Read once a turn, so that the check and the comments agree."""
-        if (run := self.case.run) is None:
-            return None
-        if run.id not in self._results:
-            self._results[run.id] = self.work.store.load(Result, run.id)
-        return self._results[run.id]
+        return self._result_of(self.case.run)
 
     @property
-    def is_pending(self) -> bool:
-        return self.case.run is not None and is_pending(self.case.run, self.result)
+    def plan_result(self) -> Result | None:
+        return self._result_of(self.case.plan_run)
+
+    @property
+    def outcome(self) -> Result | None:
+        """The result to show and to decide on."""
+        return outcome_of(self.case, self.result, self.plan_result, self.now)
 
     @property
     def link(self) -> Link:
         return linker(self.work.services.github.github_url, self.work.task.repo.name, self.case.head)
 
+    def slot_of(self, run_id: str) -> Slot | None:
+        return next((slot for slot in SLOTS if (run := _run_in(self.case, slot)) and run.id == run_id), None)
+
+    def is_running(self, slot: Slot = "run") -> bool:
+        run = _run_in(self.case, slot)
+        return run is not None and is_pending(run, self._result_of(run))
+
+    def is_outsider(self, pull: Pull) -> bool:
+        return pull.is_fork and self.case.released != pull.head_sha and not self.work.can_write(pull.author.login)
+
     def change(self, **changes: object) -> None:
         self.case = self.case.model_copy(update=changes)
 
-    def change_run(self, **changes: object) -> None:
-        assert self.case.run
-        self.change(run=self.case.run.model_copy(update=changes))
+    def answer(self, answer: Answer) -> None:
+        if self.work.policy.mode != "observe":
+            conversation = self.case.conversation
+            self.change(conversation=conversation.model_copy(update={"answers": (*conversation.answers, answer)}))
 
-    def begin_run(self, target: Target, *, outsider: bool = False) -> None:
+    def new_run(self, target: Target, *, outsider: bool = False, plan: PlanOrder | None = None) -> Run:
         work = self.work
-        deliveries = tuple(note.delivery for note in work.claim.notes if note.delivery)[-10:]
-        run_id, mode = new_run_id(work.task.repo), work.policy.mode
-        run = Run(
-            id=run_id,
+        return Run(
+            id=new_run_id(work.task.repo),
             subject=work.task,
             target=target,
-            mode=mode,
+            mode=work.policy.mode,
             outsider=outsider,
             earlier_criteria=self.case.criteria,
-            deliveries=deliveries,
+            iterations=self.case.iterations,
+            plan=plan,
+            deliveries=tuple(note.delivery for note in work.claim.notes if note.delivery)[-10:],
         )
-        self.change(run=run, head=target.head)
 
-    def cancel_run(self, login: str) -> None:
-        self.change_run(cancelled_by=login)
+    def begin_run(self, target: Target, *, outsider: bool = False) -> None:
+        self.change(run=self.new_run(target, outsider=outsider), head=target.head, reported={})
+
+    def cancel_run(self, login: str, slot: Slot = "run") -> None:
+        self._change_run(slot, cancelled_by=login)
 
     def save(self) -> None:
         self.work.save(self.case)
         self._saved = self.case
 
     def settle(self) -> float | None:
-        """Save the case, and make the agenda agree with it. Gives the seconds left until the run's deadline."""
-        left = self._seconds_left()
-        if left is not None and left <= 0:
-            self.change_run(overdue=True)
-            left = None
-        old, run = self._saved.run, self.case.run
-        if old and (run is None or run.id != old.id or run.is_stopped):
-            self.work.services.agenda.drop(old.task)
-        if run and (run != old or self.result is None):
-            self.work.save(run, run.id)
+        """Save the case, and make the agenda agree with it. Gives the seconds left until a run's deadline."""
+        left = soonest(*map(self._enforce_deadline, SLOTS))
+        pairs = [(_run_in(self._saved, slot), _run_in(self.case, slot)) for slot in SLOTS]
+        for old, run in pairs:
+            if old and (run is None or run.id != old.id or run.is_stopped):
+                self.work.services.agenda.drop(old.task)
+            if run and (run != old or self._result_of(run) is None):
+                self.work.save(run, run.id)
         self.save()
-        if run and not run.is_stopped and self.result is None:
-            self.work.tell(run.task)
-        if run and (old is None or old.id != run.id):
-            log.info("run queued", run=run.id, head=run.target.head)
+        for old, run in pairs:
+            if run and not run.is_stopped and self._result_of(run) is None:
+                self.work.tell(run.task)
+            if run and (old is None or old.id != run.id):
+                log.info("plan queued" if run.plan else "run queued", run=run.id, head=run.target.head)
         return left
 
     def show(self, view: View | None, commit: str | None = None) -> None:
-        """Put the view on the head's board, and take the last one off any other."""
-        task = self.work.task
-        commit = (commit or self.case.head) if view else None
-        if self.case.shown_on != commit:
-            if self.case.shown_on:
-                self.work.tell(task.beside("commit", self.case.shown_on), Showing(subject=task.name, view=None))
-            self.change(shown_on=commit)
-            self.save()
-        if view and commit:
-            packed = view.model_copy(update={"subject": task.name}).model_dump_json()
-            self.work.tell(task.beside("commit", commit), Showing(subject=task.name, view=packed))
+        self._show(self.work.task.name, "shown_on", view, commit or self.case.head)
+
+    def show_plan(self, view: View | None) -> None:
+        self._show(f"plan/{self.work.task.ref}", "plan_shown_on", view, self.case.head)
 
     @contextmanager
     def failing_in_the_open(self, commit: str) -> Iterator[None]:
@@ -121,11 +141,45 @@ class Keeper:
                 self.show(failure_view(self.work.last_policy.mode, public_reason(error)), commit)
             raise
 
-    def _seconds_left(self) -> float | None:
-        run = self.case.run
-        if run is None or run.started_at is None or not self.is_pending:
+    def _show(self, subject: str, field: str, view: View | None, commit: str) -> None:
+        """Put the view on the commit's board, and take the last one off any other."""
+        task, last, now = self.work.task, getattr(self.case, field), commit if view else None
+        if last != now:
+            if last:
+                self.work.tell(task.beside("commit", last), Showing(subject=subject, view=None))
+            self.change(**{field: now})
+            self.save()
+        if view and commit:
+            packed = view.model_copy(update={"subject": subject}).model_dump_json()
+            self.work.tell(task.beside("commit", commit), Showing(subject=subject, view=packed))
+
+    def _result_of(self, run: Run | None) -> Result | None:
+        """Read once a turn, so that the checks and the comments agree."""
+        if run and run.id not in self._results:
+            self._results[run.id] = self.work.store.load(Result, run.id)
+        return self._results[run.id] if run else None
+
+    def _change_run(self, slot: Slot, **changes: object) -> None:
+        run = _run_in(self.case, slot)
+        assert run
+        self.change(**{slot: run.model_copy(update=changes)})
+
+    def _enforce_deadline(self, slot: Slot) -> float | None:
+        run = _run_in(self.case, slot)
+        if run is None or run.started_at is None or not self.is_running(slot):
             return None
-        return self.work.services.settings.review_timeout - (datetime.now(UTC) - run.started_at).total_seconds()
+        left = self.work.services.settings.review_timeout - (self.now - run.started_at).total_seconds()
+        if left <= 0:
+            self._change_run(slot, overdue=True)
+        return left if left > 0 else None
+
+
+def soonest(*seconds: float | None) -> float | None:
+    return min((each for each in seconds if each is not None), default=None)
+
+
+def _run_in(case: Case, slot: Slot) -> Run | None:
+    return case.run if slot == "run" else case.plan_run
 
 
 def public_reason(error: Exception) -> str:

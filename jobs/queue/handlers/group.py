@@ -1,17 +1,16 @@
 """A merge group: the repository's commands on the combined commit, under its pull request's decisions."""
 
-import re
-
 from jobs.github.gather import Target
-from jobs.queue.acts import carried, in_force
+from jobs.github.views import View
 from jobs.queue.context import Work
-from jobs.queue.handlers.cases import Keeper
+from jobs.queue.decisions import decisions_on
+from jobs.queue.handlers.awaiting import look_at_checks, next_look, with_hopes
+from jobs.queue.handlers.cases import Keeper, soonest
 from jobs.queue.notes import Dequeued, Enqueued, Note, Pressed
-from jobs.queue.records import Case, Result, Run
-from jobs.queue.standing import view_of
-from jobs.review.request import Decisions
-
-_QUEUE_BRANCH = re.compile(r"/pr-(\d{1,10})-[0-9a-f]+$")
+from jobs.queue.outcome import outcome_of
+from jobs.queue.records import Run
+from jobs.queue.standing import view_of, waiting_view
+from jobs.review.awaited import WAITING
 
 
 def handle_group(work: Work) -> float | None:
@@ -19,11 +18,23 @@ def handle_group(work: Work) -> float | None:
     with keeper.failing_in_the_open(work.task.ref):
         for note in work.claim.notes:
             _take_note(keeper, note)
+        look_at_checks(keeper)
         seconds_left = keeper.settle()
-        run = keeper.case.run
-        view = view_of(run, keeper.result, _decisions(work, run, keeper.result), keeper.link) if run else None
+        view = _view(keeper, keeper.case.run) if keeper.case.run else None
     keeper.show(view)
-    return seconds_left
+    return soonest(seconds_left, next_look(keeper))
+
+
+def _view(keeper: Keeper, run: Run) -> View:
+    """An override is carried only once the awaited checks have passed. To fail before that would end the group."""
+    store, outcome = keeper.work.store, keeper.outcome
+    decisions = decisions_on(store, run, outcome)
+    verdict = outcome.verdict if outcome else None
+    if verdict and not decisions.override and any(each.code == WAITING for each in verdict.undecided):
+        hoped = outcome_of(with_hopes(keeper), keeper.result, None, keeper.now)
+        if decisions_on(store, run, hoped).override:
+            return waiting_view(run, verdict)
+    return view_of(run, outcome, decisions, keeper.link)
 
 
 def _take_note(keeper: Keeper, note: Note) -> None:
@@ -42,15 +53,5 @@ def _take_note(keeper: Keeper, note: Note) -> None:
     elif isinstance(note, Pressed) and run and keeper.work.can_write(note.by.login):
         if note.button != "cancel":
             keeper.begin_run(run.target)
-        elif keeper.is_pending:
+        elif keeper.is_running():
             keeper.cancel_run(note.by.login)
-
-
-def _decisions(work: Work, run: Run, combined: Result | None) -> Decisions:
-    """The event lists no pull requests, but the queue's branch is named after the one that the group adds."""
-    named = _QUEUE_BRANCH.search(run.target.head_ref)
-    case = work.store.load(Case, work.task.beside("pull", named[1])) if named else None
-    if combined is None or case is None or case.run is None:
-        return Decisions()
-    alone = work.store.load(Result, case.run.id)
-    return carried(in_force(case.acts, case.run.target, alone), alone.verdict if alone else None, combined.verdict)

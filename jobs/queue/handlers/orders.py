@@ -6,14 +6,15 @@ from datetime import UTC, datetime
 import structlog
 
 from jobs.contracts.findings import Decision
-from jobs.github.api.models import Pull
+from jobs.github.api.models import Pull, Reaction
 from jobs.github.commands import FORMS, Command, Mistake, help_text, parse_command
 from jobs.github.conversation import Answer
 from jobs.github.gather import Target
 from jobs.github.markers import finding_of
 from jobs.queue.acts import RefusedError, acts_for, require_maintainer
 from jobs.queue.following import saw_head
-from jobs.queue.handlers.cases import Keeper
+from jobs.queue.handlers import applying, planning
+from jobs.queue.handlers.cases import SLOTS, Keeper
 from jobs.queue.notes import Commented, Pressed
 from jobs.queue.records import Case
 
@@ -26,9 +27,7 @@ _MOST_ACTS = 1000
 
 
 def begin_review(keeper: Keeper, pull: Pull) -> None:
-    is_released = keeper.case.released == pull.head_sha
-    outsider = pull.is_fork and not is_released and not keeper.work.can_write(pull.author.login)
-    keeper.begin_run(Target.of(pull), outsider=outsider)
+    keeper.begin_run(Target.of(pull), outsider=keeper.is_outsider(pull))
 
 
 class Orders:
@@ -45,7 +44,11 @@ class Orders:
             "help": lambda *_: help_text(),
             "waive": self._decide,
             "confirm": self._decide,
-            "override": self._decide,
+            "override": self._override,
+            "plan": lambda command, _: planning.ask(keeper, pull, command),
+            "answer": lambda command, order: planning.reply(keeper, pull, "answer", command.text or "", order.by),
+            "apply": self._apply,
+            "continue": self._continue,
         }
 
     def obey_all(self) -> None:
@@ -98,21 +101,47 @@ class Orders:
             self._keeper.change(released=self._pull.head_sha, run=None)
         self._rerun(command, order)
 
-    def _rerun(self, _command: Command, _order: Order) -> None:
-        run = self._keeper.case.run
-        if run is None or run.started_at or not self._keeper.is_pending:
-            begin_review(self._keeper, self._pull)
+    def _rerun(self, _command: Command, order: Order) -> None:
+        keeper, run = self._keeper, self._keeper.case.run
+        on_plan = isinstance(order, Pressed) and order.on_plan
+        if not on_plan and (run is None or run.started_at or not keeper.is_running()):
+            begin_review(keeper, self._pull)
+        if not keeper.is_running("plan_run") and (on_plan or planning.is_unfinished(keeper)):
+            planning.begin(keeper, self._pull, afresh=on_plan)
 
     def _cancel(self, _command: Command, order: Order) -> None:
-        if not self._keeper.is_pending:
+        """A button stops its own check's run, and a comment both."""
+        meant = SLOTS if isinstance(order, Commented) else SLOTS[1:] if order.on_plan else SLOTS[:1]
+        if not (running := [slot for slot in meant if self._keeper.is_running(slot)]):
             raise RefusedError("No review is running.")
-        self._keeper.cancel_run(order.by.login)
+        for slot in running:
+            self._keeper.cancel_run(order.by.login, slot)
+
+    def _override(self, command: Command, order: Order) -> str | None:
+        """The scorecard asks for this command, and whoever follows it must not pass failing tests by the way."""
+        if planning.asking(self._keeper) is None:
+            self._decide(command, order)
+            return None
+        planning.reply(self._keeper, self._pull, "override", command.reason, order.by)
+        return "That overrides the plan review's question, and nothing else. To pass the whole check, comment it again."
+
+    def _apply(self, _command: Command, order: Order) -> None:
+        assert isinstance(order, Commented)
+        self._require_seen(order)
+        applying.prepare(self._keeper, order)
+
+    def _continue(self, _command: Command, _order: Order) -> None:
+        keeper = self._keeper
+        if keeper.result is None or keeper.result.team.guard is None:
+            raise RefusedError("The iteration guard has not stopped this commit.")
+        keeper.change(iterations=keeper.case.iterations.model_copy(update={"lifted": True}))
+        begin_review(keeper, self._pull)
 
     def _decide(self, command: Command, order: Order) -> None:
         keeper = self._keeper
         at = order.at if isinstance(order, Commented) else datetime.now(UTC)
         decision = Decision(by=order.by.login, reason=command.reason or "confirmed", at=at)
-        acts = acts_for(command, decision, Target.of(self._pull), keeper.result)
+        acts = acts_for(command, decision, Target.of(self._pull), keeper.outcome)
         keeper.change(acts=(*keeper.case.acts, *acts)[-_MOST_ACTS:])
         if keeper.case.run is None:  # a draft
             begin_review(keeper, self._pull)
@@ -133,11 +162,8 @@ class Orders:
         return next((finding_of(each.body) for each in opening if each.author.login == self._work.services.login), None)
 
     def _answer(self, comment: Commented, text: str | None, *, obeyed: bool) -> None:
-        if self._work.policy.mode == "observe":
-            return
-        answer = Answer(to=comment.id, thread=comment.thread, reaction="+1" if obeyed else None, text=text or "")
-        conversation = self._keeper.case.conversation
-        self._keeper.change(conversation=conversation.model_copy(update={"answers": (*conversation.answers, answer)}))
+        reaction: Reaction | None = "+1" if obeyed else None
+        self._keeper.answer(Answer(to=comment.id, thread=comment.thread, reaction=reaction, text=text or ""))
 
     def _is_first(self, name: str) -> bool:
         obeyed = self._keeper.case.obeyed

@@ -1,33 +1,24 @@
-"""A run: fetch, review, and store the result. It writes nothing to GitHub, so it can be killed at any moment."""
+"""A run that reviews code: a pull request in full, or a merge group's commands."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
-import structlog
-
-from config.errors import UsageError
 from config.policy import Policy
 from jobs import pipeline
 from jobs.contracts.findings import Undecided
+from jobs.contracts.team import TeamReview
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.github.api.errors import RateLimitedError
-from jobs.github.gather import gather
-from jobs.github.placing import place
+from jobs.github.placing import change_under, place
+from jobs.plan.find import changed_plans
 from jobs.queue.context import Work
-from jobs.queue.handlers.cases import MOST_FAULTS, public_reason
-from jobs.queue.notes import Changed, Started
-from jobs.queue.records import Result, Run
-from jobs.queue.spend import reserve
+from jobs.queue.handlers.runs import carry_out, gathered
+from jobs.queue.journal import Journal
+from jobs.queue.records import Iterations, Result, Run, Team
+from jobs.queue.spend import allowance_for
+from jobs.review.awaited import awaited_in
 from jobs.review.policy import read_policy
 from jobs.review.request import ReviewRequest
-from jobs.workspace.git import GitError
+from jobs.team.pull import review_with_team
 from jobs.workspace.snapshot import Snapshot
-
-log = structlog.get_logger()
-
-# Pauses before the model is tried again, in units of `retry_seconds`. The check waits through the first two.
-_PAUSES = (1, 3, 12, 60, 180)
-_PATIENT_TRIES = 2
 
 _HELD = Undecided(
     code="held-fork",
@@ -37,78 +28,51 @@ _HELD = Undecided(
 
 
 def handle_review(work: Work) -> float | None:
-    run = work.store.load(Run, work.task.ref)
-    if run is None or run.is_stopped:
-        return None
-    structlog.contextvars.bind_contextvars(run=run.id, subject=run.subject.name, deliveries=run.deliveries)
-    result = work.store.load(Result, run.id)
-    if result is None or (result.retry_at and result.retry_at <= datetime.now(UTC)):
-        result = _with_retry(_attempt(work, run), result, work.services.settings.retry_seconds)
-        work.save(result, run.id)
-        log.info("run ended", verdict=result.verdict and result.verdict.verdict, failure=result.failure or None)
-    work.tell(run.subject, Changed())
-    return max((result.retry_at - datetime.now(UTC)).total_seconds(), 0) if result.retry_at else None
+    return carry_out(work, _review)
 
 
-def _attempt(work: Work, run: Run) -> Result:
-    if work.claim.faults > MOST_FAULTS:
-        return Result(failure=f"The worker died {work.claim.faults} times during this review. It may lack memory.")
-    work.tell(run.subject, Started(run=run.id))
-    log.info("run started")
-    try:
-        return _review(work, run)
-    except UsageError as error:
-        return Result(failure=str(error))
-    except RateLimitedError:
-        raise
-    except Exception as error:
-        if work.claim.faults < MOST_FAULTS:
-            work.tell(run.subject, Changed())  # the head may have moved, with its delivery still on the way
-            raise
-        log.exception("run failed")
-        data_dir = str(work.services.settings.data_dir)
-        from_git = isinstance(error, GitError) and f"git failed: {error}".replace(data_dir, "<data folder>")
-        return Result(failure=from_git or public_reason(error))
-
-
-def _review(work: Work, run: Run) -> Result:
-    services, repo = work.services, work.task.repo
-    with gather(run.target, work.client, services.github, services.settings.data_dir, repo.id) as gathered:
-        request = replace(gathered, earlier_criteria=run.earlier_criteria)
+def _review(work: Work, run: Run, journal: Journal) -> Result:
+    with gathered(work, run) as request:
         policy = read_policy(Snapshot(request.repository, request.policy_commit))
-        held = run.outsider and policy.forks == "ask"
-        if run.subject.kind == "group":
-            verdict = pipeline.verify_only(request, progress=_progress)
-        elif held:
-            verdict = pipeline.review(replace(request, held=_HELD), progress=_progress)
+        held, is_group = run.outsider and policy.forks == "ask", run.subject.kind == "group"
+        if is_group:
+            verdict, team = pipeline.verify_only(request, progress=journal), Team()
         else:
-            verdict = _within_daily_cap(work, request, policy)
-        return Result(verdict=verdict, placing=place(verdict, request.repository), held=held)
+            request = replace(request, earlier_criteria=run.earlier_criteria, held=_HELD if held else None)
+            verdict, team = _review_pull(work, run.iterations, request, policy, journal)
+        journal.reviewed(verdict)
+        change = change_under(verdict, request.repository)
+        needs_plans = policy.plan.required and not is_group
+        return Result(
+            verdict=verdict,
+            placing=place(verdict, change),
+            team=team,
+            awaited=() if held else awaited_in(verdict, policy),
+            required_plans=tuple(changed_plans(change, policy.plan.paths)) if needs_plans else (),
+            held=held,
+        )
 
 
-def _within_daily_cap(work: Work, request: ReviewRequest, policy: Policy) -> ReviewVerdict:
-    account = work.task.repo.account
-    if (cap := work.services.settings.daily_cap(account)) is None:
-        return pipeline.review(request, progress=_progress)
-    allowance = reserve(work.services.agenda, account, work.claim.owner, policy.budget_usd, cap)
-    verdict = pipeline.review(request, progress=_progress, budget_usd=allowance.dollars)
-    allowance.settle(verdict.usage.cost_usd)
-    if allowance.dollars >= policy.budget_usd:
-        return verdict
-    note = f"The operator's daily cap for this account left ${allowance.dollars:.2f} for this review."
-    return verdict.model_copy(update={"notes": (*verdict.notes, f"{note} It starts afresh at 00:00 UTC.")})
+def _review_pull(
+    work: Work, before: Iterations, request: ReviewRequest, policy: Policy, journal: Journal
+) -> tuple[ReviewVerdict, Team]:
+    allowance = allowance_for(work.claim, 0 if request.held else policy.budget_usd)
+    reviewed = review_with_team(
+        request,
+        iterations=before.count,
+        counted=before.counted,
+        guard_lifted=before.lifted,
+        progress=journal,
+        budget_usd=allowance.dollars,
+    )
+    allowance.settle(reviewed.verdict.usage.cost_usd)
+    notes = (*reviewed.verdict.notes, *allowance.notes)
+    return reviewed.verdict.model_copy(update={"notes": notes}), _team(reviewed, before)
 
 
-def _with_retry(result: Result, last: Result | None, unit: float) -> Result:
-    """A model that was only unavailable is tried again, unless the verdict stands without it."""
-    tries = last.tries + 1 if last else 1
-    verdict = result.verdict
-    worth_it = verdict and verdict.verdict == "inconclusive"
-    if not (verdict and worth_it and any(each.code == "model-unavailable" for each in verdict.undecided)):
-        return result
-    retry_at = datetime.now(UTC) + timedelta(seconds=unit * _PAUSES[tries - 1]) if tries <= len(_PAUSES) else None
-    return result.model_copy(update={"tries": tries, "retry_at": retry_at, "provisional": tries <= _PATIENT_TRIES})
-
-
-def _progress(step: str) -> None:
-    log.debug("progress", step=step)
+def _team(reviewed: TeamReview, before: Iterations) -> Team:
+    is_used = reviewed.iterations > before.count
+    after = Iterations(count=reviewed.iterations, counted=reviewed.counted, lifted=before.lifted and not is_used)
+    return Team(
+        tasks=reviewed.tasks, update=reviewed.update, patch=reviewed.patch, guard=reviewed.guard, iterations=after
+    )

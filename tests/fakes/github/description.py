@@ -20,6 +20,8 @@ _GRAPHQL_TYPES = {
     *("PullRequestReviewComment", "PullRequestReviewCommentConnection"),
     *("ResolveReviewThreadInput", "ResolveReviewThreadPayload", "PullRequestReviewThreadResolutionReason"),
     *("UnresolveReviewThreadInput", "UnresolveReviewThreadPayload"),
+    *("CreateCommitOnBranchInput", "CreateCommitOnBranchPayload", "CommittableBranch", "CommitMessage", "Commit"),
+    *("FileChanges", "FileAddition", "FileDeletion", "Base64String", "GitObjectID"),
 }
 _BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False}
 _BLANK_FORMATS = {"date-time": "2020-01-01T00:00:00Z", "uri": "https://example.invalid/"}

@@ -143,7 +143,8 @@ def _(call, number):
 
 @in_repository("repos/get-content", "contents")
 def _(call, path):
-    kind, oid, content = found(call.repo.storage.object_at(f"refs/heads/{call.repo.default_branch}:{path}"))
+    ref = call.request.query.get("ref", f"refs/heads/{call.repo.default_branch}")
+    kind, oid, content = found(call.repo.storage.object_at(f"{ref}:{path}"))
     if kind != "blob":
         return 200, []
     url, links = f"{call.repo.url}/blob/HEAD", dict.fromkeys(("git_url", "html_url", "download_url"))

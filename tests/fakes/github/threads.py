@@ -1,5 +1,6 @@
-"""Review threads, which only GraphQL has. Documents are run against GitHub's own schema."""
+"""Review threads and guarded commits, which only GraphQL has. Documents are run against GitHub's own schema."""
 
+from base64 import b64decode
 from functools import partial
 
 from graphql import graphql_sync
@@ -8,7 +9,7 @@ from tests.fakes.github import access
 from tests.fakes.github.description import graphql_schema
 from tests.fakes.github.records import RefusedError, found
 
-_ERROR_TYPES = {403: "FORBIDDEN", 404: "NOT_FOUND"}
+_ERROR_TYPES = {403: "FORBIDDEN", 404: "NOT_FOUND", 409: "STALE_DATA"}
 
 
 def execute(github, request):
@@ -32,6 +33,7 @@ class _Root:
         self._github, self._token = github, token
         self.resolveReviewThread = partial(self._resolve, True)
         self.unresolveReviewThread = partial(self._resolve, False)
+        self.createCommitOnBranch = self._commit
 
     def repository(self, _, owner, name, **__):
         repo = self._github.find(owner, name)
@@ -51,6 +53,17 @@ class _Root:
             access.authorize(self._token, pull.repository, scope, "write")
         first.resolved = resolved
         return {"thread": self._thread(pull, first)}
+
+    def _commit(self, _, input):
+        repo = self._github.find(*input["branch"]["repositoryNameWithOwner"].split("/"))
+        access.authorize(self._token, repo, "contents", "write")
+        branch, parent = input["branch"]["branchName"], input["expectedHeadOid"]
+        if found(repo.tip(branch)) != parent:
+            raise RefusedError(409, f"The branch is not at {parent}.")
+        files = {each["path"]: b64decode(each["contents"], validate=True) for each in input["fileChanges"]["additions"]}
+        sha = repo.storage.commit(f"refs/heads/{branch}", parent, files, "\n\n".join(input["message"].values()))
+        repo.branch_moved(branch, sha, self._token.login)
+        return {"commit": {"oid": sha}}
 
     def _thread(self, pull, first):
         comments = [{"fullDatabaseId": str(each.id), "databaseId": each.id} for each in pull.thread(first)]
