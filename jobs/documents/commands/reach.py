@@ -7,6 +7,7 @@ from functools import cached_property
 
 from jobs.documents.commands.files import Files, is_within, join, parent, upwards
 from jobs.documents.commands.projects import MANIFESTS, Project, name_of
+from jobs.workspace.roles import role_of
 
 _RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\./)?(?:\.\./)+[\w@./-]*")
 _WORD = re.compile(r"[\w@./-]+")
@@ -59,13 +60,16 @@ class Reach:
         for user, used in self._links_in_code(names):
             uses.setdefault(user, set()).add(used)
         # A workspace's root names every member, which makes none depend on another.
-        for project in self._projects:
-            if project.home != project.folder and not self._has_code_of_its_own(project.home):
-                uses[project.home] = set()
+        for home in {project.home for project in self._projects if project.home != project.folder}:
+            if not self._has_code_of_its_own(home):
+                uses[home] = set()
         return uses
 
     def _has_code_of_its_own(self, folder: str) -> bool:
-        return any(join(folder, name) in self._files.folders for name in ("src", "lib"))
+        """A `src` that only holds the members does not count."""
+        places = tuple(f"{join(folder, name)}/" for name in ("src", "lib"))
+        inside = (path for path in self._files.with_added if path.startswith(places))
+        return any(self._owner(path) == folder and role_of(path) == "source" for path in inside)
 
     def _links_in_code(self, names: dict[str, set[str]]) -> Iterator[tuple[str, str]]:
         """Hoisted packages and shared environments let code import what its manifest never lists."""

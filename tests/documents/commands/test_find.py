@@ -154,6 +154,16 @@ def test_a_cargo_workspace_is_fetched_once_and_runs_the_crates_that_a_change_can
     assert folders_run_for(found, "Cargo.lock") == ["p/app", "p/core", "p/lone"]
 
 
+@pytest.mark.parametrize(("own", "run"), [({}, ["src/b"]), ({"src/shared.js": ""}, ["src/a", "src/b"])])
+def test_members_under_src_are_tied_through_the_root_only_if_it_has_code_there(repo, own, run):
+    files = package({}, workspaces=["src/*"], dependencies={"a": "*", "b": "*"})
+    for name in "ab":
+        files |= package({"test": "node --test"}, f"src/{name}/", name=name)
+        files[f"src/{name}/tsconfig.json"] = '{"extends": "../../tsconfig.json"}'
+    found = find_commands(Policy(), repo.snapshot(files | own), [])
+    assert folders_run_for(found, "src/b/index.js") == run
+
+
 def test_a_relative_import_ties_sibling_projects(repo):
     files = package({"test": "node --test"}, "api/") | package({"test": "node --test"}, "web/")
     found = find_commands(Policy(), repo.snapshot(files | {"web/src/a.js": "import '../../api/b.js'"}), [])
