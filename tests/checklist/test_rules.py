@@ -39,6 +39,9 @@ SAMPLES = {
             p.catch(() => {}); <<
             p.catch(() => null); <<
             const a = await p.catch(() => null);
+            function g(p) { p.catch(() => {}); return p; }
+            function h(p) { void p.finally(stop).catch(() => {}); return Promise.race([p, timer]); }
+            function i(p) { p.then(use).catch(() => {}); return p; } <<
         """,
         "a.py": "try: f()\nexcept KeyError: pass\nexcept (OSError, Exception) as e: ... <<\nexcept: log()",
         "a.go": "package a\nfunc f() {\nif err != nil {} <<\nif err != nil { return }\n_ = err <<\n}",

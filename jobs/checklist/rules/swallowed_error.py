@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.checklist.rule import ANY_LANGUAGE, Hit, Rule
-from jobs.checklist.syntax.nodes import FUNCTIONS, arguments, field_text, has_comment, parts, squeeze, statements
+from jobs.checklist.syntax.nodes import (
+    FUNCTIONS,
+    arguments,
+    field_text,
+    has_comment,
+    line_of,
+    parts,
+    squeeze,
+    statements,
+)
 from jobs.checklist.syntax.source import Source
 
 _GO_ERROR_CHECK = re.compile(r"(err|\w+Err)!=nil")
@@ -17,6 +26,7 @@ _CATCH_KINDS = {
 _EMPTY_BRACES = re.compile(r"\{;?\}")
 _PYTHON_CATCH_ALL = re.compile(r"(?<![\w.])(?:builtins\.)?(?:Base)?Exception\b")
 _RUST_ANY_ERROR = re.compile(r"Err\((?:_?[a-z]\w*|_|\.\.)\)")
+_HELD_PROMISE = re.compile(r"([\w$]+)\s*\.(?:catch|finally)\(")
 _SUGGESTION = "Handle it, log it or pass it on. If it is safe to ignore, say why in a comment there."
 
 
@@ -30,12 +40,28 @@ def _empty_catch(source: Source) -> Iterator[Hit]:
 
 def _javascript(source: Source) -> Iterator[Hit]:
     yield from _empty_catch(source)
-    for call in source.nodes("call_expression") if ".catch" in source.text else ():
+    if ".catch" not in source.text:
+        return
+    heard = _promises_heard(source)
+    for call in source.nodes("call_expression"):
         callee = call.field("function")
         method = callee.field("property") if callee else None
         if method and method.text() == "catch" and (handlers := arguments(call)) and _does_nothing(handlers[0]):
+            if (held := _HELD_PROMISE.match(call.text())) and (_outer_function_line(call), held[1]) in heard:
+                continue
             issue = "This `.catch` handler swallows the rejection."
             yield Hit.at(method, issue, _SUGGESTION, scope=call, code=".catch(() => {})")
+
+
+def _promises_heard(source: Source) -> set[tuple[int, str]]:
+    """Names that are awaited, returned or raced. An empty handler on one only keeps it from counting as unhandled."""
+    users = source.nodes("await_expression", "return_statement", "array")
+    names = (each for user in users for each in parts(user) if each.kind() == "identifier")
+    return {(_outer_function_line(name), name.text()) for name in names}
+
+
+def _outer_function_line(node: SgNode) -> int:
+    return next((line_of(each) for each in reversed(node.ancestors()) if each.kind() in FUNCTIONS), 0)
 
 
 def _does_nothing(handler: SgNode) -> bool:
