@@ -5,9 +5,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Self
 
-from dotenv import dotenv_values
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from config.errors import UsageError
 from config.text import decode
@@ -15,8 +13,18 @@ from config.text import decode
 PREFIX = "VERDICTBOT_"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, enable_decoding=False)
+class Settings(BaseModel):
+    """Not pydantic-settings, whose import alone would be an eighth of a local review's time."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_environment(cls, given: dict[str, object]) -> dict[str, object]:
+        """A field's variable is its alias, else its name after the prefix. An empty variable counts as unset."""
+        variables = {name.upper(): value for name, value in os.environ.items() if value}
+        keys = {field.alias or PREFIX + name.upper(): field.alias or name for name, field in cls.model_fields.items()}
+        return {key: variables[variable] for variable, key in keys.items() if variable in variables} | given
 
     @classmethod
     def load(cls) -> Self:
@@ -50,6 +58,8 @@ class StorageSettings(Settings):
 
 def load_env_file(path: Path) -> None:
     """Add the file's variables to the environment, where SDKs and child processes see them too. Set ones win."""
+    from dotenv import dotenv_values  # most calls have no env file
+
     try:
         text = decode(path.read_bytes())
     except OSError as error:

@@ -11,8 +11,8 @@ Role = Literal["evaluator", "verifier"]
 
 
 class ModelSettings(Settings):
-    api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
-    base_url: str = Field("", validation_alias="ANTHROPIC_BASE_URL", repr=False)
+    api_key: SecretStr | None = Field(None, alias="ANTHROPIC_API_KEY")
+    base_url: str = Field("", alias="ANTHROPIC_BASE_URL", repr=False)
     model_provider: Annotated[Literal["anthropic", "bedrock", "vertex"], AnyCase] = "anthropic"
     model: Text = "claude-sonnet-5-6"
     verifier_model: Text = "claude-opus-5-5"
