@@ -1,6 +1,6 @@
 """Asks GitHub about the App. Nothing is written."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from bot.doctor import grants
@@ -33,11 +33,12 @@ def ask_github(github: GitHubSettings, settings: ServiceSettings) -> Iterator[Di
         yield Diagnosis("credentials", "ok", f"{github.github_url} knows them as App {identity.id}, {identity.slug}.")
         yield grants.judge_permissions(identity, manifest)
         yield grants.judge_events(identity, manifest)
-        for name, judge in {
+        questions: dict[str, Callable[[], Iterable[Diagnosis]]] = {
             "installations": lambda: grants.judge_installations(identity, app.installations(), settings),
             "webhook": lambda: [judge_webhook(_webhook_url(app), github.public_url)],
             "deliveries": lambda: [judge_deliveries(list(islice(app.deliveries(), _RECENT_DELIVERIES)))],
-        }.items():
+        }
+        for name, judge in questions.items():
             try:
                 yield from judge()
             except GitHubError as error:

@@ -91,7 +91,7 @@ def _workers(agenda: Agenda, github: GitHubSettings) -> Diagnosis:
         return Diagnosis("workers", "skip", "They start once there is an App.")
     counts = {lane: agenda.workers(lane) for lane in get_args(Lane)}
     waiting = sum(map(agenda.waiting, get_args(Lane)))
-    found = f"{counts['reviews']} for reviews, {counts['desk']} for the desk. Tasks waiting: {waiting}."
+    found = f"{', '.join(f'{lane} {count}' for lane, count in counts.items())}. Tasks waiting: {waiting}."
     if all(counts.values()):
         return Diagnosis("workers", "ok", found)
     cure = "Run `verdictbot worker`, or `serve` with --workers above 0. If you have, read its log."

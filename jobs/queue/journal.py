@@ -36,7 +36,7 @@ class Step(Stored):
 
 
 class Entry(Stored):
-    """One attempt at a run."""
+    """One attempt at a run. What it found is in its `Result`."""
 
     kind: RunKind
     subject: Task
@@ -45,7 +45,6 @@ class Entry(Stored):
     ended_at: AwareDatetime | None = None
     failure: str = ""
     logs: tuple[str, ...] = ()  # of the verdict's set-up, then of its verification
-    plans: tuple[PlanReview, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,10 @@ class Journal:
         self._end(verdict.verdict, verdict.usage, logs=fit(logs, MOST_LOG_CHARACTERS))
 
     def planned(self, reviews: Sequence[PlanReview]) -> None:
-        outcome = worst_plan(reviews).result if reviews else "inconclusive"
-        self._end(outcome, total_usage(reviews), plans=tuple(reviews))
+        results = {review.result for review in reviews}
+        self._end(
+            "fail" if "fail" in results else "pass" if results == {"pass"} else "inconclusive", total_usage(reviews)
+        )
 
     def failed(self, reason: str) -> None:
         """`reason` is shown to whoever has the run's link."""
@@ -106,10 +107,6 @@ def read(redis: Redis, run: str) -> tuple[Entry | None, list[Step]]:
     packed = redis.get(_key(run, "journal"))
     entry = Entry.model_validate_json(zlib.decompress(packed)) if isinstance(packed, bytes) else None
     return entry, [Step.model_validate_json(each) for each in redis.lrange(_key(run, "steps"), 0, -1)]
-
-
-def worst_plan(reviews: Sequence[PlanReview]) -> PlanReview:
-    return min(reviews, key=lambda review: ("fail", "inconclusive", "pass").index(review.result))
 
 
 def total_usage(reviews: Sequence[PlanReview]) -> Usage:

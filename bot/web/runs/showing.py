@@ -10,7 +10,6 @@ from redis import RedisError
 from bot.web.pages import PRIVATE, notice, page
 from bot.web.runs.story import Story, read_story
 from bot.web.state import State
-from jobs.github.views import linker
 from jobs.report import plan_wording, wording
 
 _RUN_ID = re.compile(r"[0-9]{1,20}-[0-9a-f]{32}")
@@ -20,26 +19,18 @@ _rendering = threading.Semaphore(2)  # a page may hold megabytes of logs, and de
 def show(state: State, run_id: str, *, as_json: bool) -> Response:
     with _rendering:
         try:
-            story = read_story(state.agenda, run_id) if _RUN_ID.fullmatch(run_id) else None
+            story = read_story(state.agenda, run_id, state.github.github_url) if _RUN_ID.fullmatch(run_id) else None
         except RedisError:
             return _refusal(503, "Try again in a moment", "Redis is unavailable.", as_json)
         if story is None:
             why = "The link is wrong, or has expired. The check keeps its summary, and `/review` starts a new run."
             return _refusal(404, "No such run", why, as_json)
-        return _json(story) if as_json else _page(story, run_id, state.github.github_url)
+        return _json(story) if as_json else _page(story, state.github.github_url)
 
 
-def _page(story: Story, run_id: str, github_url: str) -> Response:
-    repository = story.subject.repo.name
-    return page(
-        "run/page",
-        story=story,
-        run_id=run_id,
-        home=f"{github_url}/{repository}",
-        link=linker(github_url, repository, story.head),
-        wording=wording,
-        plan_wording=plan_wording,
-    )
+def _page(story: Story, github_url: str) -> Response:
+    home = f"{github_url}/{story.run.subject.repo.name}"
+    return page("run/page", story=story, home=home, link=story.link, wording=wording, plan_wording=plan_wording)
 
 
 def _json(story: Story) -> Response:

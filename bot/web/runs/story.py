@@ -1,26 +1,33 @@
-"""All that is known of one run, gathered from its journal and its records."""
+"""All that is known of one run. Its standing is worked out by the same code as its check's, so the two agree."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from jobs.contracts.findings import Decision
 from jobs.contracts.plan import PlanReview
 from jobs.contracts.verdict import CommandRun, ReviewVerdict, Usage
+from jobs.github.views import Link, State, View, linker
 from jobs.queue import journal
 from jobs.queue.agenda import Agenda
 from jobs.queue.decisions import decisions_on
 from jobs.queue.journal import Entry, Step
+from jobs.queue.outcome import outcome_on
+from jobs.queue.plan_standing import plan_view, scores_of
 from jobs.queue.records import Case, Result, Run
-from jobs.queue.standing import decided
+from jobs.queue.standing import decided, view_of
 from jobs.queue.store import Store
-from jobs.queue.tasks import Task
-from jobs.report import plan_wording, wording
-from jobs.review.request import Decisions
 
 Tone = Literal["pass", "fail", "undecided", "live", "not_applicable"]
 
-_TONES: dict[str, Tone] = {"approve": "pass", "pass": "pass", "inconclusive": "undecided"}
-_AGAIN = "Comment `/review` to try again."
+_TONES: dict[State, Tone] = {
+    "success": "pass",
+    "failure": "fail",
+    "action_required": "undecided",
+    "cancelled": "not_applicable",
+    "queued": "live",
+    "in_progress": "live",
+}
 
 
 @dataclass(frozen=True)
@@ -32,21 +39,27 @@ class Status:
 
 @dataclass(frozen=True)
 class Story:
-    subject: Task
-    head: str
+    run: Run
+    result: Result | None
+    verdict: ReviewVerdict | None  # with the maintainers' decisions
     status: Status
+    is_current: bool
     entry: Entry | None
     steps: list[Step]
-    verdict: ReviewVerdict | None = None
-    is_replaced: bool = False
+    link: Link
 
     @property
     def is_live(self) -> bool:
         return self.status.tone == "live"
 
     @property
-    def plans(self) -> tuple[PlanReview, ...]:
-        return self.entry.plans if self.entry else ()
+    def plans(self) -> list[PlanReview]:
+        return [each.review for each in scores_of(self.run, self.result) if each.review]
+
+    @property
+    def troubles(self) -> list[str]:
+        """Why a plan that was asked for has no review."""
+        return [each.trouble for each in scores_of(self.run, self.result) if each.trouble]
 
     @property
     def usage(self) -> Usage:
@@ -72,46 +85,34 @@ class Story:
         return [(max((step.at - self.entry.started_at).total_seconds(), 0), step.text) for step in self.steps]
 
 
-def read_story(agenda: Agenda, run_id: str) -> Story | None:
+def read_story(agenda: Agenda, run_id: str, github_url: str) -> Story | None:
     """None once the journal has expired: the result is kept for longer, and is not to be shown."""
     store = Store(agenda.redis, agenda.settings.retention_days)
-    run, result = store.load(Run, run_id), store.load(Result, run_id)
-    entry, steps = journal.read(agenda.redis, run_id)
-    if entry and (run is None or entry.kind == "plan"):
-        return Story(entry.subject, entry.head, _journal_status(entry), entry, steps)
-    if run is None or (entry is None and result is not None):
+    if (run := store.load(Run, run_id)) is None:
         return None
-    case = store.load(Case, run.subject)
-    decisions = decisions_on(store, run, result)
-    verdict = decided(run, result, decisions)
-    story = Story(run.subject, run.target.head, _review_status(run, result, decisions, entry), entry, steps, verdict)
-    if case and case.run and case.run.id == run.id:
-        return story
-    stopped = Status("not_applicable", "Stopped", "This commit was replaced, closed or taken out of the merge queue.")
-    return replace(story, status=stopped) if story.is_live else replace(story, is_replaced=True)
+    result = outcome_on(store, run)
+    entry, steps = journal.read(agenda.redis, run_id)
+    if entry is None and result is not None:
+        return None
+    case = store.load(Case, run.subject) or Case()
+    is_current = any(each and each.id == run.id for each in (case.run, case.plan_run))
+    decisions, link = decisions_on(store, run, result), linker(github_url, run.subject.repo.name, run.target.head)
+    view = plan_view(run, result, decisions.override) if run.plan else view_of(run, result, decisions, link)
+    status = _status(view, run, result, decisions.override)
+    if status.tone == "live" and not is_current:
+        status = Status("not_applicable", "Stopped", "The commit was replaced or closed, or is being reviewed again.")
+    return Story(run, result, decided(run, result, decisions), status, is_current, entry, steps, link)
 
 
-def _review_status(run: Run, result: Result | None, decisions: Decisions, entry: Entry | None) -> Status:
-    if override := decisions.override:
-        return Status("pass", f"Overridden by {override.by}", f"At {override.at:%F %H:%M} UTC: {override.reason}")
-    if verdict := decided(run, result, decisions):
-        name, _, cause = wording.headline(verdict).partition(": ")
-        return Status(_TONES.get(verdict.verdict, "fail"), name, f"{cause[:1].upper()}{cause[1:]}.")
+def _status(view: View | None, run: Run, result: Result | None, override: Decision | None) -> Status:
+    if view is None:
+        return Status("not_applicable", "No plan is left to review")
+    tone = _TONES[view.state]
+    title, _, cause = view.title.partition(": ")
+    if override and tone == "pass":
+        return Status(tone, title, f"Passed by hand at {override.at:%F %H:%M} UTC: {override.reason}")
     if run.cancelled_by:
-        return Status("not_applicable", f"Cancelled by {run.cancelled_by}", _AGAIN)
+        return Status(tone, title, f"`{run.cancelled_by}` cancelled this review.")
     if run.overdue:
-        return Status("undecided", "Could not review", f"The review ran past its time limit. {_AGAIN}")
-    if result and result.provisional:
-        return Status("live", "The model is unavailable", f"The next try is at {result.retry_at:%H:%M:%S} UTC.")
-    if result:
-        return Status("undecided", "Could not review", result.failure)
-    return Status("live", "Reviewing" if entry or run.started_at else "Waiting for a worker")
-
-
-def _journal_status(entry: Entry) -> Status:
-    if entry.ended_at is None:
-        return Status("live", "Reviewing the plan")
-    if not entry.plans:
-        return Status("undecided", "Could not review", entry.failure)
-    worst = journal.worst_plan(entry.plans)
-    return Status(_TONES.get(worst.result, "fail"), plan_wording.title(worst))
+        return Status(tone, title, "The review ran past its time limit, and was stopped.")
+    return Status(tone, title, cause or (result.failure if result else ""))

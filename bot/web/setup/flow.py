@@ -30,20 +30,19 @@ def begin(state: State, form: Mapping[str, str], visited_url: str) -> Response:
     github = state.github
     guess = "" if is_local(visited_url) else visited_url.rstrip("/").replace("http://", "https://", 1)
     choices = Choices.of(form, github.public_url or form.get("url", guess))
-    shared = {"token": token, "github_url": github.github_url, "fixed_url": bool(github.public_url)}
+    shared = {"token": token, "fixed_url": bool(github.public_url)}
     if "review" not in form:
-        return page("setup/choose", forms_to="'self'", choices=choices, problem="", **shared)
+        return page("setup/choose", 200, forms_to="'self'", choices=choices, problem="", **shared)
     try:
         choices = choices.checked(github.github_url)
     except ChoiceError as error:
         return page("setup/choose", 400, forms_to="'self'", choices=choices, problem=str(error), **shared)
     return page(
         "setup/create",
-        forms_to=f"{github.github_url} https:",  # GitHub may send the browser on to a single sign-on host
+        forms_to="https: http:",  # browsers apply this to redirects too: to single sign-on, and back here
         choices=choices,
         manifest=choices.manifest(read_manifest()),
         action=choices.form_url(github.github_url, token),
-        **shared,
     )
 
 

@@ -19,6 +19,7 @@ _NEEDS = {
     "check_run": "checks",
     "merge_group": "merge_queues",
 }
+_UNDATED = {"created_at": None, "updated_at": None}
 _unused_codes = set()
 
 
@@ -63,7 +64,7 @@ def _(call):
     return 200, [
         {
             "id": each.id,
-            "account": shapes.user(each.owner),
+            "account": shapes.user(each.owner) | {"name": each.owner, "slug": each.owner} | _UNDATED,
             "html_url": f"{github.url}/organizations/{each.owner}/settings/installations/{each.id}",
             "permissions": github.app.permissions,
             "events": github.app.events,

@@ -1,0 +1,22 @@
+import pytest
+
+from config.settings.service import ServiceSettings
+from jobs.queue.agenda import Agenda
+from jobs.queue.connection import connect
+from tests.bot.web.runs import StagedRun
+from tests.support.service import Service
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    """A web process with no workers."""
+    env = {"VERDICTBOT_METRICS_TOKEN": "dummy"}
+    with Service(tmp_path_factory.mktemp("pages"), env, "serve", "--port", "0", "--workers", "0") as service:
+        yield service
+
+
+@pytest.fixture
+def stage(pages):
+    with connect(pages.redis_url) as redis:
+        redis.flushall()
+        yield lambda kind="review": StagedRun(Agenda(redis, ServiceSettings.load()), pages.url, kind)
