@@ -128,6 +128,8 @@ class Tracer:
         return Purpose((run,))
 
     def _package_script(self, script: ScriptCall, call: Call, folder: str) -> Purpose:
+        if script.folder != "." and join(folder, script.folder) not in self._files.folders:
+            return Purpose(objection=MISSING)
         packages = [each for each in script.packages(self._files, folder) if script.name in self._scripts(each)]
         if not packages and script.may_be_program:
             return self.trace(" ".join((script.name, *script.arguments)), folder)

@@ -75,6 +75,13 @@ def test_only_whole_and_harmless_commands_are_taken_from_instructions(repo, inst
     assert runs(find_commands(Policy(), repo.snapshot(PYTEST | others | hooks), []).verify) == verify
 
 
+@pytest.mark.parametrize("command", ["npm --prefix web test", "pnpm -C web test", "yarn --cwd web test"])
+def test_a_nested_file_may_write_its_commands_for_the_root(repo, command):
+    files = package({"test": "node --test"}, "web/") | {"web/CLAUDE.md": f"```sh\n{command}\n```"}
+    found = find_commands(Policy(), repo.snapshot(files), ["web/a.js"])
+    assert [(each.step.cwd, each.step.run) for each in found.verify] == [(".", command)]
+
+
 def test_a_command_names_the_line_that_gave_it(repo):
     files = package({"test": "node --test"}) | {"AGENTS.md": "# Checks\n\n```\n# all\nnpm run test\n```"}
     assert [each.source for each in find_commands(Policy(), repo.snapshot(files), []).verify] == ["AGENTS.md:5"]
