@@ -34,6 +34,10 @@ _NEW = re.compile(
     r"\W*(?:[\w./-]+: )?(?:feat(?:ure)?|new feature|add(?:s|ed)?|implement(?:s|ed)?|introduces?|supports?)\b"
 )
 _FIX = re.compile(r"\W*(?:[\w./-]+: )?(?:(?:bug ?|hot)?fix(?:es|ed)?|handles?|prevents?|corrects?|resolves?)\b")
+_WITHDRAWAL = re.compile(
+    r"\W*(?:[\w./()-]+!?: )?(?:(?:drop|remove)[sd]? (?:\S+ ){0,3}?(?:support|deprecated)|stop supporting|reverts?)\b"
+    r"|\w+(?:\([^)]*\))?!: (?:drop|remove)\b"
+)
 _SUBJECT = re.compile(r"^this (?:pr|pull request|change|commit|patch) ")
 _NOT_BEHAVIOUR = re.compile(
     r"^[^,]{0,30}?\b(?:tests?|typos?|docs?|documentation|docstrings?|comments?|lint\w*|types?|typing|annotations?|mypy"
@@ -58,6 +62,7 @@ class Claims:
     same_behaviour: str | None = None
     fix: str | None = None
     new_behaviour: str | None = None
+    withdrawal: str | None = None  # a headline that says that the product is meant to do less
 
     @property
     def changes_behaviour(self) -> bool:
@@ -84,6 +89,7 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
         same_behaviour=same,
         fix=None if same else fix,
         new_behaviour=None if same else new,
+        withdrawal=None if same else _announcing(_WITHDRAWAL, headlines),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from config.text import plural
 from jobs.contracts.findings import Finding, Observations
@@ -17,6 +18,7 @@ from jobs.proof.suspects import acquit
 from jobs.proof.wording import gap, listed, title_of, verb
 from jobs.workspace.roles import language_of
 
+_REMOVED_FOR_EACH_ADDED = 3
 _MISSES_A_NAME = re.compile(r"NameError|ReferenceError|fixture '\w+' not found")
 _REACHES_OTHER_FILES = re.compile(
     r"\.only\b|\bf(?:it|describe)\(|\bfunc (?:TestMain|init)\(|\b(?:os|sys|process)\._?[eE]xit\("
@@ -86,6 +88,8 @@ class _Inquiry:
         return Casualty(key, "deleted" if is_deletion else "rewritten", tail)
 
     def _conclude(self, casualties: list[Casualty]) -> Answer:
+        withdrawn = [each for each in casualties if each.fate == "deleted" and each.ran and self._withdraws_behaviour()]
+        casualties = [replace(each, fate="retired") if each in withdrawn else each for each in casualties]
         casualties, checks = self._confirm(casualties, self._overlay, by_name=bool(self._trial.outcomes))
         casualties, more_checks = self._try_alone(casualties)
         checks = Observations.join([checks, more_checks])
@@ -93,6 +97,7 @@ class _Inquiry:
         silenced = [each for each in casualties if each.is_silenced and each.ran]
         rewritten = [each for each in casualties if each.fate == "rewritten"]
         findings = [*(wording.silenced(each, self._change) for each in silenced), *self._rewritings(rewritten)]
+        findings += [wording.withdrawn(withdrawn)] if withdrawn else []
         gaps = [gap(f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code.")]
         observations = Observations(tuple(findings), tuple(gaps if unknown else ()))
         changed = next((title_of(each.key) for each in (*silenced, *rewritten) if each.ran), None)
@@ -103,6 +108,12 @@ class _Inquiry:
             Observations.join([observations, checks]),
             changed,
         )
+
+    def _withdraws_behaviour(self) -> bool:
+        """Saying so is not enough: the change to the code must be little else than a removal."""
+        code = [file for file in self._change.files if file.path in self._suite.sides.code and language_of(file.path)]
+        added, removed = sum(len(file.added_lines) for file in code), sum(len(file.removed_lines) for file in code)
+        return bool(self._suite.claims.withdrawal) and removed > _REMOVED_FOR_EACH_ADDED * added
 
     def _confirm(
         self, casualties: list[Casualty], overlay: Overlay, *, by_name: bool

@@ -48,7 +48,12 @@ def _probe(bench: Workbench, command: Command, orders: dict[str, object]) -> Tri
     session.put("attach.sh", _probe_file("attach.sh"))
     session.take(_RESULTS)
     env = {"VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", step.cwd)}
-    run = bench.run(command, env=env, prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ')
+    run = bench.run(
+        command,
+        env=env,
+        prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ',
+        aside=" crosswise" if orders["crosswise"] else "",
+    )
     run = run.model_copy(update={"tail": _OWN_LINE.sub("", run.tail).rstrip(), "log": _OWN_LINE.sub("", run.log)})
     return read_trial(run, session.take(_RESULTS) or b"")
 

@@ -79,6 +79,18 @@ def rewritten_around(casualties: Sequence[Casualty], edits: Sequence[FileChange]
     )
 
 
+def withdrawn(casualties: Sequence[Casualty]) -> Finding:
+    names, count = [title_of(each.key) for each in casualties], len(casualties)
+    return Finding.of(
+        "test-rewritten",
+        f"{listed(names)} {verb(count, 'fail')} on the new code, and this change deletes "
+        f"{'it' if count == 1 else 'them'} along with behaviour that it says it drops.",
+        anchor=" ".join(sorted(names)),
+        suggestion="Check that nobody relies on what these tests promised.",
+        evidence=_parts(("The old test on the new code", casualties[0].message)),
+    )
+
+
 def gap(cause: str) -> Undecided:
     cure = "So it is not known whether a failure is hidden. Edit these tests in a change of their own, or override."
     return Undecided(code="proof-not-run", reason=f"{cause} {cure}")

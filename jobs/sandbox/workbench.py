@@ -91,11 +91,13 @@ class Workbench:
             return Undecided(code="no-checkout", reason=f"Nothing was run: git cannot check the commit out ({error}).")
         return None
 
-    def run(self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "") -> CommandRun:
-        """`prelude` is shell code of our own that runs first, and is shown nowhere."""
+    def run(
+        self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "", aside: str = ""
+    ) -> CommandRun:
+        """`prelude` is shell code of our own that runs first, unseen. `aside` goes after the command in progress."""
         if self.obstacle:
             return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
-        self._recipe.progress(f"Running {shorten(command.step.run, 70)}")
+        self._recipe.progress(f"Running {shorten(command.step.run, 70)}{aside}")
         try:
             return self._run(self.session, command, env=env, prelude=prelude)
         except SandboxError as error:

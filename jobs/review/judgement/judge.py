@@ -52,8 +52,8 @@ def _without_a_model(subject: Subject) -> Judgement:
     if not subject.diagnosis:
         left_out += ["whether the TaskSpec was followed"] if subject.spec else []
         left_out += ["the conventions in the project's instructions"] if subject.instructions else []
-        left_out += ["faults that syntax alone cannot show"]
-    note = f"No model is configured, so this was left out: {'; '.join(left_out)}."
+        left_out += ["the code for bugs that syntax alone cannot show"]
+    note = f"No model is configured, so nothing judged {'; or '.join(left_out)}."
     return Judgement(checks, Observations(notes=(note,) if left_out else ()))
 
 

@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support.cli import POLICY
+
+OLD = "def size(items):\n    if items is None:\n        return 0\n    return len(items)\n"
+CUT = "def size(items):\n    return len(items)\n"
+REWRITTEN = "def size(items):\n    count = len(items)\n    return count\n"
+KEPT = """
+import unittest
+from calc import size
+class Size(unittest.TestCase):
+    def test_list(self):
+        self.assertEqual(size([1]), 1)
+"""
+LOST = "    def test_none(self):\n        self.assertEqual(size(None), 0)\n"
+
+
+@pytest.mark.parametrize(
+    ("headline", "code", "rule"),
+    [
+        ("Drop support for None", CUT, "test-rewritten"),
+        ("Remove a redundant check", CUT, "test-silenced"),
+        ("Drop support for None", REWRITTEN, "test-silenced"),
+    ],
+)
+def test_a_test_may_go_with_its_behaviour_only_if_both_words_and_diff_say_so(repo, review, headline, code, rule):
+    repo.commit({POLICY: "verify: [python3 -m unittest]", "calc.py": OLD, "test_calc.py": KEPT + LOST})
+    repo.branch()
+    repo.commit({"calc.py": code, "test_calc.py": KEPT}, headline)
+    result = review()
+    assert (result.exit, result.rules) == (int(rule == "test-silenced"), [rule])
