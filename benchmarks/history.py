@@ -1,16 +1,19 @@
-"""False blocks on real history: `python -m benchmarks.history [--last N] [--no-run] [--policy FILE] CLONE...`.
+"""False blocks on real history: `python -m benchmarks.history [--last N] [--merged] [--policy FILE] CLONE...`.
 
 Each commit on the first-parent line of a clone is reviewed against its parent, with its message as the description.
 Maintainers merged them all, so each block is listed to be read: it is either a fault that they missed or one of ours.
+With --merged only pull requests count: merge commits, and squashed ones by the number that ends their subject.
 With --no-run the commits are reviewed as held ones are: no command runs and no model is asked.
 With --policy they are reviewed as if the default branch held that policy file.
 """
 
 import argparse
+import re
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from config.policy_file import POLICY_PATHS
@@ -19,7 +22,7 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.pipeline import review
 from jobs.review.request import ReviewRequest
-from jobs.workspace.local import open_local
+from jobs.workspace.local import Local, open_local
 from jobs.workspace.repository import Repository
 
 MAX_BLOCKED_SHARE = 0.01
@@ -27,24 +30,30 @@ BLOCKING = ("changes_requested", "reject")
 NOT_RUN = Undecided(code="not-run", reason="Nothing was to run.")
 
 
-def reviews(clone: Path, last: int, policy: Path | None, *, runs: bool) -> Iterator[tuple[str, ReviewVerdict]]:
+def commits(local: Local, *, merged: bool) -> Iterator[tuple[str, list[str], str]]:
+    log = local.repository.git("log", "-z", "--first-parent", "--format=%H %P%n%B", local.head)
+    for entry in log.decode(errors="replace").split("\0")[:-1]:
+        ids, _, message = entry.partition("\n")
+        head, *parents = ids.split()
+        if parents and (not merged or len(parents) > 1 or re.match(r".*\(#\d+\)$", message, re.MULTILINE)):
+            yield head, parents, message
+
+
+def reviews(clone: Path, options: argparse.Namespace) -> Iterator[tuple[str, ReviewVerdict]]:
     with open_local(clone, "HEAD", "HEAD") as local:
-        log = local.repository.git("log", "-z", "--first-parent", f"-{last}", "--format=%H %P%n%B", local.head)
-        for entry in log.decode(errors="replace").split("\0")[:-1]:
-            ids, _, message = entry.partition("\n")
-            head, *parents = ids.split()
-            if not parents:
-                continue
+        for head, parents, message in islice(commits(local, merged=options.merged), options.last):
             title, _, description = message.partition("\n")
             request = ReviewRequest(
                 repository=local.repository,
                 scope=str(local.root),
                 base=parents[0],
                 head=head,
-                policy_commit=with_policy(local.repository, parents[0], policy) if policy else parents[0],
+                policy_commit=with_policy(local.repository, parents[0], options.policy)
+                if options.policy
+                else parents[0],
                 title=title,
                 description=description,
-                held=None if runs else NOT_RUN,
+                held=NOT_RUN if options.no_run else None,
             )
             yield f"{head[:10]} {shorten(title, 70)}", review(request)
 
@@ -71,7 +80,7 @@ def reasons(verdict: ReviewVerdict, *, majors: bool) -> Iterator[str]:
 
 def measure(clone: Path, options: argparse.Namespace) -> Counter[str]:
     tally: Counter[str] = Counter()
-    for commit, verdict in reviews(clone, options.last, options.policy, runs=not options.no_run):
+    for commit, verdict in reviews(clone, options):
         is_blocked = verdict.verdict in BLOCKING
         tally["reviewed"] += 1
         tally["with commands run"] += any(run.exit is not None for run in verdict.verification)
@@ -92,6 +101,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clones", nargs="+", type=Path, metavar="CLONE")
     parser.add_argument("--last", type=int, default=50, metavar="N", help="commits of each clone (default: 50)")
+    parser.add_argument("--merged", action="store_true", help="only merged pull requests, no direct pushes")
     parser.add_argument("--no-run", action="store_true", help="run no command, and ask no model")
     parser.add_argument("--policy", type=Path, metavar="FILE", help="a policy file to review under")
     parser.add_argument("--majors", action="store_true", help="also list major findings and what was undecided")
