@@ -85,15 +85,18 @@ def _is_library(source: Source) -> bool:
 
 
 def _confirm(sightings: Sequence[Sighting], head: Snapshot) -> Iterator[Sighting]:
-    """In a program, a file that prints by habit is talking to its user."""
+    """In a program, `console.error` is a message, and a file that prints by habit is talking to its user."""
 
     @cache
-    def talks(path: str) -> bool:
-        source = read_source(head, path) if ships_a_program(head, path) else None
+    def prints_by_habit(path: str) -> bool:
+        source = read_source(head, path)
         hits = _FINDERS[source.language](source) if source else ()
         return sum(bool(_PLAIN_PRINT.fullmatch(hit.code)) for hit in hits) >= _PRINTS_OF_A_HABIT
 
-    return (each for each in sightings if not (_PLAIN_PRINT.fullmatch(each.hit.code) and talks(each.path)))
+    for each in sightings:
+        may_talk = _PLAIN_PRINT.fullmatch(each.hit.code) and ships_a_program(head, each.path)
+        if not (may_talk and (each.hit.code == "console.error" or prints_by_habit(each.path))):
+            yield each
 
 
 def _print(call: SgNode, name: str) -> Hit:

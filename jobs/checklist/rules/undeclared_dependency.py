@@ -75,10 +75,14 @@ def _names_in(text: str) -> set[str]:
 
 
 def _spellings(name: str) -> set[str]:
-    """People call a Go module by its last part, and take type stubs for part of the package."""
+    """People call a Go module by its last part and `@astrojs/rss` by "Astro", and take stubs for their package."""
     full = _canonical(name)
-    is_go_module = "/" in full and not full.startswith("@")
-    return {full, full.rpartition("/")[2] if is_go_module else re.sub(r"^@types/|^types-", "", full)}
+    if full.startswith(("@types/", "types-")):
+        return {full, re.sub(r"^@types/|^types-", "", full)}
+    if full.startswith("@"):
+        scope = full[1:].partition("/")[0]
+        return {full, scope, re.sub(r"(?<=...)-?js$", "", scope)}
+    return {full, full.rpartition("/")[2]}
 
 
 def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
