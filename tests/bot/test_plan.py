@@ -10,7 +10,6 @@ import pytest
 from bot.commands.plan import command
 from config.errors import UsageError
 from jobs.contracts.plan import PlanReview
-from tests.fakes.model.fixtures import fake_model  # noqa: F401
 from tests.plan.desk import PATH, SOUND, UNCHECKED, approve_everything, evaluate, until_fixed
 
 
@@ -27,7 +26,7 @@ def plan(repo, tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def model(fake_model):  # noqa: F811
+def model(fake_model):
     approve_everything(fake_model)
     return fake_model
 

@@ -6,10 +6,7 @@ import pytest
 
 from tests.fakes.model.replies import nothing_found
 from tests.fakes.model.scripts import cite, criterion_met, criterion_not_met
-from tests.support.cli import verdictbot  # noqa: F401
-from tests.team.squad import GATE, LOG, ONE, PRD, STATE, TWO, feature, squad, state_text, task  # noqa: F401
-
-# ruff: noqa: F811
+from tests.team.squad import GATE, LOG, ONE, PRD, STATE, TWO, feature, task
 
 NOTHING_TO_RUN = "verify: []"
 STAMP = r"\[\d{4}-\d\d-\d\d \d\d:\d\d UTC\]"

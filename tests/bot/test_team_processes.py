@@ -9,9 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.service import VERDICTBOT, wait_until
-from tests.team.squad import GATE, ONE, STATE, TWO, feature, squad, task  # noqa: F401
-
-# ruff: noqa: F811
+from tests.team.squad import GATE, ONE, STATE, TWO, feature, task
 
 NOTHING_TO_RUN = "verify: []"
 

@@ -13,10 +13,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from jobs.workspace.git import GitError, run_git
-from tests.fakes.github import fixtures
 from tests.fakes.github.description import webhook_examples
-
-github = fixtures.github
 
 LINES = [f"line {number}\n" for number in range(1, 41)]
 NOTE = {"path": "a.py", "start_line": 1, "end_line": 1, "annotation_level": "notice", "message": "Look"}

@@ -5,9 +5,6 @@ import pytest
 
 from jobs.workspace.git import GitError
 from jobs.workspace.mirror import clean_mirrors, network_environment, open_mirror
-from tests.fakes.github import fixtures
-
-github = fixtures.github
 
 MAIN = "refs/heads/main"
 DAY = 24 * 3600

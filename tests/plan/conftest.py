@@ -1,6 +1,5 @@
 import pytest
 
-from tests.fakes.model.fixtures import fake_model  # noqa: F401
 from tests.plan.desk import Desk, approve_everything
 
 
@@ -10,7 +9,7 @@ def desk(repo):
 
 
 @pytest.fixture
-def model(fake_model, monkeypatch):  # noqa: F811
+def model(fake_model, monkeypatch):
     """A model that finds nothing wrong until a test scripts otherwise."""
     monkeypatch.setenv("VERDICTBOT_MODEL_RETRIES", "0")
     approve_everything(fake_model)

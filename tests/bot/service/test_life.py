@@ -7,11 +7,8 @@ import threading
 
 import pytest
 
-from tests.fakes.github import fixtures
 from tests.scenarios.shop import BROKEN, CLEAN, SHOP, SLOW, summary_of
 from tests.support.service import QUICK, VERDICTBOT, Service, is_running, redis_server, serving, wait_until
-
-github = fixtures.github
 
 
 def refusal(*arguments, **env):

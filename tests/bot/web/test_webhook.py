@@ -143,7 +143,8 @@ def test_a_payload_of_the_wrong_shape_is_invalid_and_never_a_crash(event, fields
 
 
 def test_the_web_process_imports_neither_sdk_nor_the_engine():
-    script = "import sys, bot.cli, bot.service.whole, bot.web.app, bot.web.runs.showing, bot.web.setup.flow; print(*sys.modules)"
+    modules = "bot.cli, bot.service.whole, bot.web.app, bot.web.runs.showing, bot.web.setup.flow"
+    script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
     assert "bot.web.webhook" in loaded
     assert {"anthropic", "githubkit", "jobs.pipeline", "ast_grep_py"}.isdisjoint(loaded.split())

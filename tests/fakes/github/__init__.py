@@ -1,7 +1,5 @@
 """The one fake GitHub: an Enterprise-style host on loopback, with state, real git, and GitHub's refusals.
 
-    pytest_plugins = ["tests.fakes.github.fixtures"]
-
     def test_a_clean_change_passes(github):
         service = start_service(env=github.env)
         github.webhooks.url = f"{service.url}/webhook"

@@ -1,6 +1,5 @@
 """The Messages API on loopback, as strict as the real one, answering from a test's script.
 
-    from tests.fakes.model.fixtures import fake_model  # noqa: F401, unless a conftest.py imports it
     from tests.fakes.model.replies import call, nothing_found, overloaded
     from tests.fakes.model.scripts import cite, criterion_met
 

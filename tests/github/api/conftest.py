@@ -2,9 +2,6 @@ import pytest
 
 from config.settings.github import GitHubSettings
 from jobs.github.api.app import AppClient
-from tests.fakes.github import fixtures
-
-github = fixtures.github
 
 
 @pytest.fixture

@@ -1,1 +1,0 @@
-from tests.fakes.model.fixtures import fake_model  # noqa: F401

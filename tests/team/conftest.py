@@ -1,1 +1,0 @@
-from tests.team.squad import squad  # noqa: F401
