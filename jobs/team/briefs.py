@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 
 from config.policy import GateCheckId
 from jobs.contracts.duties import Command, Criterion, Document
-from jobs.contracts.findings import Finding, Observations
+from jobs.contracts.findings import Finding, Observations, Undecided
 from jobs.contracts.team import TeamState, TeamTask
 from jobs.documents.criteria import MAX_TEXT_LENGTH, criteria_in
 from jobs.documents.specs.stories import key_of
 from jobs.review.brief import Brief, Footing, prepare
 from jobs.review.commands import Duty, same_command
-from jobs.review.criteria import named_command
+from jobs.review.criteria import named_command, settle
+from jobs.sandbox.workbench import not_run
 from jobs.team.remediation import is_remediation
 from jobs.team.work import Work, is_bookkeeping, work_of
 from jobs.workspace.change import compare
+from jobs.workspace.repository import Commit
 from jobs.workspace.snapshot import Snapshot
 
 COVERAGE_SOURCE = "task review"
@@ -33,6 +35,12 @@ class Share:
     criteria: frozenset[str]  # ids
     findings: tuple[Finding, ...] = ()  # what its commits show by themselves
     coverage: tuple[Criterion, ...] = ()  # for a model to judge
+    gaps: tuple[Undecided, ...] = ()
+
+    @property
+    def is_empty_handed(self) -> bool:
+        """Then it fails with no review."""
+        return bool(self.findings) and not self.work.paths
 
 
 def brief_for(footing: Footing, state: TeamState, specs: Sequence[Document]) -> Brief:
@@ -47,12 +55,14 @@ def brief_for(footing: Footing, state: TeamState, specs: Sequence[Document]) -> 
     return replace(brief, criteria=criteria, change=replace(brief.change, files=files))
 
 
-def share_of(task: TeamTask, brief: Brief, specs: Sequence[Document], *, has_model: bool) -> Share:
-    """A task has the criteria of its description, and those of its story in the spec."""
+def share_of(
+    task: TeamTask, brief: Brief, specs: Sequence[Document], *, has_model: bool, unread: tuple[Undecided, ...] = ()
+) -> Share:
+    """A task has the criteria of its description and of its story. With none, they may be in an `unread` spec."""
     key = key_of(task.id)
     of_story = [each for spec in specs for each in _criteria(spec) if each.story and key_of(each.story) == key]
     ids = frozenset(each.id for each in (*of_story, *_criteria(_described(task))))
-    share = Share(task.id, work_of(task.id, brief), ids)
+    share = Share(task.id, work_of(task.id, brief), ids, gaps=() if ids else unread)
     if task.type != "FEAT" or not task.is_handed_in:
         return share
     if not (share.work.commits if is_remediation(task) else share.work.paths):
@@ -70,24 +80,54 @@ def with_shares(brief: Brief, shares: Sequence[Share]) -> Brief:
     return replace(brief, criteria=criteria, observations=Observations.join([brief.observations, seen]))
 
 
-def narrowed(brief: Brief, share: Share, title: str) -> Brief:
-    """The files of the task's commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
-    footing, work = brief.footing, share.work
-    change = compare(Snapshot(footing.request.repository, work.commits[0].parents[0]), footing.head)
-    files = tuple(file for file in change.files if work.paths & {file.path, file.old_path})
-    policy = footing.policy.model_copy(update={"gate": footing.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")})
-    criteria = tuple(each for each in brief.criteria if each.id in share.criteria)
+def in_groups(shares: Sequence[Share], brief: Brief) -> list[list[Share]]:
+    """Tasks that can have one review, and so one run of the commands.
+
+    A review has one answer for a criterion, so tasks that a model has to judge by the same words are kept apart.
+    """
+    runs = [not_run(duty.entry, "") for duty in brief.duties if duty.applies and isinstance(duty.entry, Command)]
+    kinds = brief.footing.kinds
+    judged = {each.id for each in brief.criteria if not settle(each, runs, lambda run: kinds.of(run.command, run.cwd))}
+
+    def go_together(one: Share, other: Share) -> bool:
+        return not (one.is_empty_handed or other.is_empty_handed or one.criteria & other.criteria & judged)
+
+    groups: list[list[Share]] = []
+    for share in shares:
+        if group := next((each for each in groups if all(go_together(share, other) for other in each)), None):
+            group.append(share)
+        else:
+            groups.append([share])
+    return groups
+
+
+def narrowed(brief: Brief, shares: Sequence[Share], title: str) -> Brief:
+    """The files of the tasks' commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
+    footing = brief.footing
+    commits = tuple(each for each in brief.commits if any(each in share.work.commits for share in shares))
+    paths = {path for share in shares for path in share.work.paths}
+    change = compare(_before(commits[0], footing), footing.head)
+    files = tuple(file for file in change.files if paths & {file.path, file.old_path})
+    gate = footing.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
+    policy = footing.policy.model_copy(update={"gate": gate, "budget_usd": footing.policy.budget_usd * len(shares)})
+    criteria = tuple(each for each in brief.criteria if any(each.id in share.criteria for share in shares))
     own = replace(
         brief,
         footing=replace(footing, policy=policy, request=replace(footing.request, title=title)),
         change=replace(change, files=files),
         duties=tuple(_without_proof(duty) for duty in brief.duties if _is_needed(duty, criteria)),
         handover=None,
-        commits=work.commits,
+        commits=commits,
         criteria=criteria,
         metrics=(),
     )
-    return with_shares(own, [share])
+    return with_shares(own, shares)
+
+
+def _before(commit: Commit, footing: Footing) -> Snapshot:
+    """Its parent. If the target was merged in later, the merge base, so that the target's lines are nobody's work."""
+    repository, parent, base = footing.request.repository, commit.parents[0], footing.base
+    return Snapshot(repository, parent) if repository.merge_base(parent, base.commit) == base.commit else base
 
 
 def _described(task: TeamTask) -> Document:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -17,21 +17,24 @@ from jobs.contracts.verdict import ReviewVerdict
 from jobs.review.brief import Brief, find_footing
 from jobs.review.request import ReviewRequest
 from jobs.review.validation import MalformedError
-from jobs.sandbox.base import Sandbox
-from jobs.sandbox.choose import default_sandbox
 from jobs.team import claims
 from jobs.team.bookkeeping import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
 from jobs.team.books import Books
-from jobs.team.briefs import brief_for, narrowed, share_of
-from jobs.team.faults import of_finding
+from jobs.team.briefs import Share, brief_for, in_groups, narrowed, share_of
 from jobs.team.files import TeamFiles
-from jobs.team.replay import Replaying
-from jobs.team.rows import task_row
+from jobs.team.rows import common_doubts, task_row, unreviewed_row
 from jobs.team.work import name_code
 from jobs.workspace.change import ChangeTooLargeError
 from jobs.workspace.snapshot import Snapshot
 
 RETRY_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class _Taken:
+    task: TeamTask
+    share: Share
+    claim: Claim
 
 
 @dataclass
@@ -76,32 +79,41 @@ class Reviewer:
         return job not in self._tried or (self.retries and time.monotonic() - self._tried[job] > RETRY_SECONDS)
 
     def _review_tasks(self, state: TeamState, tasks: Sequence[TeamTask]) -> Iterator[Notice]:
-        specs, _ = self.files.specs(state)
-        sandbox = Replaying(default_sandbox) if len(tasks) > 1 else None
+        specs, unread = self._specs(state)
+        by_id, has_model = {task.id: task for task in tasks}, ModelSettings.load().is_configured
         with self.open_request() as request:
             brief = _brief(request, state, specs)
-            for task in tasks:
-                with self._claimed(task) as claim:
-                    if claim is None:
-                        continue
-                    row, verdict = self._review_task(task, brief, specs, sandbox)
-                    if row.result == "undecided":
-                        self._tried[_assignment(task)] = time.monotonic()
-                    elif not self._record(task, row, claim):
-                        continue
+            shares = [share_of(task, brief, specs, has_model=has_model, unread=unread) for task in tasks]
+            for group in in_groups(shares, brief):
+                with ExitStack() as holding:
+                    claimed = ((each, holding.enter_context(self._claimed(by_id[each.id]))) for each in group)
+                    ours = [_Taken(by_id[share.id], share, claim) for share, claim in claimed if claim]
+                    yield from self._review(ours, brief)
+
+    def _review(self, group: Sequence[_Taken], brief: Brief) -> Iterator[Notice]:
+        verdict = self._verdict(group, brief)
+        for each in group:
+            task, share = each.task, each.share
+            row = task_row(task, share, brief, verdict) if verdict else unreviewed_row(task, share)
+            if row.result != "undecided":
+                yield from [task_notice(row, verdict)] if self._record(task, row, each.claim) else ()
+            elif len(group) > 1 and verdict and common_doubts(verdict):  # which may be about another task
+                yield from self._review([each], brief)
+            else:
+                self._tried[_assignment(task)] = time.monotonic()
                 yield task_notice(row, verdict)
 
-    def _review_task(
-        self, task: TeamTask, brief: Brief, specs: Sequence[Document], sandbox: Sandbox | None
-    ) -> tuple[TaskRow, ReviewVerdict | None]:
-        share = share_of(task, brief, specs, has_model=ModelSettings.load().is_configured)
-        if share.findings and not share.work.paths:
-            notes = tuple(of_finding(each).note for each in share.findings)
-            return TaskRow(id=task.id, title=task.title, status=task.status, result="fail", notes=notes), None
+    def _verdict(self, group: Sequence[_Taken], brief: Brief) -> ReviewVerdict | None:
+        if all(each.share.is_empty_handed for each in group):
+            return None
+        own = narrowed(brief, [each.share for each in group], "; ".join(each.task.title for each in group))
         with self.progress() as progress:
-            progress(f"Reviewing {task.id}")
-            verdict = pipeline.review_brief(narrowed(brief, share, task.title), sandbox=sandbox, progress=progress)
-        return task_row(task, share, brief, verdict), verdict
+            progress(f"Reviewing {', '.join(each.task.id for each in group)}")
+            return pipeline.review_brief(own, progress=progress)
+
+    def _specs(self, state: TeamState) -> tuple[list[Document], tuple[Undecided, ...]]:
+        specs, unread = self.files.specs(state)
+        return specs, tuple(map(_no_spec, unread))
 
     def _record(self, task: TeamTask, row: TaskRow, claim: Claim) -> bool:
         """Not if the lead has changed the task meanwhile: the result would be of something else."""
@@ -130,11 +142,11 @@ class Reviewer:
             yield notice
 
     def _check(self, state: TeamState) -> GateRun:
-        specs, unread = self.files.specs(state)
+        specs, unread = self._specs(state)
         with self.open_request() as request, self.progress() as progress:
             progress("Running the gate")
             brief = _brief(request, state, specs)
-            seen = Observations.join([brief.observations, Observations(undecided=tuple(map(_no_spec, unread)))])
+            seen = Observations.join([brief.observations, Observations(undecided=unread)])
             brief = replace(brief, observations=seen)
             verdict = pipeline.review_brief(brief, progress=progress)
             return GateRun(verdict, self._code(request), _now())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from config.text import shorten
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.team import Standing, TaskRow, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.documents.specs.stories import key_of
@@ -24,6 +24,16 @@ def task_row(task: TeamTask, share: Share, brief: Brief, verdict: ReviewVerdict)
     return row if task.is_handed_in else row.model_copy(update={"result": "open", "notes": ()})
 
 
+def unreviewed_row(task: TeamTask, share: Share) -> TaskRow:
+    notes = tuple(of_finding(each).note for each in share.findings)
+    return TaskRow(id=task.id, title=task.title, status=task.status, result="fail", notes=notes)
+
+
+def common_doubts(verdict: ReviewVerdict) -> list[Undecided]:
+    """Those that name no task, and so hold up every task of the review."""
+    return [each for each in verdict.undecided if each.code not in UNDECIDED_CODES]
+
+
 def story_rows(brief: Brief, verdict: ReviewVerdict) -> tuple[TaskRow, ...]:
     """With no team state, the tags of the commits are all that groups them."""
     rows = []
@@ -40,7 +50,7 @@ def _row(share: Share, brief: Brief, verdict: ReviewVerdict) -> TaskRow:
     faults = [*map(of_finding, findings), *(of_criterion(each) for each in binding if each.met is False)]
     unjudged = [each for each in binding if each.met is None]
     doubts = [
-        *(each.reason for each in verdict.undecided if each.code not in UNDECIDED_CODES),
+        *(each.reason for each in (*share.gaps, *common_doubts(verdict))),
         *(f'Undecided: "{shorten(each.criterion, 200)}" {each.evidence}' for each in unjudged),
     ]
     result: Standing = "fail" if faults else "undecided" if doubts else "pass"
