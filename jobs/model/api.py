@@ -20,6 +20,7 @@ from config.text import shorten
 from jobs.model.exchange import Failure, Json, Reply, Request, unavailable
 from jobs.model.faults import NoAnswerError
 
+_USUAL_URL = "https://api.anthropic.com"
 _CONNECT_SECONDS = 15
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "HEADERS")
 _PASSING_STATUSES = (408, 409, 429)
@@ -47,7 +48,9 @@ class Api:
         if self.settings.model_provider == "vertex":
             return anthropic.AnthropicVertex(max_retries=0)
         assert self.settings.api_key
-        return anthropic.Anthropic(api_key=self.settings.api_key.get_secret_value(), max_retries=0)
+        # The SDK would take an empty ANTHROPIC_BASE_URL for an address.
+        url = self.settings.base_url or _USUAL_URL
+        return anthropic.Anthropic(api_key=self.settings.api_key.get_secret_value(), base_url=url, max_retries=0)
 
     def send(self, request: Request, seconds: float, on_start: Callable[[], None]) -> Reply | Failure:
         """One attempt, which ends in time whatever the server does: its pings would keep a read timeout from firing."""
@@ -117,7 +120,7 @@ class _Attempt:
 
     def _failure(self, error: Exception) -> Failure:
         if isinstance(error, anthropic.APIStatusError):
-            return Failure(_rejection(error), self._tokens, _retry_after(error.response.headers))
+            return Failure(rejection(error.status_code, error.body), self._tokens, _retry_after(error.response.headers))
         if isinstance(error, anthropic.APITimeoutError | httpx2.ReadTimeout) and self._connected:
             return self.timed_out()
         if self._connected:
@@ -139,10 +142,11 @@ def _tokens(usage: Usage) -> Tokens:
     return Tokens(usage.input_tokens or 0, usage.output_tokens or 0, written or 0, read or 0)
 
 
-def _rejection(error: anthropic.APIStatusError) -> NoAnswerError:
-    detail = error.body.get("error") if isinstance(error.body, dict) else None
-    detail = detail if isinstance(detail, dict) else {}
-    status = error.status_code
+def rejection(status: int, body: object) -> NoAnswerError:
+    """An error inside a stream has the status 200."""
+    detail = _member(body, "error")
+    if _member(detail, "details").get("error_code") == "enforced_spend_limit_reached":  # a 429 that lasts a month
+        return NoAnswerError("model-failed", "The API account has reached its monthly spend cap. Have it raised.")
     if status == 429:
         return unavailable("is over its rate limit")
     if status >= 500 or status in _PASSING_STATUSES or (status == 200 and detail.get("type") in _PASSING_ERROR_TYPES):
@@ -152,7 +156,14 @@ def _rejection(error: anthropic.APIStatusError) -> NoAnswerError:
     return NoAnswerError("model-failed", f"The model's API answered {status}. {explanation}".strip())
 
 
+def _member(body: object, name: str) -> Json:
+    found = body.get(name) if isinstance(body, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
 def _retry_after(headers: httpx2.Headers) -> float | None:
+    if headers.get("x-should-retry") == "false":
+        return math.inf
     try:
         seconds = float(headers.get("retry-after", ""))
     except ValueError:

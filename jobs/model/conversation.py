@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.model.cache import Entry, Lookup, digest
-from jobs.model.exchange import Json, Reply, Request
+from jobs.model.exchange import OFF_SCHEMA, Json, Reply, Request
 from jobs.model.faults import NoAnswerError
 from jobs.model.fence import fence
 from jobs.model.line import Line
@@ -20,6 +20,7 @@ MAX_TURNS = 20
 _MAX_CALLS_IN_A_TURN = 12
 # What the API adds to a prompt of its own accord, to explain tools and the answer format.
 _OVERHEAD_TOKENS = 1_500
+_MISSHAPEN = "The model's answer was not in the form that it was asked for."
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -111,14 +112,16 @@ class Conversation(Generic[A]):
 def _read(reply: Reply, kind: type[A]) -> A:
     if reply.stop_reason == "refusal":
         raise NoAnswerError("model-refused", "The model declined to answer, so a person has to judge this.")
+    if reply.stop_reason == OFF_SCHEMA:
+        raise NoAnswerError("model-failed", _MISSHAPEN)
     if reply.stop_reason != "end_turn":
         raise NoAnswerError("model-failed", f"The model's answer was cut off ({shorten(reply.stop_reason, 40)}).")
-    if not reply.text.strip():
+    if not reply.text:
         raise NoAnswerError("model-failed", "The model's answer was empty.")
     try:
         return kind.model_validate_json(reply.text)
     except ValidationError:
-        raise NoAnswerError("model-failed", "The model's answer was not in the form that it was asked for.") from None
+        raise NoAnswerError("model-failed", _MISSHAPEN) from None
 
 
 @cache

@@ -10,6 +10,8 @@ from jobs.model.tools import Tool
 
 Json = dict[str, Any]
 
+OFF_SCHEMA = "schema_enforcement_failed"  # a stop reason
+
 
 @dataclass(frozen=True)
 class Request:
@@ -31,7 +33,9 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return "".join(block["text"] for block in self.content if block["type"] == "text")
+        """The answer. Earlier blocks may be remarks on the way to it."""
+        texts = (block["text"] for block in reversed(self.content) if block["type"] == "text")
+        return next(filter(str.strip, texts), "")
 
     @property
     def tool_calls(self) -> list[Json]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from config.prices import Tokens, price_of
 from jobs.model.budget import Budget
-from jobs.model.exchange import Failure, Reply, Request, unavailable
+from jobs.model.exchange import OFF_SCHEMA, Failure, Reply, Request, unavailable
 
 if TYPE_CHECKING:
     from jobs.model.api import Api
@@ -27,6 +27,11 @@ class Line:
         self._seconds_left = api.settings.model_timeout
 
     def send(self, request: Request) -> Reply:
+        """A reply that never matched its schema is discarded and asked for once more, as the API's manual says."""
+        reply = self._deliver(request)
+        return self._deliver(request) if reply.stop_reason == OFF_SCHEMA else reply
+
+    def _deliver(self, request: Request) -> Reply:
         retries = 0
         while isinstance(outcome := self._attempt(request), Failure):
             backoff = self._settings.model_backoff * 2**retries * random.uniform(0.75, 1)

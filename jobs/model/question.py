@@ -2,22 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 from config.settings.model import Role
 from jobs.model.sources import Sources
 
 
 class Answer(BaseModel):
-    """The base of answer types. Their docstrings and field descriptions are sent to the model.
+    """The base of all that a model fills in. The docstrings and field descriptions are sent to the model.
 
     The API takes no recursion, no `dict` fields and few optional ones: make every field required. In a `Literal`, put
     the choice that claims least first. Ask for conclusions: a field for the model's reasoning can bring a refusal.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object, info: ValidationInfo) -> object:
+        """The API does not promise the letter case of an enum's value."""
+        kind = cls.model_fields[info.field_name or ""].annotation
+        choices = get_args(kind) if get_origin(kind) is Literal and isinstance(value, str) else ()
+        return next((each for each in choices if each.lower() == str(value).lower()), value)
 
 
 A = TypeVar("A", bound=Answer)

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from config.text import plural, shorten, split_lines
 from jobs.model.fence import fence, numbered
+from jobs.model.question import Answer
 from jobs.model.sources import Sources, run_summary
 
 MAX_RESULT_CHARACTERS = 16_000
@@ -19,9 +20,7 @@ class _MisuseError(Exception):
     """The message is for the model."""
 
 
-class Tool(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
+class Tool(Answer):
     name: ClassVar[str]
 
     def run(self, sources: Sources) -> str:

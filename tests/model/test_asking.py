@@ -7,10 +7,14 @@ from dataclasses import replace
 import pytest
 
 from config.errors import UsageError
+from config.prices import Tokens
+from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
+from jobs.model.api import Api, rejection
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.connect import connect
 from jobs.model.conversation import MAX_TURNS
+from jobs.model.exchange import Reply
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
 from tests.fakes.model import replies
@@ -66,6 +70,7 @@ def test_each_role_has_its_model(fake_model, monkeypatch):
         (replies.prose(), "model-failed", 1),
         (replies.prose('{"holds": "perhaps"}'), "model-failed", 1),
         (replies.cut_off(YES), "model-failed", 1),
+        (replies.off_schema(), "model-failed", 2),
         (replies.empty(), "model-failed", 1),
         (replies.only_thinking(), "model-failed", 1),
         (replies.refusal(), "model-refused", 1),
@@ -73,6 +78,7 @@ def test_each_role_has_its_model(fake_model, monkeypatch):
         (replies.overloaded(), "model-unavailable", 5),
         (replies.rate_limited(), "model-unavailable", 5),
         (replies.rate_limited(retry_after=86_400), "model-unavailable", 1),
+        (replace(replies.overloaded(), headers={"x-should-retry": "false"}), "model-unavailable", 1),
         (replies.broken_stream("cut", YES), "model-unavailable", 5),
         (replies.broken_stream("corrupt", YES), "model-unavailable", 5),
         (replies.broken_stream("overloaded", YES), "model-unavailable", 5),
@@ -87,8 +93,31 @@ def test_a_fault_of_the_model_is_undecided_and_is_not_kept(fake_model, reply, co
 
 
 def test_a_model_that_recovers_is_heard(fake_model):
-    fake_model.on(Opinion, replies.rate_limited(), replies.overloaded(), replies.broken_stream("overloaded"), YES)
+    troubles = (replies.rate_limited(), replies.overloaded(), replies.broken_stream("overloaded"), replies.off_schema())
+    fake_model.on(Opinion, *troubles, YES)
     assert ask().holds
+
+
+def test_a_choice_counts_in_any_letter_case():
+    assert Opinion(holds=True, citations=[cite("A.py", 1, "HEAD", "Head")]).citations == [
+        Citation(origin="head", path="A.py", line=1, quote="HEAD")
+    ]
+
+
+def test_the_answer_is_the_last_text_block():
+    blocks = [{"type": "text", "text": text} for text in ("Let me see.", "{}", " ")]
+    assert Reply("end_turn", blocks, Tokens()).text == "{}"
+
+
+def test_an_empty_base_url_counts_as_unset(fake_model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
+    assert Api(ModelSettings.load()).client.base_url.host == "api.anthropic.com"
+
+
+def test_a_spend_cap_is_not_waited_out_as_a_rate_limit_is():
+    body = {"error": {"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}}
+    capped = rejection(429, body).undecided
+    assert (capped.code, "spend cap" in capped.reason) == ("model-failed", True)
 
 
 @pytest.mark.parametrize("reply", [replies.hang(), replies.endless_pings()])
