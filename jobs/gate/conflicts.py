@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from config.policy import GateCheckId
 from config.prompts.loader import prompt
 from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding, Observations, Undecided
-from jobs.model.citations import Citation, citations_fault
+from jobs.model.citations import Citation, Verification, citations_fault, is_changed
 from jobs.model.fence import fence
 from jobs.model.model import Model
 from jobs.model.overview import Shown
@@ -27,11 +27,8 @@ class Conflict(Answer):
     issue: str = Field(description="One sentence: what the document says, and what the code now does.")
 
 
-class ConflictVerification(Answer):
+class ConflictVerification(Verification):
     """Whether a suspected conflict is real."""
-
-    outcome: Literal["cannot_tell", "confirmed", "rejected"]
-    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
 
 
 C = TypeVar("C", bound=Conflict)
@@ -76,7 +73,7 @@ class ConflictJudge(Generic[C]):
                 item=fence("claim", f"Document: {conflict.statement}\nChange: {conflict.cause}\nClaim: {issue}"),
                 role="verifier",
                 sources=self.sources,
-                check=self._verification_fault,
+                check=lambda answer: answer.fault(self.sources),
             )
         )
         if isinstance(verification, Undecided):
@@ -84,11 +81,6 @@ class ConflictJudge(Generic[C]):
         if verification.outcome == "cannot_tell":
             return Observations(notes=(f"Suspected at {conflict.statement.place}, and not confirmed: {issue}",))
         return Observations(findings=(self._finding(conflict),) if verification.outcome == "confirmed" else ())
-
-    def _verification_fault(self, answer: ConflictVerification) -> str | None:
-        if answer.outcome == "confirmed" and not answer.citations:
-            return "`confirmed` needs a citation"
-        return citations_fault(answer.citations, self.sources)
 
     def _finding(self, conflict: C) -> Finding:
         statement = conflict.statement
@@ -101,16 +93,6 @@ class ConflictJudge(Generic[C]):
             suggestion=self.suggest(conflict),
             evidence=f"{statement}; {conflict.cause}",
         )
-
-
-def is_changed(citation: Citation, change: Change) -> bool:
-    """Whether the change adds or removes the cited line. All lines of a renamed file have moved."""
-    for file in change.files:
-        if citation.origin == "head" and citation.path == file.path and file.status != "deleted":
-            return file.status == "renamed" or citation.line in file.added_lines
-        if citation.origin == "base" and citation.path == file.old_path:
-            return file.status == "renamed" or citation.line in file.removed_lines
-    return False
 
 
 def reach(diffs: Shown, documents: Shown, noun: str) -> tuple[str, ...]:

@@ -1,21 +1,22 @@
 """A model's claim counts only where its evidence is really there."""
 
 from collections.abc import Iterable
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from config.text import shorten, split_lines
+from jobs.model.question import Answer
 from jobs.model.sources import Origin, Sources
+from jobs.workspace.change import Change
 
 # Less than this is on too many lines to show anything, unless it is all that the line has.
 _SHORTEST_QUOTE = 6
 _SHOWN_QUOTE = 200
 
 
-class Citation(BaseModel):
+class Citation(Answer):
     """A place, and the words that stand there."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
     origin: Origin
     path: str
@@ -32,6 +33,19 @@ class Citation(BaseModel):
         return f"{self.place} `{shorten(self.quote, _SHOWN_QUOTE)}`"
 
 
+class Verification(Answer):
+    """A second reader's word on what a first one suspects."""
+
+    outcome: Literal["cannot_tell", "confirmed", "rejected"]
+    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
+
+    def fault(self, sources: Sources) -> str | None:
+        """An invented reason to drop a suspect is as bad as an invented suspect."""
+        if self.outcome == "confirmed" and not self.citations:
+            return "`confirmed` needs a citation"
+        return citations_fault(self.citations, sources)
+
+
 def citation_fault(citation: Citation, sources: Sources) -> str | None:
     """Why the citation does not hold, if it does not."""
     text = sources.text(citation.origin, citation.path)
@@ -45,6 +59,25 @@ def citation_fault(citation: Citation, sources: Sources) -> str | None:
 def citations_fault(citations: Iterable[Citation], sources: Sources) -> str | None:
     """Made for a question's `check`. No citations, no fault: say yourself when an answer needs one."""
     return "; ".join(fault for each in citations if (fault := citation_fault(each, sources))) or None
+
+
+def is_added(citation: Citation, change: Change) -> bool:
+    file = change.by_path.get(citation.path)
+    return citation.origin == "head" and file is not None and citation.line in file.added_lines
+
+
+def is_removed(citation: Citation, change: Change) -> bool:
+    """A renamed file is gone from where it was, with all its lines."""
+    file = next((file for file in change.files if file.old_path == citation.path), None)
+    gone = file is not None and (file.status == "renamed" or citation.line in file.removed_lines)
+    return citation.origin == "base" and gone
+
+
+def is_changed(citation: Citation, change: Change) -> bool:
+    """Added, removed, or moved with its file."""
+    file = change.by_path.get(citation.path)
+    is_moved = citation.origin == "head" and file is not None and file.status == "renamed"
+    return is_moved or is_added(citation, change) or is_removed(citation, change)
 
 
 def is_quoted(text: str, line: int | None, quote: str) -> bool:

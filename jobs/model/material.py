@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,11 +14,13 @@ from jobs.workspace.change import Change, FileChange
 from jobs.workspace.roles import has_generated_mark, is_test_data, language_of, role_of
 
 PART_CHARACTERS = 24_000
+MOST_SINGLES = 12  # past this, the cost of each request outweighs what a later push saves
 # The worker's report lies here. It speaks for the change as a description does, so no verifier may read it.
 CONTRACTS_FOLDER = ".verdictbot/"
 
 _CONTEXT_LINES = 8
-_MOST_SINGLES = 12  # past this, the cost of each request outweighs what a later push saves
+_OLD_ROW_CHARACTERS = 2_000
+_ADDED_ROW = re.compile(r" *\d+ \+ ")
 _VIDEO_SUFFIXES = (".ts", ".mts")
 
 
@@ -63,19 +66,16 @@ def gather(change: Change, ignore: Sequence[str]) -> Material:
     return Material(tuple(sheets), tuple(omissions))
 
 
-def split(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:
+def portions(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:
     """Parts that a later push disturbs little, so that the answers about the others can be kept.
 
-    Filling parts in order would shift every part after an edit. Instead a group that is too large is halved by the
-    bits of a hash, first the folder's and then the file's, which also keeps neighbours together.
+    A few sheets are a part each. Many are grouped, but not in order, which would shift every part after an edit: a
+    group that is too large is halved by the bits of a hash, first the folder's and then the file's.
     """
+    if len(sheets) <= MOST_SINGLES:
+        return [(sheet,) for sheet in sheets]
     parts = _halve([(_address(sheet), sheet) for sheet in sheets], 0)
     return sorted(parts, key=lambda part: not any(_is_code(sheet.file) for sheet in part))
-
-
-def one_by_one(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:
-    """A part for each sheet, so that a push costs only the files that it changes; `split`, where there are many."""
-    return [(sheet,) for sheet in sheets] if len(sheets) <= _MOST_SINGLES else split(sheets)
 
 
 def _halve(group: list[tuple[int, Sheet]], bit: int) -> Iterator[tuple[Sheet, ...]]:
@@ -132,12 +132,17 @@ def _sheets(change: Change, file: FileChange) -> list[Sheet] | Omission:
         return Omission(file, "it is a large change to something other than code")
     pages: list[list[str]] = [[]]
     room = PART_CHARACTERS
-    for row in split_lines(patch):
+    for row in map(_cut_if_old, split_lines(patch)):
         if len(row) >= PART_CHARACTERS:
-            return Omission(file, "one of its lines is too long", is_gap=bool(file.added_lines))
+            return Omission(file, "one of its lines is too long", is_gap=True)
         if len(row) >= room:
             pages.append([])
             room = PART_CHARACTERS
         pages[-1].append(row)
         room -= len(row) + 1
     return [Sheet(file, number, "\n".join(rows)) for number, rows in enumerate(pages)]
+
+
+def _cut_if_old(row: str) -> str:
+    is_whole = len(row) < PART_CHARACTERS or _ADDED_ROW.match(row)
+    return row if is_whole else f"{row[:_OLD_ROW_CHARACTERS]} [line cut]"

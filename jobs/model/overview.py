@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from config.text import plural
-from jobs.model.fence import fence
+from jobs.model.fence import fence, fence_document
 from jobs.model.material import gather
-from jobs.model.sources import Sources
+from jobs.model.sources import Sources, run_summary
 from jobs.workspace.change import Change, FileChange
 
 _ROOM = 48_000
@@ -26,6 +26,17 @@ def show_change(change: Change, sources: Sources) -> Shown:
     whole = {sheet.file.path for sheet in sheets}.difference(cut)
     rows = [_row(file, is_whole=file.path in whole) for file in change.files if sources.shows(file.path)]
     return Shown((listing("changed-files", rows), "\n\n".join(diffs)), len(cut))
+
+
+def show_facts(change: Change, sources: Sources) -> tuple[str, ...]:
+    """The change and the results of its commands."""
+    commands = fence("commands", "\n".join(map(run_summary, sources.runs)) or "No command was run.")
+    return (*show_change(change, sources).blocks, commands)
+
+
+def show_instructions(sources: Sources) -> tuple[str, ...]:
+    """For sources whose documents are the trusted instructions."""
+    return tuple(fence_document("instructions", document) for document in sources.documents)
 
 
 def fit(blocks: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:

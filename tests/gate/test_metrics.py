@@ -1,15 +1,23 @@
+from datetime import UTC, datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Metric, Policy
+from jobs import pipeline
 from jobs.contracts.duties import StatedMetric
+from jobs.contracts.findings import Decision
 from jobs.contracts.verdict import CommandRun
 from jobs.gate.metrics.check import check_metrics
 from jobs.gate.metrics.numbers import last_number
 from jobs.model.connect import NO_MODEL, connect
+from jobs.review.decide import apply_decisions
+from jobs.review.request import Decisions, ReviewRequest
+from jobs.sandbox.unconfined import Unconfined
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
+from tests.support.cli import POLICY
 from tests.support.repos import Repo
 
 COVERAGE = Metric(name="coverage", command="measure", min=80, max=100)
@@ -79,7 +87,8 @@ def test_with_no_metrics_the_check_does_not_apply(change):
 
 def test_with_no_model_a_stated_metric_never_reads_as_passed(change):
     required, advisory = examine(change, stated=[STATED]), examine(change, stated=[STATED], criteria="advisory")
-    assert (required.check.result, required.observations.undecided) == ("undecided", (NO_MODEL,))
+    [gap] = required.observations.undecided
+    assert (required.check.result, NO_MODEL.reason in gap.reason) == ("undecided", True)
     assert (advisory.check.result, advisory.observations.undecided) == ("not_applicable", ())
     assert advisory.check.notes == ("1 metric: 1 not judged.", 'Not judged: "Checkout takes two steps" (spec.md:1).')
 
@@ -110,3 +119,13 @@ def test_a_model_that_fails_or_cites_the_spec_as_proof_is_undecided_even_where_a
     fake_model.otherwise(reply)
     examined = examine(change, stated=[STATED], model=connect("repo", 2), criteria="advisory")
     assert examined.check.result == "undecided"
+
+
+def test_waiving_a_missed_metric_does_not_pass_one_that_no_model_judged(repo):
+    base = repo.commit({POLICY: "verify: []\nmetrics: [{name: size, command: echo 9, max: 1}]"})
+    head = repo.commit({"shop.py": "STEPS = 2\n"})
+    request = ReviewRequest(repo.repository, "shop", base, head, base, description="Success metrics:\n\n- It is quick")
+    review = pipeline.review(request, sandbox=Unconfined())
+    waiver = Decision(by="maintainer", reason="For now.", at=datetime(2026, 1, 1, tzinfo=UTC))
+    waived = apply_decisions(review, Decisions(waivers={each.id: waiver for each in review.findings}))
+    assert (review.verdict, waived.verdict) == ("changes_requested", "inconclusive")

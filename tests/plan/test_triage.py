@@ -10,7 +10,7 @@ from config.errors import PolicyError
 from jobs.documents.commands.files import Files
 from jobs.plan.checklist.triage import OWN_FOLDER, available_checklists, fitting, probed
 from jobs.plan.references import missing_references
-from tests.plan.desk import draft_of
+from tests.plan.desk import draft_of, evaluate
 from tests.support.repos import Repo
 
 SCRIPTS = {
@@ -101,3 +101,10 @@ def test_files_and_scripts_that_the_plan_counts_on_must_exist_or_be_made(head):
     steps = ["Modify `src/a.ts:1-4`", "Modify `src/b.ts`", "Create `src/c.ts`", "Edit `src/c.ts`", "`npm run deploy`"]
     found = missing_references(draft_of("\n".join([*steps, "Add `seed`, then `npm run seed`"])), Files(head, ()))
     assert [each.line for each in found] == [2, 5]
+
+
+def test_the_build_check_is_asked_where_typescript_may_be_involved_though_its_evaluator_is_skipped(desk, model):
+    desk.submit("Add a route to the server, and run `npm test`.\n", {"tsconfig.json": "{}", "package.json": "{}"})
+    model.on("Evaluation", evaluate(lambda request, name: "cannot_tell" if name == "N1" else None))
+    review = desk.review()
+    assert (review.result, review.question.about, len(model.asked("Evaluation"))) == ("inconclusive", ("N1",), 1)

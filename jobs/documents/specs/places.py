@@ -17,7 +17,8 @@ _PATTERNS: dict[Format, str] = {
 }
 _PLACES = {form: re.compile(rf"(?:^|(?<=/))(?:{pattern})$", re.I) for form, pattern in _PATTERNS.items()}
 _NOT_IN_FORCE = re.compile(r"(?:^|/)(?:examples?|samples?|templates?|fixtures?|testdata|tests?|archived?)/", re.I)
-_BOOKKEEPING = re.compile(r"(?:^|/)(?:(?:\.kiro|\.specify|openspec)/|[^/]*(?:progress\.txt|team-state\.json)$)")
+_TEAM_BOOKS = ("progress.txt", "team-state.json")
+_TOOL_FOLDER = re.compile(r"(?:^|/)(?:\.kiro|\.specify|openspec)/")
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,8 @@ class Place:
 
     def holds(self, path: str) -> bool:
         """Whether a file is part of the spec, rather than of the work that it asks for."""
-        return (
-            path == self.path or bool(self.folder and path.startswith(self.folder)) or bool(_BOOKKEEPING.search(path))
-        )
+        is_inside = path == self.path or bool(self.folder and path.startswith(self.folder))
+        return is_inside or path.endswith(_TEAM_BOOKS) or bool(_TOOL_FOLDER.search(path))
 
 
 def place_of(path: str) -> Place | None:
@@ -47,3 +47,10 @@ def place_of(path: str) -> Place | None:
             state = f"{above}{parts['stem']}-team-state.json" if "stem" in parts else None
             return Place(path, form, parts["name"], folder, f"{folder}tasks.md" if folder else state)
     return None
+
+
+def is_claim(path: str, source: str) -> bool:
+    """Whether a file only states what a criterion or metric from `source` asks, or records it as done."""
+    spec = re.sub(r":\d+$", "", source)
+    place = place_of(spec)
+    return path in (spec, place and place.progress_path) or path.endswith(_TEAM_BOOKS)

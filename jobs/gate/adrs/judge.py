@@ -9,9 +9,9 @@ from config.text import shorten
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Observations, Undecided
 from jobs.gate.briefing import show_documents
-from jobs.gate.conflicts import TEXT_CHARACTERS, Conflict, ConflictJudge, is_changed, reach
+from jobs.gate.conflicts import TEXT_CHARACTERS, Conflict, ConflictJudge, reach
 from jobs.gate.outcome import few
-from jobs.model.citations import Citation, citation_fault
+from jobs.model.citations import Citation, citation_fault, is_changed
 from jobs.model.model import Model
 from jobs.model.overview import show_change
 from jobs.model.question import Answer, Question

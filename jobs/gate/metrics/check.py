@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from config.policy import Metric, Policy
 from config.text import plural
 from jobs.contracts.duties import StatedMetric
-from jobs.contracts.findings import Observations
+from jobs.contracts.findings import Observations, Undecided
 from jobs.contracts.verdict import CommandRun, Examined
 from jobs.gate.briefing import sources_for
 from jobs.gate.metrics.measured import read_measured
@@ -14,10 +14,11 @@ from jobs.gate.metrics.reading import Reading
 from jobs.gate.metrics.stated import MetricJudge, unjudged
 from jobs.gate.outcome import conclude
 from jobs.model.connect import NO_MODEL, Model
-from jobs.model.fence import fence
-from jobs.model.overview import show_change
-from jobs.model.sources import run_summary
+from jobs.model.overview import show_facts
 from jobs.workspace.change import Change
+
+# The code `no-model` stands for criteria, and lapses once none of them is undecided.
+_NO_MODEL = Undecided(code="metric-unjudged", reason=f"The spec's metrics were not judged. {NO_MODEL.reason}")
 
 
 def check_metrics(
@@ -33,7 +34,7 @@ def check_metrics(
     run_of = dict.fromkeys(policy.metrics) | dict(measured)
     readings = [read_measured(metric, run) for metric, run in run_of.items()]
     if model is None:
-        readings += [unjudged(metric, NO_MODEL, blocks=policy.criteria == "required") for metric in stated]
+        readings += [unjudged(metric, _NO_MODEL, blocks=policy.criteria == "required") for metric in stated]
     elif stated:
         readings += _judge(change, policy, stated, [*runs, *(run for _, run in measured)], model)
     counts = Counter(reading.standing for reading in readings)
@@ -50,6 +51,4 @@ def _judge(
     change: Change, policy: Policy, stated: Sequence[StatedMetric], runs: Sequence[CommandRun], model: Model
 ) -> list[Reading]:
     sources = sources_for(change, policy, runs)
-    commands = fence("commands", "\n".join(map(run_summary, runs)) or "No command was run.")
-    judge = MetricJudge(model, policy, sources, (*show_change(change, sources).blocks, commands))
-    return model.each(judge.read, stated)
+    return model.each(MetricJudge(model, policy, sources, show_facts(change, sources)).read, stated)

@@ -11,6 +11,7 @@ from config.settings.model import Role
 from config.text import shorten
 from jobs.contracts.duties import StatedMetric
 from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.documents.specs.places import is_claim
 from jobs.gate.metrics.reading import Reading
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence
@@ -65,7 +66,7 @@ class MetricJudge:
 
     def _evidence_fault(self, answer: MetricAnswer, metric: StatedMetric) -> str | None:
         # The spec's own words, or a figure typed in beside them, are a claim.
-        evidence = [each for each in answer.citations if each.path != _place(metric)[0]]
+        evidence = [each for each in answer.citations if not is_claim(each.path, metric.source)]
         if answer.outcome in ("met", "not_met") and not evidence:
             return f"`{answer.outcome}` needs a citation from outside the spec"
         return citations_fault(answer.citations, self.sources)

@@ -65,9 +65,13 @@ class Panel:
         checklist, needed = self.checklist, needed_evaluators(self.checklist, draft)
         questions = [each for each in checklist.questions if each.id not in memoised]
         by_code = {q.id: found for q in questions if q.probe and (found := probed(q.probe, draft, self.files))}
-        skipped = {q.id: _SKIPPED for q in questions if not set(checklist.owners_of(q)) & set(needed)}
+        # A probed question is never N/A for want of its evaluator: what code leaves open goes to another.
+        orphans = [q for q in questions if not set(checklist.owners_of(q)) & set(needed)]
+        adopted = {q.id: (needed[0],) for q in orphans if q.probe and q.id not in by_code}
+        skipped = {q.id: _SKIPPED for q in orphans if q.id not in adopted}
         left = [q for q in questions if q.id not in by_code or by_code[q.id].status != "N/A"]
-        shares = {name: own for name in needed if (own := [q for q in left if name in checklist.owners_of(q)])}
+        owners = {q.id: checklist.owners_of(q) for q in left} | adopted
+        shares = {name: own for name in needed if (own := [q for q in left if name in owners[q.id]])}
         replies = dict(zip(shares, self._ask(draft, shares, needed, by_code, told), strict=True))
         faults = {name: reply for name, reply in replies.items() if isinstance(reply, Undecided)}
         judged = _merged(

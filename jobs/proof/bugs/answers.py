@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jobs.model.citations import Citation
+from jobs.model.citations import Citation, Verification
 from jobs.model.question import Answer
 
 Runner = Literal["pytest", "python", "vitest", "jest", "node", "go", "cargo"]
@@ -30,11 +30,9 @@ class Reproduction(Answer):
     code: str
 
 
-class BugVerification(Answer):
+class BugVerification(Verification):
     """Whether a suspected bug is real, and brought by this change."""
 
-    outcome: Literal["cannot_tell", "confirmed", "rejected"]
-    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
     issue: str = Field(description="If confirmed, one or two sentences: what sets it off, and what goes wrong.")
     suggestion: str = Field(description="If confirmed, one sentence: the smallest change that mends it.")
     replacement: str | None = Field(description="The suspected line, mended and indented, if that alone is the cure.")

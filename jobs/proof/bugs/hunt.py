@@ -8,7 +8,7 @@ from config.text import plural
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Observations, Undecided
 from jobs.contracts.progress import Progress, silent
-from jobs.model.material import gather, hidden_paths, split
+from jobs.model.material import gather, hidden_paths, portions
 from jobs.model.model import Model
 from jobs.model.sources import Sources
 from jobs.proof.bugs.answers import BugVerification, Suspect
@@ -33,7 +33,7 @@ def hunt_bugs(
 ) -> Observations:
     """`bench` is at the head, and is used on this thread only. Without one, no bug is more than major."""
     sheets = [sheet for sheet in gather(change, policy.ignore).sheets if _is_searched(sheet.file)]
-    searches = [(part, lens) for part in split(sheets) for lens in lenses_for(part)]
+    searches = [(part, lens) for part in portions(sheets) for lens in lenses_for(part)]
     if not searches or not policy.is_on("bug"):
         return Observations()
     sources = Sources.of(change, documents=tuple(instructions), hidden=hidden_paths(policy))

@@ -8,9 +8,10 @@ from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.contracts.findings import Undecided
 from jobs.model.citations import Citation, citations_fault
-from jobs.model.fence import fence, fence_document
+from jobs.model.fence import fence
 from jobs.model.material import Sheet
 from jobs.model.model import Model
+from jobs.model.overview import listing, show_instructions
 from jobs.model.question import Question
 from jobs.model.sources import Sources
 from jobs.proof.bugs.answers import BugSearch, BugVerification, Suspect
@@ -25,7 +26,6 @@ _CONCURRENT = re.compile(
     re.I,
 )
 _LINES_FROM_AN_EDIT = 3
-_LISTED_FILES = 200
 
 
 def lenses_for(part: Sequence[Sheet]) -> list[str]:
@@ -45,10 +45,10 @@ class Inquiry:
             Question(
                 prompt=prompt("bugs/bugs", "bugs/find"),
                 answer=BugSearch,
-                context=(*self._instructions(), *(sheet.fenced for sheet in part)),
+                context=(*show_instructions(self.sources), *(sheet.fenced for sheet in part)),
                 item=prompt(f"bugs/lens-{lens}"),
                 sources=self.sources,
-                check=lambda found: citations_fault((each.code for each in found.suspects), self.sources),
+                check=self._search_fault,
             )
         )
         if isinstance(answer, Undecided):
@@ -64,7 +64,7 @@ class Inquiry:
             Question(
                 prompt=prompt("bugs/bugs", "bugs/verify"),
                 answer=BugVerification,
-                context=(*self._instructions(), self._changed_files()),
+                context=(*show_instructions(self.sources), self._changed_files()),
                 item=f"{sheet.fenced}\n\n{claim}",
                 role="verifier",
                 sources=self.sources,
@@ -72,30 +72,31 @@ class Inquiry:
             )
         )
 
-    def _instructions(self) -> tuple[str, ...]:
-        return tuple(fence_document("instructions", document) for document in self.sources.documents)
-
     def _changed_files(self) -> str:
         rows = [f"{file.status} {file.path}" for file in self.change.files if self.sources.shows(file.path)]
-        return fence("changed-files", "\n".join(rows[:_LISTED_FILES]))
+        return listing("changed-files", rows)
 
     def _sheets_of(self, path: str) -> list[Sheet]:
         return [sheet for sheet in self.sheets if sheet.file.path == path]
 
     def _is_at_an_edit(self, code: Citation) -> bool:
         """Near enough, since a bug may be a line that was taken away."""
-        if code.origin != "head" or not self._sheets_of(code.path):
+        if not self._sheets_of(code.path):
             return False
         file, margin = self.change.by_path[code.path], _LINES_FROM_AN_EDIT
         return any(hunk.new.start - margin <= code.line < hunk.new.stop + margin for hunk in file.hunks)
 
+    def _search_fault(self, found: BugSearch) -> str | None:
+        if any(each.code.origin != "head" for each in found.suspects):
+            return "cite each suspect from `head`: for a removed line, the one that now follows its place"
+        return citations_fault((each.code for each in found.suspects), self.sources)
+
     def _verification_fault(self, answer: BugVerification) -> str | None:
-        if answer.outcome != "confirmed":
-            return citations_fault(answer.citations, self.sources)
-        if not answer.citations or not answer.issue.strip():
-            return "`confirmed` needs a citation and an `issue`"
+        if (fault := answer.fault(self.sources)) or answer.outcome != "confirmed":
+            return fault
+        if not answer.issue.strip():
+            return "`confirmed` needs an `issue`"
         if answer.promise and answer.promise.origin not in ("head", "document"):
             return "a `promise` must still stand: cite it from `head` or `document`"
-        cited = [*answer.citations, *([answer.promise] if answer.promise else [])]
         test_fault = reproduction_fault(answer.reproduction, self.change) if answer.reproduction else None
-        return citations_fault(cited, self.sources) or test_fault
+        return citations_fault([answer.promise] if answer.promise else [], self.sources) or test_fault

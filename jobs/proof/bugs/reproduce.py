@@ -1,5 +1,6 @@
 """Runs a model's test in the sandbox. The model writes the file and names the runner; the command is ours."""
 
+import ast
 import posixpath
 import re
 import shlex
@@ -52,7 +53,22 @@ def reproduction_fault(test: Reproduction, change: Change) -> str | None:
         return "the test's `path` must be that of a new file"
     if len(test.code) > MAX_TEST_CHARACTERS:
         return f"the test must be shorter than {MAX_TEST_CHARACTERS:,} characters"
+    if test.runner == "python" and _only_defines(test.code):
+        return "the `python` runner calls no function by itself, so this test would pass unrun"
     return None if MARK in test.code else f"the test must fail with a message that starts with `{MARK}`"
+
+
+def _only_defines(script: str) -> bool:
+    definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign
+    try:
+        statements = ast.parse(script).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False  # its run will show that it is broken
+    return all(isinstance(each, definitions) or _is_docstring(each) for each in statements)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 class Reproducer:

@@ -22,7 +22,10 @@ _ABSENT = re.compile(
 _UNLOADED = re.compile(
     r"ImportError|No module named|cannot import name|SyntaxError|IndentationError|Cannot find (?:module|package)"
 )
-_RAN_NOTHING = re.compile(r"no tests to run|running 0 tests|^(?:Tests:? +)?\s*\d+ skipped", re.M)
+_RAN_NOTHING = re.compile(
+    r"no tests to run|no test files|running 0 tests|\b0 passed|^. pass 0$|^(?:Tests:? +)?\s*\d+ (?:skipped|xfailed)",
+    re.M,
+)
 
 
 def showing_of(run: CommandRun) -> Showing:

@@ -1,7 +1,7 @@
 """Whether each acceptance criterion is met. Two readings must agree, and each must bring evidence that holds."""
 
-import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -11,12 +11,13 @@ from config.text import shorten
 from jobs.contracts.duties import Criterion
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import AcceptanceCheck
-from jobs.model.citations import Citation, citations_fault
+from jobs.documents.specs.places import is_claim
+from jobs.model.citations import Citation, citations_fault, is_removed
 from jobs.model.fence import fence
 from jobs.model.model import Model
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
-from jobs.review.judgement.evidence import Absence, absence_fault, is_removed
+from jobs.review.judgement.evidence import Absence, absence_fault
 
 _SUMMARY_CHARACTERS = 500
 _SHOWN_EVIDENCE = 4
@@ -99,8 +100,8 @@ def evidence_fault(answer: CriterionAnswer, criterion: Criterion, sources: Sourc
     """Why the answer's evidence is false, or is of a kind that cannot carry its outcome."""
     if answer.outcome == "cannot_tell":
         return None
-    stated_in = re.sub(r":\d+$", "", criterion.source)
-    absences = (absence_fault(each, sources.head, stated_in=stated_in) for each in answer.absences)
+    states_it = partial(is_claim, source=criterion.source)
+    absences = (absence_fault(each, sources.head, is_claim=states_it) for each in answer.absences)
     if faults := [fault for fault in (citations_fault(answer.citations, sources), *absences) if fault]:
         return "; ".join(faults)
     if not answer.summary.strip():
@@ -109,7 +110,7 @@ def evidence_fault(answer: CriterionAnswer, criterion: Criterion, sources: Sourc
         return None if answer.evidence else "`not_met` needs a citation or an absence"
     if any(_can_show_met(each, criterion, sources) for each in answer.citations):
         return None
-    return "`met` needs a citation of what is there now or of what was removed, other than the criterion itself"
+    return "`met` needs a citation of what is there now or of what was removed, from outside the spec and its task list"
 
 
 def unjudged(criterion: Criterion, why: str) -> AcceptanceCheck:
@@ -119,8 +120,7 @@ def unjudged(criterion: Criterion, why: str) -> AcceptanceCheck:
 def _can_show_met(citation: Citation, criterion: Criterion, sources: Sources) -> bool:
     if citation.origin == "base":
         return sources.change is not None and is_removed(citation, sources.change)
-    # A ticked box in the spec is a claim.
-    return criterion.source != f"{citation.path}:{citation.line}"
+    return not is_claim(citation.path, criterion.source)
 
 
 def _check(criterion: Criterion, met: bool | None, evidence: str) -> AcceptanceCheck:

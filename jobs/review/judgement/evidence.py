@@ -1,12 +1,12 @@
-"""Evidence that something is not there, and evidence of what the change itself did."""
+"""Evidence that something is not there."""
+
+from collections.abc import Callable
 
 from pydantic import Field
 
 from config.text import shorten
-from jobs.model.citations import Citation
 from jobs.model.material import CONTRACTS_FOLDER
 from jobs.model.question import Answer
-from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
 _SHORTEST_TEXT = 3
@@ -27,8 +27,8 @@ class Absence(Answer):
         return f"`{shorten(self.text, 100)}` is nowhere in {place}" if self.text else f"{place} does not exist"
 
 
-def absence_fault(absence: Absence, head: Snapshot, *, stated_in: str) -> str | None:
-    """Why the absence is not shown, if it is not. The file that asks for a thing may name it, and does not count."""
+def absence_fault(absence: Absence, head: Snapshot, *, is_claim: Callable[[str], bool]) -> str | None:
+    """Why the absence is not shown, if it is not. A file that asks for a thing may name it, and does not count."""
     path = absence.path
     exists = not path or path in head or any(each.startswith(path + "/") for each in head.entries)
     if not absence.text:
@@ -38,18 +38,6 @@ def absence_fault(absence: Absence, head: Snapshot, *, stated_in: str) -> str | 
     if len(absence.text) < _SHORTEST_TEXT or not absence.text.isprintable():
         return f"an absent text must be {_SHORTEST_TEXT} or more printable characters"
     for match in head.search([absence.text], within=[f":(literal){path}"] if path else []):
-        if match.path != stated_in and not match.path.startswith(CONTRACTS_FOLDER):
+        if not is_claim(match.path) and not match.path.startswith(CONTRACTS_FOLDER):
             return f"`{shorten(absence.text, 100)}` is not absent: it stands at {match.path}:{match.line}"
     return None
-
-
-def is_added(citation: Citation, change: Change) -> bool:
-    file = change.by_path.get(citation.path)
-    return citation.origin == "head" and file is not None and citation.line in file.added_lines
-
-
-def is_removed(citation: Citation, change: Change) -> bool:
-    """A renamed file is gone from where it was, with all its lines."""
-    file = next((file for file in change.files if file.old_path == citation.path), None)
-    gone = file is not None and (file.status == "renamed" or citation.line in file.removed_lines)
-    return citation.origin == "base" and gone

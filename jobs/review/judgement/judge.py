@@ -12,15 +12,17 @@ from jobs.contracts.progress import Progress, silent
 from jobs.contracts.task import Diagnosis
 from jobs.contracts.verdict import FileReading
 from jobs.model.connect import NO_MODEL
-from jobs.model.fence import fence_document
-from jobs.model.material import Material, Omission, gather, hidden_paths, one_by_one
+from jobs.model.fence import fence, fence_document
+from jobs.model.material import Material, Omission, gather, hidden_paths, portions
 from jobs.model.model import Model
+from jobs.model.overview import show_facts
 from jobs.model.sources import Sources
-from jobs.review.judgement.briefing import authors_words, facts
 from jobs.review.judgement.criteria import CriterionJudge, unjudged
 from jobs.review.judgement.lines import Fault, LineJudge
 from jobs.review.judgement.spec import judge_spec
 from jobs.review.judgement.subject import Judgement, Subject
+
+_DESCRIPTION_CHARACTERS = 8_000
 
 
 def judge(model: Model | None, subject: Subject, progress: Progress = silent) -> Judgement:
@@ -28,7 +30,7 @@ def judge(model: Model | None, subject: Subject, progress: Progress = silent) ->
         return _without_a_model(subject)
     material = gather(subject.change, subject.policy.ignore)
     sources = Sources.of(subject.change, runs=subject.runs, hidden=hidden_paths(subject.policy))
-    shown, words = facts(subject, sources), authors_words(subject)
+    shown, words = show_facts(subject.change, sources), _authors_words(subject)
 
     if subject.diagnosis:
         diagnosis = _as_document(subject.diagnosis)
@@ -44,6 +46,12 @@ def judge(model: Model | None, subject: Subject, progress: Progress = silent) ->
     line_sources = replace(sources, runs=(), documents=subject.instructions)
     lines = _lines(LineJudge(model, subject.change, subject.policy, line_sources), material, progress)
     return Judgement(criteria.checks, Observations.join([criteria.observations, spec, lines.observations]), lines.files)
+
+
+def _authors_words(subject: Subject) -> tuple[str, ...]:
+    """For first readings only. Being told that a change is sound makes a model see fewer faults."""
+    words = f"{subject.title}\n\n{subject.description}".strip()[:_DESCRIPTION_CHARACTERS]
+    return (fence("description", words),) if words else ()
 
 
 def _without_a_model(subject: Subject) -> Judgement:
@@ -66,7 +74,7 @@ def _criteria(criterion_judge: CriterionJudge, subject: Subject, progress: Progr
 
 
 def _lines(line_judge: LineJudge, material: Material, progress: Progress) -> Judgement:
-    parts = one_by_one([sheet for sheet in material.sheets if sheet.file.added_lines])
+    parts = portions([sheet for sheet in material.sheets if sheet.file.added_lines])
     if parts:
         progress(f"Reading the change in {plural(len(parts), 'part')}")
     unread = {sheet.file.path: "it gains no lines" for sheet in material.sheets if not sheet.file.added_lines}

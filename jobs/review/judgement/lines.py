@@ -10,13 +10,13 @@ from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten, split_lines
 from jobs.contracts.findings import Finding, Observations, Undecided
-from jobs.model.citations import Citation, citation_fault, citations_fault
-from jobs.model.fence import fence, fence_document, numbered
+from jobs.model.citations import Citation, Verification, citation_fault, citations_fault, is_added
+from jobs.model.fence import fence, numbered
 from jobs.model.material import Sheet
 from jobs.model.model import Model
+from jobs.model.overview import show_instructions
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
-from jobs.review.judgement.evidence import is_added
 from jobs.workspace.change import Change
 
 _STATED_RULES = ("convention", "import-boundary")
@@ -44,11 +44,8 @@ class ChangeReading(Answer):
     faults: list[Fault]
 
 
-class FaultVerification(Answer):
+class FaultVerification(Verification):
     """Whether a suspected fault is real."""
-
-    outcome: Literal["cannot_tell", "confirmed", "rejected"]
-    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class LineJudge:
             Question(
                 prompt=prompt("review/faults", "review/faults-find"),
                 answer=ChangeReading,
-                context=self._instructions(),
+                context=show_instructions(self.sources),
                 item="\n\n".join(sheet.fenced for sheet in part),
                 sources=self.sources,
                 check=lambda answer: "; ".join(filter(None, map(self._evidence_fault, answer.faults))) or None,
@@ -79,19 +76,16 @@ class LineJudge:
             Question(
                 prompt=prompt("review/faults", "review/faults-verify"),
                 answer=FaultVerification,
-                context=self._instructions(),
+                context=show_instructions(self.sources),
                 item=self._claim(fault),
                 role="verifier",
                 sources=self.sources,
-                check=self._verification_fault,
+                check=lambda answer: answer.fault(self.sources),
             )
         )
         if isinstance(verification, Undecided):
             return Observations(undecided=(verification,))
         return Observations(findings=(self._finding(fault),) if verification.outcome == "confirmed" else ())
-
-    def _instructions(self) -> tuple[str, ...]:
-        return tuple(fence_document("instructions", document) for document in self.sources.documents)
 
     def _evidence_fault(self, fault: Fault) -> str | None:
         if fault.rule not in _STATED_RULES:
@@ -100,12 +94,6 @@ class LineJudge:
         if fault.stated_rule is None or fault.stated_rule.origin != "document":
             return f"`{fault.rule}` needs its rule cited from an instructions block, as `document`"
         return citations_fault((fault.code, fault.stated_rule), self.sources)
-
-    def _verification_fault(self, answer: FaultVerification) -> str | None:
-        # An invented reason to drop a fault is as bad as an invented fault.
-        if answer.outcome == "confirmed" and not answer.citations:
-            return "`confirmed` needs a citation"
-        return citations_fault(answer.citations, self.sources)
 
     def _is_new(self, code: Citation) -> bool:
         """Added, and not merely moved or indented within its file."""

@@ -12,12 +12,11 @@ from config.text import shorten
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Finding, Observations, Undecided
 from jobs.contracts.task import TaskSpec
-from jobs.model.citations import Citation, citations_fault
+from jobs.model.citations import Citation, citations_fault, is_added, is_removed
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
-from jobs.review.judgement.evidence import is_added, is_removed
 
 _ANGLES = ("review/spec-angle-facts", "review/spec-angle-defence")
 _SUGGESTIONS = {

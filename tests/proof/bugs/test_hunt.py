@@ -10,6 +10,7 @@ from jobs.contracts.duties import Command
 from jobs.model.connect import connect
 from jobs.proof.bugs.hunt import hunt_bugs
 from jobs.sandbox.workbench import Recipe, Workbench
+from jobs.workspace.change import compare
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
 from tests.proof.proving import make_sandbox
@@ -122,11 +123,13 @@ def test_a_suspect_far_from_every_edit_is_not_verified(hunt, fake_model):
     "fault",
     [
         {"code": cite("shop.py", 3, "return something else")},
+        {"code": cite("shop.py", 3, "cents >= 50", "base")},
         {"citations": []},
         {"promise": cite("shop.py", 2, "Always free.")},
         {"test": CHECK, "path": "../outside.py"},
         {"test": CHECK, "path": "shop.py"},
         {"test": "assert False"},
+        {"test": "def test_that_the_script_never_calls():\n    assert False, 'REPRODUCED: 5'"},
     ],
 )
 def test_an_answer_that_does_not_hold_is_undecided(hunt, fake_model, fault):
@@ -155,3 +158,12 @@ def test_a_model_that_refuses_is_undecided(hunt, fake_model, step):
 def test_the_model_is_asked_only_what_can_matter(hunt, fake_model, after, more, questions):
     assert severities(hunt(after=after, **more)) == []
     assert len(fake_model.requests) == questions
+
+
+def test_after_a_push_only_the_changed_file_is_searched_again(repo, fake_model):
+    fake_model.otherwise(replies.nothing_found())
+    change = repo.change({}, {"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    for each in (change, compare(change.base, repo.snapshot({"b.py": "b = 2\n"}))):
+        fake_model.requests.clear()
+        hunt_bugs(connect("repo", 2), each, Policy(), instructions=(), bench=None)
+    assert {("b = 2" in each.text, "a = 1" in each.text) for each in fake_model.requests} == {(True, False)}

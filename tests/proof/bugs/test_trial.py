@@ -27,6 +27,10 @@ def test_nothing_blocks_unless_the_head_shows_it_and_something_vouches_for_the_t
         (1, "TypeError: fee is not a function", "absent"),
         (None, "AssertionError: REPRODUCED: got 5", "broken"),
         (0, "ok  shop 0.01s [no tests to run]", "broken"),
+        (0, "?   \tshop\t[no test files]", "broken"),
+        (0, "1 xfailed in 0.01s", "broken"),
+        (0, "test result: ok. 0 passed; 0 failed; 1 ignored", "broken"),
+        (0, "\u2139 tests 1\n\u2139 pass 0\n\u2139 fail 0\n\u2139 skipped 1", "broken"),
         (0, "1 passed in 0.01s", "passes"),
     ],
 )

@@ -9,7 +9,8 @@ from jobs.contracts.duties import Criterion
 from jobs.contracts.task import Diagnosis
 from jobs.contracts.verdict import CommandRun
 from jobs.model.connect import connect
-from jobs.review.judgement.criteria import CriterionAnswer, weigh
+from jobs.model.sources import Sources
+from jobs.review.judgement.criteria import CriterionAnswer, evidence_fault, weigh
 from jobs.review.judgement.judge import judge
 from jobs.review.judgement.subject import Subject
 from tests.fakes.model import replies
@@ -121,6 +122,23 @@ def test_evidence_must_be_of_a_kind_that_can_carry_the_outcome(subject, fake_mod
     fake_model.on("CriterionAnswer", answer)
     fake_model.on("CriterionVerification", answer)
     assert judged(subject).checks[0].met is met
+
+
+def test_a_file_that_only_states_or_ticks_a_criterion_neither_meets_it_nor_refutes_an_absence(repo):
+    places = {
+        "prd.json": "prd.json",
+        "specs/greet/spec.md": "specs/greet/spec.md:9",
+        "specs/greet/tasks.md": "specs/greet/spec.md:9",
+        "plans/greet-team-state.json": "FEAT-greet-01",
+    }
+    sources = Sources(repo.snapshot({path: f"[x] It greets {number}" for number, path in enumerate(places)}))
+    for number, (path, source) in enumerate(places.items()):
+        criterion, words = Criterion("It greets", source), f"It greets {number}"
+        met = CriterionAnswer(outcome="met", summary="So.", citations=[cite(path, 1, words)], absences=[])
+        unmet = CriterionAnswer(
+            outcome="not_met", summary="No.", citations=[], absences=[{"text": words, "within": ""}]
+        )
+        assert [bool(evidence_fault(each, criterion, sources)) for each in (met, unmet)] == [True, False], path
 
 
 def test_a_repeated_review_costs_nothing_though_commits_and_timings_differ(subject, fake_model, repo):

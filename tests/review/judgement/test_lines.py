@@ -3,13 +3,16 @@ from dataclasses import replace
 import pytest
 
 from config.policy import Policy
+from jobs import pipeline
 from jobs.contracts.duties import Document
 from jobs.model.connect import connect
 from jobs.review.judgement.judge import judge
 from jobs.review.judgement.subject import Subject
+from jobs.review.request import ReviewRequest
 from jobs.workspace.change import compare
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite, fault_found
+from tests.support.cli import POLICY
 
 RULES = Document("CLAUDE.md", "# Rules\n\nThe UI never imports from db.\n")
 STATED = cite("CLAUDE.md", 3, "The UI never imports from db.", "document")
@@ -140,14 +143,18 @@ def test_the_fault_in_the_last_of_301_files_is_found_and_a_push_asks_about_its_p
     assert len(fake_model.asked("ChangeReading")) == parts + 1
 
 
-def test_a_budget_that_fits_one_file_of_three_says_which_were_not_read(repo, fake_model):
+def test_a_budget_that_fits_one_file_of_three_lists_the_others_and_does_not_approve(repo, fake_model):
     fake_model.otherwise(replies.answer({}, output_tokens=3000))
-    change = repo.change({}, {f"m{number}.py": module(number) for number in range(3)})
-    model = connect("repo", 0.13)
-    judgement = judge(model, Subject(change, Policy()))
-    assert sorted(file.read for file in judgement.files) == [False, False, True]
-    assert [each.code for each in judgement.observations.undecided] == ["model-budget"]
-    assert 0 < model.usage().cost_usd <= 0.13
+    # With the bug hunt off, the unread files are all that stands in the way.
+    base = repo.commit({POLICY: "verify: []\nrules: {bug: off}"})
+    head = repo.commit({f"m{number}.py": module(number) for number in range(3)})
+    request = ReviewRequest(repo.repository, "repo", base, head, base)
+    review = pipeline.review(request, budget_usd=0.13)
+    unread = (False, "the model gave no usable answer (model-budget)")
+    assert sorted((file.read, file.reason) for file in review.files) == [unread, unread, (True, None)]
+    assert (review.verdict, [each.code for each in review.undecided]) == ("inconclusive", ["model-budget"])
+    assert 0 < review.usage.cost_usd <= 0.13
+    assert (pipeline.review(request).verdict, len(fake_model.requests)) == ("approve", 3)
 
 
 def test_after_a_push_only_the_changed_file_is_read_again(repo, fake_model):
