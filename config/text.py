@@ -1,6 +1,7 @@
 """Bytes to text, however the file was saved."""
 
 import codecs
+import re
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _MARKS = (
@@ -11,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _SNIFFED_BYTES = 8000
+_TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 
 
 def decode(data: bytes) -> str:
@@ -37,6 +39,10 @@ def is_binary(data: bytes) -> bool:
     except UnicodeDecodeError:
         return True
     return data.count(0) * 10 > len(data)
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_SEQUENCE.sub("", text)
 
 
 def split_lines(text: str) -> list[str]:

@@ -14,7 +14,8 @@ from jobs.proof.sides import File
 from jobs.sandbox.workbench import Workbench
 
 _RESULTS = "results.jsonl"
-_OWN_LINE = re.compile(r"^(?:JSON report|Test results) written to.*verdictbot-probe/.*\n?", re.MULTILINE)
+# Workspace runners put the package's name before each line.
+_OWN_LINE = re.compile(r"^.{0,200}(?:JSON report|Test results) written to.*verdictbot-probe/.*\n?", re.MULTILINE)
 _PLACES = {
     **{name: name for name in ("node.cjs", "record.cjs", "reporter.cjs", "compiled.py")},
     **{f"bin/{tool}": "shim.sh" for tool in ("node", "go", "cargo")},

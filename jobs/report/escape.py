@@ -2,7 +2,8 @@
 
 import re
 
-_TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
+from config.text import without_colours
+
 # Controls, marks that reorder or break a line, and the halves of a broken surrogate pair.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
@@ -16,7 +17,7 @@ _WORD_JOINER = "\u2060"
 
 def printable(text: str) -> str:
     """Colours are dropped. Any other character that would act, rather than show, is spelled out."""
-    plain = _TERMINAL_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    plain = without_colours(text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], plain)
 
 

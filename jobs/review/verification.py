@@ -21,7 +21,8 @@ _BLAMES: dict[Blame, tuple[str, str]] = {
     "change": ("It passes on the base.", "Run it on this commit, and mend what fails."),
     "base": (
         "It fails on the base too.",
-        "Mend it here or on the target branch: a red suite cannot vouch for a change.",
+        "Mend it here or on the target branch: a red suite cannot vouch for a change. If it passes in your CI, compare "
+        "the tools' versions, and put what the sandbox lacks into the policy's `setup` or `sandbox`.",
     ),
     "behind": (
         "It fails on the merge base too, but passes on the target branch: this branch lacks what that has gained.",

@@ -8,10 +8,10 @@ from jobs.sandbox.view import USER
 
 PROXY_PORT = 3128
 
+# No NO_COLOR: CI services leave it out, and suites that expect colours fail under it.
 _FIXED = {
     "CI": "true",
     "TERM": "dumb",
-    "NO_COLOR": "1",
     "CARGO_TERM_COLOR": "never",
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Self
 
 from config.policy import Checkout, SandboxPolicy
-from config.text import shorten
+from config.text import shorten, without_colours
 from jobs.contracts.duties import Command
 from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress, silent
@@ -164,6 +164,7 @@ class Workbench:
                 services=() if network else policy.services,
             )
         )
+        output = without_colours(outcome.output)
         return CommandRun(
             command=step.run,
             cwd=step.cwd,
@@ -171,8 +172,8 @@ class Workbench:
             exit=outcome.exit,
             result="undecided" if outcome.exit is None else "fail" if outcome.exit else "pass",
             note=outcome.stopped and f"stopped: {outcome.stopped}",
-            tail=_tail(outcome.output),
-            log=outcome.output,
+            tail=_tail(output),
+            log=output,
             seconds=round(outcome.seconds, 2),
         )
 

@@ -30,6 +30,12 @@ def test_a_failure_says_whose_it_is(repo, review, on_base, blame):
     assert result.json["verification"][0]["tail"] == "worse"
 
 
+def test_a_suite_may_print_colours_and_they_are_kept_out_of_the_verdict(repo, review):
+    repo.commit({POLICY: "verify: [sh check.sh]", "check.sh": r'[ -z "$NO_COLOR" ] && printf "\033[32mok\033[0m"'})
+    repo.write({"state": "new"})
+    assert [(run["exit"], run["tail"]) for run in review().json["verification"]] == [(0, "ok")]
+
+
 def test_a_branch_that_lacks_the_targets_new_script_is_told_to_merge(repo, review):
     repo.commit({"a": "1"})
     repo.git("branch", "old")
