@@ -39,6 +39,15 @@ def render(review: ReviewVerdict, *, limit: int = 60_000, link: Link | None = No
     return f"**{name}.** The report is too long to show here."
 
 
+def summary_comment(review: ReviewVerdict, *, limit: int, link: Link | None = None) -> str:
+    """A pass with nothing to remark takes a line or two, and leaves the rest to the check."""
+    has_doubts = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
+    if review.verdict != "approve" or review.findings or review.acceptance_check or has_doubts:
+        return render(review, limit=limit, link=link, pull_request=True)
+    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary, 1000)))
+    return "\n\n".join([*filter(None, lines), f"<sub>{prose(wording.provenance(review))}</sub>"])
+
+
 def finding_comment(finding: Finding) -> str:
     parts = [f"**{finding.severity}** {code(finding.rule)}: {prose(shorten(finding.issue, 1000))}"]
     if finding.suggestion:

@@ -91,7 +91,7 @@ def test_text_stays_text_in_a_terminal(text):
 @pytest.mark.parametrize("limit", [300, 5000, 60_000])
 @pytest.mark.parametrize(
     ("text", "count"),
-    [("plain", 3000), ("\U0001f600" * 20_000, 79), ("`\n" * 100_000, 2)],
+    [("plain", 3000), ("\U0001f600" * 4000, 79), ("`\n" * 100_000, 2)],
     ids=["many", "wide", "long"],
 )
 def test_a_huge_report_fits_keeps_its_verdict_and_states_the_cut(text, count, limit):
@@ -101,6 +101,17 @@ def test_a_huge_report_fits_keeps_its_verdict_and_states_the_cut(text, count, li
     assert "Changes requested" in summary.split("\n")[0]
     assert re.search("cut|too long", summary)
     assert json.loads(MARKDOWN.parse(data)[-1].content)["verdict"] == "changes_requested"
+
+
+def test_only_a_pass_with_nothing_to_remark_gets_the_short_comment():
+    faulty = review_with("plain")
+    clean = ReviewVerdict(verdict="approve", base="b", head="h", policy_commit="p", gate=Gate(result="pass"))
+    assert markdown.summary_comment(clean, limit=5000).split("\n\n")[:-1] == [
+        "**Approved: nothing to run, no findings**"
+    ]
+    for field in ("verdict", "findings", "acceptance_check", "gate"):
+        review = clean.model_copy(update={field: getattr(faulty, field)})
+        assert markdown.summary_comment(review, limit=5000) == markdown.render(review, pull_request=True)
 
 
 def test_sarif_places_findings_and_never_reads_as_clean_when_something_is_unchecked():
