@@ -1,6 +1,7 @@
 """What a local review costs before any command or model: `python -m benchmarks.local`.
 
-The floor is a Python that starts and defines one pydantic model. Runs alternate, so that load hits both alike.
+The floor is a Python that starts and defines one pydantic model. `danger local` reviews the same diff, and needs npm.
+Runs alternate, so that load hits all alike.
 """
 
 import os
@@ -11,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.danger import install_danger
 from tests.support.repos import Repo
 
 ROUNDS = 15
@@ -27,16 +29,17 @@ def make_change(repo):
     files = {f"src/part_{number}.py": module(number, 20) for number in range(FILES)}
     repo.commit({".github/verdictbot.yml": "verify: []\n", "README.md": "# Parts\n\nSee `src/`.\n", **files})
     repo.branch()
-    repo.commit({f"src/part_{number}.py": module(number, 25) for number in range(FILES)})
+    repo.commit({f"src/part_{number}.py": module(number, 25) + "# TODO: split\n" for number in range(FILES)})
 
 
 def measure(command, folder, env):
-    """Seconds, and the peak memory in MiB."""
+    """Seconds, and the peak memory of its largest process in MiB."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE)
+    output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
+    if status or not (FLOOR in command or output.count(b"todo") >= FILES):
+        sys.exit(f"{command} failed, or missed a file's TODO")
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
@@ -51,6 +54,7 @@ def main():
     env = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "PYTHON"))}
     with tempfile.TemporaryDirectory() as scratch, Repo(Path(scratch) / "repo") as repo:
         make_change(repo)
+        commands["danger local"] = install_danger(Path(scratch) / "danger")
         rounds = [{name: measure(each, repo.path, env) for name, each in commands.items()} for _ in range(ROUNDS + 1)]
     medians = {name: statistics.median(each[name][0] for each in rounds[1:]) for name in commands}
     print(f"A change of {FILES} files; the median of {ROUNDS} runs; load {os.getloadavg()[0]:.1f}")
