@@ -69,7 +69,7 @@ def started_by(call: Call, folder: str, files: Files, seen: set[tuple[str, str]]
                 yield from started_by(call_of(command), home, files, seen)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=32_768)
 def _calls(script: str) -> tuple[tuple[str, Call], ...]:
     """Every pass reads the same lines again."""
     return tuple((command, call_of(command)) for command in split(script).commands)

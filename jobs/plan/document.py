@@ -1,17 +1,17 @@
 """The plan as it was submitted, and the way from revised lines back to files and a patch."""
 
 import codecs
-import json
 from dataclasses import dataclass
-from difflib import unified_diff
 from typing import Self
 
 from config.errors import UsageError
 from config.text import decode, is_binary, split_lines
+from jobs.documents.patch import file_patch
 from jobs.model.cache import digest
 
 MAX_PLAN_BYTES = 200_000
 MAX_PLAN_FILES = 40
+MAX_PLAN_LINES = 5_000
 
 _BOM = "\ufeff"
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
@@ -74,6 +74,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         refuse_oversized(self.path, [len(file.data) for file in self.files])
+        if (count := sum(len(file.lines) for file in self.files)) > MAX_PLAN_LINES:
+            raise PlanError(
+                f"{self.path} has {count:,} lines, and the limit for a plan is {MAX_PLAN_LINES:,}. Split it."
+            )
         if not any(line.strip() for file in self.files for line in file.lines):
             raise PlanError(f"{self.path} is empty, so there is no plan to review.")
 
@@ -92,17 +96,5 @@ def refuse_oversized(path: str, sizes: list[int]) -> None:
 
 def patch_between(before: Plan, after: tuple[PlanFile, ...]) -> str:
     """For `git apply`."""
-    rows: list[str] = []
-    for old, new in zip(before.files, after, strict=True):
-        rows += unified_diff(_ended_lines(old), _ended_lines(new), _name("a", old.path), _name("b", old.path))
-    return "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
-
-
-def _ended_lines(file: PlanFile) -> list[str]:
-    *ended, last = file.saved.split("\n")
-    return [line + "\n" for line in ended] + ([last] if last else [])
-
-
-def _name(side: str, path: str) -> str:
-    name = f"{side}/{path}"
-    return json.dumps(name, ensure_ascii=False) if any(each in name for each in '"\\\t\n') else name
+    pairs = zip(before.files, after, strict=True)
+    return "".join(file_patch(old.path, old.saved, new.saved) for old, new in pairs)

@@ -63,7 +63,7 @@ def may_reword(draft: Draft, line: Line, text: str) -> bool:
 
 def apply_without_loss(draft: Draft, edits: Sequence[Edit]) -> tuple[Draft, int]:
     """Makes the edits that lose nothing, and marks what the others would have lost. Gives the number of those too."""
-    duties = list(_duties(draft))
+    duties = list(_duties(draft, {line.id for edit in edits for line in edit.lines}))
     kept = kept_lines(draft)
     accepted = [edit for edit in edits if not kept & {line.id for line in edit.lines}]
     endangered: dict[int, _Duty] = {}
@@ -108,7 +108,7 @@ def _holds(text: str, words: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", text))
 
 
-def _duties(draft: Draft) -> Iterator[_Duty]:
+def _duties(draft: Draft, touched: set[int]) -> Iterator[_Duty]:
     for path in draft.paths:
         lines, layout = draft.file(path), draft.layout(path)
         # A sentence that is wrapped over several lines has its logic in any of them.
@@ -118,7 +118,7 @@ def _duties(draft: Draft) -> Iterator[_Duty]:
             for run in set(layout.runs.values())
             if len(run) > 1
         }
-        for number, line in enumerate(lines, 1):
+        for number, line in (each for each in enumerate(lines, 1) if each[1].id in touched):
             parts = sentences(_MARKER.sub("", without_comments(line.text), count=1).lstrip("# "))
             if number in layout.solid:
                 yield _Duty(line, line.text, "code", in_place=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from jobs.contracts.plan import PlanFinding
 from jobs.documents.commands.files import Files
@@ -18,8 +19,7 @@ _MADE = re.compile(r"\b(?:creat\w+|new|add|adds|generat\w+|writes?|renam\w+|mov\
 
 
 def missing_references(draft: Draft, files: Files) -> tuple[PlanFinding, ...]:
-    first = {each.issue: each for each in reversed([*_files(draft, files), *_scripts(draft, files)])}
-    return tuple(reversed(first.values()))[:_MOST_FINDINGS]
+    return tuple(islice(chain(_files(draft, files), _scripts(draft, files)), _MOST_FINDINGS))
 
 
 def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
@@ -28,11 +28,12 @@ def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
         for line in draft.lines
         for found in _FILE.finditer(line.text)
     ]
-    made = {found[1] for line, found, before in named if _MADE.search(before) and not _TAKEN_AS_GIVEN.search(before)}
+    settled = {found[1] for _, found, before in named if _MADE.search(before) and not _TAKEN_AS_GIVEN.search(before)}
     for line, found, before in named:
         path = found[1]
-        if path in made or path in files or not _TAKEN_AS_GIVEN.search(before):
+        if path in settled or path in files or not _TAKEN_AS_GIVEN.search(before):
             continue
+        settled.add(path)
         if not any(each.endswith(f"/{path}") for each in files.trusted.entries):
             issue = f"The plan counts on `{path}`, which the repository lacks and no step creates."
             yield finding_at(line, "repository", "Moderate", issue, about=path)
@@ -40,13 +41,15 @@ def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
 
 def _scripts(draft: Draft, files: Files) -> Iterator[PlanFinding]:
     text = "\n".join(line.text for line in draft.lines)
+    reported: set[str] = set()
     for mention in mentions(draft, files):
         script = script_call(mention.call)
-        if script is None or not mention.call.has("run", "run-script"):
+        if script is None or script.name in reported or not mention.call.has("run", "run-script"):
             continue
         homes = [home for folder in mention.folders for home in script.packages(files, folder)]
         known = [scripts_of(files, home) for home in homes if files.first(home, "package.json")]
-        is_added = f'"{script.name}"' in text or f"`{script.name}`" in text
-        if known and not is_added and not any(script.name in scripts for scripts in known):
+        is_lacking = known and not any(script.name in scripts for scripts in known)
+        if is_lacking and f'"{script.name}"' not in text and f"`{script.name}`" not in text:
+            reported.add(script.name)
             issue = f"The plan runs the script `{script.name}`, which `package.json` lacks and no step adds."
             yield finding_at(mention.line, "repository", "Moderate", issue, about=script.name)

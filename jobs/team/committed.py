@@ -1,13 +1,12 @@
 """A team's files as a pull request has them, and the update to offer for them."""
 
-import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from difflib import unified_diff
+from collections.abc import Mapping
 
 from jobs.contracts.duties import Document
 from jobs.contracts.team import TeamState
+from jobs.documents.patch import file_patch
 from jobs.review.brief import Footing
 from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, as_text, log_name, open_books
 from jobs.workspace.snapshot import Snapshot
@@ -60,22 +59,8 @@ def changed_files(path: str, before: Books, after: Books) -> dict[str, str]:
 
 
 def patch_for(update: Mapping[str, str], head: Snapshot) -> str:
-    rows = (row for path, text in update.items() for row in _diff(path, text, head))
-    return "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
-
-
-def _diff(path: str, text: str, head: Snapshot) -> Iterator[str]:
-    old, new = (json.dumps(name, ensure_ascii=False) if re.search(r'[\s"\\]', name) else name for name in _sides(path))
-    before = _saved(head, path).decode() if path in head else ""
-    return unified_diff(_ended(before), _ended(text), old if path in head else "/dev/null", new)
-
-
-def _sides(path: str) -> tuple[str, str]:
-    return f"a/{path}", f"b/{path}"
-
-
-def _ended(text: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
+    saved = {path: _saved(head, path).decode() for path in update if path in head}
+    return "".join(file_patch(path, saved.get(path), text) for path, text in update.items())
 
 
 def _saved(snapshot: Snapshot, path: str) -> bytes:

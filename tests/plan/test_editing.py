@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.plan.document import Plan, PlanFile, patch_between
+from jobs.plan.document import Plan, PlanError, PlanFile, patch_between
 from jobs.plan.draft import Draft
 from jobs.plan.keeping import apply_without_loss
 from tests.plan.desk import PATH, draft_of
@@ -78,3 +78,8 @@ def test_a_plan_is_the_same_plan_however_it_is_saved(encoding):
     data = "# Café\r\n".encode(encoding)
     file = PlanFile.read(PATH, data)
     assert (Plan(PATH, (file,)).key, file.data) == (Plan(PATH, (PlanFile(PATH, "# Café\n"),)).key, data)
+
+
+def test_a_plan_of_too_many_lines_is_refused_before_it_is_parsed():
+    with pytest.raises(PlanError, match="30,000 lines, and the limit for a plan is 5,000"):
+        draft_of("a\n" * 30_000)

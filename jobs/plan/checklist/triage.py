@@ -67,7 +67,7 @@ def probed(probe: Probe, draft: Draft, files: Files) -> QuestionAnswer | None:
     if not is_stated and not _is_possible(probe, files.trusted):
         return QuestionAnswer(status="N/A", note="Neither the plan nor the repository shows any sign of this.")
     seen: set[tuple[str, str]] = set()
-    commands = list(mentions(draft, files))
+    commands = {(each.command, each.folders): each for each in mentions(draft, files)}.values()
     for mention in commands:
         calls = (call for folder in mention.folders for call in started_by(mention.call, folder, files, seen))
         if found := next(((call, name) for call in calls for name in probe.programs if _is_run(name, call)), None):
