@@ -44,7 +44,7 @@ def summary_comment(review: ReviewVerdict, *, limit: int, link: Link | None = No
     has_doubts = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
     if review.verdict != "approve" or review.findings or review.acceptance_check or has_doubts:
         return render(review, limit=limit, link=link, pull_request=True)
-    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary, 1000)))
+    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)))
     return "\n\n".join([*filter(None, lines), f"<sub>{prose(wording.provenance(review))}</sub>"])
 
 
