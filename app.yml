@@ -1,5 +1,6 @@
 # The GitHub App's manifest, with the least permissions that it needs. The page /setup registers it, with its own addresses.
-# With `contents: write` in place of `read`, verdictbot also resolves the threads of fixed findings.
+# With `contents: write` in place of `read`, verdictbot also resolves the threads of fixed findings,
+# and `/review apply` can commit.
 name: verdictbot
 description: A required check for pull requests that takes nothing on trust.
 url: https://verdictbot.example.com

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from jobs.contracts.base import Value
-from jobs.github.api.errors import UnprocessableError
-from jobs.github.api.models import Annotation, CheckOutput, CheckState
+from jobs.github.api.errors import UnavailableError, UnprocessableError
+from jobs.github.api.models import Annotation, CheckOutput, CheckRun, CheckState
 from jobs.github.views import View, bare
 
 if TYPE_CHECKING:  # the records here are read by the web process too, which must not load githubkit
@@ -23,12 +23,14 @@ class Shown(Value):
     external_id: str
     id: int | None = None
     status: str = "queued"
+    conclusion: str | None = None  # as GitHub has it: it ends an old run by itself, and a write may land late
     digest: str = ""  # of the view that it shows, or is being made to show
     annotations: int = 0  # of that view, on GitHub already
     unsure: bool = False
 
     def shows(self, view: View) -> bool:
-        return self.digest == _digest(view) and not self.unsure
+        wanted = view.state if view.is_concluded else None
+        return self.digest == _digest(view) and self.conclusion == wanted and not self.unsure
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class CheckWriter:
     def show(self, view: View, shown: Shown | None) -> None:
         """`shown` is what `look_up` gave."""
         digest = _digest(view)
-        if shown and shown.status == "completed" and shown.digest == digest:
+        if shown and shown.status == "completed" and shown.shows(view):
             self.record(shown)
             return
         if shown is None or shown.status == "completed":  # a completed run can neither reopen nor change its mind
@@ -57,8 +59,7 @@ class CheckWriter:
             return shown
         for run in self.client.check_runs(self.commit, name=name, app_id=self.app_id):
             if run.external_id == shown.external_id:
-                facts = {"id": run.id, "status": run.status, "annotations": run.annotations_count, "unsure": False}
-                return shown.model_copy(update=facts)
+                return _as_told(shown, run).model_copy(update={"annotations": run.annotations_count, "unsure": False})
         return None
 
     def _write(self, view: View, shown: Shown) -> None:
@@ -70,6 +71,9 @@ class CheckWriter:
                 shown = self._send(view, shown, view.annotations[shown.annotations : sent], is_last)
             except UnprocessableError:
                 shown, is_last = self._send(bare(view), shown, (), is_last=True), True
+            if shown.status == "completed" and not shown.shows(view):
+                self.record(shown)
+                raise UnavailableError(f"Check run {shown.id} had ended already, so another is needed")
             if is_last:
                 self.record(shown)
                 return
@@ -90,7 +94,11 @@ class CheckWriter:
             run = self.client.create_check_run(view.name, self.commit, state)
         else:
             run = self.client.update_check_run(shown.id, state)
-        return shown.model_copy(update={"id": run.id, "status": run.status})
+        return _as_told(shown, run)
+
+
+def _as_told(shown: Shown, run: CheckRun) -> Shown:
+    return shown.model_copy(update={"id": run.id, "status": run.status, "conclusion": run.conclusion})
 
 
 def _digest(view: View) -> str:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # the records here are read by the web process too, which mus
 Standing = Literal["open", "fixed", "waived", "refused"]
 
 MOST_OPEN_THREADS = 10
+REFUSALS = (NotFoundError, ForbiddenError, UnprocessableError)  # the comment is gone, or the conversation locked
 
 _END_OF_STANDING = "\n\n<!-- verdictbot:finding -->\n"
 
@@ -70,9 +71,10 @@ class Correspondent:
 
     def give_answers(self) -> None:
         for answer in self._state.answers:
-            with suppress(NotFoundError, ForbiddenError, UnprocessableError):  # deleted, or the conversation is locked
+            with suppress(*REFUSALS):
                 if answer.reaction:
                     self._client.react(answer.to, answer.reaction, in_review=answer.thread is not None)
+            with suppress(*REFUSALS):
                 if answer.text:
                     self._reply(answer)
             self._note(answers=self._state.answers[1:], unsure=self._state.unsure - {f"reply/{answer.to}"})
@@ -198,10 +200,13 @@ class Correspondent:
         self._record(self._state)
 
     @cached_property
-    def _own_comments(self) -> dict[str | None, int]:
-        comments = self._client.comments(self._pull.number)
+    def _own_comments(self) -> dict[str, int]:
+        """GitHub need not say which App wrote a comment, and an App's login changes with its name: either will do."""
         return {
-            marker_of(each.body): each.id for each in comments if each.author.is_bot and each.app_id == self._app_id
+            marker: each.id
+            for each in self._client.comments(self._pull.number)
+            if (marker := marker_of(each.body)) and each.author.is_bot
+            if each.app_id == self._app_id or each.author.login == self._login()
         }
 
     @cached_property

@@ -1,7 +1,7 @@
 """What a check should show. Pure: `checks` makes GitHub agree."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 from urllib.parse import quote
 
 from config.rules import SEVERITIES
@@ -14,14 +14,14 @@ from jobs.report.escape import printable, prose
 from jobs.report.markdown import render, verdict_json
 from jobs.report.wording import headline
 
-# `neutral` and `skipped` satisfy a required check, so they cannot be said here.
+# The worst first. `neutral` and `skipped` satisfy a required check, so they cannot be said here.
 State = Literal["failure", "action_required", "cancelled", "queued", "in_progress", "success"]
 Link = Callable[[str, int | None], str]
 
 PLAN_CHECK = "verdictbot plan"
 MOST_BYTES = 60_000
 MOST_ANNOTATIONS = 200
-WORST_FIRST: tuple[State, ...] = ("failure", "action_required", "cancelled", "queued", "in_progress", "success")
+WORST_FIRST: tuple[State, ...] = get_args(State)
 
 REVIEW_AGAIN = Action(label="Review again", description="Review this commit again", identifier="rerun")
 RELEASE = Action(label="Run this commit", description="Let this fork's commit run", identifier="review")

@@ -8,7 +8,7 @@ from config.errors import UsageError
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.dry_run import parse_url
-from jobs.github.placing import change_under, place
+from jobs.github.placing import change_under, place, takes_comment
 from jobs.github.rounds import Rounds
 from jobs.github.views import MOST_ANNOTATIONS, WORST_FIRST, View, linker, verdict_view, worst_of
 from jobs.report.markdown import finding_comment
@@ -68,9 +68,11 @@ def test_only_lines_in_or_beside_a_hunk_can_take_a_comment(repo):
     head = repo.commit({"a.py": "".join([*lines[:4], "x5 = 1\n", *lines[5:119], "x120 = 1\n"])})
     findings = [finding(str(line), line) for line in (1, 2, 5, 8, 9, 108, 120, 121)] + [finding("b", path="b.py")]
     reviewed = verdict(*findings, base=base, head=head)
-    placing = place(reviewed, change_under(reviewed, repo.repository))
+    change = change_under(reviewed, repo.repository)
+    placing = place(reviewed, change)
 
     assert [each.line for each in findings if each.id in placing.in_diff] == [2, 5, 8, 120]
+    assert (takes_comment(change, "a.py", 2, 8), takes_comment(change, "a.py", 5, 120)) == (True, False)
 
 
 @pytest.mark.parametrize("end", ["", "/", "/files?w=1", "#issuecomment-1"])

@@ -11,11 +11,10 @@ from pydantic import AliasPath, AwareDatetime, BeforeValidator, ConfigDict, Fiel
 from jobs.contracts.base import Value
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]  # GitHub sends null for an empty text
-Permission = Literal["admin", "write", "read", "none"]
 Status = Literal["queued", "in_progress", "completed"]
-Conclusion = Literal["success", "failure", "action_required", "cancelled", "timed_out", "neutral", "skipped"]
+# `neutral` and `skipped` satisfy a required check, so they cannot be sent.
+Conclusion = Literal["success", "failure", "action_required", "cancelled"]
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
-Side = Literal["LEFT", "RIGHT"]
 
 
 def _at(*path: str) -> Any:
@@ -50,7 +49,6 @@ class Pull(Resource):
     title: str
     body: Text = ""
     author: Author
-    html_url: str
     head_sha: str = _at("head", "sha")
     head_ref: str = _at("head", "ref")
     head_repository: str | None = _maybe_at("head", "repo", "full_name")  # None once the fork is deleted
@@ -59,7 +57,6 @@ class Pull(Resource):
     repository: str = _at("base", "repo", "full_name")
     repository_id: int = _at("base", "repo", "id")
     default_branch: str = _at("base", "repo", "default_branch")
-    private: bool = _at("base", "repo", "private")
     updated_at: AwareDatetime
     comments: int = 0  # listings leave the two counts out
     review_comments: int = 0
@@ -74,28 +71,19 @@ class Pull(Resource):
 
 
 class Issue(Resource):
-    number: int
-    state: str
-    title: str
     body: Text = ""
     author: Author
-    html_url: str
     is_pull: Annotated[bool, BeforeValidator(bool)] = Field(default=False, validation_alias="pull_request")
 
 
 class CheckRun(Resource):
     id: int
-    name: str
-    head_sha: str
     status: str
     conclusion: str | None = None
     external_id: Text = ""
-    html_url: Text = ""
     started_at: datetime | None = None
     app_id: int | None = _maybe_at("app", "id")
     app_slug: str | None = _maybe_at("app", "slug")
-    title: str | None = _maybe_at("output", "title")
-    summary: str | None = _maybe_at("output", "summary")
     annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
 
 
@@ -103,15 +91,7 @@ class IssueComment(Resource):
     id: int
     body: Text = ""
     author: Author
-    html_url: str
     app_id: int | None = _maybe_at("performed_via_github_app", "id")
-
-
-class Review(Resource):
-    id: int
-    body: Text = ""
-    author: Author
-    commit_id: str | None = None
 
 
 class ReviewComment(Resource):
@@ -120,11 +100,6 @@ class ReviewComment(Resource):
     id: int
     body: Text = ""
     author: Author
-    html_url: str
-    path: str
-    line: int | None = None  # None once the line has left the diff
-    commit_id: str
-    in_reply_to_id: int | None = None
 
 
 class ReviewThread(Resource):
@@ -210,5 +185,4 @@ class InlineComment(Value):
     path: str
     body: str
     line: int
-    side: Side = "RIGHT"
     start_line: int | None = None

@@ -16,12 +16,10 @@ from jobs.github.api.models import (
     InlineComment,
     Issue,
     IssueComment,
-    Permission,
     Pull,
     RateLimit,
     Reaction,
     Resource,
-    Review,
     ReviewComment,
     ReviewThread,
 )
@@ -50,8 +48,12 @@ class ThreadPage(Resource):
     cursor: str | None = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "endCursor"))
 
 
+class Listed(Resource):
+    path: str
+
+
 class Access(Resource):
-    permission: Permission
+    permission: str
 
 
 class RepositoryClient:
@@ -95,14 +97,16 @@ class RepositoryClient:
 
     def file(self, name: str, commit: str | None = None) -> bytes | None:
         """A small file, on the default branch unless a commit is given. None if it is missing or no file."""
-        try:
-            found = self._api.get(self._route("contents", *name.split("/")) + (f"?ref={commit}" if commit else ""))
-        except NotFoundError:
-            return None
+        found = self._contents(name, commit)
         return b64decode(found.get("content", "")) if isinstance(found, dict) and found.get("type") == "file" else None
 
-    def permission(self, login: str) -> Permission:
-        """The maintain role counts as write, and triage as read. An unknown login is a NotFoundError."""
+    def paths_in(self, folder: str) -> list[str]:
+        """On the default branch. Empty if it is missing or no folder."""
+        found = self._contents(folder, None)
+        return [parse(Listed, each).path for each in found] if isinstance(found, list) else []
+
+    def permission(self, login: str) -> str:
+        """admin, write, read or none: maintain counts as write. An unknown login is a NotFoundError."""
         return parse(Access, self._api.get(self._route("collaborators", login, "permission"))).permission
 
     def check_runs(self, sha: str, *, name: str | None = None, app_id: int | None = None) -> list[CheckRun]:
@@ -132,10 +136,10 @@ class RepositoryClient:
         route = self._route("pulls" if in_review else "issues", "comments", comment_id, "reactions")
         self._api.write("POST", route, {"content": reaction})
 
-    def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment] = ()) -> Review:
+    def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment]) -> None:
         """Always a comment, never an approval. One line outside the diff gets the whole review refused."""
         review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": [_inline(each) for each in comments]}
-        return parse(Review, self._api.write("POST", self._route("pulls", number, "reviews"), review))
+        self._api.write("POST", self._route("pulls", number, "reviews"), review)
 
     def review_comments(self, number: int) -> list[ReviewComment]:
         return [parse(ReviewComment, each) for each in self._api.items(self._route("pulls", number, "comments"))]
@@ -173,6 +177,12 @@ class RepositoryClient:
         }
         self._api.graphql(_COMMIT, {"input": commit})
 
+    def _contents(self, name: str, commit: str | None) -> object:
+        try:
+            return self._api.get(self._route("contents", *name.split("/")) + (f"?ref={commit}" if commit else ""))
+        except NotFoundError:
+            return None
+
     def _route(self, *segments: str | int) -> str:
         return path("repos", self._owner, self._name, *segments)
 
@@ -195,7 +205,7 @@ def _check_fields(state: CheckState) -> dict[str, Any]:
 
 
 def _inline(comment: InlineComment) -> dict[str, Any]:
-    fields = comment.model_dump(exclude={"start_line"})
+    fields = comment.model_dump(exclude={"start_line"}) | {"side": "RIGHT"}
     if comment.start_line in (None, comment.line):  # GitHub refuses a range of one line
         return fields
-    return fields | {"start_line": comment.start_line, "start_side": comment.side}
+    return fields | {"start_line": comment.start_line, "start_side": "RIGHT"}

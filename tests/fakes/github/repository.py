@@ -84,7 +84,10 @@ class Repository:
         draft=False,
         message="Change",
     ):
-        """Open one with a new commit, or without files from a branch as it is. A fork's author is an `outsider`."""
+        """Open one with a new commit, or without files from a branch as it is. A fork's author is an `outsider`.
+
+        `fork` may name the fork's owner, where that is not the author.
+        """
         author = by or ("outsider" if fork else "contributor")
         pull = Pull(self, title, body, author, base=base or self.default_branch, branch=branch, fork=fork, draft=draft)
         self.topics[pull.number] = pull

@@ -145,12 +145,16 @@ def _(call, number):
 def _(call, path):
     ref = call.request.query.get("ref", f"refs/heads/{call.repo.default_branch}")
     kind, oid, content = found(call.repo.storage.object_at(f"{ref}:{path}"))
-    if kind != "blob":
-        return 200, []
     url, links = f"{call.repo.url}/blob/HEAD", dict.fromkeys(("git_url", "html_url", "download_url"))
-    facts = {"type": "file", "name": path.rpartition("/")[2], "path": path, "sha": oid, "size": len(content)}
     links |= {"url": url, "_links": {"self": url, "git": None, "html": None}}
-    return 200, facts | links | {"encoding": "base64", "content": encodebytes(content).decode()}
+
+    def entry(path):
+        return links | {"type": "file", "name": path.rpartition("/")[2], "path": path, "sha": oid, "size": len(content)}
+
+    if kind != "blob":
+        names = call.repo.storage.git("ls-tree", "--name-only", "-z", oid).split("\0")[:-1]
+        return 200, [entry(f"{path}/{name}") for name in names]
+    return 200, entry(path) | {"encoding": "base64", "content": encodebytes(content).decode()}
 
 
 @in_repository("repos/get-collaborator-permission-level", "metadata")

@@ -52,7 +52,7 @@ def pull(record):
     def end(owner, ref, sha, shape):
         return {"label": f"{owner}:{ref}", "ref": ref, "sha": sha, "user": user(owner), "repo": shape}
 
-    head_repository = repository(repo, record.author if record.fork else None)
+    head_repository = repository(repo, record.author if record.fork is True else record.fork or None)
     return _topic(record) | {
         "draft": record.draft,
         "merged": record.merged,

@@ -40,7 +40,7 @@ def test_a_check_run_goes_from_queued_to_concluded(github, shop, pull, client):
     output = CheckOutput(title="Blocked", summary="Why", annotations=(note,))
     done = client.update_check_run(run.id, CheckState(conclusion="failure", output=output, actions=(button,)))
 
-    assert (done.conclusion, done.external_id, done.annotations_count, done.summary) == ("failure", "1", 1, "Why")
+    assert (done.conclusion, done.external_id, done.annotations_count) == ("failure", "1", 1)
     assert pull.check().statuses == ["queued", "in_progress", "completed"]
     assert pull.check().actions == [button.model_dump()]
     assert [each.id for each in client.check_runs(pull.head)] == [run.id, forged.id]
@@ -61,8 +61,8 @@ def test_comments_say_who_wrote_them_and_through_which_app(github, pull, client)
 def test_a_review_opens_threads_that_can_be_edited_answered_and_resolved(github, pull, client):
     github.app.permissions["contents"], github.page_size = "write", 1
     comments = [InlineComment(path="a.py", start_line=start, line=3, body="Look") for start in (1, 3)]
-    review = client.create_review(pull.number, pull.head, "Two things", comments)
-    assert [each.id for each in pull.reviews][:1] == [review.id]
+    client.create_review(pull.number, pull.head, "Two things", comments)
+    assert [each.event for each in pull.reviews] == ["COMMENT"]
 
     first, second = client.review_comments(pull.number)
     client.edit_review_comment(first.id, "Fixed")
