@@ -7,6 +7,7 @@ from bot.doctor.machine import check_git, check_sandbox
 from bot.doctor.model import check_model
 from bot.doctor.service import check_app, check_queue
 from config.errors import UsageError
+from jobs.queue.reasons import without_secrets
 
 _CHECKS: dict[str, Callable[[], Iterable[Diagnosis]]] = {
     "git": check_git,
@@ -25,4 +26,5 @@ def examine() -> Iterator[Diagnosis]:
             yield Diagnosis(name, "fail", "A setting or a program cannot be used.", str(error))
         except Exception as error:  # noqa: BLE001
             cure = "Mend any failure above first. If this one stays, it is a fault of verdictbot: please report it."
-            yield Diagnosis(name, "fail", f"The check broke off. {type(error).__name__}: {error}", cure)
+            found = without_secrets(f"The check broke off. {type(error).__name__}: {error}")
+            yield Diagnosis(name, "fail", found, cure)

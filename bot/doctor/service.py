@@ -1,6 +1,5 @@
 """Redis, the workers and the App. Someone who only reviews in a terminal needs none of them."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import get_args
@@ -8,7 +7,7 @@ from typing import get_args
 from redis import Redis, RedisError
 
 from bot.doctor.diagnosis import Diagnosis
-from bot.service.private_redis import socket_url
+from bot.service.private_redis import redis_program, socket_url
 from bot.service.startup import check_key, is_served
 from config.settings.github import GitHubSettings
 from config.settings.registration import registration_path
@@ -26,8 +25,7 @@ def check_queue() -> Iterator[Diagnosis]:
         yield Diagnosis("redis", "skip", "No service is set up here, and reviews in a terminal need none.")
         return
     if not settings.redis_url and not is_served(settings.data_dir):
-        has_redis = shutil.which("redis-server") or shutil.which("valkey-server")
-        cure = _START if has_redis else "Install redis-server or valkey-server, or set VERDICTBOT_REDIS_URL."
+        cure = _START if redis_program() else "Install redis-server or valkey-server, or set VERDICTBOT_REDIS_URL."
         yield Diagnosis("redis", "fail", f"No service is running on {settings.data_dir}.", cure)
         return
     with ExitStack() as stack:

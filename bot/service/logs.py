@@ -1,25 +1,15 @@
 """One line an event on standard error: JSON for collectors, plain text for a terminal."""
 
 import logging
-import re
 import sys
 
 import structlog
 from structlog.typing import Processor, WrappedLogger
 
 from config.settings.service import ServiceSettings
+from jobs.queue.reasons import without_secrets
 
-# Nothing logs a secret on purpose. This is for what libraries put in the text of their exceptions.
-_SECRET = re.compile(
-    r"\b(?:gh[pousr]_|github_pat_|sk-ant-|eyJ)[\w.-]{16,}"
-    r"|(?<=//)[^\s/@\"]{0,200}:[^\s/@\"]{1,600}(?=@)"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*"
-)
 _TALKATIVE = ("rq", "rq.worker", "rq.job", "uvicorn", "httpx", "httpx2", "httpcore", "anthropic", "markdown_it")
-
-
-def without_secrets(text: str) -> str:
-    return _SECRET.sub("[secret]", text)
 
 
 def configure_logs(settings: ServiceSettings) -> None:

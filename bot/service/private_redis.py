@@ -31,10 +31,13 @@ def socket_url(folder: Path) -> Iterator[str]:
         yield f"unix://{link / _SOCKET}"
 
 
+def redis_program() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
 def start_redis(supervisor: Supervisor, folder: Path, url: str) -> None:
     """Returns once it has loaded its data and answers."""
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if program is None:
+    if (program := redis_program()) is None:
         raise UsageError("Neither redis-server nor valkey-server is on PATH. Install one, or set VERDICTBOT_REDIS_URL.")
     child = Child("redis", lambda: _become_redis(program, folder))
     supervisor.start(child)

@@ -66,8 +66,9 @@ class Agenda:
         found = self.run(scripts.CLAIM, keys, PREFIX, owner, self.settings.lease_seconds)
         if found is None:
             return None
-        task, faults, notes = found
-        return Claim(self, Task.model_validate_json(task), tuple(map(NOTE.validate_json, notes)), faults, owner)
+        task, faults, refusals, packed = found
+        notes = tuple(map(NOTE.validate_json, packed))
+        return Claim(self, Task.model_validate_json(task), notes, faults, refusals, owner)
 
     def waiting(self, lane: Lane) -> int:
         return int(self.run(scripts.DUE, [_lane_key(lane)]))
@@ -103,6 +104,7 @@ class Claim:
     task: Task
     notes: tuple[Note, ...]
     faults: int  # attempts in a row that failed or died
+    refusals: int  # the last of those, in a row, that GitHub refused
     owner: str
 
     def renew(self) -> None:
@@ -112,8 +114,8 @@ class Claim:
         """Write a record, unless the task has been lost: work that was overtaken cannot overwrite anything."""
         self._as_owner(scripts.SAVE, value, seconds, record=key)
 
-    def postpone(self, seconds: float, *, fault: bool) -> None:
-        self._as_owner(scripts.POSTPONE, seconds, int(fault))
+    def postpone(self, seconds: float, *, fault: bool, refused: bool = False) -> None:
+        self._as_owner(scripts.POSTPONE, seconds, int(fault), self.refusals + 1 if refused else 0)
 
     def finish(self, again_in: float | None = None) -> None:
         self._as_owner(scripts.FINISH, len(self.notes), "" if again_in is None else again_in)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from jobs.queue.agenda import Claim
 from jobs.queue.connection import PREFIX
+from jobs.queue.store import DAY_SECONDS, record_key
 
 # KEYS: lock. ARGV: task, prefix, seconds. A lock lapses when its task leaves the agenda, so a kill needs no timeout.
 _LOCK = """
@@ -27,8 +28,8 @@ class Checkpoints:
     def __init__(self, claim: Claim, focus: str | None) -> None:
         self._claim = claim
         self._agenda = claim.agenda
-        self._seconds = claim.agenda.settings.retention_days * 24 * 3600
-        self._prefix = f"{PREFIX}record:{claim.task.repo.id}/plan/"
+        self._seconds = claim.agenda.settings.retention_days * DAY_SECONDS
+        self._prefix = record_key(claim.task.repo, "plan/")
         self._focus = _digest((focus or "").encode(errors="replace"))
 
     def get(self, key: str) -> bytes | None:

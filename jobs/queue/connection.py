@@ -9,7 +9,7 @@ from redis.retry import Retry
 from config.errors import UsageError
 from config.settings.service import ServiceSettings
 
-PREFIX = "verdictbot:"
+PREFIX = "verdictbot:1:"  # with the version of the keys' layout and of plain values; a JSON record has its own
 
 _PAUSE_SECONDS = 0.2
 

@@ -1,5 +1,6 @@
 """What a handler works with."""
 
+import posixpath
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,7 +15,7 @@ from jobs.github.api.errors import NotFoundError
 from jobs.github.api.repository import InstalledRepository
 from jobs.queue.agenda import Agenda, Claim
 from jobs.queue.notes import Note
-from jobs.queue.store import Owner, Store
+from jobs.queue.store import Owner, Store, UnreadableError
 from jobs.queue.tasks import Repo, Stored, Task
 
 _KEPT_CLIENTS = 256
@@ -78,8 +79,8 @@ class Work:
     @cached_property
     def policy(self) -> Policy:
         """For the desk, which cannot wait for a clone. Under a broken file the last valid one says who may override."""
-        text = next((decode(data) for path in POLICY_PATHS if (data := self.client.file(path)) is not None), "")
         try:
+            text = self._policy_text()
             policy = parse_policy(text)
         except PolicyError:
             return self.last_policy
@@ -88,5 +89,19 @@ class Work:
 
     @property
     def last_policy(self) -> Policy:
-        known = self.store.load(KnownPolicy, self.task.repo)
-        return parse_policy(known.text if known else "")
+        """Never fails, as the report of a failure needs it."""
+        try:
+            known = self.store.load(KnownPolicy, self.task.repo)
+            return parse_policy(known.text if known else "")
+        except (UnreadableError, PolicyError):
+            return Policy()
+
+    def _policy_text(self) -> str:
+        """A review finds the file in any case of letters, and GitHub's API only by its exact name."""
+        if (data := self.client.file(POLICY_PATHS[0])) is not None:
+            return decode(data)
+        listed = self.client.paths_in(posixpath.dirname(POLICY_PATHS[0]))
+        path = next((each for each in listed if each.lower() in POLICY_PATHS), None)
+        if path and (data := self.client.file(path)) is None:
+            raise PolicyError(f"{path} is not a file.")
+        return decode(data or b"")

@@ -18,13 +18,20 @@ _UNTRACKED_SOURCE = re.compile(r"(description|issue \S*#\d+)(?![\w./-])|TaskSpec
 def follow(case: Case, pull: Pull, notes: Sequence[Note]) -> Case:
     """The case with the present head, and without a run that reviewed something else."""
     now = pull.head_sha, pull.base_ref
-    sightings = [note.at for note in notes if isinstance(note, Changed) and _change(note) == now and note.at]
-    if _change(case) == now and case.since:
-        sightings.append(case.since)
-    changes = {"head": pull.head_sha, "base_branch": pull.base_ref, "since": min([*sightings, pull.updated_at])}
+    sightings = [(_change(note), note.at) for note in notes if isinstance(note, Changed) and note.at]
+    sightings += [(_change(case), case.since)] if case.since else []
+    # A commit that was replaced and pushed back is the head only since its return.
+    others = [at for change, at in sightings if change != now]
+    times = [at for change, at in sightings if change == now and all(at >= other for other in others)]
+    changes = {"head": pull.head_sha, "base_branch": pull.base_ref, "since": min([*times, pull.updated_at])}
     return case.model_copy(
         update=changes | {"run": _fitting(case.run, pull), "plan_run": _fitting(case.plan_run, pull)}
     )
+
+
+def lags(pull: Pull, notes: Sequence[Note]) -> bool:
+    """Whether GitHub's answer is older than a delivery. Nothing else would ever tell of that push or edit again."""
+    return any(isinstance(note, Changed) and note.at and note.at > pull.updated_at for note in notes)
 
 
 def saw_head(comment: Commented, before: Case, case: Case, notes: Sequence[Note]) -> bool:

@@ -5,7 +5,6 @@ verdict = pipeline.review(request, progress=journal)
 journal.reviewed(verdict)  # or journal.planned(reviews), or journal.failed(reason)
 """
 
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,13 +13,14 @@ from typing import Self
 
 import structlog
 from pydantic import AwareDatetime
-from redis import Redis, RedisError
+from redis import RedisError
 
 from jobs.contracts.plan import PlanReview
 from jobs.contracts.verdict import ReviewVerdict, Usage
 from jobs.queue.agenda import Agenda
-from jobs.queue.connection import PREFIX
 from jobs.queue.metrics import RunKind, count_run
+from jobs.queue.plans import worst
+from jobs.queue.store import DAY_SECONDS, Store, key_of, pack, record_key
 from jobs.queue.tasks import Stored, Task
 
 log = structlog.get_logger()
@@ -58,7 +58,7 @@ class Journal:
         """Replaces what an earlier attempt left. `subject` is the pull request's or merge group's task."""
         journal = cls(agenda, run, Entry(kind=kind, subject=subject, head=head, started_at=datetime.now(UTC)))
         with _best_effort():
-            agenda.redis.delete(_key(run, "steps"))
+            agenda.redis.delete(record_key(run, "steps"))
             journal._save(journal.entry)
         return journal
 
@@ -66,7 +66,7 @@ class Journal:
         """The engine's `progress`. Any thread may call it."""
         log.debug("progress", step=step)
         text = _encodable(step[:_STEP_CHARACTERS])
-        key = _key(self.run, "steps")
+        key = record_key(self.run, "steps")
         with _best_effort(), self.agenda.redis.pipeline() as steps:
             steps.rpush(key, Step(at=datetime.now(UTC), text=text).model_dump_json())
             steps.ltrim(key, -MOST_STEPS, -1)
@@ -78,10 +78,7 @@ class Journal:
         self._end(verdict.verdict, verdict.usage, logs=fit(logs, MOST_LOG_CHARACTERS))
 
     def planned(self, reviews: Sequence[PlanReview]) -> None:
-        results = {review.result for review in reviews}
-        self._end(
-            "fail" if "fail" in results else "pass" if results == {"pass"} else "inconclusive", total_usage(reviews)
-        )
+        self._end(worst(review.result for review in reviews), total_usage(reviews))
 
     def failed(self, reason: str) -> None:
         """`reason` is shown to whoever has the run's link."""
@@ -94,19 +91,17 @@ class Journal:
             self._save(self.entry.model_copy(update={"ended_at": now, **facts}))
 
     def _save(self, entry: Entry) -> None:
-        packed = zlib.compress(entry.model_dump_json().encode(), 1)
-        self.agenda.redis.set(_key(self.run, "journal"), packed, ex=self._lifetime)
+        self.agenda.redis.set(key_of(Entry, self.run), pack(entry), ex=self._lifetime)
 
     @property
     def _lifetime(self) -> int:
         settings = self.agenda.settings
-        return min(settings.run_page_days, settings.retention_days) * 24 * 3600
+        return min(settings.run_page_days, settings.retention_days) * DAY_SECONDS
 
 
-def read(redis: Redis, run: str) -> tuple[Entry | None, list[Step]]:
-    packed = redis.get(_key(run, "journal"))
-    entry = Entry.model_validate_json(zlib.decompress(packed)) if isinstance(packed, bytes) else None
-    return entry, [Step.model_validate_json(each) for each in redis.lrange(_key(run, "steps"), 0, -1)]
+def read(agenda: Agenda, run: str) -> tuple[Entry | None, list[Step]]:
+    entry = Store(agenda.redis, agenda.settings.retention_days).load(Entry, run)
+    return entry, [Step.model_validate_json(each) for each in agenda.redis.lrange(record_key(run, "steps"), 0, -1)]
 
 
 def total_usage(reviews: Sequence[PlanReview]) -> Usage:
@@ -131,11 +126,6 @@ def fit(logs: Sequence[str], room: int) -> tuple[str, ...]:
 
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-def _key(run: str, part: str) -> str:
-    """Beside the run's other records, so that they are forgotten together."""
-    return f"{PREFIX}record:{run.replace('-', '/run/', 1)}:{part}"
 
 
 @contextmanager

@@ -17,8 +17,8 @@ RunKind = Literal["review", "plan"]
 OUTCOMES = {"review": (*get_args(Verdict), "error"), "plan": (*get_args(PlanResult), "error")}
 DURATION_BOUNDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
-_COUNTERS = f"{PREFIX}metrics:1"
-_RATE_LIMITS = f"{PREFIX}rate-limits:1"
+_COUNTERS = f"{PREFIX}metrics"
+_RATE_LIMITS = f"{PREFIX}rate-limits"
 
 
 def count_run(redis: Redis, kind: RunKind, outcome: str, seconds: float, usage: Usage) -> None:

@@ -90,13 +90,13 @@ def _see_through(work: Work) -> None:
 def _try_later(claim: Claim, error: Exception) -> None:
     is_refusal = isinstance(error, NotFoundError | UnprocessableError)
     trace = None if isinstance(error, GitHubError | GitError) else error
-    if claim.faults >= (_MOST_REFUSALS if is_refusal else _MOST_FAULTS):
+    if claim.faults >= _MOST_FAULTS or (is_refusal and claim.refusals >= _MOST_REFUSALS):
         log.error("task given up", error=str(error), exc_info=trace)
         claim.finish()
         return
     pause = _retry_pause(claim.faults, claim.agenda.settings.retry_seconds)
     log.warning("task failed; trying again", error=str(error), seconds=pause, exc_info=trace)
-    claim.postpone(pause, fault=True)
+    claim.postpone(pause, fault=True, refused=is_refusal)
 
 
 @contextmanager

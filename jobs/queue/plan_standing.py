@@ -6,7 +6,7 @@ from jobs.contracts.findings import Decision
 from jobs.contracts.plan import PlanResult
 from jobs.github.api.models import InlineComment
 from jobs.github.views import MOST_BYTES, PLAN_CHECK, RELEASE, State, View, plain_view
-from jobs.queue.plans import Scored, worst_result
+from jobs.queue.plans import Scored, worst
 from jobs.queue.records import Result, Run
 from jobs.queue.standing import is_pending, without_verdict
 from jobs.report import plan_wording
@@ -52,9 +52,9 @@ def inline_comments(scores: Sequence[Scored]) -> dict[str, InlineComment]:
 
 
 def _scored(scores: Sequence[Scored]) -> View:
-    result = worst_result(scores)
-    worst = next((each.review for each in scores if each.review and each.result == result), None)
-    title = plan_wording.title(worst) if worst else "Could not review the plan"
+    result = worst(each.result for each in scores if each.counts)
+    telling = next((each.review for each in scores if each.review and each.result == result), None)
+    title = plan_wording.title(telling) if telling else "Could not review the plan"
     room = (MOST_BYTES - _MARGIN_BYTES) // len(scores) - len(_BETWEEN)
     view = plain_view(PLAN_CHECK, _STATES[result], title, _BETWEEN.join(_card(each, room) for each in scores))
     patches = "\n\n".join(fence(each.patch.removesuffix("\n"), "diff") for each in scores if each.patch)

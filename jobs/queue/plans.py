@@ -3,7 +3,7 @@
 A review that was asked for is owed for good, on every later commit. Another path or focus only adds one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -98,9 +98,10 @@ def covers(order: PlanOrder, scores: Sequence[Scored], required: Sequence[str]) 
     return set(required) <= {*order.required, *(each.path for each in wishes if each.focus is None)}
 
 
-def worst_result(scores: Sequence[Scored]) -> PlanResult:
-    results = {each.result for each in scores if each.counts}
-    return "fail" if "fail" in results else "pass" if results == {"pass"} else "inconclusive"
+def worst(results: Iterable[PlanResult]) -> PlanResult:
+    """Of none at all, it is not a pass."""
+    found = set(results)
+    return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
 
 
 def objections(scores: Sequence[Scored]) -> Observations:

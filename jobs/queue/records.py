@@ -119,7 +119,7 @@ class Case(Stored):
     released: str | None = None  # the fork's commit that may run
     criteria: tuple[Criterion, ...] = ()  # what the author has promised in any review, and may not quietly take back
     acts: tuple[Act, ...] = ()
-    obeyed: tuple[str, ...] = ()  # the latest comments and button presses, so that none counts twice
+    obeyed: tuple[str, ...] = ()  # the latest comments, button presses and edits of issues, so that none counts twice
     shown_on: str | None = None  # the commit whose board has this case's view
     conversation: Conversation = Conversation()
     reported: dict[str, Reported] = Field(default_factory=dict)  # the checks that `run` awaits, as last seen

@@ -42,7 +42,8 @@ redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now - 86400)
 redis.call('ZADD', KEYS[1], now + ARGV[3], chosen)
 local faults = redis.call('HINCRBY', task, 'faults', redis.call('HEXISTS', task, 'owner'))
 redis.call('HSET', task, 'owner', ARGV[2])
-return {redis.call('HGET', task, 'task'), faults, redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)}
+local refusals = redis.call('HINCRBY', task, 'refusals', 0)
+return {redis.call('HGET', task, 'task'), faults, refusals, redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)}
 """
 )
 
@@ -57,13 +58,14 @@ RENEW = _NOW + _IF_OWNER + "redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1]);
 # KEYS: record. ARGV: value, seconds to keep it.
 SAVE = _IF_OWNER + "redis.call('SET', KEYS[4], ARGV[3], 'EX', ARGV[4]); return 1"
 
-# ARGV: seconds to wait, faults to add. The notes stay.
+# ARGV: seconds to wait, faults to add, refusals in a row. The notes stay.
 POSTPONE = (
     _NOW
     + _IF_OWNER
     + """
 redis.call('HDEL', KEYS[2], 'owner')
 redis.call('HINCRBY', KEYS[2], 'faults', ARGV[4])
+redis.call('HSET', KEYS[2], 'refusals', ARGV[5])
 redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1])
 return 1
 """
@@ -75,7 +77,7 @@ FINISH = (
     + _IF_OWNER
     + """
 redis.call('LTRIM', KEYS[3], ARGV[3], -1)
-redis.call('HDEL', KEYS[2], 'owner', 'faults')
+redis.call('HDEL', KEYS[2], 'owner', 'faults', 'refusals')
 if redis.call('EXISTS', KEYS[3]) == 1 then redis.call('ZADD', KEYS[1], now, ARGV[1]); return 1 end
 if ARGV[4] ~= '' then redis.call('ZADD', KEYS[1], now + ARGV[4], ARGV[1]); return 1 end
 redis.call('ZREM', KEYS[1], ARGV[1])

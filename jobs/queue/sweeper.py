@@ -10,6 +10,7 @@ from redis import RedisError
 from config.settings.service import ServiceSettings
 from jobs.queue.agenda import Agenda
 from jobs.queue.connection import connect_to
+from jobs.queue.store import DAY_SECONDS
 from jobs.queue.tasks import RECOVERY, Lane
 from jobs.sandbox.dependencies.cache import open_store
 from jobs.workspace.mirror import clean_mirrors
@@ -41,9 +42,9 @@ def sweep(agenda: Agenda) -> None:
 def _clean_forever(settings: ServiceSettings) -> NoReturn:
     while True:
         try:
-            idle_seconds = settings.retention_days * 24 * 3600
+            idle_seconds = settings.retention_days * DAY_SECONDS
             clean_mirrors(settings.data_dir, most_bytes=settings.git_cache_mb << 20, idle_seconds=idle_seconds)
             open_store().clean()
-        except OSError:
+        except Exception:
             log.exception("could not clean the caches")
         time.sleep(_CLEANING_SECONDS)

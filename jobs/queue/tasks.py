@@ -8,17 +8,7 @@ from jobs.contracts.base import Value
 Lane = Literal["desk", "reviews", "plans"]
 Kind = Literal["pull", "group", "commit", "check", "issue", "forget", "recover", "review", "plan"]
 
-LANES: dict[Kind, Lane] = {
-    "pull": "desk",
-    "group": "desk",
-    "commit": "desk",
-    "check": "desk",
-    "issue": "desk",
-    "forget": "desk",
-    "recover": "desk",
-    "review": "reviews",
-    "plan": "plans",
-}
+_LONG_KINDS: dict[Kind, Lane] = {"review": "reviews", "plan": "plans"}
 
 
 class Stored(Value):
@@ -54,11 +44,16 @@ class Task(Stored):
 
     @property
     def lane(self) -> Lane:
-        return LANES[self.kind]
+        return _LONG_KINDS.get(self.kind, "desk")
 
     def beside(self, kind: Kind, ref: str | int = "") -> "Task":
         """Another task in the same repository."""
         return Task(kind=kind, repo=self.repo, ref=str(ref))
+
+    def case_of(self, subject: str) -> "Task":
+        """The pull request or merge group behind a view's subject: `pull/12`, `plan/12` or `group/<commit>`."""
+        kind, _, ref = subject.partition("/")
+        return self.beside("group" if kind == "group" else "pull", ref)
 
 
 RECOVERY = Task(kind="recover", repo=Repo(installation=0, id=0, name=""))

@@ -23,9 +23,19 @@ from jobs.queue.perform import PATIENCE_SECONDS, services
 from jobs.queue.tasks import Lane
 
 _HEARTBEAT_SECONDS = 30
-# What a review would otherwise import on first use.
-_LATE_IMPORTS = ("jobs.documents.parser", "jobs.sandbox.proxy", "httpcore")
-_MODEL_IMPORTS = ("jobs.model.api", "httpcore2", "truststore", "opentelemetry.propagate")
+# What each run would otherwise import on first use.
+LATE_IMPORTS = (
+    "jobs.documents.parser",
+    "jobs.sandbox.bubblewrap",
+    "jobs.sandbox.containers.runner",
+    "jobs.sandbox.dependencies.cache",
+    "jobs.sandbox.gateway",
+    "jobs.sandbox.proxy",
+)
+MODEL_IMPORTS = ("jobs.model.api", "jobs.plan.design.codex", "jobs.proof.bugs.hunt")
+# And what the libraries would. They may change what they are built on, so these may be missing.
+_LIBRARY_IMPORTS = ("httpcore", "importlib.readers")
+_SDK_IMPORTS = ("httpcore2", "truststore", "opentelemetry.propagate")
 
 
 class ForkingWorker(Worker):
@@ -46,8 +56,11 @@ class ForkingWorker(Worker):
 
 def preload() -> None:
     """Do once, before forking, what every job would otherwise do again: imports, models, and reading the App's key."""
-    for name in (*_LATE_IMPORTS, *(_MODEL_IMPORTS if ModelSettings.load().is_configured else ())):
-        with suppress(ModuleNotFoundError):  # a library may have changed what it is built on
+    has_model = ModelSettings.load().is_configured
+    for name in (*LATE_IMPORTS, *(MODEL_IMPORTS if has_model else ())):
+        import_module(name)
+    for name in (*_LIBRARY_IMPORTS, *(_SDK_IMPORTS if has_model else ())):
+        with suppress(ModuleNotFoundError):
             import_module(name)
     for model in (Value, Section):
         _build(model)

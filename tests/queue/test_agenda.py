@@ -117,3 +117,11 @@ def test_reviews_side_by_side_cannot_pass_an_accounts_cap_and_what_is_unspent_co
     first.settle(0.5)
     assert reserve(agenda, "acme", "d", wanted=2, cap=3).dollars == 1.5
     assert reserve(agenda, "other", "e", wanted=2, cap=3).dollars == 2
+
+
+def test_a_refusal_after_an_outage_is_only_the_first(agenda):
+    agenda.put(task())
+    for refused in (True, False, False, True):
+        agenda.claim("desk").postpone(0, fault=True, refused=refused)
+    claim = agenda.claim("desk")
+    assert (claim.faults, claim.refusals) == (4, 1)

@@ -119,3 +119,11 @@ def test_only_deliveries_that_could_still_arrive_are_asked_for_and_ever_more_slo
 
     assert {each[0].guid for each in found} == {"lost", "down"}
     assert [is_due(attempts("x", *[0] * count), at(100), 60) for count in (1, 2, 3, 4)] == [True, True, True, False]
+
+
+def test_a_comment_on_another_commit_does_not_count_for_an_old_head_that_was_pushed_back():
+    pull = Pull.model_construct(head_sha="old", base_ref="main", updated_at=at(3))
+    comment = Commented(id=1, by=Person(login="maintainer"), body="/review override Fine", at=at(2))
+    notes = [Changed(head="new", base_branch="main", at=at(1)), comment]
+    before = Case(head="old", base_branch="main", since=at(0))
+    assert not saw_head(comment, before, follow(before, pull, notes), notes)

@@ -10,6 +10,7 @@ from redis import RedisError
 from bot.web.pages import PRIVATE, notice, page
 from bot.web.runs.story import Story, read_story
 from bot.web.state import State
+from jobs.queue.store import UnreadableError
 from jobs.report import plan_wording, wording
 
 _RUN_ID = re.compile(r"[0-9]{1,20}-[0-9a-f]{32}")
@@ -22,6 +23,8 @@ def show(state: State, run_id: str, *, as_json: bool) -> Response:
             story = read_story(state.agenda, run_id, state.github.github_url) if _RUN_ID.fullmatch(run_id) else None
         except RedisError:
             return _refusal(503, "Try again in a moment", "Redis is unavailable.", as_json)
+        except UnreadableError as error:
+            return _refusal(409, "This run cannot be shown", str(error), as_json)
         if story is None:
             why = "The link is wrong, or has expired. The check keeps its summary, and `/review` starts a new run."
             return _refusal(404, "No such run", why, as_json)

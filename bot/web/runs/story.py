@@ -91,7 +91,7 @@ def read_story(agenda: Agenda, run_id: str, github_url: str) -> Story | None:
     if (run := store.load(Run, run_id)) is None:
         return None
     result = outcome_on(store, run)
-    entry, steps = journal.read(agenda.redis, run_id)
+    entry, steps = journal.read(agenda, run_id)
     if entry is None and result is not None:
         return None
     case = store.load(Case, run.subject) or Case()

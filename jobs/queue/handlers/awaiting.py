@@ -13,8 +13,7 @@ def handle_check(work: Work) -> None:
     """Most checks are awaited by nobody, so this asks GitHub nothing."""
     names = {note.name for note in work.claim.notes if isinstance(note, CheckMoved)}
     board = work.store.load(Board, work.task.beside("commit", work.task.ref)) or Board()
-    for kind, _, ref in (subject.partition("/") for subject in board.views if not subject.startswith("plan/")):
-        subject = work.task.beside("group" if kind == "group" else "pull", ref)
+    for subject in {work.task.case_of(each) for each in board.views}:
         case = work.store.load(Case, subject)
         result = work.store.load(Result, case.run.id) if case and case.run else None
         if result and any(each.check in names for each in result.awaited):

@@ -7,22 +7,25 @@ from typing import Literal
 
 import structlog
 
-from jobs.github.api.errors import GitHubError, RateLimitedError
+from jobs.github.api.errors import RateLimitedError
 from jobs.github.api.models import Pull
 from jobs.github.conversation import Answer
 from jobs.github.gather import Target
 from jobs.github.views import Link, View, linker
 from jobs.queue.context import Work
-from jobs.queue.notes import Showing, Started
+from jobs.queue.notes import Changed, Showing, Started
 from jobs.queue.outcome import outcome_of
 from jobs.queue.plans import PlanOrder, wishes_after
+from jobs.queue.reasons import public_reason
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.standing import failure_view, is_pending
-from jobs.queue.store import new_run_id
+from jobs.queue.store import UnreadableError, new_run_id
 
 log = structlog.get_logger()
 
 MOST_FAULTS = 4
+
+_REMEMBERED = 200
 
 # The fields of a case that hold a run.
 Slot = Literal["run", "plan_run"]
@@ -35,7 +38,7 @@ class Keeper:
     def __init__(self, work: Work) -> None:
         self.work = work
         self.now = datetime.now(UTC)
-        self.case = self._saved = work.store.load(Case, work.task) or Case()
+        self.case = self._saved = _load_case(work)
         self._results: dict[str, Result | None] = {}
         for note in work.claim.notes:
             if isinstance(note, Started) and (slot := self.slot_of(note.run)):
@@ -71,7 +74,18 @@ class Keeper:
         return run is not None and is_pending(run, self._result_of(run))
 
     def is_outsider(self, pull: Pull) -> bool:
-        return pull.is_fork and self.case.released != pull.head_sha and not self.work.can_write(pull.author.login)
+        """The fork's owner counts too: anyone can open a pull request from a branch that someone else pushes to."""
+        if not pull.is_fork or self.case.released == pull.head_sha:
+            return False
+        owner = (pull.head_repository or "").partition("/")[0]
+        return not all(map(self.work.can_write, dict.fromkeys((pull.author.login, owner))))
+
+    def is_first(self, name: str) -> bool:
+        """For what must count once, though a turn that fails is given the same notes again."""
+        obeyed = self.case.obeyed
+        if name not in obeyed:
+            self.change(obeyed=(*obeyed, name)[-_REMEMBERED:])
+        return name not in obeyed
 
     def change(self, **changes: object) -> None:
         self.case = self.case.model_copy(update=changes)
@@ -114,9 +128,11 @@ class Keeper:
                 self.work.services.agenda.drop(old.task)
             if run and (run != old or self._result_of(run) is None):
                 self.work.save(run, run.id)
+            if run:
+                self.work.store.prolong(run.id, Run, Result)
         self.save()
         for old, run in pairs:
-            if run and not run.is_stopped and self._result_of(run) is None:
+            if run and is_pending(run, self._result_of(run)):
                 self.work.tell(run.task)
             if run and (old is None or old.id != run.id):
                 log.info("plan queued" if run.plan else "run queued", run=run.id, head=run.target.head)
@@ -129,34 +145,37 @@ class Keeper:
         self._show(f"plan/{self.work.task.ref}", "plan_shown_on", view, self.case.head)
 
     @contextmanager
-    def failing_in_the_open(self, commit: str) -> Iterator[None]:
+    def failing_in_the_open(self) -> Iterator[None]:
         """If the same step keeps failing, the check says so. The task is tried again, and may yet put it right."""
         try:
             yield
         except RateLimitedError:
             raise
         except Exception as error:
+            commit = _announced_head(self.work) or self._saved.head
             if commit and self.work.claim.faults >= MOST_FAULTS:
                 self.case = self._saved
-                self.show(failure_view(self.work.last_policy.mode, public_reason(error)), commit)
+                self.show(_failure(self.work, error), commit)
             raise
 
     def _show(self, subject: str, field: str, view: View | None, commit: str) -> None:
         """Put the view on the commit's board, and take the last one off any other."""
-        task, last, now = self.work.task, getattr(self.case, field), commit if view else None
+        last, now = getattr(self.case, field), commit if view else None
         if last != now:
             if last:
-                self.work.tell(task.beside("commit", last), Showing(subject=subject, view=None))
+                _put_on_board(self.work, last, subject, None)
             self.change(**{field: now})
             self.save()
         if view and commit:
-            packed = view.model_copy(update={"subject": subject}).model_dump_json()
-            self.work.tell(task.beside("commit", commit), Showing(subject=subject, view=packed))
+            _put_on_board(self.work, commit, subject, view)
 
     def _result_of(self, run: Run | None) -> Result | None:
         """Read once a turn, so that the checks and the comments agree."""
         if run and run.id not in self._results:
-            self._results[run.id] = self.work.store.load(Result, run.id)
+            try:
+                self._results[run.id] = self.work.store.load(Result, run.id)
+            except UnreadableError as error:
+                self._results[run.id] = Result(failure=str(error))
         return self._results[run.id] if run else None
 
     def _change_run(self, slot: Slot, **changes: object) -> None:
@@ -182,8 +201,28 @@ def _run_in(case: Case, slot: Slot) -> Run | None:
     return case.run if slot == "run" else case.plan_run
 
 
-def public_reason(error: Exception) -> str:
-    """An unexpected error's text may hold anything, so it goes to the log alone."""
-    if isinstance(error, GitHubError):
-        return str(error)
-    return f"verdictbot failed with {type(error).__name__}. Its operator will find the details in the log."
+def _load_case(work: Work) -> Case:
+    """One that cannot be read is not replaced, as it may hold duties: a worker of another version may yet read it."""
+    try:
+        return work.store.load(Case, work.task) or Case()
+    except UnreadableError as error:
+        if (commit := _announced_head(work)) and work.claim.faults >= MOST_FAULTS:
+            _put_on_board(work, commit, work.task.name, _failure(work, error))
+        raise
+
+
+def _announced_head(work: Work) -> str | None:
+    """The commit as far as the task and its notes tell. Deliveries come in any order, so GitHub's clock decides."""
+    if work.task.kind == "group":
+        return work.task.ref
+    pushes = [note for note in work.claim.notes if isinstance(note, Changed) and note.head]
+    return sorted(pushes, key=lambda note: note.at.timestamp() if note.at else 0)[-1].head if pushes else None
+
+
+def _failure(work: Work, error: Exception) -> View:
+    return failure_view(work.last_policy.mode, public_reason(error, work.services.settings.data_dir))
+
+
+def _put_on_board(work: Work, commit: str, subject: str, view: View | None) -> None:
+    packed = view.model_copy(update={"subject": subject}).model_dump_json() if view else None
+    work.tell(work.task.beside("commit", commit), Showing(subject=subject, view=packed))

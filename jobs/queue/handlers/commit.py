@@ -8,12 +8,13 @@ from jobs.queue.context import Work
 from jobs.queue.metrics import note_rate_limit
 from jobs.queue.notes import Changed, Pressed, Showing
 from jobs.queue.records import Board
+from jobs.queue.store import UnreadableError
 
 log = structlog.get_logger()
 
 
 def handle_commit(work: Work) -> float | None:
-    board = work.store.load(Board, work.task) or Board()
+    board = _load_board(work)
     views, checks = dict(board.views), dict(board.checks)
     for note in work.claim.notes:
         if isinstance(note, Showing) and note.view:
@@ -21,9 +22,8 @@ def handle_commit(work: Work) -> float | None:
         elif isinstance(note, Showing):
             views.pop(note.subject, None)
         elif isinstance(note, Pressed):
-            for subject in {*views, *note.subjects}:
-                kind, _, ref = subject.partition("/")
-                work.tell(work.task.beside("group" if kind == "group" else "pull", ref), note)
+            for case in {work.task.case_of(subject) for subject in (*views, *note.subjects)}:
+                work.tell(case, note)
     work.save(Board(views=views, checks=checks))
     again_in = None
     for name in {*checks, *(view.name for view in views.values())}:
@@ -36,6 +36,14 @@ def handle_commit(work: Work) -> float | None:
         else:
             _update_check(work, name, view, views, checks)
     return again_in
+
+
+def _load_board(work: Work) -> Board:
+    """Nothing is lost with it that could make a check green: the pull requests that it lacks are asked first."""
+    try:
+        return work.store.load(Board, work.task) or Board()
+    except UnreadableError:
+        return Board()
 
 
 def _summon_unseen(work: Work, views: dict[str, View]) -> bool:
@@ -56,7 +64,7 @@ def _update_check(work: Work, name: str, view: View | None, views: dict[str, Vie
     def record(shown: Shown) -> None:
         checks[name] = shown
         work.save(Board(views=views, checks=checks))
-        if shown.status == "completed" and not shown.unsure:
+        if shown.status == "completed" and shown.shows(wanted):
             log.info("check concluded", check=name, conclusion=wanted.state, run=wanted.run)
 
     github = work.services.github

@@ -15,7 +15,7 @@ from jobs.review.awaited import WAITING
 
 def handle_group(work: Work) -> float | None:
     keeper = Keeper(work)
-    with keeper.failing_in_the_open(work.task.ref):
+    with keeper.failing_in_the_open():
         for note in work.claim.notes:
             _take_note(keeper, note)
         look_at_checks(keeper)
@@ -50,7 +50,9 @@ def _take_note(keeper: Keeper, note: Note) -> None:
             default_branch=note.default_branch,
         )
         keeper.begin_run(target)
-    elif isinstance(note, Pressed) and run and keeper.work.can_write(note.by.login):
+    elif isinstance(note, Pressed) and run and keeper.is_first(f"press/{note.delivery}"):
+        if not keeper.work.can_write(note.by.login):
+            return
         if note.button != "cancel":
             keeper.begin_run(run.target)
         elif keeper.is_running():

@@ -22,7 +22,6 @@ log = structlog.get_logger()
 
 Order = Commented | Pressed
 
-_REMEMBERED = 200
 _MOST_ACTS = 1000
 
 
@@ -53,9 +52,9 @@ class Orders:
 
     def obey_all(self) -> None:
         for note in self._work.claim.notes:
-            if isinstance(note, Commented) and self._is_first(f"comment/{note.id}"):
+            if isinstance(note, Commented) and self._keeper.is_first(f"comment/{note.id}"):
                 self._obey_comment(note)
-            elif isinstance(note, Pressed) and self._is_first(f"press/{note.delivery}"):
+            elif isinstance(note, Pressed) and self._keeper.is_first(f"press/{note.delivery}"):
                 self._obey_button(note)
 
     def _obey_comment(self, comment: Commented) -> None:
@@ -63,7 +62,7 @@ class Orders:
             return
         if not self._work.can_write(comment.by.login):
             log.info("command refused", by=comment.by.login, why="no write permission")
-            if not comment.by.is_bot and self._is_first(f"refusal/{comment.by.login}"):
+            if not comment.by.is_bot and self._keeper.is_first(f"refusal/{comment.by.login}"):
                 self._answer(comment, "Commands need write permission on this repository.", obeyed=False)
             return
         command = parse_command(comment.body, self._finding_in(comment.thread))
@@ -94,20 +93,25 @@ class Orders:
         log.info("command obeyed", command=command.verb, by=order.by.login, **facts)
         return reply
 
-    def _review(self, command: Command, order: Order) -> None:
-        run = self._keeper.case.run
-        if self._pull.is_fork and (run is None or run.outsider):
+    def _review(self, _command: Command, order: Order) -> None:
+        """A release is for the commit, whichever check's button gave it."""
+        if self._keeper.is_outsider(self._pull):
             self._require_seen(order)
             self._keeper.change(released=self._pull.head_sha, run=None)
-        self._rerun(command, order)
+        self._review_again()
 
     def _rerun(self, _command: Command, order: Order) -> None:
+        if not (isinstance(order, Pressed) and order.on_plan):
+            self._review_again()
+        elif not self._keeper.is_running("plan_run"):
+            planning.begin(self._keeper, self._pull, afresh=True)
+
+    def _review_again(self) -> None:
         keeper, run = self._keeper, self._keeper.case.run
-        on_plan = isinstance(order, Pressed) and order.on_plan
-        if not on_plan and (run is None or run.started_at or not keeper.is_running()):
+        if run is None or run.started_at or not keeper.is_running():
             begin_review(keeper, self._pull)
-        if not keeper.is_running("plan_run") and (on_plan or planning.is_unfinished(keeper)):
-            planning.begin(keeper, self._pull, afresh=on_plan)
+        if not keeper.is_running("plan_run") and planning.is_unfinished(keeper):
+            planning.begin(keeper, self._pull)
 
     def _cancel(self, _command: Command, order: Order) -> None:
         """A button stops its own check's run, and a comment both."""
@@ -164,9 +168,3 @@ class Orders:
     def _answer(self, comment: Commented, text: str | None, *, obeyed: bool) -> None:
         reaction: Reaction | None = "+1" if obeyed else None
         self._keeper.answer(Answer(to=comment.id, thread=comment.thread, reaction=reaction, text=text or ""))
-
-    def _is_first(self, name: str) -> bool:
-        obeyed = self._keeper.case.obeyed
-        if name not in obeyed:
-            self._keeper.change(obeyed=(*obeyed, name)[-_REMEMBERED:])
-        return name not in obeyed

@@ -127,8 +127,12 @@ class _Reader:
         if plan := plan_in(each for each in self.texts if each.source == wish.path):
             return plan
         is_there = any(f"{path}/".startswith(f"{wish.path}/") for path in self.change.head.entries)
-        path = wish.path if is_there or wish.last == "new" else None
-        return find_plan(self.change, self.policy.plan.paths, path, self.texts)
+        if is_there or wish.last == "new":
+            return find_plan(self.change, self.policy.plan.paths, wish.path, self.texts)
+        moved = find_plan(self.change, self.policy.plan.paths, None, self.texts)
+        if any(each.path == moved.path and each.last != "new" for each in self.order.wishes):
+            raise NoPlanError  # that one was there before, and is another plan
+        return moved
 
     def _score(self, plan: Plan, wish: Wish, notes: Sequence[str]) -> Scored:
         store, before = Checkpoints(self.work.claim, wish.focus), self.usage

@@ -6,19 +6,19 @@ from contextlib import contextmanager
 import structlog
 
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.github.api.errors import ForbiddenError, NotFoundError, UnprocessableError
+from jobs.github.api.errors import UnavailableError
 from jobs.github.api.models import Pull
-from jobs.github.conversation import Conversation, Correspondent
+from jobs.github.conversation import REFUSALS, Conversation, Correspondent
 from jobs.github.gather import MOST_ISSUES, Target, linked_issues
 from jobs.github.views import MOST_BYTES, View
 from jobs.queue.acts import in_force
 from jobs.queue.context import Work
-from jobs.queue.following import follow, promised
+from jobs.queue.following import follow, lags, promised
 from jobs.queue.handlers import applying, planning
 from jobs.queue.handlers.awaiting import look_at_checks, next_look
-from jobs.queue.handlers.cases import Keeper, soonest
+from jobs.queue.handlers.cases import MOST_FAULTS, Keeper, soonest
 from jobs.queue.handlers.orders import Orders, begin_review
-from jobs.queue.notes import Changed, IssueEdited, Note, Started
+from jobs.queue.notes import IssueEdited, Note, Started
 from jobs.queue.standing import decided, footer_of, view_of
 from jobs.report.markdown import render
 
@@ -28,8 +28,7 @@ log = structlog.get_logger()
 def handle_pull(work: Work) -> float | None:
     keeper, notes = Keeper(work), work.claim.notes
     only_progress = bool(notes) and all(_is_progress(keeper, note) for note in notes)
-    pushes = [note.head for note in notes if isinstance(note, Changed) and note.head]
-    with keeper.failing_in_the_open(pushes[-1] if pushes else keeper.case.head):
+    with keeper.failing_in_the_open():
         pull = None if only_progress else _catch_up(keeper)
         seconds_left = keeper.settle()
         (view, verdict), plan_view = _standing(keeper), planning.view(keeper)
@@ -59,13 +58,16 @@ def _is_progress(keeper: Keeper, note: Note) -> bool:
 def _catch_up(keeper: Keeper) -> Pull:
     work, before = keeper.work, keeper.case
     pull = work.client.pull(int(work.task.ref))
+    if lags(pull, work.claim.notes) and work.claim.faults < MOST_FAULTS:
+        raise UnavailableError("GitHub's answer about the pull request is older than its delivery")
     keeper.case = follow(before, pull, work.claim.notes)
     references = linked_issues(Target.of(pull), work.services.github, work.task.repo.name)[:MOST_ISSUES]
     issues = {f"{each.repository}#{each.number}".lower() for each in references}
     for issue in issues:
         work.store.link_issue(issue, work.task)
-    if any(isinstance(note, IssueEdited) and note.issue.lower() in issues for note in work.claim.notes):
-        keeper.change(run=None)
+    for note in work.claim.notes:
+        if isinstance(note, IssueEdited) and note.issue.lower() in issues and keeper.is_first(f"edit/{note.delivery}"):
+            keeper.change(run=None)
     if keeper.case.run is None and pull.is_open and not pull.draft:
         begin_review(keeper, pull)
     look_at_checks(keeper)
@@ -116,5 +118,5 @@ def _correspondent(keeper: Keeper, pull: Pull, state: Conversation, topic: str =
 def _unless_refused() -> Iterator[None]:
     try:
         yield
-    except (ForbiddenError, NotFoundError, UnprocessableError) as error:
+    except REFUSALS as error:
         log.warning("GitHub refused a comment; the check has the verdict", error=str(error))

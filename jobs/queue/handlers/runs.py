@@ -12,13 +12,13 @@ from jobs.github.api.errors import RateLimitedError
 from jobs.github.gather import gather, tokens_within
 from jobs.queue.checkpoints import BusyError
 from jobs.queue.context import Work
-from jobs.queue.handlers.cases import MOST_FAULTS, public_reason
+from jobs.queue.handlers.cases import MOST_FAULTS
 from jobs.queue.journal import Journal
 from jobs.queue.metrics import RunKind
 from jobs.queue.notes import Changed, Started
+from jobs.queue.reasons import public_reason
 from jobs.queue.records import Result, Run
 from jobs.review.request import ReviewRequest
-from jobs.workspace.git import GitError
 
 log = structlog.get_logger()
 
@@ -58,10 +58,11 @@ def _attempt(work: Work, run: Run, journal: Journal, engine: Engine) -> Result:
         return Result(failure=f"The worker died {work.claim.faults} times during this review. It may lack memory.")
     work.tell(run.subject, Started(run=run.id))
     log.info("run started")
+    data_dir = work.services.settings.data_dir
     try:
         return engine(work, run, journal)
     except UsageError as error:
-        return Result(failure=str(error))
+        return Result(failure=public_reason(error, data_dir))
     except (RateLimitedError, BusyError):
         raise
     except Exception as error:
@@ -69,9 +70,7 @@ def _attempt(work: Work, run: Run, journal: Journal, engine: Engine) -> Result:
             work.tell(run.subject, Changed())  # the head may have moved, with its delivery still on the way
             raise
         log.exception("run failed")
-        data_dir = str(work.services.settings.data_dir)
-        from_git = isinstance(error, GitError) and f"git failed: {error}".replace(data_dir, "<data folder>")
-        return Result(failure=from_git or public_reason(error))
+        return Result(failure=public_reason(error, data_dir))
 
 
 def _with_retry(result: Result, last: Result | None, unit: float) -> Result:

@@ -36,7 +36,8 @@ def handle_issue(work: Work) -> None:
     for note in work.claim.notes:
         if isinstance(note, IssueEdited):
             for pull in work.store.pulls_closing(note.issue):
-                work.tell(pull, note)
+                # A link may be older than the repository's present installation.
+                work.tell(work.task.beside("pull", pull.ref) if pull.repo.id == work.task.repo.id else pull, note)
 
 
 def handle_forget(work: Work) -> None:
@@ -86,15 +87,11 @@ def missed_deliveries(deliveries: Iterable[Delivery]) -> list[list[Delivery]]:
 
 def is_due(attempts: list[Delivery], now: datetime, interval: float) -> bool:
     """At once the first time, and then ever more slowly: the way from GitHub to us may still be broken."""
-    return len(attempts) == 1 or (now - attempts[-1].delivered_at).total_seconds() >= interval * 2 ** (
-        len(attempts) - 3
-    )
+    waited = (now - attempts[-1].delivered_at).total_seconds()
+    return len(attempts) == 1 or waited >= interval * 2 ** (len(attempts) - 3)
 
 
 def _is_routine(attempts: list[Delivery]) -> bool:
     """After an outage, most of what was missed is news of other checks, which can wait."""
-    return attempts[0].event in ("check_run", "check_suite") and attempts[0].action in (
-        "created",
-        "completed",
-        "requested",
-    )
+    first = attempts[0]
+    return first.event in ("check_run", "check_suite") and first.action in ("created", "completed", "requested")

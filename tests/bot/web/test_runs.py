@@ -72,7 +72,7 @@ def test_what_strangers_wrote_stays_text_and_the_link_goes_nowhere(stage):
 def test_a_link_expires_and_then_looks_like_a_wrong_one(stage, pages):
     run = stage().start("Running").end(verdict())
     redis = run.agenda.redis
-    journal = redis.keys("*:journal") + redis.keys("*:steps")
+    journal = redis.keys("*:entry") + redis.keys("*:steps")
     assert [round(redis.ttl(key) / 86400) for key in journal] == [14, 14]
     wrong = [visit(url) for url in (f"{pages.url}/runs/7-{'0' * 32}", f"{pages.url}/runs/*", run.url[:-1])]
     redis.delete(*journal)
