@@ -56,16 +56,16 @@ class Checklist(Subject):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        owners = [*(each.id for each in self.evaluators), SHARED]
+        owners = [*(each.id.lower() for each in self.evaluators), SHARED]
         for names in (owners, [each.id for each in self.questions]):
             if twice := next((name for name in names if names.count(name) > 1), None):
                 raise ValueError(f"the id {twice!r} is used twice")
-        if stray := next((each for each in self.questions if each.owner not in owners), None):
+        if stray := next((each for each in self.questions if each.owner.lower() not in owners), None):
             raise ValueError(f"{stray.id} has the owner {stray.owner!r}, which is none of {', '.join(owners)}")
         return self
 
     def owners_of(self, question: Question) -> tuple[str, ...]:
-        return tuple(each.id for each in self.evaluators if question.owner in (each.id, SHARED))
+        return tuple(each.id for each in self.evaluators if question.owner.lower() in (each.id.lower(), SHARED))
 
 
 def parse_checklist(text: str, source: str) -> Checklist:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from jobs.contracts.duties import Document
 from jobs.documents.adr import Adr, Status, is_template, number_of, read_adr, status_in
 from jobs.documents.blocks import Item, Paragraph, Table
-from jobs.documents.markdown import parse, sections, walk
+from jobs.documents.markdown import MAX_TEXT_LENGTH, parse, sections, walk
 from jobs.workspace.snapshot import Snapshot
 
 USUAL_FOLDERS = (
@@ -54,8 +54,14 @@ def adr_files(snapshot: Snapshot, instructions: Sequence[Document]) -> dict[str,
     return found
 
 
+def record_text(snapshot: Snapshot, path: str) -> str | None:
+    """None for a file that is no text, or is past the limit."""
+    text = snapshot.text(path)
+    return text if text is not None and len(text) <= MAX_TEXT_LENGTH else None
+
+
 def read_folder(snapshot: Snapshot, paths: Sequence[str]) -> AdrFolder:
-    texts = {path: text for path in paths if (text := snapshot.text(path)) is not None}
+    texts = {path: text for path in paths if (text := record_text(snapshot, path)) is not None}
     records = tuple(read_adr(path, text) for path, text in texts.items() if number_of(path) is not None)
     template = next((read_adr(path, text) for path, text in texts.items() if is_template(path)), None)
     indexes = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from config.text import shorten
 from jobs.contracts.duties import Criterion, Document, StatedMetric
 from jobs.contracts.findings import Undecided
-from jobs.documents.markdown import paragraphs, parse
+from jobs.documents.markdown import MAX_TEXT_LENGTH, paragraphs, parse
 from jobs.documents.specs.labels import fold
 from jobs.documents.specs.mentions import Mentions, find_mentions
 from jobs.documents.specs.places import Place, place_of
@@ -20,9 +20,10 @@ from jobs.workspace.repository import Commit
 from jobs.workspace.roles import role_of
 from jobs.workspace.snapshot import Snapshot
 
+__all__ = ["MAX_TEXT_LENGTH", "Stated", "criteria_in", "find_criteria"]
+
 MAX_CRITERIA = 200
 MAX_CRITERION_LENGTH = 4_000
-MAX_TEXT_LENGTH = 300_000
 MAX_SPECS = 50
 
 _TEMPLATE = re.compile(r"(?:\.github/|docs/)?(?:pull_request|issue)_template(?:/[^/]+)?\.(?:md|txt)", re.I)

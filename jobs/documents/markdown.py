@@ -6,6 +6,16 @@ from functools import lru_cache
 
 from jobs.documents.blocks import Block, Fence, Heading, Item, Paragraph, Quote, Section, Table
 
+MAX_TEXT_LENGTH = 300_000  # of a spec, a task list or a decision record
+
+# Word processors and chat windows leave their own bullets and no-break spaces in what is pasted from them.
+_BULLETS = "\u2022\u25e6\u25aa\u25cf\u2023\u2013"
+LIST_MARKER = rf"(?:[-*+{_BULLETS}]|\d{{1,9}}[.)])[ \t\xa0]+"
+
+_OPENING = re.compile(rf"[ \t\xa0>]*(?:{LIST_MARKER}|#{{1,6}}\xa0)?")
+_PLAIN = str.maketrans({"\xa0": " "} | dict.fromkeys(_BULLETS, "-"))
+_TIGHT_HEADING = re.compile(r"^#{2,6}(?=\w)")
+_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'#])(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 
 
@@ -16,7 +26,7 @@ def parse(text: str) -> tuple[Block, ...]:
         return ()
     from jobs.documents.parser import parse_blocks  # markdown-it is slow to import, and many reviews have no text
 
-    return parse_blocks(_split_front_matter(text)[1])
+    return parse_blocks("\n".join(_as_meant(_split_front_matter(text)[1].split("\n"))))
 
 
 def front_matter(text: str) -> dict[str, str]:
@@ -63,6 +73,21 @@ def fenced_blocks(text: str) -> list[Fence]:
     if "```" not in text and "~~~" not in text:
         return []
     return [block for block in walk(parse(text)) if isinstance(block, Fence) and not block.is_indented]
+
+
+def _as_meant(lines: Iterable[str]) -> Iterator[str]:
+    """With plain marks for the lists and headings that CommonMark would take for prose. Fenced code stays as it is."""
+    fence = ""
+    for line in lines:
+        opening = _OPENING.match(line)
+        assert opening
+        rest = line[opening.end() :]
+        if fence:
+            yield line
+            fence = "" if rest.startswith(fence) and not rest.strip().strip(fence[0]) else fence
+        else:
+            yield _TIGHT_HEADING.sub(r"\g<0> ", opening[0].translate(_PLAIN) + rest)
+            fence = found[0] if (found := _FENCE.match(rest)) else ""
 
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:

@@ -15,7 +15,7 @@ _WRAPPER_TAG = re.compile(r"</?(details|summary|div|h[1-6])(?=[\s>])", re.I)
 _HTML_HEADING = re.compile(r"<h([1-6])[\s>]", re.I)
 _LINE_BREAK = re.compile(r"<br\s?/?>", re.I)
 _TYPE_ARGUMENT = re.compile(r"<(?!/|!|(?:a|b|i|em|strong|code|kbd|sub|sup|span|p|u|summary|details|div|h\d)>)[\w-]+>")
-_CHECK_BOX = re.compile(r"\[([ xX~-]?)\](?:\s+|$|(?=\*))")
+_CHECK_BOX = re.compile(r"\[([\sxX~-]?)\](?:\s+|$|(?=\*))")
 
 
 def _wrapper_line(state: StateBlock, start: int, _end: int, silent: bool) -> bool:

@@ -12,6 +12,7 @@ from jobs.documents.commands.files import Files, join, parent
 from jobs.documents.commands.node import scripts_of
 from jobs.documents.commands.scripts import ScriptCall, script_call
 from jobs.documents.commands.shell import Call, call_of, split
+from jobs.documents.markdown import LIST_MARKER
 from jobs.plan.draft import Draft, Line
 from jobs.plan.keeping import without_comments
 
@@ -24,7 +25,7 @@ _STARTS_A_PROGRAM = re.compile(r"exec|spawn|resolve|run|call")
 _STRING = re.compile(r"""["'`]([\w@./ &=:-]{1,200})["'`]""")
 _CODE = re.compile(r"`([^`]+)`")
 _BARE = re.compile(r"\b(?:[Rr]un|[Ee]xecute|with|via):? +(?=([a-z][^`,;()]{1,80}))")
-_LEAD = re.compile(r"[ \t>]*(?:(?:[-*+$]|\d{1,9}[.)]) +)?(?:\[.\] +)?")
+_LEAD = re.compile(rf"[ \t>]*(?:{LIST_MARKER}|\$ +)?(?:\[.\] +)?")
 _REFUSAL = re.compile(
     r"\b(?:skip\w*|without|instead of|remove|drop|never|not|no need|don.t|won.t)\b"
     r"(?: +(?:to|run|running|use|the))* *`?$",
@@ -51,7 +52,7 @@ def mentions(draft: Draft, files: Files) -> Iterator[Mention]:
     homes = (files.nearest(parent(path), "package.json") for path in paths_named(draft))
     usual = tuple(dict.fromkeys([".", *sorted(home for home in homes if home)]))
     for line in _outside_comments(draft):
-        for script in islice(_scripts_on(without_comments(line.text)), _MOST_COMMANDS_ON_A_LINE):
+        for script in islice(_scripts_on(without_comments(line.text).replace("\xa0", " ")), _MOST_COMMANDS_ON_A_LINE):
             folders = usual
             for command, call in _calls(script[:_LONGEST_COMMAND]):
                 if call.program == "cd" and call.operands:

@@ -78,6 +78,8 @@ class Plan:
             raise PlanError(
                 f"{self.path} has {count:,} lines, and the limit for a plan is {MAX_PLAN_LINES:,}. Split it."
             )
+        if old := next((file for file in self.files if file.saved.count("\r") > 2 * file.saved.count("\n") + 1), None):
+            raise PlanError(f"{old.path} ends its lines with CR alone, which git does not count. Save it with LF.")
         if not any(line.strip() for file in self.files for line in file.lines):
             raise PlanError(f"{self.path} is empty, so there is no plan to review.")
 

@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from jobs.documents.markdown import LIST_MARKER
 from jobs.plan.draft import Draft, Edit, Line
 
 _KEEP = re.compile(r"<!--\s*keep\s*:", re.I)
 _COMMENT = re.compile(r" ?<!--(?:(?!<!--).)*?-->")
-_MARKER = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
+_MARKER = re.compile(rf"^[ \t>]*{LIST_MARKER}")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")  # noqa: RUF001
 _FLOW = {
     "ordering": "before|after|then|first|last|next|finally|once|until|depend\\w*|require\\w*|prior|parallel|order",

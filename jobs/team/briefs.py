@@ -8,7 +8,8 @@ from config.policy import GateCheckId
 from jobs.contracts.duties import Command, Criterion, Document
 from jobs.contracts.findings import Finding, Observations, Undecided
 from jobs.contracts.team import TeamState, TeamTask
-from jobs.documents.criteria import MAX_TEXT_LENGTH, criteria_in
+from jobs.documents.criteria import criteria_in
+from jobs.documents.markdown import LIST_MARKER, MAX_TEXT_LENGTH
 from jobs.documents.specs.stories import key_of
 from jobs.review.brief import Brief, Footing, prepare
 from jobs.review.commands import Duty, same_command
@@ -23,7 +24,7 @@ from jobs.workspace.snapshot import Snapshot
 COVERAGE_SOURCE = "task review"
 
 _ONLY_AT_THE_GATE: tuple[GateCheckId, ...] = ("docs-alignment", "adr-sync", "success-metrics")
-_BOX = re.compile(r"^[ \t]{0,8}[-*+] \[[ xX]\] ", re.M)
+_BOX = re.compile(rf"^[ \t]{{0,8}}{LIST_MARKER}\[[ xX]\]\s", re.M)
 
 
 @dataclass(frozen=True)

@@ -134,3 +134,21 @@ def test_what_cannot_be_read_whole_is_undecided(repo):
         ((), "unreadable-spec"),
         ((), "unreadable-spec"),
     ]
+
+
+@pytest.mark.parametrize("text", [PRD.replace("US-00", "FEAT-shop-0"), SPEC_KIT])
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [("- ", "\u2022 "), ("- ", "\u2013 "), ("- ", "* "), (" ", "\xa0"), ("# ", "#"), ("FEAT", "feat"), ("FR-", "fr-")],
+)
+def test_a_spec_reads_the_same_however_it_was_typed(text, clean, typed):
+    def read(text):
+        found = criteria_in(Document("specs/shop/spec.md", text))
+        return [(each.id, each.source, each.story and each.story.lower()) for each in found]
+
+    assert read("\ufeff" + text.replace(clean, typed).replace("\n", "\r\n")) == read(text) != []
+
+
+def test_the_keys_of_a_prd_json_count_in_another_spelling():
+    prd = json.dumps({"UserStories": [{"ID": "US-001", "acceptance_criteria": ["Writes CSV"]}]})
+    assert [(each.story, each.text) for each in criteria_in(Document("prd.json", prd))] == [("US-001", "Writes CSV")]

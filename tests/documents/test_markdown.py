@@ -19,6 +19,12 @@ def test_fences_are_found_in_details_and_lists_but_not_in_comments_or_quotes():
     assert found == [("yaml", "a: 1\n\nb: 2\n", 2), ("json", "{}\n", 10)]
 
 
+def test_pasted_marks_are_mended_everywhere_but_in_code():
+    code = "\u2022 a\n```\n##b\n"
+    fence, item = parse(f"````\n{code}````\n\u2022\xa0c\n")
+    assert (fence.text, item.lead.text) == (code, "c")
+
+
 def test_a_section_holds_its_subsections_and_lines_count_the_front_matter():
     text = "\ufeff---\r\nStatus: accepted\r\n---\r\n# A\r\n## B\r\n- [x] one\r\n  two\r\n# C\r\n"
     first, _, last = sections(parse(text))

@@ -80,3 +80,9 @@ def test_the_instructions_say_where_the_records_are(repo):
     assert examine(change).check.result == "not_applicable"
     stated = Document("CLAUDE.md", "## ADR Locations\n\n- `core/records/` for the core\n")
     assert examine(change, [stated]).check.result == "fail"
+
+
+def test_a_record_that_cannot_be_read_holds_up_only_the_change_that_brings_it(repo):
+    brought = examine(repo.change({}, {ONE: b"\x89PNG\0\0\xff"})).check
+    later = examine(repo.change({}, {"a.py": "a = 1"})).check
+    assert (brought.result, later.result, "was not read" in later.notes[1]) == ("undecided", "pass", True)

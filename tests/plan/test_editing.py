@@ -83,3 +83,8 @@ def test_a_plan_is_the_same_plan_however_it_is_saved(encoding):
 def test_a_plan_of_too_many_lines_is_refused_before_it_is_parsed():
     with pytest.raises(PlanError, match="30,000 lines, and the limit for a plan is 5,000"):
         draft_of("a\n" * 30_000)
+
+
+def test_lines_that_git_cannot_count_are_refused():
+    with pytest.raises(PlanError, match="CR alone"):
+        draft_of("# Plan\r\r1. Ship.\r")

@@ -24,7 +24,7 @@ OWN = """
 name: legal
 evaluators: [{id: counsel, lens: You read as a lawyer.}]
 questions:
-  - {id: L1, title: Consent, weight: 3, owner: counsel, ask: "Is consent asked?", not_applicable: No personal data.}
+  - {id: L1, title: Consent, weight: 3, owner: Counsel, ask: "Is consent asked?", not_applicable: No personal data.}
 """
 
 

@@ -58,7 +58,7 @@ class Written:
 def written_commands(document: Document) -> list[Written]:
     """Every piece of code that could be a command. Whether it is one, and what for, is not decided here."""
     found: list[Written] = []
-    blocks = parse(document.text)
+    blocks = parse(document.text.replace("\xa0", " "))  # which a shell would take for part of a word
     headings: list[tuple[Heading, Stance]] = []
     start = 0
     for at, block in enumerate((*blocks, None)):

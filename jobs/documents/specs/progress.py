@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobs.documents.blocks import Heading, Item
-from jobs.documents.markdown import parse, walk
+from jobs.documents.markdown import MAX_TEXT_LENGTH, parse, walk
 from jobs.documents.specs.places import Place
+from jobs.documents.specs.spec import UnreadableSpecError
 from jobs.documents.specs.stories import key_of, keys_named
 from jobs.workspace.snapshot import Snapshot
 
@@ -21,7 +22,11 @@ def read_tasks(snapshot: Snapshot, place: Place) -> list[Task]:
     text = snapshot.text(place.progress_path) if place.progress_path else None
     if not text:
         return []
-    return list(_team_tasks(text) if place.format == "hyperteam" else _listed_tasks(text))
+    if place.format == "hyperteam":
+        return list(_team_tasks(text))
+    if len(text) > MAX_TEXT_LENGTH:
+        raise UnreadableSpecError(f"its task list has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
+    return list(_listed_tasks(text))
 
 
 def finished_keys(tasks: list[Task]) -> set[str]:
@@ -55,5 +60,6 @@ def _team_tasks(text: str) -> Iterator[Task]:
         return
     tasks = state.get("tasks") if isinstance(state, dict) else None
     for task in tasks if isinstance(tasks, list) else ():
-        if isinstance(task, dict) and task.get("type") != "GATE":
-            yield Task(frozenset({key_of(str(task.get("id")))}), task.get("status") in ("completed", "validated"))
+        if isinstance(task, dict) and str(task.get("type")).strip().upper() != "GATE":
+            is_done = str(task.get("status")).strip().lower() in ("completed", "validated")
+            yield Task(frozenset({key_of(str(task.get("id")))}), is_done)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from jobs.contracts.duties import Criterion, Document, StatedMetric
 from jobs.documents.blocks import Fence, Item, Paragraph, Table
@@ -49,8 +50,9 @@ def _stated(passage: Passage, *, is_file: bool, is_spec_kit: bool) -> Iterator[t
         # An issue's "Success criteria" say when it is done; a spec's say what the release should bring.
         are_metrics = passage.topic == "metrics" or (passage.topic == "success-criteria" and (is_file or is_spec_kit))
         for statement in _statements(passage):
-            is_metric = are_metrics or (is_spec_kit and statement.text.startswith("SC-"))
-            counts = passage.topic or is_metric or statement.text.startswith(("FR-", "NFR-", "Given "))
+            words = statement.text.lower()
+            is_metric = are_metrics or (is_spec_kit and words.startswith("sc-"))
+            counts = passage.topic or is_metric or words.startswith(("fr-", "nfr-", "given "))
             if counts and not is_boilerplate(statement.text):
                 yield statement, is_metric
 
@@ -79,13 +81,10 @@ def _is_list_by_hand(paragraph: Paragraph) -> bool:
 
 
 def _by_line(paragraph: Paragraph) -> list[Statement]:
-    statements: list[Statement] = []
-    for line in paragraph.lines:
-        if _is_list_by_hand(line) or not statements:
-            statements.append(Statement(line.text, line.line))
-        else:
-            statements[-1] = replace(statements[-1], text=f"{statements[-1].text} {line.text}")
-    return statements
+    lines = paragraph.lines
+    starts = [at for at, line in enumerate(lines) if not at or _is_list_by_hand(line)]
+    spans = pairwise([*starts, len(lines)])
+    return [Statement(" ".join(each.text for each in lines[start:end]), lines[start].line) for start, end in spans]
 
 
 def _could_be_criterion(paragraph: Paragraph) -> bool:
@@ -127,22 +126,27 @@ def _read_ralph(document: Document) -> Spec:
         raise UnreadableSpecError(f"it is not valid JSON ({error})") from error
     if not isinstance(prd, dict):
         return Spec()
-    stories = prd.get("userStories", [])
+    stories = _member(prd, "userStories", [])
     if not isinstance(stories, list):
         raise UnreadableSpecError("`userStories` is not a list")
     entries = (entry for at, story in enumerate(stories) for entry in _ralph_story(story, at, document.source))
-    branch = prd.get("branchName")
+    branch = _member(prd, "branchName")
     return Spec(tuple(entries), branch=branch if isinstance(branch, str) else None)
 
 
 def _ralph_story(story: object, index: int, source: str) -> Iterator[Entry]:
     if not isinstance(story, dict):
         raise UnreadableSpecError(f"`userStories[{index}]` is not an object")
-    stated = story.get("acceptanceCriteria") or []
+    stated = _member(story, "acceptanceCriteria") or []
     texts = [stated] if isinstance(stated, str) else stated
     if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
         raise UnreadableSpecError(f"`userStories[{index}].acceptanceCriteria` is not a list of strings")
-    name = str(story.get("id") or index + 1)
+    name = str(_member(story, "id") or index + 1)
     name = f"US-{name}" if name.isdigit() else name
     for text in filter(str.strip, texts):
-        yield _entry(Statement(" ".join(text.split()), 0), source, name, is_done=story.get("passes") is True)
+        yield _entry(Statement(" ".join(text.split()), 0), source, name, is_done=_member(story, "passes") is True)
+
+
+def _member(members: dict[str, object], name: str, default: object = None) -> object:
+    """Also under a key such as `acceptance_criteria`, which would otherwise read as a story with none."""
+    return next((value for key, value in members.items() if key.replace("_", "").lower() == name.lower()), default)

@@ -10,10 +10,11 @@ _STORY = r"user[ -]?stor(?:y|ies)|stor(?:y|ies)|us|historia de usuario|ユーザ
 _REQUIREMENT = r"requirements?|req|requisito|requerimiento|anforderung|exigence|требование|要件|需求|요구사항"
 _NUMBER = r"\d{1,4}(?:\.\d{1,3})?(?!\d)"
 _WORDED = rf"(?:(?P<story>{_STORY})|(?P<requirement>{_REQUIREMENT}))[ _#-]{{0,2}}(?P<number>{_NUMBER})"
-_CODED = r"[A-Z]{1,8}(?:-[A-Za-z0-9]{1,40}){0,12}-\d{1,4}[a-z]?(?![A-Za-z0-9])"
+_AFTER_KIND = r"(?:-[A-Za-z0-9]{1,40}){0,12}-\d{1,4}[a-z]?(?![A-Za-z0-9])"
+_CODED = rf"[A-Z]{{1,8}}{_AFTER_KIND}"
 
 _WORDED_ID = re.compile(_WORDED, re.I)
-_CODED_ID = re.compile(_CODED)
+_CODED_ID = re.compile(rf"{_CODED}|(?i:feat|doc|step|n?fr|sc){_AFTER_KIND}")
 _ORNAMENT = re.compile(r"^[\W\d_]*(?:\[[ xX]\] )?")
 _NAMED_REQUIREMENT = re.compile(r"requirement ?: ?(.+)", re.I)
 _DONE = re.compile(r"[✅✔☑]|[(\[](?:x|done|completed?|implemented)[)\]]|[-\u2013\u2014] (?:done|completed?)$", re.I)

@@ -7,10 +7,11 @@ from config.globs import matches
 from config.policy import Policy
 from config.text import plural
 from jobs.contracts.duties import Document
-from jobs.contracts.findings import Observations
+from jobs.contracts.findings import Observations, Undecided
 from jobs.contracts.verdict import Examined
 from jobs.documents.adr import number_of, read_adr
-from jobs.documents.adr_folders import adr_files, read_folder
+from jobs.documents.adr_folders import adr_files, read_folder, record_text
+from jobs.documents.markdown import MAX_TEXT_LENGTH
 from jobs.gate.adrs.faults import find_faults, habits_of
 from jobs.gate.adrs.judge import judge_adrs
 from jobs.gate.briefing import product_files, sources_for
@@ -28,6 +29,7 @@ def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Documen
     seen = [_compare(change, before.get(folder, []), paths) for folder, paths in folders.items()]
     seen.append(_deletions(change, [path for paths in before.values() for path in paths]))
     records = [path for paths in folders.values() for path in paths if number_of(path) is not None]
+    seen.append(_unread(change, records))
     if not records:
         headline = "No ADR folder with records named like `0001-title.md` was found."
         return conclude("adr-sync", Observations.join(seen), headline=headline, applies=False)
@@ -37,7 +39,7 @@ def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Documen
     if model is None:
         headline += "; with no model, the code was not held against them"
     elif product_files(change, sources):
-        read = (read_adr(path, sources.text("head", path) or "") for path in records)
+        read = (read_adr(path, record_text(change.head, path) or "") for path in records if sources.shows(path))
         accepted = [Document(each.path, each.text) for each in read if each.text and each.status in ("accepted", None)]
         seen.append(judge_adrs(model, change, sources, accepted))
         headline += f", and the model found no conflict with the {len(accepted):,} in force"
@@ -61,6 +63,16 @@ def _compare(change: Change, old_paths: list[str], paths: list[str]) -> Observat
 def _moved_from(change: Change, paths: list[str]) -> list[str]:
     """Moving the folder brings its faults along, and causes none."""
     return [file.old_path for path in paths if (file := change.by_path.get(path)) and file.old_path]
+
+
+def _unread(change: Change, records: list[str]) -> Observations:
+    """As with faults, only what the change touches holds it up."""
+    head = change.head
+    paths = (path for path in records if head.entries[path].kind == "file" and record_text(head, path) is None)
+    limit = f"a record is text of at most {MAX_TEXT_LENGTH:,} characters"
+    said = {path: f"`{path}` was not read: {limit}." for path in paths}
+    gaps = (Undecided(code="unreadable-record", reason=said[path]) for path in said if path in change.by_path)
+    return Observations(undecided=tuple(gaps), notes=few([said[path] for path in said if path not in change.by_path]))
 
 
 def _deletions(change: Change, old_paths: list[str]) -> Observations:

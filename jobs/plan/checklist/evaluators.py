@@ -110,7 +110,7 @@ def _item(
     evaluator: Evaluator, own: list[Question], absent: list[Evaluator], by_code: Answers, told: Sequence[str]
 ) -> str:
     parts = [f"You are the `{evaluator.id}` evaluator. {evaluator.lens}", f"Answer: {', '.join(q.id for q in own)}."]
-    if absent and (shared := [q.id for q in own if q.owner != evaluator.id]):
+    if absent and (shared := [q.id for q in own if q.owner.lower() != evaluator.id.lower()]):
         lenses = " ".join(each.lens for each in absent)
         parts.append(
             f"Nobody else answers {', '.join(shared)}, so judge that through this second lens as well. {lenses}"

@@ -31,7 +31,8 @@ class Available:
 
 def available_checklists(trusted: Snapshot, names: Sequence[str]) -> Available:
     """A repository's own checklist takes the place of a built-in one of the same name."""
-    own = [path for path in trusted.entries if path.startswith(f"{OWN_FOLDER}/") and path.endswith((".yml", ".yaml"))]
+    inside = (path for path in trusted.entries if path.startswith(f"{OWN_FOLDER}/"))
+    own = [path for path in inside if path.lower().endswith((".yml", ".yaml"))]
     every = [*map(built_in, BUILT_IN), *(parse_checklist(trusted.text(path) or "", path) for path in own)]
     known = {each.name.lower(): each for each in every}
     wanted = [name.lower() for name in names]
