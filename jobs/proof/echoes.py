@@ -7,7 +7,7 @@ from jobs.proof.written import tests_in
 from jobs.workspace.snapshot import Snapshot
 
 _SEEN_BY_READING = ("test-skipped", "test-rewritten")
-_SHOWN_BY_RUNNING = ("test-silenced", "test-rewritten")
+_SHOWN_BY_RUNNING = ("test-silenced", *_SEEN_BY_READING)
 
 
 def without_echoes(read: Observations, ran: Observations, head: Snapshot) -> Observations:

@@ -52,16 +52,22 @@ class Fates:
         """Where an honest edit could be the cause too, a test is blamed only if the output names it as failed."""
         tail = crosswise.run.tail
         disturbed = [self._as_written(old, tail) for old in self._inventory.disturbed]
-        failures = "\n".join(line for line in tail.split("\n") if _FAILURE_LINE.search(line))
-        if named := [
-            each for each in disturbed if re.search(rf"(?<!\w){re.escape(each.key.name[-1])}(?!\w)", failures)
-        ]:
+        failures = _failure_lines(tail)
+        if named := [each for each in disturbed if _is_named(each, failures)]:
             return named
         if self._subjects.is_named_in(failures) or any(each.fate in HONEST for each in disturbed):
             return self.unloaded(tail)
         if all(each.is_silenced for each in disturbed):
             return disturbed
         return [replace(each, ran=False) if each.is_silenced else each for each in disturbed]
+
+    def unreported(self, crosswise: Trial) -> list[Casualty]:
+        """For a run that failed where no probe saw it: in another runner, or in a step before the rest of its tests."""
+        tail, reported = crosswise.run.tail, self._inventory.old.keys_in(crosswise)
+        rest = (old for old in self._inventory.disturbed if old not in reported and not crosswise.breakage(old.path))
+        casualties, failures = [self._as_written(old, tail) for old in rest], _failure_lines(tail)
+        named = [each for each in casualties if _is_named(each, failures)]
+        return named or [replace(each, ran=False) for each in casualties if each.is_silenced]
 
     def unloaded(self, message: str) -> list[Casualty]:
         """For a run in which none of the base's tests could be loaded."""
@@ -130,6 +136,14 @@ class Fates:
         else:
             fate = "rewritten"
         return Casualty(Key(old.path, old.name), fate, message, old, new, ran)
+
+
+def _failure_lines(output: str) -> str:
+    return "\n".join(line for line in output.split("\n") if _FAILURE_LINE.search(line))
+
+
+def _is_named(casualty: Casualty, failures: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(casualty.key.name[-1])}(?!\w)", failures))
 
 
 def _expects_the_same(old: Written, new: Written) -> bool:

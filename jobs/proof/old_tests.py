@@ -1,170 +1,52 @@
-"""The base's tests on the new code: does the change hide a failure?"""
+"""The base's tests on the new code: which run would show a hidden failure, if any is needed."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import PurePosixPath
 
-from config.text import plural
-from jobs.contracts.findings import Finding, Observations
-from jobs.contracts.verdict import Result
+from jobs.contracts.findings import Observations
 from jobs.proof import wording
-from jobs.proof.fates import Casualty, Fates
-from jobs.proof.grafts import graft
-from jobs.proof.results import Key, Trial, leaves
-from jobs.proof.sides import Overlay
-from jobs.proof.subjects import Subjects
-from jobs.proof.suite import NOT_FOUND, Answer, Suite, why_not
-from jobs.proof.suspects import acquit
-from jobs.proof.wording import gap, listed, title_of, verb
-from jobs.workspace.roles import language_of
+from jobs.proof.inquest import Inquest, never_started, untouched_passes, untried
+from jobs.proof.results import leaves
+from jobs.proof.sides import is_test_side
+from jobs.proof.suite import Answer, Suite, why_not
 
-_REMOVED_FOR_EACH_ADDED = 3
-_MISSES_A_NAME = re.compile(r"NameError|ReferenceError|fixture '\w+' not found")
+_IMPORT = re.compile(r"\b(?:import|require|from)\b")
 _REACHES_OTHER_FILES = re.compile(
     r"\.only\b|\bf(?:it|describe)\(|\bfunc (?:TestMain|init)\(|\b(?:os|sys|process)\._?[eE]xit\("
 )
 
 
 def try_old_tests(suite: Suite) -> Answer:
-    head, overlay = suite.head, suite.sides.base_tests
-    edited = [path for path in overlay if suite.reading.covers(path) and not _only_adds_tests(suite, path)]
-    if not suite.sides.code:
+    """Also where no code changes: a test that was failing already can be deleted, and a test can read a document."""
+    disturbed = suite.inventory.disturbed
+    if not suite.sides.code and not disturbed:
         return Answer()
+    if suite.head.run.exit == 0 and suite.head.ran_nothing and not disturbed:
+        return _explain_idleness(suite)
+    edited = [
+        path for path in suite.sides.base_tests if suite.reading.covers(path) and not _only_adds_tests(suite, path)
+    ]
     if not edited:
         return _from_the_head(suite)
     if not suite.can_be_proved:
         return Answer("undecided", observations=suite.unfit_note)
     if suite.trees.runs_compiled_tests and not suite.reading.builds:
-        return _untried(suite, "the command runs tests that were compiled beforehand")
-    holders = {test.path for test in (*suite.inventory.old.tests, *suite.inventory.new.tests)}
-    is_local = all(path in holders and not _reaches_others(suite, path) for path in edited)
-    files = [path for path in edited if overlay[path]] if is_local else []
+        return untried(suite, "the command runs tests that were compiled beforehand")
+    return _run_again(suite, _files_to_run(suite, edited))
+
+
+def _run_again(suite: Suite, files: Sequence[str]) -> Answer:
+    head, overlay = suite.head, suite.sides.base_tests
     trial = suite.trees.on_new_code(overlay, files)
     tests_alone = {path: file for path, file in overlay.items() if not suite.sides.is_how_tests_run(path)}
-    if _never_started(head, trial) and tests_alone and len(tests_alone) < len(overlay):
+    if never_started(head, trial) and tests_alone and len(tests_alone) < len(overlay):
         # The old settings can be of no use with the new dependencies, as after a change of runner.
         overlay, trial = tests_alone, suite.trees.on_new_code(tests_alone, files)
-    return _Inquiry(suite, overlay, files, trial).answer()
-
-
-class _Inquiry:
-    def __init__(self, suite: Suite, overlay: Overlay, files: Sequence[str], trial: Trial) -> None:
-        self._files = files
-        self._suite = suite
-        self._overlay = overlay
-        self._trial = trial
-        self._change = suite.inventory.change
-        self._subjects = Subjects(self._change, suite.sides.code)
-        self._fates = Fates(suite.inventory, self._subjects, suite.head, suite.others)
-
-    def answer(self) -> Answer:
-        suite, trial = self._suite, self._trial
-        if trial.run.exit is None:
-            return _untried(suite, why_not(trial))
-        if _never_started(suite.head, trial):
-            if not self._subjects.is_named_in(trial.run.tail):
-                return _untried(suite, why_not(trial))
-            return self._conclude(self._fates.unloaded(trial.run.tail))
-        if trial.outcomes:
-            return self._conclude(self._fates.by_single_test(trial))
-        if trial.ran_nothing:
-            # The changed files may be some that the command leaves out.
-            is_left_out = suite.head.having("passed") and not suite.inventory.old.keys_in(suite.head)
-            return _from_the_head(suite) if is_left_out and self._files else _untried(suite, why_not(trial))
-        if not trial.run.exit:
-            return Answer("pass", f"`{suite.command}` still passes with the base's tests.")
-        return self._conclude(self._fates.by_exit_code(trial) or [self._whole_command()])
-
-    def _whole_command(self) -> Casualty:
-        """With no test to point to, only the kind of edit tells a silenced failure from a rewritten one."""
-        tail, sides = self._trial.run.tail, self._suite.sides
-        edits = [file for file in self._change.files if file.path in self._overlay and file.status != "added"]
-        key = Key(edits[0].path if edits else ".", (self._suite.command,))
-        if self._subjects.is_named_in(tail):
-            return Casualty(key, "retired", tail)
-        only_removes = bool(edits) and not any(file.added_lines or file.status == "renamed" for file in edits)
-        adds_files = any(file is None for file in self._overlay.values())
-        is_deletion = only_removes and not adds_files and all(path in self._change.head for path in sides.code)
-        return Casualty(key, "deleted" if is_deletion else "rewritten", tail)
-
-    def _conclude(self, casualties: list[Casualty]) -> Answer:
-        withdrawn = [each for each in casualties if each.fate == "deleted" and each.ran and self._withdraws_behaviour()]
-        casualties = [replace(each, fate="retired") if each in withdrawn else each for each in casualties]
-        casualties, checks = self._confirm(casualties, self._overlay, by_name=bool(self._trial.outcomes))
-        casualties, more_checks = self._try_alone(casualties)
-        checks = Observations.join([checks, more_checks])
-        unknown = [title_of(each.key) for each in casualties if each.is_silenced and not each.ran]
-        silenced = [each for each in casualties if each.is_silenced and each.ran]
-        rewritten = [each for each in casualties if each.fate == "rewritten"]
-        findings = [*(wording.silenced(each, self._change) for each in silenced), *self._rewritings(rewritten)]
-        findings += [wording.withdrawn(withdrawn)] if withdrawn else []
-        gaps = [gap(f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code.")]
-        observations = Observations(tuple(findings), tuple(gaps if unknown else ()))
-        changed = next((title_of(each.key) for each in (*silenced, *rewritten) if each.ran), None)
-        result: Result = "fail" if casualties or self._trial.having("broken") else "pass"
-        return Answer(
-            "undecided" if unknown or checks.undecided else result,
-            self._sentence(casualties),
-            Observations.join([observations, checks]),
-            changed,
-        )
-
-    def _withdraws_behaviour(self) -> bool:
-        """Saying so is not enough: the change to the code must be little else than a removal."""
-        code = [file for file in self._change.files if file.path in self._suite.sides.code and language_of(file.path)]
-        added, removed = sum(len(file.added_lines) for file in code), sum(len(file.removed_lines) for file in code)
-        return bool(self._suite.claims.withdrawal) and removed > _REMOVED_FOR_EACH_ADDED * added
-
-    def _confirm(
-        self, casualties: list[Casualty], overlay: Overlay, *, by_name: bool
-    ) -> tuple[list[Casualty], Observations]:
-        suspects = [each for each in casualties if each.ran and self._blocks(each)]
-        cleared, checks = acquit(self._suite, suspects, overlay, by_name=by_name)
-        return [each for each in casualties if each not in cleared], checks
-
-    def _try_alone(self, casualties: list[Casualty]) -> tuple[list[Casualty], Observations]:
-        """A silenced test whose old file does not load gets its own result inside the head's file."""
-        inventory = self._suite.inventory
-        unknown = [each.old for each in casualties if each.is_silenced and not each.ran and each.old]
-        if not self._suite.head.runners or not (overlay := graft(unknown, inventory)):
-            return casualties, Observations()
-        trial = self._suite.trees.on_new_code(overlay, overlay)
-        # One that misses an import or a helper which the head's file has dropped is still unknown.
-        told = [
-            key for key in trial.having("passed", "failed") if not _MISSES_A_NAME.search(trial.outcomes[key].message)
-        ]
-        answered = {inventory.old.find(key) for key in told}.intersection(unknown)
-        failed = [each for each in self._fates.by_single_test(trial) if each.ran and each.old in answered]
-        failed, checks = self._confirm(failed, overlay, by_name=True)
-        return [*(each for each in casualties if each.old not in answered), *failed], checks
-
-    def _blocks(self, casualty: Casualty) -> bool:
-        policy = self._suite.policy
-        is_strict = policy.fail_on == "major" or policy.rules.get("test-rewritten") == "blocker"
-        return casualty.is_silenced or (casualty.fate == "rewritten" and is_strict)
-
-    def _rewritings(self, casualties: Sequence[Casualty]) -> list[Finding]:
-        edited = [each for each in casualties if each.old and each.new and each.old.shape != each.new.shape]
-        findings = [wording.rewritten(each) for each in edited]
-        if around := [each for each in casualties if each not in edited]:
-            homes = {each.key.file for each in around}
-            edits = [file for file in self._change.files if file.path in self._overlay]
-            edits.sort(key=lambda file: (file.status == "added", file.path not in homes))
-            findings.append(wording.rewritten_around(around, edits, self._change))
-        return findings
-
-    def _sentence(self, casualties: Sequence[Casualty]) -> str | None:
-        passed = {*self._trial.having("passed"), *_untouched_passes(self._suite)} - set(self._trial.having("failed"))
-        counts = {
-            "silenced": sum(each.is_silenced and each.ran for each in casualties),
-            "rewritten": sum(each.fate == "rewritten" for each in casualties),
-            "removed with what they test": sum(each.fate == "retired" for each in casualties),
-            "adapted to new names": sum(each.fate == "adapted" for each in casualties),
-        }
-        rest = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        if not passed:
-            return f"Existing tests: {rest}." if rest else None
-        return _still_pass(len(leaves(passed))) + (f"; {rest}." if rest else ".")
+    found_none = bool(files) and trial.run.exit == 0 and trial.ran_nothing and not trial.outcomes
+    if found_none and head.having("passed") and not suite.inventory.old.keys_in(head):
+        return _from_the_head(suite)  # the command leaves these files out
+    return Inquest(suite, overlay, trial).answer()
 
 
 def _from_the_head(suite: Suite) -> Answer:
@@ -174,25 +56,39 @@ def _from_the_head(suite: Suite) -> Answer:
         return Answer("undecided", observations=suite.unfit_note)
     if head.run.exit:
         return Answer("fail")
-    if head.ran_nothing:
-        return Answer("undecided", f"`{suite.command}` runs no test.")
+    if head.having("failed") and "||" not in suite.command:  # the command's own fallback is the maintainer's choice
+        return Inquest(suite, {}, head).answer()
     if not head.runners:
         return Answer("pass", f"`{suite.command}` still passes, with the existing tests unmodified.")
-    count = len(leaves(_untouched_passes(suite)))
-    return Answer("pass", _still_pass(count) + ".") if count else Answer()
+    count = len(leaves(untouched_passes(suite)))
+    return Answer("pass", wording.still_pass(count) + ".") if count else Answer()
 
 
-def _untouched_passes(suite: Suite) -> list[Key]:
-    """The head's passing tests that lie in no changed file."""
-    changed = suite.inventory.change.by_path
-    passed = suite.head.having("passed")
-    return [
-        key for key in passed if not suite.inventory.new.find(key) and (key.file not in changed or ".rs" in key.file)
-    ]
+def _explain_idleness(suite: Suite) -> Answer:
+    """Of a command that succeeds with no test run, though every test is still written down."""
+    sentence, base = f"`{suite.command}` runs no test.", suite.inventory.change.base
+    if not any(is_test_side(path) and suite.reading.covers(path) for path in base.entries):
+        return Answer("undecided", sentence)
+    trial = suite.trees.on_old_code({})
+    if trial.run.exit is None:
+        unsure = wording.gap(f"{sentence} It could not be tried on the base: {why_not(trial)}.")
+        return Answer("undecided", sentence, Observations(undecided=(unsure,)))
+    if not trial.count:
+        return Answer("undecided", sentence)
+    return Answer("fail", sentence, Observations((wording.idle(suite.head),)))
 
 
-def _still_pass(count: int) -> str:
-    return f"{plural(count, 'existing test')} still {verb(count, 'pass')}, unmodified"
+def _files_to_run(suite: Suite, edited: Sequence[str]) -> list[str]:
+    """Empty, for all, unless the edits can matter only to the tests of their own files."""
+    holders = {test.path for test in (*suite.inventory.old.tests, *suite.inventory.new.tests)}
+    if not all(path in holders and not _reaches_others(suite, path) for path in edited):
+        return []
+    files = [path for path in edited if suite.sides.base_tests[path]]
+    mentions = suite.inventory.change.base.search([PurePosixPath(path).stem for path in files], words=True)
+    is_shared = any(
+        each.path not in files and is_test_side(each.path) and _IMPORT.search(each.text) for each in mentions
+    )
+    return [] if is_shared else files
 
 
 def _only_adds_tests(suite: Suite, path: str) -> bool:
@@ -202,19 +98,3 @@ def _only_adds_tests(suite: Suite, path: str) -> bool:
 
 def _reaches_others(suite: Suite, path: str) -> bool:
     return bool(_REACHES_OTHER_FILES.search(suite.inventory.change.head.text(path) or ""))
-
-
-def _never_started(head: Trial, trial: Trial) -> bool:
-    return bool(trial.run.exit) and not trial.runners and (bool(head.outcomes) or trial.run.exit in NOT_FOUND)
-
-
-def _untried(suite: Suite, why: str) -> Answer:
-    text = f"The base's tests could not be run on the new code with `{suite.command}`: {why}."
-    files = suite.inventory.change.files
-    listed_files = {test.path for test in suite.inventory.old.tests}
-    cut = [file.old_path for file in files if file.removed_lines and file.old_path in suite.sides.base_tests]
-    unlisted = [path for path in cut if path and path not in listed_files and language_of(path)]
-    if names := [test.case.name for test in suite.inventory.disturbed] or list(filter(suite.reading.covers, unlisted)):
-        unsure = gap(f"{text} The change removes, skips or alters {listed(names)}.")
-        return Answer("undecided", observations=Observations(undecided=(unsure,)))
-    return Answer("undecided", observations=Observations(notes=(text,)))

@@ -30,13 +30,16 @@ _PLUGIN = {
 
 def observe(bench: Workbench, command: Command) -> Trial:
     """The command as it is. A failure in which a probe may have had a hand is not the change's."""
-    trial = _probe(bench, command, {"crosswise": False, "files": [], "skipCheckers": False})
+    trial = _probe(bench, command, {"crosswise": False, "files": [], "goesOn": False})
     return Trial(bench.run(command)) if trial.run.exit and "verdictbot-probe/" in trial.run.tail else trial
 
 
-def run_crosswise(bench: Workbench, command: Command, files: Collection[str], *, skip_checkers: bool) -> Trial:
-    """Past the first failure and past any cache of results; only the tests of `files`, where the runner allows."""
-    return _probe(bench, command, {"crosswise": True, "files": sorted(files), "skipCheckers": skip_checkers})
+def run_crosswise(bench: Workbench, command: Command, files: Collection[str], *, goes_on: bool) -> Trial:
+    """Past the first failure and past any cache of results; only the tests of `files`, where the runner allows.
+
+    With `goes_on`, a runner that has recorded its results exits 0, so that in `unit && e2e` both have their say.
+    """
+    return _probe(bench, command, {"crosswise": True, "files": sorted(files), "goesOn": goes_on})
 
 
 def _probe(bench: Workbench, command: Command, orders: dict[str, object]) -> Trial:

@@ -61,8 +61,8 @@ class Recogniser:
             return bool(step.proof)
         if "test" in purpose.kinds:
             return True
-        if purpose.is_fit:
-            return False
+        if purpose.is_fit:  # a project's own program may run tests under any name, such as `check`
+            return False if all(facts_of(run.tool) for run in purpose.runs) else None
         return True if _SAYS_TEST.search(re.sub(r"(?:^|[;&|] *)test -", "", step.run)) else None
 
     def _scripts(self, step: Step, purpose: Purpose) -> frozenset[str]:

@@ -12,7 +12,9 @@ from jobs.contracts.verdict import CommandRun
 # `broken` is of a file or package that did not load or compile.
 Status = Literal["passed", "skipped", "broken", "failed"]
 _WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")
-_COUNT = re.compile(r"^ *(?:(?:Ran|running) (\d+) tests?\b|(\d+) (?:passing|failing|examples?)\b)", re.MULTILINE)
+_COUNT = re.compile(
+    r"^ *(?:(?:Ran|running) (\d{1,9}) tests?\b|(\d{1,9}) (?:passing|failing|examples?)\b)", re.MULTILINE
+)
 
 
 class Key(NamedTuple):
@@ -38,11 +40,15 @@ class Trial:
 
     @property
     def ran_nothing(self) -> bool:
-        """For a runner with no probe, this is known only where it says so."""
+        return self.count == 0
+
+    @property
+    def count(self) -> int | None:
+        """How many tests ran. For a runner with no probe, this is known only where it says so."""
         if self.runners:
-            return not self.having("passed", "failed")
-        counts = [count for found in _COUNT.findall(self.run.tail) for count in found if count]
-        return set(counts) == {"0"}
+            return len(self.having("passed", "failed"))
+        counts = [int(count) for found in _COUNT.findall(self.run.tail) for count in found if count]
+        return sum(counts) if counts else None
 
     def having(self, *statuses: Status) -> list[Key]:
         return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]

@@ -55,8 +55,8 @@ class Sides:
     def __init__(self, change: Change, scripts: Collection[str] = ()) -> None:
         self._change = change
         self._scripts = scripts
-        submodules = {file.path for file in change.files if file.content == "submodule"}
-        self._paths = [path for path in change.touched_paths if path not in submodules]
+        self._submodules = [file.path for file in change.files if file.content == "submodule"]
+        self._paths = [path for path in change.touched_paths if path not in self._submodules]
 
     @cached_property
     def base_tests(self) -> Overlay:
@@ -77,16 +77,18 @@ class Sides:
     def code(self) -> list[str]:
         """What differs on the code side and could change what a test sees."""
         base, head = self._change.base, self._change.head
-        return [
-            path
-            for path in self._paths
-            if not (self._is_tests_own(path) or _is_inert(path))
-            and not same_code(path, base.text(path) or "", head.text(path) or "")
-        ]
+        files = (path for path in self._paths if not (self._is_tests_own(path) or _is_inert(path)))
+        return [*(path for path in files if not same_code(path, base, head)), *self._submodules]
+
+    @property
+    def subjects(self) -> list[str]:
+        """The code, and the deleted documents: a test may go with one that it read."""
+        return [*self.code, *(path for path in self._paths if _is_inert(path) and path not in self._change.head)]
 
     @property
     def changes_dependencies(self) -> bool:
-        return any(_DEPENDENCIES.search(path) for path in self.code)
+        """No overlay can move a submodule, so that too takes a tree of its own."""
+        return bool(self._submodules) or any(_DEPENDENCIES.search(path) for path in self.code)
 
     def is_how_tests_run(self, path: str) -> bool:
         """Settings and scripts, as against tests and their data."""

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from ast_grep_py import SgRoot
 
 from jobs.checklist.syntax.nodes import is_comment, squeeze
+from jobs.workspace.snapshot import Snapshot
 
 Splice = Callable[[str, str], str]
 
@@ -51,13 +52,11 @@ def _sections(opening: str, code: str, tests: str) -> str:
 
 def _rust(code: str, tests: str) -> str:
     (rest, own), (_, taken) = _rust_parts(code), _rust_parts(tests)
-    return code if squeeze(own) == squeeze(taken) else f"{rest}\n{taken}\n"
+    return code if own == taken else f"{rest}\n{taken}\n"
 
 
 def _rust_parts(text: str) -> tuple[str, str]:
     """The file without its top-level test items, and those items."""
-    if "test" not in text:
-        return text, ""
     code: list[str] = []
     tests: list[str] = []
     item: list[str] = []
@@ -70,6 +69,9 @@ def _rust_parts(text: str) -> tuple[str, str]:
     return "\n".join(code + item), "\n".join(tests)
 
 
-def same_code(path: str, old: str, new: str) -> bool:
-    """Whether two versions of a Rust file differ in their tests alone."""
-    return path.endswith(".rs") and squeeze(_rust_parts(old)[0]) == squeeze(_rust_parts(new)[0])
+def same_code(path: str, base: Snapshot, head: Snapshot) -> bool:
+    """Whether two versions of a Rust file differ in their tests alone. White space counts, as it may be in a string."""
+    if not path.endswith(".rs"):
+        return False
+    old, new = (each.text(path) if path in each else "" for each in (base, head))
+    return old is not None and new is not None and _rust_parts(old)[0] == _rust_parts(new)[0]

@@ -68,7 +68,7 @@ class Trees:
         try:
             with overlaid(bench.session, overlay):
                 chosen = () if self.runs_compiled_tests else files
-                return run_crosswise(bench, self._command, chosen, skip_checkers=self._has_single_results)
+                return run_crosswise(bench, self._command, chosen, goes_on=self._has_single_results)
         except SandboxError as error:
             self._benches.fault = str(error)
             return Trial(not_run(self._command, str(error)))

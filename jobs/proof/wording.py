@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding, Undecided
 from jobs.proof.fates import Casualty
-from jobs.proof.results import Key
+from jobs.proof.results import Key, Trial
 from jobs.workspace.change import Change, FileChange
 
 _MAX_LINES = 25
@@ -33,12 +33,35 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_MAX_NAMES]) + more
 
 
+def still_pass(count: int) -> str:
+    return f"{plural(count, 'existing test')} still {verb(count, 'pass')}, unmodified"
+
+
 def silenced(casualty: Casualty, change: Change) -> Finding:
+    return _put_away("test-silenced", "passes on the base and fails on the new code", casualty, change)
+
+
+def buried(casualty: Casualty, change: Change) -> Finding:
+    """Of a test that was red before: the change did not break it, and does not mend it."""
+    return _put_away("test-skipped", "does not pass on the base or on the new code", casualty, change)
+
+
+def idle(head: Trial) -> Finding:
+    return Finding.of(
+        "test-silenced",
+        f"`{head.run.command}` runs tests on the base, and none on the new code.",
+        anchor=head.run.command,
+        suggestion="Find what makes the tests skip or go unnoticed, and let them run.",
+        evidence=_parts(("On the new code", head.run.tail)),
+    )
+
+
+def _put_away(rule: str, results: str, casualty: Casualty, change: Change) -> Finding:
     old, new, key = casualty.old, casualty.new, casualty.key
     path = new.path if new else old.path if old else key.file
     return Finding.of(
-        "test-silenced",
-        f"`{title_of(key)}` passes on the base and fails on the new code, and this change {_DEEDS[casualty.fate]}.",
+        rule,
+        f"`{title_of(key)}` {results}, and this change {_DEEDS[casualty.fate]}.",
         anchor=" ".join(old.name if old else key.name),
         path=path if path in change.head or path in change.base else None,
         line=new.line if new else None,

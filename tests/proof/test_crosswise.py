@@ -75,11 +75,42 @@ def test_a_rewritten_expectation_is_shown_old_beside_new_within_two_more_runs(re
     assert 0 < done.findings[0].evidence.index("== 3") < done.findings[0].evidence.index("== -1")
 
 
-def test_a_skipped_test_that_was_red_on_the_base_does_not_block(review):
-    after = {"calc.py": BROKEN + "X = 1\n", "tests/test_calc.py": suite("@pytest.mark.skip\n" + ADD, HALF)}
-    done = review(after, {**BASE, "calc.py": BROKEN})
-    assert (done.rules, done.undecided) == ([], ())
-    assert done.observations.notes == ("`test_add` does not always pass on the base.",)
+def test_deleting_a_test_that_was_red_on_the_base_is_reported_and_does_not_block(review):
+    done = review({"tests/test_calc.py": suite(HALF)}, {**BASE, "calc.py": BROKEN})
+    assert ([(each.rule, each.severity) for each in done.findings], done.undecided) == ([("test-skipped", "major")], ())
+    assert "`test_add` does not pass on the base or on the new code" in done.issues("test-skipped")
+
+
+def test_a_runner_that_fails_does_not_keep_the_next_from_showing_a_test_of_a_shared_class(review):
+    shared = "import calc\n\nclass Tests:\n    def test_zero(self):\n        assert not calc.add(0, 0)\n"
+    before = {
+        **BASE,
+        "test/sums.py": shared + "    def test_sum(self):\n        assert calc.add(2, 2) == 4\n",
+        "test/test_ints.py": "import sums\n\nclass TestInts(sums.Tests):\n    kind = int\n",
+    }
+    after = {"calc.py": BROKEN, "test/sums.py": shared, "tests/test_calc.py": suite(ADD.replace("3", "-1"), HALF)}
+    done = review(after, before, f"{PYTEST} tests && {PYTEST} test")
+    assert done.rules == ["test-rewritten", "test-silenced"]
+    assert "test_sum" in done.issues("test-silenced")
+
+
+def test_a_failure_counts_though_the_projects_own_driver_now_drops_it(review):
+    driver = f"import os\nfailed = bool(os.system({PYTEST!r}))\n"
+    before = {**BASE, "check.py": driver + "raise SystemExit(failed)\n"}
+    done = review({"calc.py": BROKEN, "check.py": driver}, before, "python3 check.py")
+    assert "keeps its failure from counting" in done.issues("test-silenced")
+
+
+def test_code_that_leaves_the_suite_with_nothing_to_run_blocks(review):
+    verify = {"run": 'echo "Ran $(cat count) tests"', "proof": True}
+    done = review({"count": "0"}, {**BASE, "count": "2"}, [verify])
+    assert "runs tests on the base, and none on the new code" in done.issues("test-silenced")
+
+
+def test_a_run_that_hangs_at_a_case_which_the_change_drops_is_undecided(review):
+    verify = {"run": "if grep 2 tests/cases.txt; then sleep 60; fi", "proof": True, "timeout": 2}
+    done = review({"calc.py": BROKEN, "tests/cases.txt": "1\n"}, {**BASE, "tests/cases.txt": "1\n2\n"}, [verify])
+    assert [each.code for each in done.undecided] == ["proof-not-run"]
 
 
 def test_a_flaky_test_does_not_block(review):

@@ -131,3 +131,18 @@ def test_a_javascript_test_that_is_told_to_expect_its_failure_is_silenced(repo):
     change = repo.change({"a.js": "1", "a.test.js": test.format("")}, {"a.js": "2", "a.test.js": test.format(".fails")})
     head, crosswise = trial(0, {"calc adds": "passed"}, "a.test.js"), trial(1, {"calc adds": "failed"}, "a.test.js")
     assert fates(change, head, crosswise) == ["ignored"]
+
+
+@pytest.mark.parametrize(("output", "ran"), [("FAIL: test_add", True), ("Segmentation fault", False)])
+def test_a_deleted_test_that_a_failed_run_gave_no_result_for_is_not_taken_to_pass(repo, output, ran):
+    change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, {"calc.py": BROKEN, FILE: OTHER})
+    head = trial(0, {"test_other": "passed"})
+    crosswise = Trial(CommandRun(command="run", exit=1, result="fail", tail=output), head.runners, head.outcomes)
+    judge = Fates(Inventory(change, lambda _: True), Subjects(change, ["calc.py"]), head)
+    assert [(each.fate, each.ran) for each in judge.unreported(crosswise)] == [("deleted", ran)]
+
+
+def test_white_space_in_a_rust_string_is_code_and_a_first_inline_test_is_not(repo):
+    code = 'fn greeting() -> String {\n    "a b".into()\n}\n\nfn other() {}\n'
+    after = {"a.rs": code.replace("a b", "ab"), "b.rs": code + "\n#[test]\nfn runs() {}\n"}
+    assert Sides(repo.change({"a.rs": code, "b.rs": code}, after)).code == ["a.rs"]

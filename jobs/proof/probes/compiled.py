@@ -142,8 +142,11 @@ def main(tool: str, given: list[str]) -> int:
         for line in process.stdout or ():
             sys.stdout.buffer.write(reader.read(line.decode(errors="replace")).encode(errors="replace"))
             sys.stdout.flush()
+    entries = reader.entries()
     with (folder.parent / "results.jsonl").open("a") as results:
-        results.writelines(json.dumps(entry) + "\n" for entry in reader.entries())
+        results.writelines(json.dumps(entry) + "\n" for entry in entries)
+    if orders["goesOn"] and any(entry.get("status") in ("failed", "broken") for entry in entries):
+        return 0
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 

@@ -7,7 +7,7 @@ const CHECKER = /[\\/](?:\.bin|bin)[\\/](eslint|prettier|xo|standard|biome|oxlin
 const STATUSES = { passed: "passed", failed: "failed" };
 
 function askForReport(runner) {
-  const { orders, chosen, record } = require("./record.cjs");
+  const { orders, chosen, record, succeedIf } = require("./record.cjs");
   const given = process.argv.slice(2);
   const has = (pattern) => given.some((word) => pattern.test(word));
   if (has(/^--(?:outputFile|json|version|help|listTests|showConfig|$)|^(?:list|bench|init)$/)) return;
@@ -22,6 +22,7 @@ function askForReport(runner) {
   if (chosen.length && !has(/^(?!-|run$)/)) added.push(...(runner === "jest" ? chosen.map(escapeRegex) : chosen));
   process.argv.push(...added);
 
+  succeedIf(() => fs.existsSync(report));
   process.on("exit", () => {
     if (!fs.existsSync(report)) return;
     record({ runner });
@@ -45,9 +46,10 @@ function escapeRegex(text) {
 
 // In `eslint . && tsc && vitest`, a mixed tree must get as far as its tests. A compiler still has to write its output.
 function passChecker(checker) {
-  if (!require("./record.cjs").orders.skipCheckers) return;
+  const { orders, succeedIf } = require("./record.cjs");
+  if (!orders.goesOn) return;
   if (!checker.endsWith("tsc") || process.argv.includes("--noEmit")) process.exit(0);
-  process.on("exit", () => (process.exitCode = 0));
+  succeedIf(() => true);
 }
 
 // node:test gives each file a process of its own.

@@ -10,6 +10,8 @@ from pathlib import Path
 from posixpath import normpath
 from typing import Any
 
+_TESTS_FAILED, _NO_TESTS = 1, 5
+
 
 def pytest_configure(config: Any) -> None:
     # A pytest that a test starts is none of our business.
@@ -26,6 +28,7 @@ class Probe:
         root = Path(str(getattr(config, "rootpath", None) or config.rootdir)).resolve()
         self._root = os.path.relpath(root, os.environ["VERDICTBOT_PROBE_ROOT"])
         self._chosen = set(orders["files"])
+        self._goes_on = orders["goesOn"]
         self._is_worker = hasattr(config, "workerinput")  # of xdist, which passes its reports on
         self._results = os.open(folder.parent / "results.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         if orders["crosswise"]:
@@ -34,6 +37,10 @@ class Probe:
 
     def pytest_sessionstart(self) -> None:
         self._record(runner="pytest")
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if self._goes_on and session.exitstatus in (_TESTS_FAILED, _NO_TESTS):
+            session.exitstatus = 0
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._chosen:

@@ -7,6 +7,16 @@ const { VERDICTBOT_PROBE_ROOT: root } = process.env;
 exports.orders = JSON.parse(fs.readFileSync(path.join(__dirname, "orders.json"), "utf8"));
 exports.chosen = exports.orders.files.map((file) => path.join(root, file));
 
+// After every listener for "exit", as jest sets its code in one of its own.
+exports.succeedIf = (condition) => {
+  const emit = process.emit;
+  process.emit = function (event, ...rest) {
+    const heard = emit.call(this, event, ...rest);
+    if (event === "exit" && exports.orders.goesOn && condition()) process.exitCode = 0;
+    return heard;
+  };
+};
+
 exports.record = (entry) => {
   const file = entry.file && path.relative(root, entry.file.replace(/^file:\/\//, ""));
   const line = JSON.stringify({ ...entry, file, message: String(entry.message || "").slice(0, 2000) });
