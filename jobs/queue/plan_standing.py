@@ -16,7 +16,7 @@ from jobs.report.plan_markdown import plan_comment, plan_scorecard
 _STATES: dict[PlanResult, State] = {"pass": "success", "fail": "failure", "inconclusive": "action_required"}
 _BETWEEN = "\n\n---\n\n"
 _MARGIN_BYTES = 4000  # for an override, or the time of a retry
-_TOO_LONG = "The patch is too long to show. `verdictbot plan --format json` prints it."
+_TOO_LONG = "The patch is too long to show. This run's page has it, and `verdictbot plan --format json` prints it."
 
 
 def scores_of(run: Run | None, result: Result | None) -> tuple[Scored, ...]:

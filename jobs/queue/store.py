@@ -53,8 +53,10 @@ class Store:
         claim.save(key_of(type(record), of), pack(record), self._seconds)
 
     def prolong(self, of: Owner, *kinds: type[Stored]) -> None:
-        for kind in kinds:
-            self._redis.expire(key_of(kind, of), self._seconds)
+        with self._redis.pipeline() as steps:
+            for kind in kinds:
+                steps.expire(key_of(kind, of), self._seconds)
+            steps.execute()
 
     def link_issue(self, issue: str, pull: Task) -> None:
         with self._redis.pipeline() as steps:

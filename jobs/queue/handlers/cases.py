@@ -128,7 +128,7 @@ class Keeper:
                 self.work.services.agenda.drop(old.task)
             if run and (run != old or self._result_of(run) is None):
                 self.work.save(run, run.id)
-            if run:
+            elif run:  # as long as the case that names it
                 self.work.store.prolong(run.id, Run, Result)
         self.save()
         for old, run in pairs:

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 _FLAGS += ["--disable-background-networking", "--disable-component-update"]
-_SCREENS = {"desktop": (1200, "light"), "phone": (375, "light"), "dark": (1200, "dark")}
+_SCREENS = {"desktop": (1200, "light"), "phone": (375, "light"), "dark": (375, "dark")}
 _STEPS = ("Setting up: uv sync", "Running pytest -q", "Judging 1 criterion", "Looking for bugs")
 
 
