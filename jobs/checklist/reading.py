@@ -8,7 +8,7 @@ from jobs.checklist.syntax.nodes import line_of, lines_of
 from jobs.checklist.syntax.source import Source, has_grammar
 from jobs.contracts.findings import Undecided
 from jobs.workspace.change import Change, FileChange
-from jobs.workspace.roles import has_generated_mark, is_test_data, language_of, role_of
+from jobs.workspace.roles import is_test_data, language_of, role_of
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
 
 FULLY_CHECKED = ("javascript", "typescript", "tsx", "python", "go", "rust")
@@ -31,11 +31,6 @@ def is_checked(file: FileChange, policy: Policy) -> bool:
         and not is_test_data(file.path)
         and not matches(file.path, policy.ignore)
     )
-
-
-def is_generated(change: Change, file: FileChange, text: str) -> bool:
-    """A mark that the change itself puts on an existing file does not count."""
-    return has_generated_mark(text) and (file.old_path is None or has_generated_mark(change.old_text(file)))
 
 
 def unread_content(change: Change, file: FileChange) -> Undecided | None:

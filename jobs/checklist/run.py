@@ -12,7 +12,10 @@ from jobs.checklist.syntax.source import has_grammar, read_source
 from jobs.contracts.duties import Document
 from jobs.contracts.findings import Observations, Undecided
 from jobs.workspace.change import Change, FileChange
+from jobs.workspace.generated import is_marked_generated
 from jobs.workspace.roles import language_of, role_of
+
+_NAMED_FILES = 5
 
 
 def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions: Sequence[Document]) -> Observations:
@@ -31,7 +34,7 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
 
     findings = [each.as_finding() for each in _confirmed(new, rules, change)]
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
-    stages = [Observations(tuple(findings), tuple(undecided), _notes(present))]
+    stages = [Observations(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
     if policy.is_on(undeclared_dependency.RULE_ID):
         stages.append(undeclared_dependency.find_undeclared(change, policy, mentions))
     return Observations.join(stages)
@@ -42,7 +45,7 @@ def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple
     if file.content != "text":
         return [], reading.unread_content(change, file)
     source = read_source(change.head, file.path)
-    if source is None or reading.is_generated(change, file, source.text):
+    if source is None or is_marked_generated(change, file):
         return [], None
     if minified := reading.unread_minified(file, source):
         return [], minified if file.hunks else None
@@ -94,3 +97,16 @@ def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
 
 def _languages(paths: Sequence[str]) -> str:
     return ", ".join(sorted({language_of(path) or "" for path in paths}))
+
+
+def _new_and_unread(change: Change) -> tuple[str, ...]:
+    """Anyone can give a new file a mark or a folder that keeps it from being read, so the reader is told."""
+    paths = [
+        f"`{file.path}`"
+        for file in change.files
+        if file.status == "added"
+        and language_of(file.path)
+        and (role_of(file.path) in ("generated", "vendored") or is_marked_generated(change, file))
+    ]
+    named = ", ".join(paths[:_NAMED_FILES]) + (" and others" if len(paths) > _NAMED_FILES else "")
+    return (f"New code that passes for generated or vendored was not read: {named}.",) if paths else ()

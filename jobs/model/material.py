@@ -11,7 +11,8 @@ from config.policy import Policy
 from config.text import split_lines
 from jobs.model.fence import fence
 from jobs.workspace.change import Change, FileChange
-from jobs.workspace.roles import has_generated_mark, is_test_data, language_of, role_of
+from jobs.workspace.generated import is_marked_generated
+from jobs.workspace.roles import is_test_data, language_of, role_of
 
 PART_CHARACTERS = 24_000
 MOST_SINGLES = 12  # past this, the cost of each request outweighs what a later push saves
@@ -112,18 +113,12 @@ def _left_out(change: Change, file: FileChange, ignore: Sequence[str]) -> Omissi
         return Omission(file, "it is binary" if file.content == "binary" else "it is too large", is_gap)
     if not file.hunks:
         return Omission(file, "none of its lines changed")
-    return Omission(file, "it is generated") if _is_marked_generated(change, file) else None
+    return Omission(file, "it is generated") if is_marked_generated(change, file) else None
 
 
 def _brings_content(change: Change, file: FileChange) -> bool:
     old = change.base.entries[file.old_path].oid if file.old_path else None
     return file.status != "deleted" and change.head.entries[file.path].oid != old
-
-
-def _is_marked_generated(change: Change, file: FileChange) -> bool:
-    """A mark that the change itself puts on an existing file does not count."""
-    was_marked = file.old_path is None or has_generated_mark(change.old_text(file))
-    return was_marked and has_generated_mark(change.new_text(file))
 
 
 def _sheets(change: Change, file: FileChange) -> list[Sheet] | Omission:

@@ -53,7 +53,9 @@ def test_making_a_function_async_drops_the_promise_of_an_old_call(check):
 
 def test_a_generated_mark_added_to_an_existing_file_buys_no_silence(check):
     marked = "// @generated\nlet a: any;\n"
-    assert found(check({"old.ts": "f();\n"}, {"old.ts": marked, "new.ts": marked})) == [("type-weakening", "old.ts", 2)]
+    seen = check({"old.ts": "f();\n"}, {"old.ts": marked, "new.ts": marked, "vendor/a.ts": "g();\n"})
+    assert found(seen) == [("type-weakening", "old.ts", 2)]
+    assert seen.notes == ("New code that passes for generated or vendored was not read: `new.ts`, `vendor/a.ts`.",)
 
 
 def test_ignored_and_vendored_files_and_rules_that_are_off_are_left_out(check):
