@@ -20,6 +20,8 @@ def test_a_clean_change_passes_within_twelve_api_calls(github, service, shop):
     assert [(run["command"], run["exit"]) for run in verdict_of(check)["verification"]] == [("sh check.sh", 0)]
     assert pull.checks() == [check]
     assert pull.bot_comments == [summary_of(pull)]
+    assert "| Check |" in check.summary
+    assert "| Check |" not in summary_of(pull).body
     assert len([call for call in github.calls()[before:] if "deliveries" not in call.operation]) <= 12
 
 

@@ -20,7 +20,7 @@ from jobs.queue.handlers.cases import MOST_FAULTS, Keeper, soonest
 from jobs.queue.handlers.orders import Orders, begin_review
 from jobs.queue.notes import IssueEdited, Note, Started
 from jobs.queue.standing import decided, footer_of, view_of
-from jobs.report.markdown import render
+from jobs.report.markdown import summary_comment
 
 log = structlog.get_logger()
 
@@ -96,7 +96,7 @@ def _converse(keeper: Keeper, pull: Pull, view: View | None, verdict: ReviewVerd
         if verdict and result:
             footer = footer_of(result, verdict) + state.rounds.tally(verdict)
             limit = MOST_BYTES - len(footer.encode())
-            correspondent.summarise(render(verdict, limit=limit, link=keeper.link, pull_request=True) + footer)
+            correspondent.summarise(summary_comment(verdict, limit=limit, link=keeper.link) + footer)
             correspondent.update_threads(verdict)
             correspondent.open_threads(verdict, result.placing.in_diff)
         elif state.summary_id or not run.cancelled_by:
