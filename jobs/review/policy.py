@@ -7,7 +7,8 @@ from jobs.workspace.snapshot import Snapshot
 
 
 def policy_path(snapshot: Snapshot) -> str | None:
-    found = [path for path in snapshot.entries if path.lower() in POLICY_PATHS]
+    """The file's name may have any letter case. The folder's may not, since the service lists it by name."""
+    found = [path for path in snapshot.entries if path.startswith(".github/") and path.lower() in POLICY_PATHS]
     if len(found) > 1:
         raise PolicyError(f"There are two policy files, {found[0]} and {found[1]}. Keep one.")
     return found[0] if found else None

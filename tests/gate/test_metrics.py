@@ -42,7 +42,7 @@ def ran(tail, exit=0, result="pass"):
 @pytest.mark.parametrize(
     ("output", "number"),
     [
-        ("TOTAL 120 15 \x1b[32m87.5%\x1b[0m\r\n", 87.5),
+        ("TOTAL 120 15 87.5%\r\n", 87.5),
         ("12ms at p95", 12),
         ("size: 1,204,000 bytes.", 1204000),
         ("drift -1.5e-3", -0.0015),

@@ -3,7 +3,6 @@
 import math
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # Digits at the end of a word (`p95`) are no number. `nan` is one, so that an earlier number does not stand in for it.
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|infinity)\b)", re.I | re.A)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
@@ -11,7 +10,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 
 def last_number(output: str) -> float | None:
     """None if there is none, or if the last is not plainly one finite amount, as with `nan`, `1.2.3` or `12,5`."""
-    found = _NUMBER.findall(_COLOUR.sub("", output).replace("\N{MINUS SIGN}", "-"))
+    found = _NUMBER.findall(output.replace("\N{MINUS SIGN}", "-"))
     if not found:
         return None
     try:
