@@ -29,7 +29,8 @@ services:
   redis:
     image: ${REDIS_IMAGE:-redis:7-alpine}
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    # It has no password, so never publish its port.
+    command: redis-server --protected-mode no --appendonly yes --appendfsync always --maxmemory-policy noeviction
     volumes: [redis:/data]
 
 volumes:
