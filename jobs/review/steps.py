@@ -12,6 +12,7 @@ from jobs.review.criteria import settle, why_undecided
 from jobs.review.draft import Draft
 from jobs.review.judgement.judge import judge
 from jobs.review.judgement.subject import Subject
+from jobs.review.pins import missed_pins
 from jobs.review.verification import Attempt, Runner, assign_blame, attempt, faults_in, gaps_in
 from jobs.sandbox.workbench import Workbench
 from jobs.workspace.snapshot import Snapshot
@@ -22,6 +23,8 @@ def verify(draft: Draft, brief: Brief, bench: Workbench, run: Runner) -> list[Co
     target = Snapshot(footing.request.repository, footing.request.base)
     attempts = assign_blame([attempt(duty, run) for duty in brief.duties], bench, footing.base, target)
     draft.observed.append(faults_in(attempts))
+    if any(each.blame == "base" for each in attempts):
+        draft.observed.append(Observations(notes=tuple(missed_pins(footing.trusted, bench))))
     return record(draft, attempts, bench)
 
 

@@ -8,10 +8,9 @@ from jobs.sandbox.view import USER
 
 PROXY_PORT = 3128
 
-# No NO_COLOR: CI services leave it out, and suites that expect colours fail under it.
+# As in CI, there is no NO_COLOR and no dumb TERM: suites that expect colours or line editing fail under them.
 _FIXED = {
     "CI": "true",
-    "TERM": "dumb",
     "CARGO_TERM_COLOR": "never",
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
