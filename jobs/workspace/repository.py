@@ -90,4 +90,7 @@ class Repository:
             header = answers.readline().split()
             if len(header) != 3:
                 raise GitError(f"the repository lacks object {oid}; if it is a partial clone, fetch it in full")
-            return answers.read(int(header[2]) + 1)[:-1]
+            data = answers.read(int(header[2]) + 1)
+            if len(data) <= int(header[2]):
+                raise GitError(f"object {oid} is damaged; `git fsck` says more")
+            return data[:-1]

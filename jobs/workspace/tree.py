@@ -32,4 +32,6 @@ def lay_out(snapshot: Snapshot, folder: Path, also: Sequence[str] = ()) -> None:
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{source.git_dir / "objects"}"',
         },
     )
-    run_git(["checkout", "--quiet", "--detach", snapshot.commit], cwd=folder)
+    # Not `checkout`, which exits 0 though it could not write some of the files.
+    run_git(["read-tree", "--reset", "-u", snapshot.commit], cwd=folder)
+    run_git(["update-ref", "--no-deref", "HEAD", snapshot.commit], cwd=folder)

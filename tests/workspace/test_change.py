@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.workspace import change as changes
+from jobs.workspace.git import GitError
 from jobs.workspace.hunks import compare_lines, numbered_patch
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
 from jobs.workspace.tree import lay_out
@@ -78,6 +79,15 @@ def test_a_laid_out_tree_has_its_history_and_no_other_branch(repo, tmp_path):
         objects = tree.git("cat-file", "--batch-all-objects", "--batch-check")
         assert head.commit in objects
         assert repo.git("rev-parse", "private:secret.txt") not in objects
+
+
+def test_a_tree_that_lacks_a_file_is_an_error(repo, tmp_path):
+    head = repo.snapshot({"a.txt": "one\n", "test_a.py": "assert False\n"})
+    oid = head.entries["test_a.py"].oid
+    (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
+    (tree := tmp_path / "tree").mkdir()
+    with pytest.raises(GitError, match="test_a"):
+        lay_out(head, tree)
 
 
 @given(st.lists(st.sampled_from("abcd")), st.lists(st.sampled_from("abcd")))
