@@ -50,6 +50,7 @@ def project(tmp_path_factory):
                 **npm_project("vendored"),
                 "vendored/node_modules/a/index.js": "",
                 "broken/package.json": "{",
+                **dict.fromkeys(("api/go.mod", "api/go.sum", "api/main.go", "shared/go.mod"), ""),
             }
         )
 
@@ -82,6 +83,13 @@ def test_npms_scripts_are_left_for_the_real_tree(project):
     assert after.startswith("npm rebuild && ")
     assert "npm run prepare" in after
     assert plan(project, "npm ci --ignore-scripts", cwd="hooks")[1] == ["npm rebuild --ignore-scripts"]
+
+
+def test_go_compiles_ahead_with_every_modules_manifest_and_none_of_their_code(project):
+    (ahead,), after, files = plan(project, "go mod download", cwd="api")
+    assert ahead.startswith("go mod download && ")
+    assert "go test" in ahead
+    assert (after, files) == (["go mod download"], ["api/go.mod", "api/go.sum", "shared/go.mod"])
 
 
 def test_nothing_after_an_unknown_command_is_done_ahead(project):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from jobs.contracts.duties import Command
-from jobs.sandbox.dependencies import node, python
+from jobs.sandbox.dependencies import go, node, python
 from jobs.sandbox.dependencies.install import Folder, Install, UncacheableError
 from jobs.workspace.snapshot import Entry, Snapshot
 
@@ -15,7 +15,7 @@ _PLAIN = re.compile(r"""(?:[\w@+=:,./~\[\] -]|'[^'\n]*'|"[^"$`\\\n]*")++""")
 _IF_MISSING = re.compile(r"command -v [\w.-]+ \|\| (?:\((.*)\)|([^&]*))")
 _PIP = re.compile(r"((?:[\w.~/-]*/)?(?:pip3?|python3? -m pip)) install ")
 _VENV = re.compile(r"python(3(\.[0-9]+)?)? -m venv (--[a-z-]+ )*(~/)?\.?\w[\w.-]*")
-_MANAGERS = {"npm": node.npm, "pnpm": node.pnpm, "uv": python.uv}
+_MANAGERS = {"npm": node.npm, "pnpm": node.pnpm, "uv": python.uv, "go": go.modules}
 
 
 @dataclass(frozen=True)
