@@ -64,10 +64,6 @@ class Claims:
     new_behaviour: str | None = None
     withdrawal: str | None = None  # a headline that says that the product is meant to do less
 
-    @property
-    def changes_behaviour(self) -> bool:
-        return bool(self.fix or self.new_behaviour)
-
 
 def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Claims:
     """A commit speaks for the whole change only where it is the only one."""

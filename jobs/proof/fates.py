@@ -148,4 +148,4 @@ def _is_named(casualty: Casualty, failures: str) -> bool:
 
 def _expects_the_same(old: Written, new: Written) -> bool:
     """A new argument may come in between."""
-    return is_subsequence(old.expectations, new.expectations)
+    return is_subsequence(old.expectations, new.expectations) and new.expected_errors <= old.expected_errors

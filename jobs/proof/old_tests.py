@@ -67,7 +67,8 @@ def _from_the_head(suite: Suite) -> Answer:
 def _explain_idleness(suite: Suite) -> Answer:
     """Of a command that succeeds with no test run, though every test is still written down."""
     sentence, base = f"`{suite.command}` runs no test.", suite.inventory.change.base
-    if not any(is_test_side(path) and suite.reading.covers(path) for path in base.entries):
+    holders = [*filter(is_test_side, base.entries), *(each.path for each in base.search(["#[test]"], within=["*.rs"]))]
+    if not any(map(suite.reading.covers, holders)):
         return Answer("undecided", sentence)
     trial = suite.trees.on_old_code({})
     if trial.run.exit is None:

@@ -12,6 +12,7 @@ from jobs.checklist.syntax.source import read_source
 from jobs.checklist.syntax.testcases import is_test_code
 from jobs.proof.written import Written
 from jobs.workspace.change import Change
+from jobs.workspace.roles import role_of
 from jobs.workspace.snapshot import Snapshot
 
 _WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|(?<=/)\w+-[\w-]+|\w+")
@@ -32,12 +33,18 @@ _MISSING = re.compile(
     r"AttributeError|ImportError|ModuleNotFoundError|NameError|FileNotFoundError|unexpected keyword|positional argument"
     r"|is not a function|is not defined|is not a constructor|Cannot find (?:module|package)|does not provide an export"
 )
+# What was looked for, in the pieces that code joins with a dot.
+_REFERENCE = re.compile(
+    r"NameError: name '(\w+)'|module '(?:\w+\.)*(\w+)' has no attribute '(\w+)'"
+    r"|(?<![\w.])([\w.]+) is not (?:defined|a function|a constructor)"
+)
 
 
 class Subjects:
     def __init__(self, change: Change, code: Iterable[str]) -> None:
         self._change = change
         self._code = list(code)
+        self._called: dict[str, bool] = {}
 
     @cached_property
     def gone(self) -> frozenset[str]:
@@ -65,7 +72,19 @@ class Subjects:
 
     def is_missed_in(self, message: str) -> bool:
         """Whether a failure says that something which the change removed was not found."""
-        return is_about_an_interface(message) and not self.gone.isdisjoint(_WORD.findall(message.partition("\n")[0]))
+        line = message.partition("\n")[0]
+        return is_about_an_interface(line) and not self.gone.isdisjoint(_WORD.findall(line)) and not self._needs(line)
+
+    def _needs(self, failure: str) -> bool:
+        """Whether the new code itself still calls what was not found: then it is broken, and not the test stale."""
+        if not (found := _REFERENCE.search(failure)):
+            return False
+        call = ".".join(filter(None, found.groups())) + "("
+        if call not in self._called:
+            uses = (each for each in self._change.head.search([call]) if role_of(each.path) == "source")
+            in_code = re.compile(rf"(?!\s*(?:/?\*|>>>))(?:(?!#|//).)*?(?<![\w.`]){re.escape(call)}")
+            self._called[call] = any(in_code.match(each.text) for each in uses)
+        return self._called[call]
 
     def is_named_in(self, text: str) -> bool:
         """Whether the text names something that the change removed or moved."""

@@ -24,6 +24,7 @@ _PLACEHOLDER = re.compile(r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+")
 _SKIP = re.compile(r"skip|xfail|ignore|todo|fails|failing|fixme|expectedFailure|^x", re.IGNORECASE)
 _SKIP_CALL = re.compile(r"\.(?:skip|Skip(?:f|Now)?|skipTest|xfail|todo)\(")
 _CHECK = re.compile(r"assert|expect|raises|should|Error|Fatal|Fail|require|panic|throw|raise|unwrap", re.IGNORECASE)
+_EXPECTS_ERROR = re.compile(r"raises|assertRaises\w*|toThrow\w*|throws|rejects")
 _TRIVIAL = re.compile(r"assert!?\(?(?:True|true|1)\)?;?|expect\((\w+)\)\.to\w+\(\1\);?|pass|\.\.\.")
 _EXPECTATION = re.compile(r"""[\d"'`]|[=!<>]=|[<>]$|to[A-Z]|assert|(?:[tT]rue|[fF]alse|None|null|nil|not)$""")
 
@@ -86,6 +87,10 @@ class Written:
     def expectations(self) -> list[str]:
         """Its literals, comparisons and matchers, which no renaming changes."""
         return [token for token in self.shape if _EXPECTATION.match(token)]
+
+    @property
+    def expected_errors(self) -> int:
+        return sum(bool(_EXPECTS_ERROR.fullmatch(token)) for token in self.shape)
 
     @cached_property
     def words(self) -> frozenset[str]:

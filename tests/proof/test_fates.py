@@ -146,3 +146,18 @@ def test_white_space_in_a_rust_string_is_code_and_a_first_inline_test_is_not(rep
     code = 'fn greeting() -> String {\n    "a b".into()\n}\n\nfn other() {}\n'
     after = {"a.rs": code.replace("a b", "ab"), "b.rs": code + "\n#[test]\nfn runs() {}\n"}
     assert Sides(repo.change({"a.rs": code, "b.rs": code}, after)).code == ["a.rs"]
+
+
+@pytest.mark.parametrize(("rest", "fate"), [("X = legacy()\n", "deleted"), ("# Once legacy()\n", "retired")])
+def test_a_test_does_not_go_with_a_helper_that_the_code_still_calls(repo, rest, fate):
+    after = {"calc.py": CODE.partition("def legacy")[0] + rest, FILE: OTHER}
+    change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, after)
+    crosswise = trial(1, {"test_add": "failed"}, message="NameError: name 'legacy' is not defined")
+    assert fates(change, trial(0, {}), crosswise) == [fate]
+
+
+def test_a_test_that_now_expects_the_error_has_not_followed_a_renaming(repo):
+    expecting = ADD.replace(":\n", ":\n  with pytest.raises(AttributeError):\n")
+    change = repo.change({"calc.py": CODE, FILE: ADD}, {"calc.py": BROKEN, FILE: expecting})
+    crosswise = trial(1, {"test_add": "failed"}, message="AttributeError: 'int' object has no attribute 'plus'")
+    assert fates(change, trial(0, {"test_add": "passed"}), crosswise) == ["rewritten"]
