@@ -9,4 +9,3 @@ verify:
   - {run: mypy && lint-imports, paths: ["*.py", pyproject.toml]}
   # Tests that start a sandbox cannot run inside one, so CI runs the whole suite.
   - pytest tests/checklist tests/config tests/documents tests/gate tests/model tests/plan tests/report
-ignore: [benchmarks/evaluation/*.yml]
