@@ -14,11 +14,12 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
-from jobs.sandbox.caps import DiskCap, ProcessCaps, within_own
+from jobs.sandbox.caps import DiskCap, within_own
 from jobs.sandbox.environment import PROXY_PORT, base_variables, own_user_variables
+from jobs.sandbox.isolated import IsolatedSession
 from jobs.sandbox.launch import Launch
 from jobs.sandbox.network import Network
-from jobs.sandbox.scratch import Exchange, Scratch, scratch_folder
+from jobs.sandbox.scratch import Scratch, scratch_folder
 from jobs.sandbox.selftest import explain_failure, machine_facts, prove_isolation
 from jobs.sandbox.supervisor import MIB, Command, supervise
 from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
@@ -102,17 +103,14 @@ def _program(name: str, package: str, path: str | None = None) -> str:
     )
 
 
-class _Session(Exchange):
+class _Session(IsolatedSession):
     def __init__(self, settings: SandboxSettings, scratch: Scratch) -> None:
-        super().__init__(scratch)
-        self._settings = settings
+        super().__init__(settings, scratch)
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
         tools = find_toolchains(os.environ, home, settings.sandbox_show)
-        self._network = Network(settings)
         self._python = tools.python
         self._view = View([*tools.shown, *self._network.certificates], tools.links, [*settings.secret_paths(), home])
-        self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
         as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
         self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [] if scratch.owner else as_reader)
         self.variables = {
@@ -121,13 +119,6 @@ class _Session(Exchange):
             **base_variables(INSIDE, tools.path),
             **own_user_variables(),
         }
-
-    def run(self, run: Run) -> Outcome:
-        try:
-            with self.scratch.one_run():
-                return self._network.proxied(run, self._run) if run.network else self._run(run)
-        except OSError as error:
-            raise SandboxError(f"The worker could not prepare a run: {error}") from error
 
     def _run(self, run: Run, handover: int | None = None) -> Outcome:
         launch = Launch(run, self.scratch, INSIDE, self._settings.sandbox_service_seconds)

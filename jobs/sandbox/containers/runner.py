@@ -10,13 +10,14 @@ from pathlib import Path
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
-from jobs.sandbox.caps import DiskCap, ProcessCaps
+from jobs.sandbox.caps import DiskCap
 from jobs.sandbox.containers.engine import Engine, Image, is_allowed
 from jobs.sandbox.containers.sidecar import sidecar
 from jobs.sandbox.environment import base_variables, own_user_variables
+from jobs.sandbox.isolated import IsolatedSession
 from jobs.sandbox.launch import Launch
 from jobs.sandbox.network import Network
-from jobs.sandbox.scratch import Exchange, Scratch, read_end, scratch_folder
+from jobs.sandbox.scratch import Scratch, read_end, scratch_folder
 from jobs.sandbox.selftest import prove_isolation
 from jobs.sandbox.supervisor import Command, supervise
 from jobs.sandbox.users import spare_user
@@ -107,29 +108,19 @@ def _check(engine: Engine, image_id: str) -> Path | None:
     return Path(python) if python else None
 
 
-class _Session(Exchange):
+class _Session(IsolatedSession):
     def __init__(self, engine: Engine, image: Image, scratch: Scratch, python: Path | None) -> None:
-        super().__init__(scratch)
+        super().__init__(engine.settings, scratch)
         self._engine = engine
         self._image = image
         self._python = python
-        self._settings = settings = engine.settings
-        self._network = Network(settings)
-        self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
-        self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [])
+        self._disk = DiskCap(scratch.root, engine.settings.sandbox_disk_mib, [])
         self.variables = {
             **self._network.variables,
             **base_variables(INSIDE, [Path(each) for each in image.variables["PATH"].split(":") if each]),
             **own_user_variables(),
             **{name: str(INSIDE.home / folder) for name, folder in _WRITTEN_TO.items() if name in image.variables},
         }
-
-    def run(self, run: Run) -> Outcome:
-        try:
-            with self.scratch.one_run():
-                return self._network.proxied(run, self._run) if run.network else self._run(run)
-        except OSError as error:
-            raise SandboxError(f"The worker could not prepare a run: {error}") from error
 
     def _run(self, run: Run, handover: int | None = None) -> Outcome:
         engine, settings = self._engine, self._settings
