@@ -62,6 +62,7 @@ class Proof(Value):
     new_tests_on_base: Result = "not_applicable"
     base_tests_on_head: Result = "not_applicable"
     summary: str | None = None
+    seconds: float = Field(0, description="What the crosswise runs took, with any set-up of their own.")
 
 
 class Usage(Value):

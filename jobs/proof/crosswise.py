@@ -1,5 +1,6 @@
 """Proof by running: the new tests on the old code, and the old tests on the new code."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -53,6 +54,7 @@ class Prover:
         return trial.run
 
     def prove(self) -> Proved:
+        started = time.monotonic()
         suites = [self._suite(command) for command in self._test_commands]
         new = [try_new_tests(suite) for suite in suites]
         old = [try_old_tests(suite) for suite in suites]
@@ -69,6 +71,7 @@ class Prover:
             new_tests_on_base=_overall(new),
             base_tests_on_head=_overall(old),
             summary=" ".join(dict.fromkeys(answer.sentence for answer in (*new, *old) if answer.sentence)) or None,
+            seconds=round(time.monotonic() - started, 2),
         )
         return Proved(proof, replace(found, findings=tuple(reversed(findings.values()))))
 

@@ -18,6 +18,7 @@ from jobs.proof.wording import listed, title_of
 from jobs.workspace.roles import language_of
 
 _REMOVED_FOR_EACH_ADDED = 3
+_DEPRECATED = re.compile(r"[\w.]*Deprecat\w*Warning\b")  # in a suite that makes warnings errors
 _MISSES_A_NAME = re.compile(r"NameError|ReferenceError|fixture '\w+' not found")
 
 
@@ -62,7 +63,7 @@ class Inquest:
         return Casualty(key, "deleted" if is_deletion else "rewritten", tail)
 
     def _conclude(self, casualties: list[Casualty]) -> Answer:
-        withdrawn = [each for each in casualties if each.fate == "deleted" and each.ran and self._withdraws_behaviour()]
+        withdrawn = [each for each in casualties if each.fate == "deleted" and each.ran and self._is_withdrawn(each)]
         casualties = [replace(each, fate="retired") if each in withdrawn else each for each in casualties]
         named = [each for each in casualties if each.key in self._trial.outcomes]
         others = [each for each in casualties if each.key not in self._trial.outcomes]
@@ -88,8 +89,10 @@ class Inquest:
             changed if self._suite.sides.code else None,
         )
 
-    def _withdraws_behaviour(self) -> bool:
-        """Saying so is not enough: the change to the code must be little else than a removal."""
+    def _is_withdrawn(self, casualty: Casualty) -> bool:
+        """Saying so is not enough: the test fails on a deprecation, or the change is little else than a removal."""
+        if _DEPRECATED.match(casualty.message):
+            return True
         code = [file for file in self._change.files if file.path in self._suite.sides.code and language_of(file.path)]
         added, removed = sum(len(file.added_lines) for file in code), sum(len(file.removed_lines) for file in code)
         return bool(self._suite.claims.withdrawal) and removed > _REMOVED_FOR_EACH_ADDED * added

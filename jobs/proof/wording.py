@@ -107,7 +107,7 @@ def withdrawn(casualties: Sequence[Casualty]) -> Finding:
     return Finding.of(
         "test-rewritten",
         f"{listed(names)} {verb(count, 'fail')} on the new code, and this change deletes "
-        f"{'it' if count == 1 else 'them'} along with behaviour that it says it drops.",
+        f"{'it' if count == 1 else 'them'} along with behaviour that it deprecates or drops.",
         anchor=" ".join(sorted(names)),
         suggestion="Check that nobody relies on what these tests promised.",
         evidence=_parts(("The old test on the new code", casualties[0].message)),

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Result, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Proof, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import printable
 
@@ -63,7 +63,7 @@ def render(review: ReviewVerdict) -> RenderableType:
     return Group(
         *section("Gate", gate),
         *section("Commands", runs),
-        *section("Proof", [(words(review.proof.summary),)] if review.proof.summary else []),
+        *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
         *section("Criteria", (_criterion(each, review) for each in review.acceptance_check)),
         *section("Findings", _findings(review)),
         *section("Not checked", ((MARKS["undecided"], words(each.reason)) for each in review.undecided)),
@@ -85,6 +85,11 @@ def _run(run: CommandRun, review: ReviewVerdict, label: str = "") -> tuple[Rende
     line.append("  ").append_text(words(f"{wording.ending(run)} · {run.source}", "dim"))
     output = [_quoted(wording.last_lines(run.tail, _OUTPUT_LINES))] if wording.needs_its_output(run, review) else []
     return MARKS[run.result], Group(line, *output)
+
+
+def _proof(proof: Proof) -> Text:
+    took = f"  {wording.duration(proof.seconds)}" if proof.seconds >= 1 else ""
+    return words(proof.summary or "").append(took, "dim")
 
 
 def _criterion(check: AcceptanceCheck, review: ReviewVerdict) -> tuple[RenderableType, ...]:

@@ -113,6 +113,12 @@ def test_a_run_that_hangs_at_a_case_which_the_change_drops_is_undecided(review):
     assert [each.code for each in done.undecided] == ["proof-not-run"]
 
 
+def test_a_test_that_goes_with_a_deprecation_is_shown_and_does_not_block(review):
+    deprecated = CODE.replace("return a / 2", "warnings.warn('old', DeprecationWarning)\n    return a / 2")
+    after = {"calc.py": f"import warnings\n{deprecated}", "tests/test_calc.py": suite(ADD)}
+    assert review(after, BASE, f"{PYTEST} -W error").rules == ["test-rewritten"]
+
+
 def test_a_flaky_test_does_not_block(review):
     once = (
         "def test_once():\n    seen = Path.home() / 'seen'\n    was = seen.exists()\n    seen.touch()\n    assert was\n"

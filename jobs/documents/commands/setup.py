@@ -68,16 +68,15 @@ def _install(files: Files, home: str, ecosystem: Ecosystem, needing: list[Chosen
         yield from python.install(files, home, runs, called, f"{said} {options}")
     elif manifest and ecosystem == "node":
         yield from node.install(files, home, called)
-    elif manifest and _may_have_dependencies(files, manifest, ecosystem):
+    elif manifest and (ecosystem == "go" or _cargo_may_fetch(files, manifest)):  # Go's is also its build cache
         command = "cargo fetch" if ecosystem == "cargo" else "go mod download"
         yield Candidate(
             command, home, files.first(home, "Cargo.lock" if ecosystem == "cargo" else "go.sum") or manifest
         )
 
 
-def _may_have_dependencies(files: Files, manifest: str, ecosystem: Ecosystem) -> bool:
-    signs = ("dependencies", "[workspace]") if ecosystem == "cargo" else ("require", "toolchain")
-    return manifest in files.changed or any(sign in files.text(manifest) for sign in signs)
+def _cargo_may_fetch(files: Files, manifest: str) -> bool:
+    return manifest in files.changed or any(sign in files.text(manifest) for sign in ("dependencies", "[workspace]"))
 
 
 def _pre_commit(purpose: Purpose) -> Iterator[Candidate]:
