@@ -43,7 +43,9 @@ def cli() -> None:
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # start-up makes many objects and little garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that throwaway trees are removed
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # a last collection would cost a tenth of a small review
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:
