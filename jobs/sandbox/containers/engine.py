@@ -39,7 +39,8 @@ class Image(BaseModel):
     def variables(self) -> dict[str, str]:
         """All that a container of it starts with."""
         own = dict(entry.partition("=")[::2] for entry in self.config.env or ())
-        return {"PATH": _USUAL_PATH, "HOSTNAME": HOSTNAME, "container": "", **own, **dict.fromkeys(_PROXIES, "")}
+        engines = {"PATH": _USUAL_PATH, "HOSTNAME": HOSTNAME, "TERM": "xterm", "container": ""}
+        return {**engines, **own, **dict.fromkeys(_PROXIES, "")}
 
 
 def is_allowed(image: str, rules: Sequence[str]) -> bool:

@@ -6,8 +6,9 @@ import socket
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from config.text import shorten
 from jobs.sandbox.base import SandboxError
@@ -18,12 +19,22 @@ from jobs.sandbox.scratch import Scratch
 
 _START_SECONDS = 60
 _WAITING_CHUNKS = 4
+_SOCKET_FOLDER_BYTES = 90  # a socket's whole path may have about 100
 
 
 @contextmanager
 def sidecar(engine: Engine, image: Image, scratch: Scratch, handover: int) -> Iterator[str]:
     """Gives its name. It ends with its standard input, and so with the worker."""
-    address, log = str(scratch.run / "proxy"), scratch.run / "bridge.log"
+    with ExitStack() as stack:
+        folder = str(scratch.run)
+        if len(os.fsencode(folder)) > _SOCKET_FOLDER_BYTES:
+            folder = stack.enter_context(TemporaryDirectory(dir="/tmp"))
+        yield stack.enter_context(_bridged(engine, image, scratch, handover, f"{folder}/proxy"))
+
+
+@contextmanager
+def _bridged(engine: Engine, image: Image, scratch: Scratch, handover: int, address: str) -> Iterator[str]:
+    log = scratch.run / "bridge.log"
     with socket.socket(socket.AF_UNIX) as listener, socket.socket(fileno=os.dup(handover)) as proxy:
         listener.bind(address)
         listener.listen(socket.SOMAXCONN)
