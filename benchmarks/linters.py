@@ -24,9 +24,10 @@ from typing import NamedTuple
 
 from benchmarks.releases import Release, change_between, download
 from config.policy import Policy
-from jobs.checklist.reading import is_checked, is_generated
+from jobs.checklist.reading import is_checked
 from jobs.checklist.run import run_checklist
 from jobs.workspace.change import Change
+from jobs.workspace.generated import is_marked_generated
 from jobs.workspace.roles import language_of, role_of
 
 RELEASES = [
@@ -136,7 +137,7 @@ def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tup
     for file in files:
         text = change.new_text(file)
         added = sorted(each for each in new if each.path == file.path and each.line in file.added_lines)
-        for report in [] if is_generated(change, file, text) else added:
+        for report in [] if is_marked_generated(change, file) else added:
             hunk = next(hunk for hunk in file.hunks if report.line in hunk.new)
             was_there = any(Report(report.rule, file.old_path or "", line) in old for line in hunk.old)
             was_moved = moved[report.rule, _plain(text.split("\n")[report.line - 1])]

@@ -4,7 +4,6 @@ base:
   .github/verdictbot.yml: |
     setup: []
     verify: [sh scripts/check.sh]
-    sandbox: {env: {PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"}}
   scripts/check.sh: |
     set -e
     python -m pytest -q
