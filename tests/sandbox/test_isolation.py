@@ -75,8 +75,8 @@ def test_secrets_inside_a_toolchain_are_hidden_under_any_name(sandboxed, tmp_pat
 
 def test_two_sessions_see_nothing_of_each_other(sandboxed):
     with sandboxed() as first, sandboxed() as second:
-        one = first.run(Run("touch mark ~/mark /tmp/mark $VERDICTBOT_EXCHANGE/mark && id -u", 20))
-        two = second.run(Run("find /sandbox /tmp -name mark; id -u", 20))
+        one = first.run(Run("touch trace-1 ~/trace-1 /tmp/trace-1 $VERDICTBOT_EXCHANGE/trace-1 && id -u", 20))
+        two = second.run(Run("find /sandbox /tmp -name trace-1; id -u", 20))
     assert int(one.output) != 0
     assert (int(one.output) != int(two.output)) == (os.geteuid() == 0)
 
