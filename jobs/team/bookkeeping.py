@@ -113,7 +113,7 @@ def _failed(books: Books, run: GateRun) -> tuple[Books, Notice]:
     decisions = "asked whether to add more remediation: yes" if is_guarded else "none"
     block = replace(block, decisions=decisions, written=", ".join(added), next_gate=gate_name(slug, block.number + 1))
     books = _with_remediation(books, tasks).with_iterations(block.number).with_lines(*block.lines(slug, run.now))
-    told = notice("Remediation tasks written to team-state.json. Please re-seed native tasks.", *_listed(tasks))
+    told = notice("The state file has new remediation tasks, so re-seed your task list from it.", *_listed(tasks))
     return books, told.model_copy(update={"added": added})
 
 
