@@ -97,7 +97,8 @@ def ending(run: CommandRun) -> str:
     claim = "" if run.claimed_exit is None else f", reported as {run.claimed_exit}"
     if run.exit is None:
         return f"{run.note}{claim}"
-    return f"exit {run.exit}{claim}, {duration(run.seconds)}"
+    remark = f"; {run.note}" if run.note and run.result == "pass" else ""
+    return f"exit {run.exit}{claim}, {duration(run.seconds)}{remark}"
 
 
 def duration(seconds: float) -> str:
