@@ -30,7 +30,7 @@ def api_calls(github, service, shop):
     """For the first review in a repository, which also pays for the token, with a finding to comment on."""
     before = len(github.calls())
     shop.open_pull({"shop/files.py": swallowing()}).wait_for_check()
-    service.settle()
+    service.wait_until_idle()
     return len([call for call in github.calls()[before:] if "deliveries" not in call.operation])
 
 
@@ -44,7 +44,7 @@ def overheads(github, service, shop):
         github.webhooks.send(events[0])
         check = pull.wait_for_check()
         ended = time.monotonic()
-        service.settle()
+        service.wait_until_idle()
         commands = sum(run["seconds"] for run in verdict_of(check)["verification"])
         start, end = (
             datetime.fromisoformat(service.events(each)[-1]["timestamp"]) for each in ("run started", "run ended")

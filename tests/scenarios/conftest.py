@@ -41,7 +41,7 @@ def github(_world, model, service):
     for name in github.repositories.keys() - known:
         for pull in github.repositories[name].open_pulls if str(github.repositories[name].id) in unfinished else ():
             pull.close()
-    service.settle()
+    service.wait_until_idle()
     github.app.permissions = permissions
     refused, model.faults = github.take_violations() + model.faults, []
     assert refused == []

@@ -8,7 +8,7 @@ def test_pushes_and_a_repeated_delivery_leave_one_summary_and_one_thread(github,
     opened = next(event for event in reversed(github.webhooks.events) if event.kind == "pull_request.opened")
     first = pull.wait_for_check()
     github.webhooks.send(opened)
-    service.settle()
+    service.wait_until_idle()
     assert pull.checks() == [first]
 
     for above in (10, 20):

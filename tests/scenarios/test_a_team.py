@@ -81,12 +81,12 @@ def test_nothing_is_committed_to_a_fork_or_over_a_moved_branch(github, service, 
     files, message = {STATE: state_text(task(ONE, "completed"))} | CART, f"[{ONE}] - The cart"
     fork = shop.open_pull(files, fork=True, by="contributor", branch="feat-shop", message=message)
     moved = shop.open_pull(files, branch="feat-shop", message=message)
-    service.settle()
+    service.wait_until_idle()
     heads = [fork.head]
     github.before("graphql", lambda: heads.append(moved.push({"docs/till.md": "# The till\n"})))
     fork.comment("/review apply")
     moved.comment("/review apply")
-    service.settle()
+    service.wait_until_idle()
 
     assert [fork.head, moved.head] == heads
     assert all(words in replies_in(fork)[0] for words in ("in a fork", f"+++ b/{STATE}"))

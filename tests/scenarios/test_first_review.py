@@ -12,7 +12,7 @@ def test_a_clean_change_passes_within_twelve_api_calls(github, service, shop):
     before = len(github.calls())
     pull = shop.open_pull(CLEAN)
     check = pull.wait_for_check()
-    service.settle()
+    service.wait_until_idle()
 
     assert check.conclusion == "success"
     assert check.statuses[0] == "queued"
@@ -91,7 +91,7 @@ def test_observing_posts_one_preview_check_and_nothing_else(service, new_shop):
     pull = shop.open_pull(BROKEN | {"shop/files.py": swallowing()})
     assert pull.wait_for_check("verdictbot preview").conclusion == "failure"
     command = pull.comment("/review help")
-    service.settle()
+    service.wait_until_idle()
 
     assert {run.name for run in shop.check_runs} == {"verdictbot preview"}
     assert (pull.bot_comments, pull.reviews, command.reactions) == ([], [], [])
@@ -100,7 +100,7 @@ def test_observing_posts_one_preview_check_and_nothing_else(service, new_shop):
 def test_no_secret_reaches_a_command_the_data_folder_or_the_log(github, service, shop):
     prying = "cat .git/config; env; cat /proc/[0-9]*/environ; exit 1\n"
     check = shop.open_pull({"check.sh": prying}).wait_for_check()
-    service.settle()
+    service.wait_until_idle()
 
     assert "PATH=" in check.text
     files = b"".join(file.read_bytes() for file in service.data_dir.rglob("*") if file.is_file())

@@ -13,7 +13,7 @@ def test_an_outsiders_commit_is_held_until_a_comment_releases_that_commit(model,
 
     pull.comment("/review", by="outsider")
     shop.rerun(check)
-    service.settle()
+    service.wait_until_idle()
     check = pull.check()
     assert check.conclusion == "action_required"
     assert all(run["exit"] is None for run in verdict_of(check)["verification"])
@@ -37,7 +37,7 @@ def test_a_push_just_after_the_comment_is_not_released_by_it(github, service, sh
         pull.push(BROKEN)
     for event in events:
         github.webhooks.send(event)
-    service.settle()
+    service.wait_until_idle()
 
     assert [check.conclusion for check in pull.checks()] == ["action_required"]
 

@@ -10,7 +10,7 @@ def test_writes_that_took_effect_before_a_502_are_not_repeated(github, service, 
         github.faults.fail(operation, 502, after_write=True)
     github.faults.fail("checks/update", 502, after_write=True, times=3)
     pull = shop.open_pull({f"shop/part_{number}.py": swallowing(f"load_{number}") for number in range(60)})
-    service.settle()
+    service.wait_until_idle()
 
     (check,) = pull.checks()
     assert check.conclusion == "success"
@@ -19,7 +19,7 @@ def test_writes_that_took_effect_before_a_502_are_not_repeated(github, service, 
 
     github.faults.fail("issues/create-comment", 502, after_write=True)
     pull.comment("/review help")
-    service.settle()
+    service.wait_until_idle()
     assert len(replies_in(pull)) == 1
 
 

@@ -56,7 +56,7 @@ def test_a_model_that_keeps_asking_for_tools_stops_at_the_budget_and_can_be_over
     model.on(None, search, seeing="_CURIOUS")
     pull = new_shop("budget_usd: 0.10\n").open_pull(change("curious"))
     check = pull.wait_for_check()
-    service.settle()
+    service.wait_until_idle()
 
     assert (pull.checks(), check.conclusion) == ([check], "action_required")
     assert 0 < verdict_of(check)["usage"]["cost_usd"] <= 0.10

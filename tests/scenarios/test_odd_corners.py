@@ -25,7 +25,7 @@ def test_strings_draw_no_finding_an_odd_name_is_reported_and_a_reader_gets_no_ur
     assert [each["path"][:8] for each in verdict_of(check)["findings"]] == ["shop/caf"]
 
     pull.comment(f"/review plan {github.url}/elsewhere --critic=codex", by="reader")
-    service.settle()
+    service.wait_until_idle()
     assert ["write permission" in reply for reply in replies_in(pull)] == [True]
     assert (pull.checks(), pull.check(PLAN)) == ([check], None)
     assert not any("elsewhere" in each.path for each in github.requests)
@@ -57,7 +57,7 @@ def test_a_plan_that_is_a_symlink_or_lies_outside_is_refused(model, service, new
     pull = new_shop("plan: {required: true}\n").open_pull({PATH: Symlink("../../README.md")})
     asked = len(model.asked("Critique"))
     pull.comment("/review plan ../other/plan.md")
-    service.settle()
+    service.wait_until_idle()
 
     assert (pull.check().conclusion, pull.check(PLAN).conclusion) == ("action_required", "action_required")
     assert ("never followed" in pull.check(PLAN).summary, "no `..`" in replies_in(pull)[0]) == (True, True)
@@ -71,22 +71,22 @@ def test_a_failed_plan_that_is_deleted_is_not_taken_for_the_sound_one_beside_it(
     pull = shop.open_pull({path: text.replace("Export orders", title) for path, text in plans.items()})
     for path in plans:
         pull.comment(f"/review plan {path}")
-    service.settle()
+    service.wait_until_idle()
     assert pull.check().conclusion == "failure"
 
     pull.push({PATH: None})
-    service.settle()
+    service.wait_until_idle()
     assert pull.check().conclusion == "action_required"
 
 
 def test_a_writer_cannot_lend_their_name_to_an_outsiders_fork_and_either_checks_button_releases_it(service, shop):
     pull = shop.open_pull(BROKEN, fork="outsider", by="contributor", draft=True)
     pull.comment("/review plan")
-    service.settle()
+    service.wait_until_idle()
     assert pull.check(PLAN).title == "Held"
 
     shop.press(pull.check(PLAN), "review")
-    service.settle()
+    service.wait_until_idle()
     assert pull.check().conclusion == "failure"
 
 
@@ -97,7 +97,7 @@ def test_the_policy_names_the_maintainers_however_its_file_is_spelt(github, serv
     github.faults.fail("reactions/*", 403)
     pull.comment("/review help")
     pull.comment("/review override Trust me")
-    service.settle()
+    service.wait_until_idle()
 
     assert pull.check().conclusion == "failure"
     listing, refusal = replies_in(pull)
@@ -108,7 +108,7 @@ def test_a_retarget_is_not_lost_when_the_api_lags_behind_its_delivery(github, se
     shop = new_shop("fail_on: major\n")
     shop.push({"shop/files.py": swallowing()}, branch="parent")
     pull = shop.open_pull(CLEAN, base="parent")
-    service.settle()
+    service.wait_until_idle()
 
     def lag():
         present = {"base": pull.base, "updated_at": pull.updated_at}
@@ -117,19 +117,19 @@ def test_a_retarget_is_not_lost_when_the_api_lags_behind_its_delivery(github, se
 
     github.before("pulls/get", lag)
     pull.retarget("main")
-    service.settle()
+    service.wait_until_idle()
     assert [check.conclusion for check in pull.checks()] == ["success", "failure"]
 
 
 def test_a_result_is_kept_as_long_as_its_pull_request_and_no_unreadable_record_hangs_the_check(service, shop):
     pull = shop.open_pull(CLEAN)
     check = pull.wait_for_check()
-    service.settle()
+    service.wait_until_idle()
     with Redis.from_url(service.redis_url) as redis:
         result, later = record_of(service, shop, "result"), zlib.compress(b'{"version": 2}')
         redis.expire(result, 60)
         pull.edit(title="Still wanted")
-        service.settle()
+        service.wait_until_idle()
         assert redis.ttl(result) > 60
 
         for kind in ("result", "board"):
@@ -137,7 +137,7 @@ def test_a_result_is_kept_as_long_as_its_pull_request_and_no_unreadable_record_h
         pull.edit(title="After a downgrade")
         check = pull.wait_for_check(after=check)
         assert (check.conclusion, "another version" in check.summary) == ("action_required", True)
-        service.settle()
+        service.wait_until_idle()
 
         redis.set(case := record_of(service, shop, "case"), later)
         pull.push(BROKEN)

@@ -76,7 +76,7 @@ def test_no_author_bot_reader_or_unlisted_person_can_pass_a_pull_request(service
     for login in ("contributor", "agent[bot]", "colleague", "reader", "reader"):
         pull.comment("/review override Trust me", by=login)
     shop.rerun(check, by="reader")
-    service.settle()
+    service.wait_until_idle()
 
     assert pull.checks() == [check]
     for reply, why in zip(replies_in(pull), ("author", "bot", "overrides.by", "write permission"), strict=True):
@@ -98,7 +98,7 @@ def test_an_override_does_not_pass_a_commit_that_was_pushed_after_it(github, ser
         pull.push({"broken": "something else\n"})
     for event in events:
         github.webhooks.send(event)
-    service.settle()
+    service.wait_until_idle()
 
     assert [check.conclusion for check in pull.checks()] == ["failure"]
     assert "after that comment" in replies_in(pull)[0]
@@ -112,7 +112,7 @@ def test_mistakes_get_a_hint_and_quoted_commands_get_nothing(service, shop):
     for body in ("/review overide because", "/review --url=https://example.invalid", "/review waive abc123 why"):
         pull.comment(body)
     pull.comment("/review help")
-    service.settle()
+    service.wait_until_idle()
 
     misspelt, option, unknown_id, listing = replies_in(pull)
     assert "`/review override <reason>`" in misspelt

@@ -37,7 +37,7 @@ def test_a_failed_plan_holds_the_check_until_its_revision_is_applied(github, mod
     pull = shop.open_pull(plan(UNCHECKED))
     assert pull.wait_for_check().conclusion == "success"
     command = pull.comment("/review plan")
-    service.settle()
+    service.wait_until_idle()
 
     check = pull.check(PLAN)
     assert (command.reactions, conclusions(pull)) == (["+1"], ("failure", "failure"))
@@ -49,7 +49,7 @@ def test_a_failed_plan_holds_the_check_until_its_revision_is_applied(github, mod
     github.faults.fail("graphql", 502, after_write=True)
     pull.comment("/review apply")
     github.wait_until(lambda: replies_in(pull) and pull.check(PLAN))
-    service.settle()
+    service.wait_until_idle()
 
     assert shop.storage.git("rev-parse", f"{pull.head}^") == reviewed
     assert FIRST_FIXES["N1"] in shop.read(pull.head, PATH)
@@ -69,23 +69,23 @@ def test_no_focus_push_or_deletion_turns_a_failed_plan_green(service, shop, plan
         lambda: pull.push({"README.md": "# Our shop\n"}),
     ):
         step()
-        service.settle()
+        service.wait_until_idle()
         assert conclusions(pull) == ("failure", "failure")
     assert "as submitted: **passed**" in scorecard_of(pull).body
 
     head = pull.head
     pull.comment("/review apply")
-    service.settle()
+    service.wait_until_idle()
     assert pull.head == head
     assert all(words in replies_in(pull)[0] for words in ("`contents: write`", f"+++ b/{PATH}"))
 
     pull.push({PATH: None})
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("action_required", "action_required")
     shop.rerun(first := pull.check(PLAN))
     assert pull.wait_for_check(PLAN, after=first).conclusion == "action_required"
     pull.comment("/review override The plan was dropped")
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("success", "success")
 
 
@@ -94,14 +94,14 @@ def test_a_question_holds_no_worker_and_an_answer_lets_the_run_go_on(service, ne
         return "cannot_tell" if name == "N36" and "Bare metal" not in request.item else None
 
     pull = new_shop("plan: {required: true}\n").open_pull(plan(SOUND, judge))
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("action_required", "action_required")
     assert "### Question" in scorecard_of(pull).body
     assert "success" not in [check.conclusion for check in pull.checks()]
 
     pull.comment("/review override It runs anywhere", by="contributor")
     pull.comment("/review answer Bare metal.", by="contributor")
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("success", "success")
     assert "author cannot" in replies_in(pull)[0]
 
@@ -109,9 +109,9 @@ def test_a_question_holds_no_worker_and_an_answer_lets_the_run_go_on(service, ne
 def test_overriding_a_question_does_not_pass_a_failing_command(service, new_shop, plan):
     files = plan(SOUND, lambda _, name: "cannot_tell" if name == "N36" else None) | {"broken": "\n"}
     pull = new_shop("plan: {required: true}\n").open_pull(files)
-    service.settle()
+    service.wait_until_idle()
     pull.comment("/review override It runs anywhere")
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("failure", "success")
 
 
@@ -134,7 +134,7 @@ def test_a_running_plan_review_keeps_its_own_check_waiting_and_delays_no_other(g
 
     service.kill("horse")
     model.release()
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("success", "success")
 
 
@@ -143,11 +143,11 @@ def test_a_held_fork_spends_nothing_and_a_mistyped_path_holds_nothing(model, ser
     pull = new_shop(private=False).open_pull(plan(SOUND), fork=True)
     pull.wait_for_check()
     pull.comment("/review plan docs/plans/exprot.md")
-    service.settle()
+    service.wait_until_idle()
     assert (pull.check(PLAN).title, len(model.requests)) == ("Held", asked)
 
     pull.comment("/review")
-    service.settle()
+    service.wait_until_idle()
     assert conclusions(pull) == ("success", "action_required")
     assert "has no file" in scorecard_of(pull).body
 
@@ -156,7 +156,7 @@ def test_the_daily_cap_covers_plans(model, service, new_shop, plan):
     asked = len(model.requests)
     pull = new_shop(account="thrifty", name="plans").open_pull(plan(SOUND), draft=True)
     pull.comment("/review plan")
-    service.settle()
+    service.wait_until_idle()
 
     assert (pull.check(), pull.check(PLAN).conclusion, len(model.requests)) == (None, "action_required", asked)
     assert "daily cap" in scorecard_of(pull).body

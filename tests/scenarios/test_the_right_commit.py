@@ -13,7 +13,7 @@ def test_a_burst_of_pushes_delivered_backwards_gets_one_review_of_the_real_head(
         pull.push({"slow": None})
     for event in reversed(events):
         github.webhooks.send(event)
-    service.settle()
+    service.wait_until_idle()
 
     assert [check.conclusion for check in pull.checks()] == ["success"]
     assert stale.conclusion == "cancelled"
@@ -32,7 +32,7 @@ def test_a_result_is_not_published_once_the_head_has_moved_even_if_no_delivery_s
     first = pull.head
     github.before("git/fetch", push_in_silence)
     github.webhooks.send(events[0])
-    service.settle()
+    service.wait_until_idle()
 
     assert (shop.check(first).conclusion, pull.check().conclusion) == ("cancelled", "failure")
 
@@ -43,7 +43,7 @@ def test_a_retarget_is_reviewed_again_and_a_push_to_the_target_or_a_new_title_is
     check = pull.wait_for_check()
     shop.push({"README.md": "# Parent\n"}, branch="parent")
     pull.edit(title="Round the total", body="- [x] I have read the guidelines\r\n")
-    service.settle()
+    service.wait_until_idle()
     assert pull.checks() == [check]
     assert not findings_of(check, "swallowed-error")
 
@@ -88,15 +88,15 @@ def test_pull_requests_that_share_a_commit_share_the_worse_result(service, new_s
     assert harmless.wait_for_check().conclusion == "success"
 
     harmful = shop.open_pull(branch="shared")
-    service.settle()
+    service.wait_until_idle()
     harmless.comment("/review")
-    service.settle()
+    service.wait_until_idle()
     assert [check.conclusion for check in harmless.checks()].count("success") == 1
     assert harmless.check().conclusion == "failure"
     assert f"that of #{harmful.number}" in harmless.check().summary
 
     harmful.close()
-    service.settle()
+    service.wait_until_idle()
     assert harmless.check().conclusion == "success"
 
 
@@ -107,20 +107,20 @@ def test_a_commit_does_not_turn_green_for_a_pull_request_whose_delivery_never_ca
         harmless = shop.open_pull(CLEAN, base="parent", branch="shared")
         shop.open_pull(branch="shared")
     github.webhooks.send(events[0])
-    service.settle()
+    service.wait_until_idle()
 
     assert [check.conclusion for check in harmless.checks()] == ["failure"]
 
 
 def test_a_draft_waits_until_it_is_ready_or_someone_asks(service, shop):
     pull = shop.open_pull(CLEAN, draft=True)
-    service.settle()
+    service.wait_until_idle()
     assert pull.checks() == []
 
     pull.comment("/review")
     assert pull.wait_for_check().conclusion == "success"
     pull.push(BROKEN)
-    service.settle()
+    service.wait_until_idle()
     assert pull.checks() == []
 
     pull.set_draft(False)
@@ -142,7 +142,7 @@ def test_uninstalling_stops_the_work_and_forgets_the_repository(service, shop):
     shop.open_pull(SLOW).wait_for_check(status="in_progress")
     assert service.records_of(shop)
     shop.uninstall()
-    service.settle()
+    service.wait_until_idle()
 
     assert service.records_of(shop) == []
     wait_until(lambda: not service.pids("horse"))

@@ -10,14 +10,11 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import get_args
 
 from redis import Redis, RedisError
 
-from jobs.queue.connection import PREFIX
-from jobs.queue.tasks import RECOVERY, Lane
-
 VERDICTBOT = str(Path(sys.executable).with_name("verdictbot"))
+PREFIX = "verdictbot:1:"
 
 QUICK = {"VERDICTBOT_RETRY_SECONDS": "0.5", "VERDICTBOT_LEASE_SECONDS": "3", "VERDICTBOT_DRAIN_SECONDS": "5"}
 
@@ -45,7 +42,8 @@ def is_running(pid):
 
 
 class Service:
-    def __init__(self, folder, env, *arguments):
+    def __init__(self, folder, env, *arguments, executable=VERDICTBOT):
+        self.executable = executable
         self.folder, self.data_dir = folder, Path(env.get("VERDICTBOT_DATA_DIR", folder / "data"))
         self.env = {**os.environ, "VERDICTBOT_DATA_DIR": str(self.data_dir), "VERDICTBOT_LOG_FORMAT": "json", **env}
         self.arguments = arguments or ("serve", "--port", "0")
@@ -61,7 +59,7 @@ class Service:
     def start(self):
         self._log_file.write_text("")
         with self._log_file.open("a") as log:
-            command = [VERDICTBOT, *self.arguments]
+            command = [self.executable, *self.arguments]
             self.process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
         if self.arguments[0] == "serve":
             self.url = self.wait_for_log("listening")["url"]
@@ -133,8 +131,8 @@ class Service:
     def tasks(self):
         """What is on the agenda, or None while Redis is away."""
         with suppress(RedisError), Redis.from_url(self.redis_url) as redis:
-            keys = redis.zunion([f"{PREFIX}lane:{lane}" for lane in get_args(Lane)])
-            return {key.decode() for key in keys} - {RECOVERY.key}
+            keys = redis.zunion([f"{PREFIX}lane:{lane}" for lane in ("desk", "reviews", "plans")])
+            return {key.decode() for key in keys} - {"0/recover/"}
 
     def records_of(self, repository):
         with Redis.from_url(self.redis_url) as redis:
@@ -147,7 +145,7 @@ class Service:
             waiting = [key for key in self.tasks() if key.startswith(f"{repository.id}/pull/")]
             redis.zadd(f"{PREFIX}lane:desk", dict.fromkeys(waiting, 0), xx=True)
 
-    def settle(self, timeout=90):
+    def wait_until_idle(self, timeout=90):
         """Wait until all that was delivered has been done."""
         wait_until(lambda: self.tasks() == set(), lambda: f"{self.tasks()} remain\n{self.log[-6000:]}", timeout)
 
@@ -163,10 +161,10 @@ def serving(github, folder, env=None, workers=2):
 
 
 @contextmanager
-def redis_server(folder):
+def redis_server(folder, *options):
     """A Redis of the test's own. Gives its URL."""
     socket = folder / "r"
-    options = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", str(folder)]
+    options = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", str(folder), *options]
     with subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL) as server:
         try:
             wait_until(socket.exists)

@@ -11,6 +11,11 @@ def new_id():
     return next(_ids)
 
 
+def skip_ids_up_to(last):
+    global _ids
+    _ids = count(max(new_id(), last) + 1)
+
+
 class RefusedError(Exception):
     """An error answer. It is a violation if a correct client would never have caused it."""
 
