@@ -1,0 +1,4 @@
+local:
+  runs: [doctor --format json]
+  # Which toolchains work depends on the machine.
+  free: [result]
