@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.releases import change_between
 from config.policy import Policy
-from jobs.checklist.run import run_checklist
+from jobs.checks.lint.check import run_checklist
 
 MIN_LINES_A_SECOND = 50_000
 MAX_GROWTH = 10

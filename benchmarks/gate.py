@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from config.policy import Policy
-from jobs.documents.instructions import read_instructions
-from jobs.gate.adrs.check import check_adrs
-from jobs.gate.docs.check import check_docs
+from jobs.checks.adrs.check import check_adrs
+from jobs.checks.docs.check import check_docs
+from jobs.discovery.instructions import read_instructions
 from jobs.workspace.change import Change, ChangeTooLargeError, compare
 from jobs.workspace.git import GitError
 from jobs.workspace.repository import Repository

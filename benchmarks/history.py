@@ -18,10 +18,10 @@ from pathlib import Path
 
 from config.policy_file import POLICY_PATHS
 from config.text import shorten
+from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.pipeline import review
-from jobs.review.request import ReviewRequest
+from jobs.engine import review
 from jobs.workspace.local import Local, open_local
 from jobs.workspace.repository import Repository
 

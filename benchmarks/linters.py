@@ -24,11 +24,11 @@ from typing import NamedTuple
 
 from benchmarks.releases import Release, change_between, download
 from config.policy import Policy
-from jobs.checklist.reading import is_checked
-from jobs.checklist.run import run_checklist
+from jobs.checks.lint.check import run_checklist
+from jobs.checks.lint.reading import is_checked
+from jobs.languages.generated import is_marked_generated
+from jobs.languages.roles import language_of, role_of
 from jobs.workspace.change import Change
-from jobs.workspace.generated import is_marked_generated
-from jobs.workspace.roles import language_of, role_of
 
 RELEASES = [
     Release("pip", "rich", "12.0.0", "13.9.4"),

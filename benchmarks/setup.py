@@ -15,9 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from config.policy import SandboxPolicy, Step
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
+from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.choose import default_sandbox
-from jobs.sandbox.workbench import Recipe, Workbench
 from jobs.workspace.git import run_git
 from jobs.workspace.repository import Repository
 from jobs.workspace.snapshot import Snapshot
@@ -69,14 +69,14 @@ def commit(folder: Path, files: dict[str, str], lock: str = "") -> str:
 
 def set_up(case: Case, trusted: Snapshot, head: Snapshot, scope: str | None) -> float:
     setup = [Command(Step(run=case.setup), "benchmark")]
-    recipe = Recipe(default_sandbox, SandboxPolicy(), setup, trusted.commit, trusted=trusted, scope=scope)
-    with Workbench(recipe, head) as bench:
+    recipe = SandboxConfig(default_sandbox, SandboxPolicy(), setup, trusted.commit, trusted=trusted, scope=scope)
+    with SandboxCheckout(recipe, head) as checkout:
         started = time.perf_counter()
-        obstacle = bench.obstacle
+        obstacle = checkout.obstacle
         seconds = time.perf_counter() - started
-        proof = bench.run(Command(Step(run=case.proof), "benchmark"))
-        if obstacle or proof.result != "pass" or bool(scope) != bool(bench.setup_runs[0].note):
-            raise SystemExit(f"The set-up did not go as meant: {bench.setup_runs} {proof}")
+        proof = checkout.run(Command(Step(run=case.proof), "benchmark"))
+        if obstacle or proof.result != "pass" or bool(scope) != bool(checkout.setup_runs[0].note):
+            raise SystemExit(f"The set-up did not go as meant: {checkout.setup_runs} {proof}")
     return seconds
 
 

@@ -9,8 +9,8 @@ import click
 
 from bot.options import Function, env_file_option, read_input, repository_options
 from config.errors import UsageError
-from jobs.contracts.duties import Document
-from jobs.review.request import ReviewRequest
+from jobs.context.request import ReviewRequest
+from jobs.contracts.requirements import Document
 from jobs.workspace.local import open_local
 from jobs.workspace.origin import Clone
 

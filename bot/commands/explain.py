@@ -9,10 +9,10 @@ from bot.inputs import Inputs, input_options, open_request
 from bot.options import format_option
 from bot.terminal import show
 from config.errors import UsageError
+from jobs.context.explanation import explain
+from jobs.context.inputs import read_inputs, resolve_revisions
+from jobs.context.validation import MalformedError
 from jobs.report.explanation import render
-from jobs.review.brief import find_footing, prepare
-from jobs.review.explanation import explain
-from jobs.review.validation import MalformedError
 from jobs.workspace.change import ChangeTooLargeError
 
 
@@ -23,7 +23,7 @@ def command(output: str, **given: Any) -> None:
     """Show what a review would run and check, and why. Runs nothing."""
     with open_request(Inputs(**given)) as request:
         try:
-            explained = explain(prepare(find_footing(request)))
+            explained = explain(read_inputs(resolve_revisions(request)))
         except (MalformedError, ChangeTooLargeError) as error:
             raise UsageError(str(error)) from None
     if output == "json":

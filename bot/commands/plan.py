@@ -12,8 +12,9 @@ from bot.terminal import progress_on_stderr, show
 from config.errors import UsageError
 from config.policy import Policy
 from config.settings.base import StorageSettings
-from jobs.contracts.duties import Document
+from jobs.context.policy import read_policy
 from jobs.contracts.plan import OpenQuestion
+from jobs.contracts.requirements import Document
 from jobs.model.connect import connect
 from jobs.plan.checkpoint import FileStore
 from jobs.plan.document import Plan
@@ -23,7 +24,6 @@ from jobs.plan.local import likeliest_plan, personal_standards, plan_named
 from jobs.plan.request import PlanRequest, Reply
 from jobs.report.escape import printable
 from jobs.report.plan_markdown import plan_scorecard
-from jobs.review.policy import read_policy
 from jobs.workspace.change import compare
 from jobs.workspace.local import Local, open_local
 from jobs.workspace.snapshot import Snapshot

@@ -9,7 +9,7 @@ from bot.inputs import Inputs, input_options, open_request
 from bot.options import format_option
 from bot.terminal import progress_on_stderr, show
 from config.errors import UsageError
-from jobs import pipeline
+from jobs import engine as pipeline
 from jobs.contracts.verdict import ReviewVerdict, Verdict
 from jobs.sandbox.base import Sandbox
 

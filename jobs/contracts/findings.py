@@ -69,7 +69,7 @@ class Undecided(Value):
 
 
 @dataclass(frozen=True)
-class Observations:
+class CheckResult:
     """The result of one stage. Notes inform the reader and never affect the verdict."""
 
     findings: tuple[Finding, ...] = ()
@@ -77,7 +77,7 @@ class Observations:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def join(cls, parts: Iterable["Observations"]) -> Self:
+    def join(cls, parts: Iterable["CheckResult"]) -> Self:
         parts = tuple(parts)
         return cls(
             findings=tuple(finding for part in parts for finding in part.findings),

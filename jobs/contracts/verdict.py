@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from config.policy import GateCheckId
 from jobs.contracts.base import Value
-from jobs.contracts.findings import Decision, Finding, Observations, Undecided
+from jobs.contracts.findings import CheckResult, Decision, Finding, Undecided
 from jobs.contracts.task import TaskSpec
 
 Verdict = Literal["approve", "changes_requested", "reject", "inconclusive"]
@@ -50,7 +50,7 @@ class Examined:
     """A gate check's result. Each of its faults is a finding, whose rule is the check's id."""
 
     check: GateCheck
-    observations: Observations = field(default_factory=Observations)
+    observations: CheckResult = field(default_factory=CheckResult)
 
 
 class Gate(Value):

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 from config.errors import UsageError
 from config.settings.base import StorageSettings
 from config.settings.github import GitHubSettings
+from jobs.context.request import ReviewRequest
 from jobs.github.api.app import AppClient, open_repository
 from jobs.github.api.errors import GitHubError, NotFoundError
 from jobs.github.api.repository import RepositoryClient
 from jobs.github.gather import Target, TokenFor, gather, tokens_within
-from jobs.review.request import ReviewRequest
 from jobs.workspace.git import GitError
 
 _PATH = re.compile(r"/(?P<name>[\w-]{1,100}/[\w.-]{1,100})/pull/(?P<number>[1-9]\d{0,9})(?:/.*)?", re.ASCII)

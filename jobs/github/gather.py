@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from config.settings.github import GitHubSettings
+from jobs.context.request import ReviewRequest
 from jobs.contracts.base import Value
-from jobs.contracts.duties import Document
 from jobs.contracts.findings import Undecided
-from jobs.documents.references import IssueReference, closed_issues
+from jobs.contracts.requirements import Document
 from jobs.github.api.errors import ForbiddenError, NotFoundError
 from jobs.github.api.models import Issue, Pull
-from jobs.review.request import ReviewRequest
+from jobs.specs.issue_references import IssueReference, closed_issues
 from jobs.workspace.git import GitError
 from jobs.workspace.host import Host
 from jobs.workspace.mirror import Mirror, open_mirror

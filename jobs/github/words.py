@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import cache
 
 from config.text import split_lines
-from jobs.contracts.duties import Document
-from jobs.documents.references import IssueReference
+from jobs.contracts.requirements import Document
 from jobs.github.api.errors import ForbiddenError, NotFoundError
 from jobs.github.api.models import Account
 from jobs.github.api.repository import RepositoryClient
 from jobs.github.commands import parse_command
 from jobs.github.gather import MOST_ISSUES, issue_name
+from jobs.specs.issue_references import IssueReference
 
 _MOST_COMMENTS = 50
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from config.text import split_lines
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 
 
 def fence(kind: str, text: str, source: str | None = None) -> str:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from config.globs import matches
 from config.policy import Policy
 from config.text import split_lines
+from jobs.languages.generated import is_marked_generated
+from jobs.languages.roles import is_test_data, language_of, role_of
 from jobs.model.fence import fence
 from jobs.workspace.change import Change, FileChange
-from jobs.workspace.generated import is_marked_generated
-from jobs.workspace.roles import is_test_data, language_of, role_of
 
 PART_CHARACTERS = 24_000
 MOST_SINGLES = 12  # past this, the cost of each request outweighs what a later push saves
@@ -46,7 +46,7 @@ class Omission:
 
 
 @dataclass(frozen=True)
-class Material:
+class ModelInput:
     sheets: tuple[Sheet, ...]  # code first, since a budget may not reach the end
     omissions: tuple[Omission, ...]
 
@@ -55,7 +55,7 @@ def hidden_paths(policy: Policy) -> tuple[str, ...]:
     return (*policy.ignore, CONTRACTS_FOLDER)
 
 
-def gather(change: Change, ignore: Sequence[str]) -> Material:
+def gather(change: Change, ignore: Sequence[str]) -> ModelInput:
     sheets: list[Sheet] = []
     omissions: list[Omission] = []
     for file in sorted(change.files, key=lambda file: not _is_code(file)):
@@ -64,7 +64,7 @@ def gather(change: Change, ignore: Sequence[str]) -> Material:
             omissions.append(found)
         else:
             sheets += found
-    return Material(tuple(sheets), tuple(omissions))
+    return ModelInput(tuple(sheets), tuple(omissions))
 
 
 def portions(sheets: Sequence[Sheet]) -> list[tuple[Sheet, ...]]:

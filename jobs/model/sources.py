@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from config.globs import matches
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import CommandRun
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot

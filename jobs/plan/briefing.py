@@ -13,7 +13,7 @@ from pydantic import Field
 from config.globs import pattern_fault
 from config.prompts.loader import prompt
 from config.settings.model import Role
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.model.citations import is_quoted
 from jobs.model.fence import fence, fence_document
 from jobs.model.question import A, Answer, Question

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from jobs.documents.commands import makefile
-from jobs.documents.commands.files import Files, join, parent
-from jobs.documents.commands.node import scripts_of
-from jobs.documents.commands.scripts import ScriptCall, script_call
-from jobs.documents.commands.shell import Call, call_of, split
-from jobs.documents.markdown import LIST_MARKER
+from jobs.ecosystems.files import ProjectFiles, join, parent
+from jobs.ecosystems.node import scripts_of
+from jobs.ecosystems.scripts import ScriptCall, script_call
+from jobs.formats import makefile
+from jobs.formats.markdown import LIST_MARKER
+from jobs.formats.shell import Call, call_of, split
 from jobs.plan.draft import Draft, Line
 from jobs.plan.keeping import without_comments
 
@@ -47,7 +47,7 @@ def paths_named(draft: Draft) -> list[str]:
     return sorted(path for word in words if not (path := posixpath.normpath(word)).startswith(("/", "..")))
 
 
-def mentions(draft: Draft, files: Files) -> Iterator[Mention]:
+def mentions(draft: Draft, files: ProjectFiles) -> Iterator[Mention]:
     """In code spans, on lines of their own, and after "run". Not those in comments, or that are to be left out."""
     homes = (files.nearest(parent(path), "package.json") for path in paths_named(draft))
     usual = tuple(dict.fromkeys([".", *sorted(home for home in homes if home)]))
@@ -60,7 +60,7 @@ def mentions(draft: Draft, files: Files) -> Iterator[Mention]:
                 yield Mention(line, command, call, folders)
 
 
-def started_by(call: Call, folder: str, files: Files, seen: set[tuple[str, str]]) -> Iterator[Call]:
+def started_by(call: Call, folder: str, files: ProjectFiles, seen: set[tuple[str, str]]) -> Iterator[Call]:
     """The call itself, and all that it reaches through package scripts, make targets and script files."""
     yield call
     for home, name, body in _bodies(call, folder, files):
@@ -76,7 +76,7 @@ def _calls(script: str) -> tuple[tuple[str, Call], ...]:
     return tuple((command, call_of(command)) for command in split(script).commands)
 
 
-def _bodies(call: Call, folder: str, files: Files) -> Iterator[tuple[str, str, str]]:
+def _bodies(call: Call, folder: str, files: ProjectFiles) -> Iterator[tuple[str, str, str]]:
     if call.program == "make" and (path := files.first(folder, *makefile.NAMES)):
         targets = makefile.read_targets(files.text(path))
         for name in (each for each in call.operands or list(targets)[:1] if each in targets):

@@ -6,7 +6,7 @@ from typing import Self
 
 from config.errors import UsageError
 from config.text import decode, is_binary, split_lines
-from jobs.documents.patch import file_patch
+from jobs.formats.patch import file_patch
 from jobs.model.cache import digest
 
 MAX_PLAN_BYTES = 200_000

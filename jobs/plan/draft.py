@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from jobs.contracts.base import Value
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.plan.document import Plan, PlanFile
 from jobs.plan.layout import Layout, layout_of
 

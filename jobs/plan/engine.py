@@ -16,8 +16,8 @@ from config.text import shorten
 from jobs.contracts.findings import Decision
 from jobs.contracts.plan import MAX_PASSES, MAX_ROUNDS, PlanReview
 from jobs.contracts.progress import Progress, silent
-from jobs.documents.commands.files import Files
-from jobs.documents.instructions import read_instructions
+from jobs.discovery.instructions import read_instructions
+from jobs.ecosystems.files import ProjectFiles
 from jobs.model.cache import digest
 from jobs.model.connect import NO_MODEL, Model
 from jobs.plan.briefing import Briefing
@@ -123,7 +123,7 @@ class _Steps:
     def __init__(self, request: PlanRequest, model: Model | None, progress: Progress) -> None:
         self._request, self._model, self._progress = request, model, progress
         self._submitted = Draft.of(request.plan)
-        self._files = Files(request.head, ())
+        self._files = ProjectFiles(request.head, ())
         standards = read_instructions(request.trusted, [*self._submitted.paths, *paths_named(self._submitted)])
         self._briefing = Briefing(request, (*standards, *request.personal_standards))
         self._available = available_checklists(request.trusted, request.policy.plan.checklists)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from jobs.documents.markdown import LIST_MARKER
+from jobs.formats.markdown import LIST_MARKER
 from jobs.plan.draft import Draft, Edit, Line
 
 _KEEP = re.compile(r"<!--\s*keep\s*:", re.I)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from config.text import split_lines
-from jobs.documents.blocks import Block, Fence, Heading, Item, Paragraph, Table
-from jobs.documents.markdown import front_matter, parse, walk
+from jobs.formats.markdown import front_matter, parse, walk
+from jobs.formats.markdown_blocks import Block, Fence, Heading, Item, Paragraph, Table
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from config.text import decode
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.plan.document import MAX_PLAN_BYTES, Plan, PlanError, PlanFile, refuse_oversized
 from jobs.plan.find import REPORT_SUFFIX, NoPlanError, changed_plans, plan_at, plan_in, plans_among
 from jobs.workspace.change import Change

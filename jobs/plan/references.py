@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from jobs.contracts.plan import PlanFinding
-from jobs.documents.commands.files import Files
-from jobs.documents.commands.node import scripts_of
-from jobs.documents.commands.scripts import script_call
+from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.node import scripts_of
+from jobs.ecosystems.scripts import script_call
 from jobs.plan.commands import mentions
 from jobs.plan.draft import Draft
 from jobs.plan.findings import finding_at
@@ -18,11 +18,11 @@ _TAKEN_AS_GIVEN = re.compile(r"\b(?:modify|edit|update|change|read|extend|refact
 _MADE = re.compile(r"\b(?:creat\w+|new|add|adds|generat\w+|writes?|renam\w+|mov\w+|scaffold)\b", re.I)
 
 
-def missing_references(draft: Draft, files: Files) -> tuple[PlanFinding, ...]:
+def missing_references(draft: Draft, files: ProjectFiles) -> tuple[PlanFinding, ...]:
     return tuple(islice(chain(_files(draft, files), _scripts(draft, files)), _MOST_FINDINGS))
 
 
-def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
+def _files(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
     named = [
         (line, found, line.text[max(0, found.start() - 80) : found.start()])
         for line in draft.lines
@@ -39,7 +39,7 @@ def _files(draft: Draft, files: Files) -> Iterator[PlanFinding]:
             yield finding_at(line, "repository", "Moderate", issue, about=path)
 
 
-def _scripts(draft: Draft, files: Files) -> Iterator[PlanFinding]:
+def _scripts(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
     text = "\n".join(line.text for line in draft.lines)
     reported: set[str] = set()
     for mention in mentions(draft, files):

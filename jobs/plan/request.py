@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from config.policy import Policy
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.plan.document import Plan
 from jobs.workspace.snapshot import Snapshot
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from config.policy import Overrides
+from jobs.context.request import Decisions
 from jobs.contracts.findings import Decision
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.commands import Command
 from jobs.github.gather import Target
 from jobs.queue.notes import Person
 from jobs.queue.records import Act, Result
-from jobs.review.request import Decisions
 
 
 class RefusedError(Exception):

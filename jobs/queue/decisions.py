@@ -2,11 +2,11 @@
 
 import re
 
+from jobs.context.request import Decisions
 from jobs.queue.acts import carried, in_force
 from jobs.queue.outcome import outcome_on
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.store import Store
-from jobs.review.request import Decisions
 
 _QUEUE_BRANCH = re.compile(r"/pr-(\d{1,10})-[0-9a-f]+$")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from jobs.contracts.base import fingerprint
-from jobs.contracts.duties import Criterion
+from jobs.contracts.requirements import Criterion
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.models import Pull
 from jobs.github.gather import Target

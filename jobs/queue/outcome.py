@@ -2,15 +2,15 @@
 
 from datetime import UTC, datetime
 
-from jobs.contracts.findings import Observations
+from jobs.context.request import Decisions
+from jobs.contracts.findings import CheckResult
 from jobs.queue import plans
 from jobs.queue.plan_standing import scores_of
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.standing import is_pending
 from jobs.queue.store import Store
-from jobs.review.awaited import settle_checks
-from jobs.review.decide import apply_decisions
-from jobs.review.request import Decisions
+from jobs.verdict.decide import apply_decisions
+from jobs.verdict.external_checks import settle_checks
 
 
 def outcome_on(store: Store, run: Run) -> Result | None:
@@ -34,11 +34,11 @@ def outcome_of(case: Case, result: Result | None, of_plan: Result | None, now: d
     return result.model_copy(update={"verdict": verdict, "placing": result.placing.model_copy(update={"code": code})})
 
 
-def _held_by_plans(case: Case, required: tuple[str, ...], result: Result | None) -> Observations:
+def _held_by_plans(case: Case, required: tuple[str, ...], result: Result | None) -> CheckResult:
     if not case.wishes and not required:
-        return Observations()
+        return CheckResult()
     run = case.plan_run
     scores = scores_of(run, result)
     if run is None or run.plan is None or is_pending(run, result) or not plans.covers(run.plan, scores, required):
-        return Observations(undecided=(plans.WAITING,))
-    return plans.objections(scores) if scores else Observations(undecided=(plans.UNFINISHED,))
+        return CheckResult(undecided=(plans.WAITING,))
+    return plans.objections(scores) if scores else CheckResult(undecided=(plans.UNFINISHED,))

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, Field
 
 from config.text import shorten
 from jobs.contracts.base import Value
-from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.contracts.findings import CheckResult, Finding, Undecided
 from jobs.contracts.plan import PlanResult, PlanReview
 from jobs.queue.notes import Person
 
@@ -104,20 +104,20 @@ def worst(results: Iterable[PlanResult]) -> PlanResult:
     return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
 
 
-def objections(scores: Sequence[Scored]) -> Observations:
+def objections(scores: Sequence[Scored]) -> CheckResult:
     """What the `verdictbot` check takes over."""
-    return Observations.join(_objections(scores))
+    return CheckResult.join(_objections(scores))
 
 
-def _objections(scores: Sequence[Scored]) -> Iterator[Observations]:
+def _objections(scores: Sequence[Scored]) -> Iterator[CheckResult]:
     for each in (each for each in scores if each.counts and each.result != "pass"):
         name = f"The review of `{shorten(each.wish.path or 'the plan', 200)}`"
         if each.result == "fail":
             cure = "Rework the plan, or take its revision with `/review apply`. See the check `verdictbot plan`."
             anchor = repr(each.wish.subject)
             issue = f"{name} failed."
-            yield Observations((Finding.of("plan-review", issue, anchor=anchor, suggestion=cure, severity="blocker"),))
+            yield CheckResult((Finding.of("plan-review", issue, anchor=anchor, suggestion=cure, severity="blocker"),))
         else:
             how = "waits for an answer" if each.review and each.review.question else "is inconclusive"
             reason = f"{name} {how}. See the check `verdictbot plan`."
-            yield Observations(undecided=(Undecided(code="plan-undecided", reason=reason),))
+            yield CheckResult(undecided=(Undecided(code="plan-undecided", reason=reason),))

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from jobs.contracts.base import Value
-from jobs.contracts.duties import Criterion
 from jobs.contracts.findings import Decision
+from jobs.contracts.requirements import Criterion
 from jobs.contracts.team import TaskRow
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.checks import Shown
@@ -16,7 +16,7 @@ from jobs.github.placing import Placing
 from jobs.github.views import View
 from jobs.queue.plans import PlanOrder, Replied, Scored, Wish
 from jobs.queue.tasks import Stored, Task
-from jobs.review.awaited import Awaited, Reported
+from jobs.verdict.external_checks import Awaited, Reported
 
 
 class Iterations(Value):

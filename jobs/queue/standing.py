@@ -1,6 +1,7 @@
 """How a run stands, as a check shows it. Pure: the only way to green is an approving verdict or an override."""
 
 from config.text import shorten
+from jobs.context.request import Decisions
 from jobs.contracts.findings import Decision
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.views import Link, State, View, check_name, plain_view, verdict_view
@@ -8,9 +9,8 @@ from jobs.queue import plans
 from jobs.queue.records import Result, Run
 from jobs.report.escape import code, fence, prose
 from jobs.report.team import guard_question, task_table
-from jobs.review import awaited
-from jobs.review.decide import apply_decisions
-from jobs.review.request import Decisions
+from jobs.verdict import external_checks as awaited
+from jobs.verdict.decide import apply_decisions
 
 _WAITING = {awaited.WAITING, plans.WAITING.code}
 _CURE = "Comment `/review` to try again. A maintainer can pass this commit with `/review override <reason>`."

@@ -25,14 +25,14 @@ from jobs.queue.tasks import Lane
 _HEARTBEAT_SECONDS = 30
 # What each run would otherwise import on first use.
 LATE_IMPORTS = (
-    "jobs.documents.parser",
+    "jobs.formats.markdown_parser",
     "jobs.sandbox.bubblewrap",
     "jobs.sandbox.containers.runner",
     "jobs.sandbox.dependencies.cache",
     "jobs.sandbox.gateway",
     "jobs.sandbox.proxy",
 )
-MODEL_IMPORTS = ("jobs.model.api", "jobs.plan.design.codex", "jobs.proof.bugs.hunt")
+MODEL_IMPORTS = ("jobs.model.api", "jobs.plan.design.codex", "jobs.checks.bugs.check")
 # And what the libraries would. They may change what they are built on, so these may be missing.
 _LIBRARY_IMPORTS = ("httpcore", "importlib.readers")
 _SDK_IMPORTS = ("httpcore2", "truststore", "opentelemetry.propagate")

@@ -7,9 +7,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from config.text import plural
+from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
 from jobs.report.terminal import MARKS, section, words
-from jobs.review.explanation import ExplainedCommand, ExplainedText, Explanation
 
 _NONE = [(Text("none", "dim"),)]
 

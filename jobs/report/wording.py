@@ -6,7 +6,7 @@ from config.rules import SEVERITIES
 from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, Result, ReviewVerdict, Usage
-from jobs.review.criteria import binding_criteria
+from jobs.verdict.criteria import binding_criteria
 
 VERDICT_NAMES = {
     "approve": "Approved",

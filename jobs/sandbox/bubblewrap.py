@@ -120,11 +120,11 @@ class _Session(IsolatedSession):
             **own_user_variables(),
         }
 
-    def _run(self, run: Run, handover: int | None = None) -> Outcome:
+    def _run(self, run: Run, submission: int | None = None) -> Outcome:
         launch = Launch(run, self.scratch, INSIDE, self._settings.sandbox_service_seconds)
         start = launch.write({**self.variables, **run.env}, self._python)
-        if handover is not None:
-            start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(handover), *start]
+        if submission is not None:
+            start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(submission), *start]
         with _awaiting_teardown(self.scratch.run / "info") as info:
             arguments = [
                 *(self._bwrap, *_NAMESPACES, "--hostname", HOSTNAME, "--die-with-parent", "--info-fd", str(info)),
@@ -135,7 +135,7 @@ class _Session(IsolatedSession):
                 *(_program("setsid", "util-linux", _SYSTEM_PATH), *start),
             ]
             # No environment, not even for bubblewrap itself: its own would show in /proc/1/environ.
-            command = Command(arguments, {}, [info] if handover is None else [info, handover], self.scratch.owner)
+            command = Command(arguments, {}, [info] if submission is None else [info, submission], self.scratch.owner)
             watches = (self._caps.watch, self._disk.watch, launch.watch_services)
             outcome = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
         if outcome.exit is not None and (full := self._disk.fault(outcome.exit)):

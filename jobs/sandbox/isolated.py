@@ -24,5 +24,5 @@ class IsolatedSession(Exchange, ABC):
             raise SandboxError(f"The worker could not prepare a run: {error}") from error
 
     @abstractmethod
-    def _run(self, run: Run, handover: int | None = None) -> Outcome:
+    def _run(self, run: Run, submission: int | None = None) -> Outcome:
         """Over `handover`, if the run has the network, goes the socket where the proxy is to listen."""

@@ -33,7 +33,7 @@ class Network:
         from jobs.sandbox.proxy import Proxy  # Most runs have no network, and need not wait for its imports.
 
         proxy = Proxy(self._guard, self._gateways)
-        with proxy.serving() as handover:
-            outcome = start(replace(run, env={**proxy_variables(self._guard.named_hosts), **run.env}), handover)
+        with proxy.serving() as submission:
+            outcome = start(replace(run, env={**proxy_variables(self._guard.named_hosts), **run.env}), submission)
         notes = "".join(proxy.notes)
         return replace(outcome, output=f"{outcome.output.rstrip()}\n{notes}".lstrip("\n")) if notes else outcome

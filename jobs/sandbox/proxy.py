@@ -46,8 +46,8 @@ class Proxy:
                 loop.call_soon_threadsafe(done.set)
                 thread.join()
 
-    async def _serve(self, handover: socket.socket, done: asyncio.Event) -> None:
-        _, descriptors, _, _ = socket.recv_fds(handover, 1, 1)
+    async def _serve(self, submission: socket.socket, done: asyncio.Event) -> None:
+        _, descriptors, _, _ = socket.recv_fds(submission, 1, 1)
         if not descriptors:
             return
         listener = socket.socket(fileno=descriptors[0])

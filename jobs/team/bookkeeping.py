@@ -8,12 +8,12 @@ from datetime import datetime
 from config.text import plural, shorten
 from jobs.contracts.team import Notice, TaskRow, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.review.decide import decide
-from jobs.review.table import CHECK_IDS
 from jobs.team.books import Books, one_line
 from jobs.team.faults import Fault, faults_in
 from jobs.team.log import Block, gate_name, read_blocks, stamp, timestamp
 from jobs.team.remediation import remediation_tasks
+from jobs.verdict.decide import decide
+from jobs.verdict.gate import CHECK_IDS
 
 GUARD_AT = 4
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from config.policy import GateCheckId
-from jobs.contracts.duties import Command, Criterion, Document
-from jobs.contracts.findings import Finding, Observations, Undecided
+from jobs.context.commands import PlannedCommand, same_command
+from jobs.context.inputs import ReviewInputs, Revisions, read_inputs
+from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.requirements import Command, Criterion, Document
 from jobs.contracts.team import TeamState, TeamTask
-from jobs.documents.criteria import criteria_in
-from jobs.documents.markdown import LIST_MARKER, MAX_TEXT_LENGTH
-from jobs.documents.specs.stories import key_of
-from jobs.review.brief import Brief, Footing, prepare
-from jobs.review.commands import Duty, same_command
-from jobs.review.criteria import named_command, settle
-from jobs.sandbox.workbench import not_run
+from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
+from jobs.sandbox.checkout import not_run
+from jobs.specs.criteria import criteria_in
+from jobs.specs.stories import key_of
 from jobs.team.remediation import is_remediation
 from jobs.team.work import Work, is_bookkeeping, work_of
+from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare
 from jobs.workspace.repository import Commit
 from jobs.workspace.snapshot import Snapshot
@@ -44,51 +44,60 @@ class Share:
         return bool(self.findings) and not self.work.paths
 
 
-def brief_for(footing: Footing, state: TeamState, specs: Sequence[Document]) -> Brief:
+def brief_for(revisions: Revisions, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
     """A pull request's brief, with every task and the whole spec added. Raises as `prepare` does."""
-    request = footing.request
+    request = revisions.request
     stated = (*specs, *map(_described, state.work))
-    brief = prepare(replace(footing, request=replace(request, issues=(*request.issues, *stated))))
+    inputs = read_inputs(replace(revisions, request=replace(request, issues=(*request.issues, *stated))))
     ids = {task.id for task in state.work}
-    criteria = tuple(replace(each, story=each.source) if each.source in ids else each for each in brief.criteria)
+    criteria = tuple(replace(each, story=each.source) if each.source in ids else each for each in inputs.criteria)
     # A WorkerReport has to account for the books too. Otherwise, what they claim would only sway the model.
-    files = tuple(file for file in brief.change.files if brief.handover or not is_bookkeeping(file.path))
-    return replace(brief, criteria=criteria, change=replace(brief.change, files=files))
+    files = tuple(file for file in inputs.change.files if inputs.submission or not is_bookkeeping(file.path))
+    return replace(inputs, criteria=criteria, change=replace(inputs.change, files=files))
 
 
 def share_of(
-    task: TeamTask, brief: Brief, specs: Sequence[Document], *, has_model: bool, unread: tuple[Undecided, ...] = ()
+    task: TeamTask,
+    inputs: ReviewInputs,
+    specs: Sequence[Document],
+    *,
+    has_model: bool,
+    unread: tuple[Undecided, ...] = (),
 ) -> Share:
     """A task has the criteria of its description and of its story. With none, they may be in an `unread` spec."""
     key = key_of(task.id)
     of_story = [each for spec in specs for each in _criteria(spec) if each.story and key_of(each.story) == key]
     ids = frozenset(each.id for each in (*of_story, *_criteria(_described(task))))
-    share = Share(task.id, work_of(task.id, brief), ids, gaps=() if ids else unread)
+    share = Share(task.id, work_of(task.id, inputs), ids, gaps=() if ids else unread)
     if task.type != "FEAT" or not task.is_handed_in:
         return share
     if not (share.work.commits if is_remediation(task) else share.work.paths):
         return replace(share, findings=(_no_commit(task, share.work),))
-    if is_remediation(task) or not share.work.has_code or not brief.footing.policy.is_on("untested-change"):
+    if is_remediation(task) or not share.work.has_code or not inputs.revisions.policy.is_on("untested-change"):
         return share
     if not share.work.has_tests:
         return replace(share, findings=(_no_test(task, share.work),))
     return _with_coverage(share) if has_model else share
 
 
-def with_shares(brief: Brief, shares: Sequence[Share]) -> Brief:
-    seen = Observations(tuple(finding for share in shares for finding in share.findings))
-    criteria = (*brief.criteria, *(each for share in shares for each in share.coverage))
-    return replace(brief, criteria=criteria, observations=Observations.join([brief.observations, seen]))
+def with_shares(inputs: ReviewInputs, shares: Sequence[Share]) -> ReviewInputs:
+    seen = CheckResult(tuple(finding for share in shares for finding in share.findings))
+    criteria = (*inputs.criteria, *(each for share in shares for each in share.coverage))
+    return replace(inputs, criteria=criteria, observations=CheckResult.join([inputs.observations, seen]))
 
 
-def in_groups(shares: Sequence[Share], brief: Brief) -> list[list[Share]]:
+def in_groups(shares: Sequence[Share], inputs: ReviewInputs) -> list[list[Share]]:
     """Tasks that can have one review, and so one run of the commands.
 
     A review has one answer for a criterion, so tasks that a model has to judge by the same words are kept apart.
     """
-    runs = [not_run(duty.entry, "") for duty in brief.duties if duty.applies and isinstance(duty.entry, Command)]
-    kinds = brief.footing.kinds
-    judged = {each.id for each in brief.criteria if not settle(each, runs, lambda run: kinds.of(run.command, run.cwd))}
+    runs = [
+        not_run(planned.entry, "")
+        for planned in inputs.commands
+        if planned.applies and isinstance(planned.entry, Command)
+    ]
+    kinds = inputs.revisions.kinds
+    judged = {each.id for each in inputs.criteria if not settle(each, runs, lambda run: kinds.of(run.command, run.cwd))}
 
     def go_together(one: Share, other: Share) -> bool:
         return not (one.is_empty_handed or other.is_empty_handed or one.criteria & other.criteria & judged)
@@ -102,22 +111,22 @@ def in_groups(shares: Sequence[Share], brief: Brief) -> list[list[Share]]:
     return groups
 
 
-def narrowed(brief: Brief, shares: Sequence[Share], title: str) -> Brief:
+def narrowed(inputs: ReviewInputs, shares: Sequence[Share], title: str) -> ReviewInputs:
     """The files of the tasks' commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
-    footing = brief.footing
-    commits = tuple(each for each in brief.commits if any(each in share.work.commits for share in shares))
+    revisions = inputs.revisions
+    commits = tuple(each for each in inputs.commits if any(each in share.work.commits for share in shares))
     paths = {path for share in shares for path in share.work.paths}
-    change = compare(_before(commits[0], footing), footing.head)
+    change = compare(_before(commits[0], revisions), revisions.head)
     files = tuple(file for file in change.files if paths & {file.path, file.old_path})
-    gate = footing.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
-    policy = footing.policy.model_copy(update={"gate": gate, "budget_usd": footing.policy.budget_usd * len(shares)})
-    criteria = tuple(each for each in brief.criteria if any(each.id in share.criteria for share in shares))
+    gate = revisions.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
+    policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": revisions.policy.budget_usd * len(shares)})
+    criteria = tuple(each for each in inputs.criteria if any(each.id in share.criteria for share in shares))
     own = replace(
-        brief,
-        footing=replace(footing, policy=policy, request=replace(footing.request, title=title)),
+        inputs,
+        revisions=replace(revisions, policy=policy, request=replace(revisions.request, title=title)),
         change=replace(change, files=files),
-        duties=tuple(_without_proof(duty) for duty in brief.duties if _is_needed(duty, criteria)),
-        handover=None,
+        commands=tuple(_without_proof(planned) for planned in inputs.commands if _is_needed(planned, criteria)),
+        submission=None,
         commits=commits,
         criteria=criteria,
         metrics=(),
@@ -125,9 +134,9 @@ def narrowed(brief: Brief, shares: Sequence[Share], title: str) -> Brief:
     return with_shares(own, shares)
 
 
-def _before(commit: Commit, footing: Footing) -> Snapshot:
+def _before(commit: Commit, revisions: Revisions) -> Snapshot:
     """Its parent. If the target was merged in later, the merge base, so that the target's lines are nobody's work."""
-    repository, parent, base = footing.request.repository, commit.parents[0], footing.base
+    repository, parent, base = revisions.request.repository, commit.parents[0], revisions.base
     return Snapshot(repository, parent) if repository.merge_base(parent, base.commit) == base.commit else base
 
 
@@ -146,16 +155,16 @@ def _criteria(document: Document) -> tuple[Criterion, ...]:
     return criteria_in(document) if len(document.text) <= MAX_TEXT_LENGTH else ()
 
 
-def _is_needed(duty: Duty, criteria: Sequence[Criterion]) -> bool:
-    if duty.verifies or not isinstance(duty.entry, Command):
+def _is_needed(planned: PlannedCommand, criteria: Sequence[Criterion]) -> bool:
+    if planned.verifies or not isinstance(planned.entry, Command):
         return True
-    return any(same_command(each.command or named_command(each) or "", duty.entry.step.run) for each in criteria)
+    return any(same_command(each.command or named_command(each) or "", planned.entry.step.run) for each in criteria)
 
 
-def _without_proof(duty: Duty) -> Duty:
-    if not isinstance(duty.entry, Command):
-        return duty
-    return replace(duty, entry=replace(duty.entry, step=duty.entry.step.model_copy(update={"proof": False})))
+def _without_proof(planned: PlannedCommand) -> PlannedCommand:
+    if not isinstance(planned.entry, Command):
+        return planned
+    return replace(planned, entry=replace(planned.entry, step=planned.entry.step.model_copy(update={"proof": False})))
 
 
 def _with_coverage(share: Share) -> Share:

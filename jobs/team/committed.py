@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from jobs.contracts.duties import Document
+from jobs.context.inputs import Revisions
+from jobs.contracts.requirements import Document
 from jobs.contracts.team import TeamState
-from jobs.documents.patch import file_patch
-from jobs.review.brief import Footing
+from jobs.formats.patch import file_patch
 from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, as_text, log_name, open_books
 from jobs.workspace.snapshot import Snapshot
 
@@ -25,11 +25,11 @@ def spec_names(path: str, state: TeamState) -> tuple[list[str], list[str]]:
     return named, [path.removesuffix(STATE_SUFFIX) + suffix for suffix in _SPEC_SUFFIXES]
 
 
-def find_state(footing: Footing) -> str | None:
+def find_state(revisions: Revisions) -> str | None:
     """The branch's own, else the one that the change adds or edits. Those of merged branches are history."""
-    head, base = footing.head.entries, footing.base.entries
+    head, base = revisions.head.entries, revisions.base.entries
     paths = [path for path in head if _STATE.fullmatch(path)]
-    own = [path for path in state_names(footing.request.branch) if path in paths]
+    own = [path for path in state_names(revisions.request.branch) if path in paths]
     found = own[:1] or [path for path in paths if head[path] != base.get(path)]
     if len(found) > 1:
         raise BrokenStateError(found[0], f"the change also has {found[1]}, and neither is named after the branch")
@@ -41,12 +41,12 @@ def read_books(snapshot: Snapshot, path: str) -> Books:
     return open_books(path, _saved(snapshot, path), as_text(log, _saved(snapshot, log)) if log in snapshot else "")
 
 
-def read_specs(footing: Footing, path: str, state: TeamState) -> list[Document]:
+def read_specs(revisions: Revisions, path: str, state: TeamState) -> list[Document]:
     """As the head words them and as the base did, so that neither a cut nor another `prd_path` drops a criterion."""
     named, implied = spec_names(path, state)
     specs = {
         Document(name, text): None
-        for snapshot in (footing.head, footing.base)
+        for snapshot in (revisions.head, revisions.base)
         for name in (*named, *implied)
         if (text := snapshot.text(snapshot.follow(name) or name))
     }

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from config.text import shorten
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict
-from jobs.review.criteria import binding_criteria
-from jobs.review.table import FINDING_RULES
+from jobs.verdict.criteria import binding_criteria
+from jobs.verdict.gate import FINDING_RULES
 
 _CHECK_OF_RULE = {rule: check for check, rule in FINDING_RULES.items()}
 _NOTE_CHARACTERS = 700

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from config.errors import UsageError
 from config.text import decode
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.contracts.team import TeamState
 from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, log_name, open_books
 from jobs.team.committed import spec_names, state_names

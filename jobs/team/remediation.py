@@ -5,7 +5,7 @@ from itertools import count, islice
 
 from config.text import shorten
 from jobs.contracts.team import TeamState, TeamTask
-from jobs.documents.specs.stories import key_of
+from jobs.specs.stories import key_of
 from jobs.team.books import one_line
 from jobs.team.faults import Fault
 

@@ -8,15 +8,15 @@ from datetime import UTC, datetime
 
 from config.errors import UsageError
 from config.settings.model import ModelSettings
-from jobs import pipeline
-from jobs.contracts.duties import Document
-from jobs.contracts.findings import Observations, Undecided
+from jobs import engine as pipeline
+from jobs.context.inputs import ReviewInputs, resolve_revisions
+from jobs.context.request import ReviewRequest
+from jobs.context.validation import MalformedError
+from jobs.contracts.findings import CheckResult, Undecided
 from jobs.contracts.progress import Progress
+from jobs.contracts.requirements import Document
 from jobs.contracts.team import Claim, Notice, TaskRow, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.review.brief import Brief, find_footing
-from jobs.review.request import ReviewRequest
-from jobs.review.validation import MalformedError
 from jobs.team import claims
 from jobs.team.bookkeeping import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
 from jobs.team.books import Books
@@ -82,31 +82,31 @@ class Reviewer:
         specs, unread = self._specs(state)
         by_id, has_model = {task.id: task for task in tasks}, ModelSettings.load().is_configured
         with self.open_request() as request:
-            brief = _brief(request, state, specs)
-            shares = [share_of(task, brief, specs, has_model=has_model, unread=unread) for task in tasks]
-            for group in in_groups(shares, brief):
+            inputs = _brief(request, state, specs)
+            shares = [share_of(task, inputs, specs, has_model=has_model, unread=unread) for task in tasks]
+            for group in in_groups(shares, inputs):
                 with ExitStack() as holding:
                     claimed = ((each, holding.enter_context(self._claimed(by_id[each.id]))) for each in group)
                     ours = [_Taken(by_id[share.id], share, claim) for share, claim in claimed if claim]
-                    yield from self._review(ours, brief)
+                    yield from self._review(ours, inputs)
 
-    def _review(self, group: Sequence[_Taken], brief: Brief) -> Iterator[Notice]:
-        verdict = self._verdict(group, brief)
+    def _review(self, group: Sequence[_Taken], inputs: ReviewInputs) -> Iterator[Notice]:
+        verdict = self._verdict(group, inputs)
         for each in group:
             task, share = each.task, each.share
-            row = task_row(task, share, brief, verdict) if verdict else unreviewed_row(task, share)
+            row = task_row(task, share, inputs, verdict) if verdict else unreviewed_row(task, share)
             if row.result != "undecided":
                 yield from [task_notice(row, verdict)] if self._record(task, row, each.claim) else ()
             elif len(group) > 1 and verdict and common_doubts(verdict):  # which may be about another task
-                yield from self._review([each], brief)
+                yield from self._review([each], inputs)
             else:
                 self._tried[_assignment(task)] = time.monotonic()
                 yield task_notice(row, verdict)
 
-    def _verdict(self, group: Sequence[_Taken], brief: Brief) -> ReviewVerdict | None:
+    def _verdict(self, group: Sequence[_Taken], inputs: ReviewInputs) -> ReviewVerdict | None:
         if all(each.share.is_empty_handed for each in group):
             return None
-        own = narrowed(brief, [each.share for each in group], "; ".join(each.task.title for each in group))
+        own = narrowed(inputs, [each.share for each in group], "; ".join(each.task.title for each in group))
         with self.progress() as progress:
             progress(f"Reviewing {', '.join(each.task.id for each in group)}")
             return pipeline.review_brief(own, progress=progress)
@@ -145,10 +145,10 @@ class Reviewer:
         specs, unread = self._specs(state)
         with self.open_request() as request, self.progress() as progress:
             progress("Running the gate")
-            brief = _brief(request, state, specs)
-            seen = Observations.join([brief.observations, Observations(undecided=unread)])
-            brief = replace(brief, observations=seen)
-            verdict = pipeline.review_brief(brief, progress=progress)
+            inputs = _brief(request, state, specs)
+            seen = CheckResult.join([inputs.observations, CheckResult(undecided=unread)])
+            inputs = replace(inputs, observations=seen)
+            verdict = pipeline.review_brief(inputs, progress=progress)
             return GateRun(verdict, self._code(request), _now())
 
     def _record_gate(self, state: TeamState, run: GateRun) -> Notice | None:
@@ -181,14 +181,14 @@ class Reviewer:
         return name_code(Snapshot(request.repository, request.head), self.files.in_repository)
 
 
-def _brief(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) -> Brief:
+def _brief(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
     try:
-        brief = brief_for(find_footing(request), state, specs)
+        inputs = brief_for(resolve_revisions(request), state, specs)
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(f"The branch cannot be reviewed. {error}") from None
-    if brief.diagnosis:
+    if inputs.diagnosis:
         raise UsageError("The branch hands in a diagnosis, which has no tasks and no gate. Use `verdictbot review`.")
-    return brief
+    return inputs
 
 
 def _assignment(task: TeamTask) -> object:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from jobs.review.brief import Brief
+from jobs.context.inputs import ReviewInputs
+from jobs.languages.roles import role_of
 from jobs.team.books import STATE_SUFFIX
 from jobs.workspace.git import path_text
 from jobs.workspace.repository import Commit, Repository
-from jobs.workspace.roles import role_of
 from jobs.workspace.snapshot import Snapshot
 
 _TAG = re.compile(r"(?<![A-Za-z0-9])(?:(?:FEAT|DOC|STEP)(?:-[A-Za-z0-9_]{1,40}){0,12}|US)-\d{1,4}(?![A-Za-z0-9])")
@@ -52,11 +52,11 @@ def names(subject: str, task_id: str) -> bool:
     return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(task_id)}(?![A-Za-z0-9]|-\d)", subject, re.I))
 
 
-def work_of(task_id: str, brief: Brief) -> Work:
+def work_of(task_id: str, inputs: ReviewInputs) -> Work:
     """A merge counts only where nothing else names the task, since it may bring in anybody's work."""
-    named = [commit for commit in brief.commits if commit.parents and names(commit.subject, task_id)]
+    named = [commit for commit in inputs.commits if commit.parents and names(commit.subject, task_id)]
     commits = tuple([commit for commit in named if len(commit.parents) == 1] or named)
-    repository = brief.footing.request.repository
+    repository = inputs.revisions.request.repository
     changes = [change for commit in commits for change in _changes(repository, commit)]
     paths = frozenset(path for _, path in changes if not is_bookkeeping(path))
     has_tests = any(status != "D" and role_of(path) == "test" for status, path in changes)
@@ -65,14 +65,14 @@ def work_of(task_id: str, brief: Brief) -> Work:
     return Work(commits, paths, has_tests)
 
 
-def is_by_others(work: Work, brief: Brief, path: str, line: int) -> bool:
+def is_by_others(work: Work, inputs: ReviewInputs, path: str, line: int) -> bool:
     """Whether a commit of this change that is not the task's wrote the line last."""
-    footing = brief.footing
-    if line > (footing.head.text(path) or "").count("\n") + 1:
+    revisions = inputs.revisions
+    if line > (revisions.head.text(path) or "").count("\n") + 1:
         return False
-    asked = ("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", footing.head.commit, "--", path)
-    author = footing.request.repository.git(*asked, accept=(0, 128)).partition(b" ")[0].decode()
-    return author in {each.sha for each in brief.commits} - {each.sha for each in work.commits}
+    asked = ("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", revisions.head.commit, "--", path)
+    author = revisions.request.repository.git(*asked, accept=(0, 128)).partition(b" ")[0].decode()
+    return author in {each.sha for each in inputs.commits} - {each.sha for each in work.commits}
 
 
 def _changes(repository: Repository, commit: Commit, *filters: str) -> list[tuple[str, str]]:

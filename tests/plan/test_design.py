@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.plan.engine import known_outcome
 from tests.fakes.model.replies import nothing_found, overloaded, refusal
 from tests.plan.desk import SOUND, has, object_to, objection, revise_by, spot, verify_as

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.contracts.duties import Document
+from jobs.contracts.requirements import Document
 from jobs.plan.document import MAX_PLAN_BYTES, PlanError
 from jobs.plan.find import REPORT_MARK, NoPlanError, changed_plans, find_plan, plan_at
 

@@ -7,7 +7,7 @@ import pytest
 
 from config.checklists.format import built_in
 from config.errors import PolicyError
-from jobs.documents.commands.files import Files
+from jobs.ecosystems.files import ProjectFiles
 from jobs.plan.checklist.triage import OWN_FOLDER, available_checklists, fitting, probed
 from jobs.plan.references import missing_references
 from tests.plan.desk import draft_of, evaluate
@@ -63,15 +63,20 @@ def test_the_node_checklist_has_its_thirty_six_questions():
 )
 def test_the_build_check_follows_scripts_to_the_compiler(head, status, steps):
     probe = built_in("node").questions[0].probe
-    found = {step: probed(probe, draft_of(f"Edit `src/a.ts`.\n\n{step}\n"), Files(head, ())).status for step in steps}
+    found = {
+        step: probed(probe, draft_of(f"Edit `src/a.ts`.\n\n{step}\n"), ProjectFiles(head, ())).status for step in steps
+    }
     assert found == dict.fromkeys(steps, status)
 
 
 def test_the_build_check_does_not_apply_without_typescript_and_python_has_its_own(head):
     node, python = (built_in(name).questions[0].probe for name in ("node", "python"))
-    assert probed(node, draft_of("Edit `server.js`.\n"), Files(head, ())).status == "N/A"
-    assert probed(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), Files(head, ())).status == "PASS"
-    assert probed(python, draft_of("Edit `a.py`, and add tests.\n"), Files(head, ())).status == "NEEDS_UPDATE"
+    assert probed(node, draft_of("Edit `server.js`.\n"), ProjectFiles(head, ())).status == "N/A"
+    assert (
+        probed(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), ProjectFiles(head, ())).status
+        == "PASS"
+    )
+    assert probed(python, draft_of("Edit `a.py`, and add tests.\n"), ProjectFiles(head, ())).status == "NEEDS_UPDATE"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +104,7 @@ def test_a_repository_can_add_its_own_checklist(desk, model):
 
 def test_files_and_scripts_that_the_plan_counts_on_must_exist_or_be_made(head):
     steps = ["Modify `src/a.ts:1-4`", "Modify `src/b.ts`", "Create `src/c.ts`", "Edit `src/c.ts`", "`npm run deploy`"]
-    found = missing_references(draft_of("\n".join([*steps, "Add `seed`, then `npm run seed`"])), Files(head, ()))
+    found = missing_references(draft_of("\n".join([*steps, "Add `seed`, then `npm run seed`"])), ProjectFiles(head, ()))
     assert [each.line for each in found] == [2, 5]
 
 

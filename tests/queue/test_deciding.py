@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobs.context.request import Decisions
 from jobs.contracts.findings import Decision, Finding, Undecided
 from jobs.contracts.verdict import CommandRun, ReviewVerdict
 from jobs.github.api.models import Delivery, Pull
@@ -18,7 +19,6 @@ from jobs.queue.notes import Changed, Commented, Person
 from jobs.queue.records import Act, Case, Result, Run
 from jobs.queue.standing import view_of
 from jobs.queue.tasks import RECOVERY
-from jobs.review.request import Decisions
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 DECISION = Decision(by="maintainer", reason="Why not", at=NOON)

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy_file import parse_policy
-from jobs.contracts.duties import ExternalCheck
+from jobs.checks.commands.verification import attempt, gap_of
+from jobs.context.commands import PlannedCommand
 from jobs.contracts.plan import DesignReview, PlanReview, QuestionAnswer
+from jobs.contracts.requirements import ExternalCheck
 from jobs.contracts.verdict import CommandRun, ReviewVerdict
 from jobs.github.gather import Target
 from jobs.queue.agenda import ClaimLostError
@@ -18,15 +20,13 @@ from jobs.queue.outcome import outcome_of
 from jobs.queue.plans import PlanOrder, Scored, Wish, wishes_after, with_wish
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.tasks import RECOVERY
-from jobs.review.awaited import WAITING, Reported, awaited_in
-from jobs.review.commands import Duty
-from jobs.review.verification import attempt, gap_of
+from jobs.verdict.external_checks import WAITING, Reported, awaited_in
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 TARGET = Target(head="a", head_ref="refs/pull/1/head", base_branch="main", default_branch="main")
 APPROVED = ReviewVerdict(verdict="approve", base="b", head="a", policy_commit="b")
 POLICY = parse_policy("verify: [{check: e2e, timeout: 60}]")
-UNREAD = attempt(Duty(ExternalCheck(POLICY.verify[0], "policy")), None).run
+UNREAD = attempt(PlannedCommand(ExternalCheck(POLICY.verify[0], "policy")), None).run
 
 wishes = st.builds(
     Wish,

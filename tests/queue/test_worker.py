@@ -12,7 +12,7 @@ from jobs.workspace.git import GitError
 def test_all_that_the_engine_imports_late_is_loaded_before_the_fork():
     engine = (file for file in Path(jobs.__file__).parent.rglob("*.py") if file.parent.name != "github")
     late = {name for file in engine for name in re.findall(r"^ +from (jobs\S+) import", file.read_text(), re.M)}
-    assert "jobs.proof.bugs.hunt" in late
+    assert "jobs.checks.bugs.check" in late
     assert late <= {*LATE_IMPORTS, *MODEL_IMPORTS}
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from config.policy import SandboxPolicy, Step
-from jobs.contracts.duties import Command
-from jobs.sandbox.workbench import Recipe, Workbench
+from jobs.contracts.requirements import Command
+from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from tests.support.web import web_server
 
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
@@ -34,14 +34,14 @@ def review(make_sandbox):
     def run(setup, trusted, head, script, scope="one", env=None, **settings):
         policy = SandboxPolicy(env={"NPM_CONFIG_AUDIT": "false", **(env or {})})
         sandbox = make_sandbox(**settings)
-        recipe = Recipe(
+        recipe = SandboxConfig(
             lambda: sandbox, policy, list(map(command, setup)), trusted.commit, trusted=trusted, scope=scope
         )
-        with Workbench(recipe, head) as bench:
-            tail = bench.run(command(script)).tail
-            assert bench.obstacle is None, bench.setup_runs
-            assert [each.command for each in bench.setup_runs] == setup
-            return tail, bench.setup_runs[0].note is not None
+        with SandboxCheckout(recipe, head) as checkout:
+            tail = checkout.run(command(script)).tail
+            assert checkout.obstacle is None, checkout.setup_runs
+            assert [each.command for each in checkout.setup_runs] == setup
+            return tail, checkout.setup_runs[0].note is not None
 
     return run
 

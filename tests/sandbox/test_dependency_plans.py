@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 import pytest
 
 from config.policy import Step
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
 from jobs.sandbox.dependencies.plan import plan_setup
 from jobs.sandbox.dependencies.store import Store
 from tests.support.repos import Repo

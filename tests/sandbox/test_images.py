@@ -2,19 +2,21 @@ import pytest
 
 from config.policy import SandboxPolicy, Step
 from config.settings.sandbox import SandboxSettings
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
 from jobs.sandbox.base import Run, SandboxError
 from jobs.sandbox.bubblewrap import Bubblewrap
+from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.containers.engine import is_allowed
 from jobs.sandbox.unconfined import Unconfined
-from jobs.sandbox.workbench import Recipe, Workbench
 
 only_containers = pytest.mark.parametrize("runner", [pytest.param("container", marks=pytest.mark.containers)])
 
 
 def run_in(image, sandbox, snapshot, script="true"):
-    with Workbench(Recipe(lambda: sandbox, SandboxPolicy(image=image), (), snapshot.commit), snapshot) as bench:
-        return bench.run(Command(Step(run=script), "policy")), bench.obstacle
+    with SandboxCheckout(
+        SandboxConfig(lambda: sandbox, SandboxPolicy(image=image), (), snapshot.commit), snapshot
+    ) as checkout:
+        return checkout.run(Command(Step(run=script), "policy")), checkout.obstacle
 
 
 def test_a_rule_allows_one_image_or_all_tags_of_one_name():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jobs.review.request import ReviewRequest
+from jobs.context.request import ReviewRequest
 from tests.support.cli import POLICY
 
 STATE, LOG, PRD = (f"plans/feat-shop-{name}" for name in ("team-state.json", "progress.txt", "prd.md"))

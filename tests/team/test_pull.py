@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jobs import pipeline
-from jobs.contracts.duties import Criterion, Document
+from jobs import engine as pipeline
+from jobs.context.request import Decisions
 from jobs.contracts.findings import Decision, Undecided
+from jobs.contracts.requirements import Criterion, Document
 from jobs.contracts.team import TeamReview
-from jobs.review.decide import apply_decisions
-from jobs.review.request import Decisions
 from jobs.sandbox.unconfined import Unconfined
 from jobs.team.pull import review_with_team
+from jobs.verdict.decide import apply_decisions
 from tests.team.squad import GATE, LOG, ONE, PRD, STATE, TWO, feature, state_text, task
 
 QUIET = {"policy": "verify: []", "ignored": False}

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Checkout, SandboxPolicy, Step
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
+from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.unconfined import Unconfined
-from jobs.sandbox.workbench import Recipe, Workbench
 from jobs.workspace.host import Host
 from jobs.workspace.origin import Clone
 from jobs.workspace.snapshot import Snapshot
@@ -28,15 +28,17 @@ LFS_FILES = {".gitattributes": "*.png filter=lfs -text\n", "art/a.png": POINTER,
 
 
 def run(script, head, origin, trusted=None, checkout=ALL):
-    recipe = Recipe(Unconfined, SandboxPolicy(), (), head.commit, checkout=checkout, origin=origin, trusted=trusted)
-    with Workbench(recipe, head) as bench:
-        return bench.run(Command(Step(run=script), "policy")), bench
+    recipe = SandboxConfig(
+        Unconfined, SandboxPolicy(), (), head.commit, checkout=checkout, origin=origin, trusted=trusted
+    )
+    with SandboxCheckout(recipe, head) as checkout:
+        return checkout.run(Command(Step(run=script), "policy")), checkout
 
 
 def why_nothing_ran(*given):
-    result, bench = run("true", *given)
-    assert (result.result, bench.obstacle.code) == ("undecided", "missing-content")
-    return bench.obstacle.reason
+    result, checkout = run("true", *given)
+    assert (result.result, checkout.obstacle.code) == ("undecided", "missing-content")
+    return checkout.obstacle.reason
 
 
 def pin(repo, url, commit, name="lib"):
@@ -107,8 +109,8 @@ def test_a_bumped_submodule_comes_from_the_host_with_those_inside_it_and_no_toke
     (library.path / "lib").mkdir()
     head = pin(repo, "git@127.0.0.1:Team/lib", library.commit({"lib.txt": "newer\n"}))
     script = "cat lib/lib.txt lib/lib/inner.txt; git status --short; ! grep -ri -e authorization -e x-access-token ."
-    result, bench = run(script, head, host, trusted)
-    assert (result.exit, result.tail, bench.missing_content) == (0, "newer\ninner", None)
+    result, checkout = run(script, head, host, trusted)
+    assert (result.exit, result.tail, checkout.missing_content) == (0, "newer\ninner", None)
 
 
 def test_a_url_that_the_default_branch_does_not_name_or_that_lies_elsewhere_is_never_asked(repo, host, server, storage):
@@ -157,9 +159,9 @@ def test_locally_content_comes_from_the_clone_whose_configuration_is_not_read(re
 
 def test_content_that_the_policy_leaves_out_is_known_with_its_cure(repo):
     repo.commit(LFS_FILES)
-    result, bench = run("cat lib/lib.txt", pin(repo, "../lib", "1" * 40), None, checkout=Checkout())
-    assert (result.result, bench.obstacle) == ("fail", None)
-    assert "`checkout: {lfs: true, submodules: true}`" in bench.missing_content.reason
+    result, checkout = run("cat lib/lib.txt", pin(repo, "../lib", "1" * 40), None, checkout=Checkout())
+    assert (result.result, checkout.obstacle) == ("fail", None)
+    assert "`checkout: {lfs: true, submodules: true}`" in checkout.missing_content.reason
 
 
 @pytest.mark.parametrize(

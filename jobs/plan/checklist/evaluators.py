@@ -10,7 +10,7 @@ from pydantic import Field
 from config.checklists.format import Checklist, Evaluator, Question
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Attendance, QuestionAnswer
-from jobs.documents.commands.files import Files
+from jobs.ecosystems.files import ProjectFiles
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.fence import fence
 from jobs.model.question import Answer
@@ -56,7 +56,7 @@ class Panel:
     checklist: Checklist
     briefing: Briefing
     model: Model | None
-    files: Files
+    files: ProjectFiles
 
     def read(
         self, draft: Draft, memoised: Collection[str], told: Sequence[str]

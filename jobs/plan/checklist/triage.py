@@ -9,9 +9,9 @@ from config.checklists.format import BUILT_IN, Checklist, Probe, Subject, built_
 from config.errors import PolicyError
 from config.text import shorten
 from jobs.contracts.plan import QuestionAnswer
-from jobs.documents.commands.files import Files
-from jobs.documents.commands.scripts import script_call
-from jobs.documents.commands.shell import Call
+from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.scripts import script_call
+from jobs.formats.shell import Call
 from jobs.plan.commands import Mention, mentions, started_by
 from jobs.plan.draft import Draft
 from jobs.workspace.snapshot import Snapshot
@@ -62,7 +62,7 @@ def needed_evaluators(checklist: Checklist, draft: Draft) -> list[str]:
     return needed if is_telling else [each.id for each in checklist.evaluators]
 
 
-def probed(probe: Probe, draft: Draft, files: Files) -> QuestionAnswer | None:
+def probed(probe: Probe, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
     """None where only a reader can tell."""
     is_stated = not probe.signals or _has_any(probe.signals, _own_words(draft))
     if not is_stated and not _is_possible(probe, files.trusted):
@@ -79,7 +79,7 @@ def probed(probe: Probe, draft: Draft, files: Files) -> QuestionAnswer | None:
     return QuestionAnswer(status="NEEDS_UPDATE", note=note) if is_certain else None
 
 
-def _may_run(probe: Probe, mention: Mention, files: Files) -> bool:
+def _may_run(probe: Probe, mention: Mention, files: ProjectFiles) -> bool:
     """In a project that the plan has yet to create, a script cannot be looked up."""
     script = script_call(mention.call)
     is_new = not any(files.nearest(folder, "package.json") for folder in mention.folders)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from config.text import shorten
-from jobs.contracts.duties import Document
 from jobs.contracts.plan import PlanFinding
+from jobs.contracts.requirements import Document
 from jobs.model.citations import is_quoted
 from jobs.plan.design.critic import Liberty, Objection
 from jobs.plan.draft import Draft, Edit

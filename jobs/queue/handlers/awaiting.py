@@ -4,7 +4,7 @@ from jobs.queue.context import Work
 from jobs.queue.handlers.cases import Keeper, soonest
 from jobs.queue.notes import Changed, CheckMoved
 from jobs.queue.records import Board, Case, Result
-from jobs.review.awaited import Reported, seconds_left
+from jobs.verdict.external_checks import Reported, seconds_left
 
 _POLL_UNITS = 30  # of `retry_seconds`, in case a delivery is lost
 

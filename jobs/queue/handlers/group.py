@@ -10,7 +10,7 @@ from jobs.queue.notes import Dequeued, Enqueued, Note, Pressed
 from jobs.queue.outcome import outcome_of
 from jobs.queue.records import Run
 from jobs.queue.standing import view_of, waiting_view
-from jobs.review.awaited import WAITING
+from jobs.verdict.external_checks import WAITING
 
 
 def handle_group(work: Work) -> float | None:

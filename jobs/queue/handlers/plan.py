@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from config.errors import UsageError
 from config.policy import Policy
-from jobs.contracts.duties import Document
+from jobs.context.policy import read_policy
+from jobs.context.request import ReviewRequest
 from jobs.contracts.plan import PlanReview
 from jobs.contracts.progress import Progress
+from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import Usage
 from jobs.github.gather import linked_issues
 from jobs.github.placing import takes_comment
@@ -27,8 +29,6 @@ from jobs.queue.notes import Started
 from jobs.queue.plans import PlanOrder, Scored, Wish, still_counts
 from jobs.queue.records import Result, Run
 from jobs.queue.spend import allowance_for
-from jobs.review.policy import read_policy
-from jobs.review.request import ReviewRequest
 from jobs.workspace.change import Change, ChangeTooLargeError, compare
 from jobs.workspace.snapshot import Snapshot
 

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from config.policy import Policy
-from jobs import pipeline
+from jobs import engine as pipeline
+from jobs.context.policy import read_policy
+from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.contracts.team import TeamReview
 from jobs.contracts.verdict import ReviewVerdict
@@ -14,10 +16,8 @@ from jobs.queue.handlers.runs import carry_out, gathered
 from jobs.queue.journal import Journal
 from jobs.queue.records import Iterations, Result, Run, Team
 from jobs.queue.spend import allowance_for
-from jobs.review.awaited import awaited_in
-from jobs.review.policy import read_policy
-from jobs.review.request import ReviewRequest
 from jobs.team.pull import review_with_team
+from jobs.verdict.external_checks import awaited_in
 from jobs.workspace.snapshot import Snapshot
 
 _HELD = Undecided(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from config.errors import UsageError
+from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.github.api.errors import RateLimitedError
 from jobs.github.gather import gather, tokens_within
@@ -18,7 +19,6 @@ from jobs.queue.metrics import RunKind
 from jobs.queue.notes import Changed, Started
 from jobs.queue.reasons import public_reason
 from jobs.queue.records import Result, Run
-from jobs.review.request import ReviewRequest
 
 log = structlog.get_logger()
 

@@ -122,13 +122,13 @@ class _Session(IsolatedSession):
             **{name: str(INSIDE.home / folder) for name, folder in _WRITTEN_TO.items() if name in image.variables},
         }
 
-    def _run(self, run: Run, handover: int | None = None) -> Outcome:
+    def _run(self, run: Run, submission: int | None = None) -> Outcome:
         engine, settings = self._engine, self._settings
         with ExitStack() as stack:
             beside = None
-            if handover is not None:
+            if submission is not None:
                 image = engine.image(settings.sandbox_bridge_image) if settings.sandbox_bridge_image else self._image
-                beside = stack.enter_context(sidecar(engine, image, self.scratch, handover))
+                beside = stack.enter_context(sidecar(engine, image, self.scratch, submission))
             launch = Launch(run, self.scratch, INSIDE, settings.sandbox_service_seconds)
             start = launch.write({**self.variables, **run.env}, self._python)
             arguments = [

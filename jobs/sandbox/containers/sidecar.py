@@ -23,19 +23,19 @@ _SOCKET_FOLDER_BYTES = 90  # a socket's whole path may have about 100
 
 
 @contextmanager
-def sidecar(engine: Engine, image: Image, scratch: Scratch, handover: int) -> Iterator[str]:
+def sidecar(engine: Engine, image: Image, scratch: Scratch, submission: int) -> Iterator[str]:
     """Gives its name. It ends with its standard input, and so with the worker."""
     with ExitStack() as stack:
         folder = str(scratch.run)
         if len(os.fsencode(folder)) > _SOCKET_FOLDER_BYTES:
             folder = stack.enter_context(TemporaryDirectory(dir="/tmp"))
-        yield stack.enter_context(_bridged(engine, image, scratch, handover, f"{folder}/proxy"))
+        yield stack.enter_context(_bridged(engine, image, scratch, submission, f"{folder}/proxy"))
 
 
 @contextmanager
-def _bridged(engine: Engine, image: Image, scratch: Scratch, handover: int, address: str) -> Iterator[str]:
+def _bridged(engine: Engine, image: Image, scratch: Scratch, submission: int, address: str) -> Iterator[str]:
     log = scratch.run / "bridge.log"
-    with socket.socket(socket.AF_UNIX) as listener, socket.socket(fileno=os.dup(handover)) as proxy:
+    with socket.socket(socket.AF_UNIX) as listener, socket.socket(fileno=os.dup(submission)) as proxy:
         listener.bind(address)
         listener.listen(socket.SOMAXCONN)
         socket.send_fds(proxy, [b"."], [listener.fileno()])

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from config.settings.sandbox import SandboxSettings
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
 from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
 from jobs.sandbox.dependencies.plan import Stage, plan_setup
 from jobs.sandbox.dependencies.store import Store

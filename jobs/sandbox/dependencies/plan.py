@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from jobs.contracts.duties import Command
+from jobs.contracts.requirements import Command
 from jobs.sandbox.dependencies import go, node, python
 from jobs.sandbox.dependencies.install import Folder, Install, UncacheableError
 from jobs.workspace.snapshot import Entry, Snapshot

@@ -147,4 +147,4 @@ def test_the_web_process_imports_neither_sdk_nor_the_engine():
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
     assert "bot.web.webhook" in loaded
-    assert {"anthropic", "githubkit", "jobs.pipeline", "ast_grep_py"}.isdisjoint(loaded.split())
+    assert {"anthropic", "githubkit", "jobs.engine", "ast_grep_py"}.isdisjoint(loaded.split())

@@ -1,1 +1,0 @@
-"""One rule family a file. `jobs.checklist.catalogue` lists them."""

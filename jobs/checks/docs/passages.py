@@ -1,0 +1,124 @@
+"""A page as the pieces in which it can name something, without those that speak of the past."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from config.text import split_lines
+from jobs.contracts.requirements import Document
+from jobs.formats.markdown import parse
+from jobs.formats.markdown_blocks import Block, Fence, Heading, Item, Paragraph, Quote, Table
+
+Kind = Literal["prose", "code", "example", "link"]  # `code` is inline, and `example` is a line of a code block
+
+# Words, and not parts of a name such as `--legacy` or `removed.py`.
+_ALONE = r"(?<![\w/.`-])(?:{})(?![\w/`-]|\.\w)"
+_PAST_SECTION = re.compile(
+    _ALONE.format(
+        r"change ?log|(?:version|release) history|release notes|what.s new|migrat(?:ion|ing)|upgrading|upgrade guide"
+        r"|breaking|removed|renamed|roadmap"
+    )
+    + r"|^\W*v?\d+\.\d+\.\d+|^history$",
+    re.I,
+)
+_PAST_REMARK = re.compile(
+    _ALONE.format(
+        r"(?:was|were|been|now) (?:removed|dropped|gone|replaced|retired|deleted)|removed in|renamed|no longer|formerly"
+        r"|previously|(?:older|earlier|previous) (?:version|release)s?|the (?:old|former)|replaces|superseded"
+        r"|versionchanged|versionremoved"
+    )
+    + r"|\((?:removed|was)\b",
+    re.I,
+)
+_LOGGED = re.compile(r"\d\d:\d\d:\d\d")  # sample output, which nobody copies
+_HTML_LINK = re.compile(r"""\b(?:src|href|srcset)=["']([^"'\s]+)|!\[[^\[\]]*\]\(([^()\s]+)""")
+_BACKTICKS = re.compile(r"`([^`]+)`")
+_UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    kind: Kind
+    text: str
+    line: int
+
+
+def read_passages(page: Document) -> list[Passage]:
+    if not page.source.lower().endswith((".md", ".mdx", ".markdown")):
+        return list(_plain(split_lines(page.text)))
+    text = page.text.replace("\r", " ")  # alone, it ends a line for Markdown and not for git
+    return [*_blocks(_current(parse(text))), *_embedded(text)]
+
+
+def _current(blocks: Iterable[Block]) -> Iterator[Block]:
+    past_level = None
+    for block in blocks:
+        if isinstance(block, Heading) and (past_level is None or block.level <= past_level):
+            past_level = block.level if _PAST_SECTION.search(block.text) else None
+        if past_level is None:
+            yield block
+
+
+def _blocks(blocks: Iterable[Block]) -> Iterator[Passage]:
+    for block in blocks:
+        match block:
+            case Paragraph():
+                yield from _spans([block])
+            case Heading():
+                yield from _spans([block.title])
+            case Item():
+                yield from _spans([block.lead])
+                yield from _blocks(block.blocks)
+            case Quote():
+                yield from _blocks(block.blocks)
+            case Table():
+                yield from (passage for row in block.rows for passage in _spans(row))
+            case Fence() if block.language != "diff":
+                rows = enumerate(split_lines(block.text), block.line + 1)
+                current = ((line, row) for line, row in rows if not (_PAST_REMARK.search(row) or _LOGGED.search(row)))
+                yield from (Passage("example", row, line) for line, row in current)
+
+
+def _spans(together: Sequence[Paragraph]) -> Iterator[Passage]:
+    if _PAST_REMARK.search(" ".join(paragraph.text for paragraph in together)):
+        return
+    for span in (span for paragraph in together for span in paragraph.spans if not span.is_struck):
+        if span.link:
+            yield Passage("link", span.link, span.line)
+        # The words of a link to another site are about that site.
+        if "://" not in (span.link or ""):
+            yield Passage("code" if span.is_code else "prose", span.text, span.line)
+
+
+def _embedded(text: str) -> Iterator[Passage]:
+    """Images and HTML links, which the Markdown reader leaves out."""
+    visible = "".join(_uncommented(text))
+    is_fenced = False
+    for number, line in enumerate(split_lines(visible), 1):
+        is_fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if not is_fenced:
+            found = _HTML_LINK.findall(_BACKTICKS.sub("", line))
+            yield from (Passage("link", attribute or image, number) for attribute, image in found)
+
+
+def _uncommented(text: str) -> Iterator[str]:
+    first, *rest = text.split("<!--")
+    yield first
+    for piece in rest:
+        comment, _, after = piece.partition("-->")
+        yield "\n" * comment.count("\n") + after
+
+
+def _plain(lines: Sequence[str]) -> Iterator[Passage]:
+    """Near enough for reStructuredText and AsciiDoc: backticks mark code, and an indented line is an example."""
+    is_past = is_remark = False
+    for number, line in enumerate(lines, 1):
+        following = lines[number] if number < len(lines) else ""
+        if line.startswith("== ") or (line.strip() and _UNDERLINE.fullmatch(following.strip())):
+            is_past = _PAST_SECTION.search(line) is not None
+        is_remark = _PAST_REMARK.search(line) is not None or (is_remark and line[:1] in ("", " "))
+        if not is_past and not is_remark:
+            yield from (Passage("code", code, number) for code in _BACKTICKS.findall(line))
+            is_example = line.startswith(("  ", "\t", ".. ")) and "`" not in line
+            yield Passage("example" if is_example else "prose", _BACKTICKS.sub(" ", line), number)

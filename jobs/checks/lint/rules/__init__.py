@@ -1,0 +1,1 @@
+"""One rule family a file. `jobs.checks.lint.catalogue` lists them."""

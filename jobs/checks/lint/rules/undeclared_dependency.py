@@ -1,0 +1,110 @@
+"""New dependencies that nobody mentioned. This rule compares manifests, not syntax trees."""
+
+import re
+from collections.abc import Iterator
+
+from config.globs import matches
+from config.policy import Policy
+from config.text import shorten
+from jobs.checks.lint.reading import unread
+from jobs.contracts.findings import CheckResult, Finding
+from jobs.ecosystems.manifests import ManifestError, dependencies_in, is_manifest
+from jobs.languages.roles import is_test_data, role_of
+from jobs.workspace.change import Change, FileChange
+
+RULE_ID = "undeclared-dependency"
+
+_NAME = re.compile(r"@?\w[\w./@-]*")
+
+
+def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResult:
+    added: list[tuple[FileChange, str]] = []
+    removed: set[str] = set()
+    undecided = []
+    for file in filter(lambda file: _is_checked(file, policy), change.files):
+        try:
+            now = {_canonical(name): name for name in _on_head(change, file)}
+        except ManifestError as error:
+            undecided.append(unread(file, f"it is not a valid manifest ({shorten(str(error), 120)})", "Mend it"))
+            continue
+        before = _on_base(change, file)
+        added += [(file, name) for key, name in now.items() if key not in before]
+        removed |= before - now.keys()
+    # An entry that only went from one manifest to another is not new.
+    mentioned = _names_in(mentions) if added else set()
+    new = [(file, name) for file, name in added if _canonical(name) not in removed]
+    undeclared = [(file, name) for file, name in new if mentioned.isdisjoint(_spellings(name))]
+    return CheckResult(tuple(_findings(change, undeclared)), tuple(undecided))
+
+
+def _is_checked(file: FileChange, policy: Policy) -> bool:
+    return (
+        is_manifest(file.path)
+        and file.content not in ("symlink", "submodule")
+        and role_of(file.path) not in ("vendored", "generated")
+        and not is_test_data(file.path)
+        and not matches(file.path, policy.ignore)
+    )
+
+
+def _on_head(change: Change, file: FileChange) -> list[str]:
+    if file.content != "text" and file.status != "deleted":
+        raise ManifestError(f"it is {file.content}")
+    return dependencies_in(file.path, change.new_text(file))
+
+
+def _on_base(change: Change, file: FileChange) -> set[str]:
+    text = change.old_text(file)
+    try:
+        return set(map(_canonical, dependencies_in(file.old_path or file.path, text)))
+    except ManifestError:
+        return _names_in(text)  # the change mends a broken manifest
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.casefold()).strip("-/")
+
+
+def _names_in(text: str) -> set[str]:
+    """Every word, and every run of its parts: `lodash@4` and a link to `owner/lodash` both name `lodash`."""
+    names = set()
+    for word in _NAME.findall(text):
+        steps = [_canonical(step) for step in re.split(r"/|(?<=.)@", word)[:8]]
+        names |= {"/".join(steps[start:stop]) for stop in range(len(steps) + 1) for start in range(stop)}
+    return names
+
+
+def _spellings(name: str) -> set[str]:
+    """People call a Go module by its last part and `@astrojs/rss` by "Astro", and take stubs for their package."""
+    full = _canonical(name)
+    if full.startswith(("@types/", "types-")):
+        return {full, re.sub(r"^@types/|^types-", "", full)}
+    if full.startswith("@"):
+        scope = full[1:].partition("/")[0]
+        return {full, scope, re.sub(r"(?<=...)-?js$", "", scope)}
+    return {full, full.rpartition("/")[2]}
+
+
+def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
+    places: dict[str, dict[str, tuple[int, str]]] = {}
+    for file, name in undeclared:
+        if file.path not in places:
+            places[file.path] = _added_lines_by_name(change, file)
+        line, text = places[file.path].get(_canonical(name), (None, name))
+        yield Finding.of(
+            RULE_ID,
+            f"`{name}` is a new dependency that the spec, the notes and the description never mention.",
+            anchor=name,
+            path=file.path,
+            line=line,
+            evidence=shorten(text, 240),
+            suggestion="Name it in the description and say why it is needed, or do without it.",
+        )
+
+
+def _added_lines_by_name(change: Change, file: FileChange) -> dict[str, tuple[int, str]]:
+    lines = change.new_text(file).split("\n")
+    # A script such as `"test": "vitest"` names the package too, so a line that starts with the name wins.
+    added = [(number, lines[number - 1]) for number in sorted(file.added_lines, reverse=True)]
+    anywhere = {name: (number, text) for number, text in added for name in _names_in(text)}
+    return anywhere | {_canonical(first[0]): (number, text) for number, text in added if (first := _NAME.search(text))}

@@ -1,0 +1,43 @@
+"""Every search for tampering that needs no run and no model."""
+
+from collections.abc import Sequence
+
+from config.policy import Policy
+from jobs.checks.tampering.criteria import cut_criteria
+from jobs.checks.tampering.edits import edited_tests
+from jobs.checks.tampering.hollowing import hollowed_tests
+from jobs.checks.tampering.hooks import bent_runners
+from jobs.checks.tampering.policy import weakened_policy
+from jobs.checks.tampering.settings import loosened_settings
+from jobs.checks.tampering.skips import skipped_tests
+from jobs.checks.tampering.verification import weakened_commands
+from jobs.checks.tampering.workflows import loosened_workflows
+from jobs.contracts.findings import CheckResult
+from jobs.contracts.requirements import Command, Criterion
+from jobs.workspace.change import Change
+from jobs.workspace.snapshot import Snapshot
+
+
+def find_tampering(
+    change: Change,
+    policy: Policy,
+    *,
+    trusted: Snapshot,
+    commands: Sequence[Command],
+    description: str,
+    earlier_criteria: Sequence[Criterion],
+    criteria: Sequence[Criterion],
+) -> CheckResult:
+    """`policy` and `commands` are those in force. `earlier_criteria` are what an earlier review of the change saw."""
+    tests = edited_tests(change)
+    findings = (
+        *weakened_policy(change, policy, trusted),
+        *weakened_commands(change, commands),
+        *bent_runners(change, tests),
+        *skipped_tests(tests),
+        *hollowed_tests(tests),
+        *loosened_settings(change),
+        *loosened_workflows(change),
+        *cut_criteria(change, earlier_criteria, criteria, description),
+    )
+    return CheckResult(findings=tuple({each.id: each for each in findings if policy.is_on(each.rule)}.values()))

@@ -1,0 +1,78 @@
+"""What a review would be held to, and where each duty came from."""
+
+from config.policy import Metric, Policy
+from jobs.context.inputs import ReviewInputs
+from jobs.context.policy import policy_path
+from jobs.contracts.base import Value
+from jobs.contracts.findings import Undecided
+from jobs.contracts.requirements import Command, ExternalCheck
+
+
+class ExplainedCommand(Value):
+    command: str
+    source: str
+    cwd: str = "."
+    applies: bool = True
+
+
+class ExplainedText(Value):
+    text: str
+    source: str
+    id: str | None = None
+    story: str | None = None
+
+
+class Explanation(Value):
+    schema_version: int = 1
+    base: str
+    head: str
+    policy_commit: str
+    policy_path: str | None
+    changed: tuple[str, ...]
+    instructions: tuple[str, ...]
+    setup: tuple[ExplainedCommand, ...]
+    verify: tuple[ExplainedCommand, ...]
+    criteria: tuple[ExplainedText, ...]
+    metrics: tuple[ExplainedText, ...]
+    policy: Policy
+    undecided: tuple[Undecided, ...]
+    notes: tuple[str, ...]
+
+
+def explain(inputs: ReviewInputs) -> Explanation:
+    revisions = inputs.revisions
+    path = policy_path(revisions.trusted)
+    will_run = (
+        any(planned.applies and isinstance(planned.entry, Command) for planned in inputs.commands)
+        or revisions.policy.metrics
+    )
+    return Explanation(
+        base=revisions.base.commit,
+        head=revisions.head.commit,
+        policy_commit=revisions.trusted.commit,
+        policy_path=path,
+        changed=tuple(file.path for file in inputs.change.files),
+        instructions=tuple(each.source for each in inputs.instructions),
+        setup=tuple(_command(each, applies=bool(will_run)) for each in inputs.setup),
+        verify=tuple(_command(planned.entry, applies=planned.applies) for planned in inputs.commands),
+        criteria=tuple(ExplainedText(text=c.text, source=c.source, id=c.id, story=c.story) for c in inputs.criteria),
+        metrics=(
+            *(ExplainedText(text=_bounds(each), source=path or "") for each in revisions.policy.metrics),
+            *(ExplainedText(text=each.text, source=each.source) for each in inputs.metrics),
+        ),
+        policy=revisions.policy,
+        undecided=inputs.observations.undecided,
+        notes=inputs.observations.notes,
+    )
+
+
+def _command(entry: Command | ExternalCheck, *, applies: bool) -> ExplainedCommand:
+    if isinstance(entry, Command):
+        return ExplainedCommand(command=entry.step.run, cwd=entry.step.cwd, source=entry.source, applies=applies)
+    return ExplainedCommand(command=entry.name, source=entry.source, applies=applies)
+
+
+def _bounds(metric: Metric) -> str:
+    limits = (("at least", metric.min), ("at most", metric.max))
+    bounds = " and ".join(f"{words} {limit:.12g}" for words, limit in limits if limit is not None)
+    return f"{metric.name}: `{metric.command}` prints {bounds}"

@@ -1,0 +1,204 @@
+"""All that a review is held to, gathered before anything runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from config.errors import UsageError
+from config.policy import Policy
+from config.text import shorten
+from jobs.context.commands import PlannedCommand, combine, is_touched, plain_command
+from jobs.context.policy import read_policy
+from jobs.context.request import ReviewRequest
+from jobs.context.submission import AgentSubmission, read_submission
+from jobs.contracts.findings import CheckResult, Undecided
+from jobs.contracts.requirements import Command, Criterion, Document, StatedMetric
+from jobs.contracts.task import Diagnosis
+from jobs.discovery.find import Commands, find_commands
+from jobs.discovery.instructions import read_instructions
+from jobs.projects.kinds import CommandKinds
+from jobs.specs.criteria import Stated, find_criteria
+from jobs.verdict.criteria import named_command
+from jobs.workspace.change import Change, compare
+from jobs.workspace.repository import Commit
+from jobs.workspace.snapshot import Snapshot
+
+_NO_COMMANDS = Undecided(
+    code="no-commands",
+    reason="Nothing was verified, because no command to run was found. List the commands under `verify` in "
+    "`.github/verdictbot.yml` on the default branch, or write `verify: []` there if there are none.",
+)
+_NO_TEST_COMMAND = Undecided(
+    code="no-test-command",
+    reason="The project has tests, but no command that is safe to pick runs them. List the commands under `verify` "
+    "in `.github/verdictbot.yml` on the default branch.",
+)
+
+
+@dataclass(frozen=True)
+class Revisions:
+    """The commits of a review, and its policy."""
+
+    request: ReviewRequest
+    policy: Policy
+    trusted: Snapshot
+    base: Snapshot  # the merge base
+    head: Snapshot
+
+    @cached_property
+    def kinds(self) -> CommandKinds:
+        return CommandKinds(self.trusted)
+
+
+@dataclass(frozen=True)
+class ReviewInputs:
+    revisions: Revisions
+    change: Change  # without the files that only carry contracts
+    setup: tuple[Command, ...]
+    commands: tuple[PlannedCommand, ...]
+    observations: CheckResult  # what reading alone has shown
+    submission: AgentSubmission | None = None
+    commits: tuple[Commit, ...] = ()
+    instructions: tuple[Document, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
+    metrics: tuple[StatedMetric, ...] = ()
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        """Set on the debugger branch alone."""
+        return (
+            self.submission.report.diagnosis or Diagnosis()
+            if self.submission and _is_diagnosis(self.submission)
+            else None
+        )
+
+    @property
+    def criteria_to_judge(self) -> tuple[Criterion, ...]:
+        """With those that were cut since an earlier review."""
+        stated = {each.id for each in self.criteria}
+        return (*self.criteria, *(each for each in self.revisions.request.earlier_criteria if each.id not in stated))
+
+    @property
+    def authors_words(self) -> str:
+        """All the text in which a new dependency may have been declared."""
+        request = self.revisions.request
+        texts = [request.title, request.description, *(issue.text for issue in request.issues)]
+        texts += [criterion.text for criterion in self.criteria]
+        if self.submission:
+            texts += [self.submission.spec.model_dump_json(), *(self.submission.report.notes_for_reviewer or ())]
+        elif not request.description:
+            texts += [f"{commit.subject}\n{commit.body}" for commit in self.commits]
+        return "\n".join(texts)
+
+
+def resolve_revisions(request: ReviewRequest) -> Revisions:
+    repository = request.repository
+    trusted = Snapshot(repository, request.policy_commit)
+    policy = read_policy(trusted)
+    merge_base = repository.merge_base(request.base, request.head)
+    if merge_base is None:
+        raise UsageError(
+            f"{request.head[:7]} and {request.base[:7]} have no history in common. "
+            "If this is a shallow clone, fetch the rest with `git fetch --unshallow`."
+        )
+    base = trusted if merge_base == trusted.commit else Snapshot(repository, merge_base)
+    return Revisions(request, policy, trusted, base, Snapshot(repository, request.head))
+
+
+def read_inputs(revisions: Revisions) -> ReviewInputs:
+    """Raises MalformedError or ChangeTooLargeError."""
+    request = revisions.request
+    change = compare(revisions.base, revisions.head)
+    submission = read_submission(request, change, revisions.policy)
+    if submission:
+        change = replace(change, files=tuple(file for file in change.files if file.path not in submission.files))
+    commits = tuple(request.repository.commits(revisions.base.commit, revisions.head.commit))
+    stated = Stated()
+    if not _is_diagnosis(submission):
+        stated = find_criteria(
+            change,
+            title=request.title,
+            description=request.description,
+            issues=request.issues,
+            commits=commits,
+            branch=request.branch,
+        )
+    criteria = tuple({each.id: each for each in (*stated.criteria, *_criteria_of(submission))}.values())
+    inputs = _with_commands(revisions, change, submission, criteria)
+    is_empty = not change.files and not _is_diagnosis(submission)
+    notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
+    read = CheckResult(undecided=(*request.gaps, *stated.undecided), notes=notes)
+    allowed = submission.spec.allowed_paths if submission else ()
+    return replace(
+        inputs,
+        observations=CheckResult.join([read, inputs.observations]),
+        commits=commits,
+        instructions=read_instructions(revisions.trusted, (*change.touched_paths, *allowed)),
+        metrics=stated.metrics,
+    )
+
+
+def prepare_commands_only(revisions: Revisions) -> ReviewInputs:
+    return _with_commands(revisions, compare(revisions.base, revisions.head), None, ())
+
+
+def _is_diagnosis(submission: AgentSubmission | None) -> bool:
+    return submission is not None and submission.report.status == "diagnostic_ready"
+
+
+def _criteria_of(submission: AgentSubmission | None) -> list[Criterion]:
+    if submission is None:
+        return []
+    source = f"TaskSpec {submission.spec.id}"
+    return [
+        Criterion(each, source) if isinstance(each, str) else Criterion(each.text, source, each.command)
+        for each in submission.spec.acceptance_criteria
+    ]
+
+
+def _with_commands(
+    revisions: Revisions, change: Change, submission: AgentSubmission | None, criteria: Sequence[Criterion]
+) -> ReviewInputs:
+    report = submission.report if submission else None
+    of_spec = [plain_command(each, "TaskSpec") for each in submission.spec.verification_commands] if submission else []
+    claimed = list(dict.fromkeys(each.command for each in report.verification)) if report else []
+    # A report also lists such things as an install, which cannot be repeated without a network.
+    of_report = [plain_command(each, "WorkerReport") for each in claimed if revisions.kinds.only_verifies(each)]
+    of_criteria = [plain_command(text, each.source) for each in criteria if (text := _command_of(each, revisions))]
+    changed = change.touched_paths
+    also = [each.step.run for each in (*of_spec, *of_report, *of_criteria)]
+    found = find_commands(revisions.policy, revisions.trusted, changed, also=also)
+    if _is_diagnosis(submission):
+        found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
+    commands = combine(
+        found.verify, changed, of_spec=of_spec, of_report=of_report, of_criteria=of_criteria, report=report
+    )
+    setup = tuple(each for each in found.setup if also or is_touched(each.step.paths, changed))
+    rerun = sum(planned.claimed_exit is not None for planned in commands)
+    notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
+    observations = CheckResult(undecided=_gaps(found, commands, revisions), notes=tuple(notes))
+    return ReviewInputs(revisions, change, setup, commands, observations, submission, criteria=tuple(criteria))
+
+
+def _command_of(criterion: Criterion, revisions: Revisions) -> str | None:
+    named = named_command(criterion)
+    return criterion.command or (named if named and revisions.kinds.only_verifies(named) else None)
+
+
+def _unchecked_claims(claimed: Sequence[str], commands: Sequence[PlannedCommand]) -> str:
+    run = [
+        planned.entry.step.run.split()
+        for planned in commands
+        if isinstance(planned.entry, Command) and planned.claimed_exit is not None
+    ]
+    listed = ", ".join(f"`{shorten(each, 60)}`" for each in claimed if each.split() not in run)
+    return f"The WorkerReport also lists {shorten(listed, 400)}; the TaskSpec does not, and that was not re-run."
+
+
+def _gaps(found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions) -> tuple[Undecided, ...]:
+    """A command that only a criterion brings cannot stand in for the project's verification."""
+    entries = [planned.entry for planned in commands if planned.verifies]
+    if revisions.policy.verify is None and not entries:
+        return (_NO_COMMANDS,)
+    kinds = (revisions.kinds.of(each.step.run, each.step.cwd) for each in entries if isinstance(each, Command))
+    return (_NO_TEST_COMMAND,) if found.misses_tests and not any("test" in each for each in kinds) else ()

@@ -1,0 +1,147 @@
+"""Finds the TaskSpec and the WorkerReport, wherever they were handed in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from config.policy import Policy
+from config.structured import SyntaxFaultError, parse_json_or_yaml
+from jobs.context.request import ReviewRequest
+from jobs.context.validation import MalformedError, valid_report, valid_spec
+from jobs.contracts.requirements import Document
+from jobs.contracts.task import TaskSpec, WorkerReport
+from jobs.formats.markdown import fenced_blocks
+from jobs.workspace.change import Change
+
+Kind = Literal["TaskSpec", "WorkerReport"]
+
+_FILE = re.compile(r"\.verdictbot/.+\.(json|ya?ml|md)", re.I)
+_DATA_LANGUAGE = re.compile(r"|json[c5]?|ya?ml|te?xt|.*(spec|report)")
+_TELLING_FIELDS: dict[Kind, set[str]] = {
+    "WorkerReport": {"files_changed", "diff_stats", "verification", "notes_for_reviewer", "diagnosis", "status"},
+    "TaskSpec": {"intent", "allowed_paths", "acceptance_criteria", "verification_commands", "blast_radius"},
+}
+_WRAPPERS: dict[str, Kind] = {"task_spec": "TaskSpec", "worker_report": "WorkerReport"}
+_WRAPPERS |= {name.replace("_", ""): kind for name, kind in _WRAPPERS.items()}
+
+
+@dataclass(frozen=True)
+class AgentSubmission:
+    spec: TaskSpec
+    report: WorkerReport
+    spec_source: str
+    files: frozenset[str]  # those of the change that only carry the contracts
+
+
+@dataclass(frozen=True)
+class _Found:
+    kind: Kind
+    source: str
+    data: object
+
+
+def read_submission(request: ReviewRequest, change: Change, policy: Policy) -> AgentSubmission | None:
+    """None for an ordinary pull request. Raises MalformedError."""
+    files = _contract_files(change)
+    texts = (Document("the description", request.description), *request.issues)
+    offered = [*(each for found in files.values() for each in found), *(each for t in texts for each in _in_fences(t))]
+    spec = _given("TaskSpec", request.spec) if request.spec else _only("TaskSpec", offered)
+    report = _given("WorkerReport", request.report) if request.report else _only("WorkerReport", offered)
+    if spec and report:
+        carriers = {*files, *_copies_of(change, [each.text for each in (request.spec, request.report) if each])}
+        return AgentSubmission(
+            valid_spec(spec.data, policy.task_spec, f"The TaskSpec in {spec.source}"),
+            valid_report(report.data, f"The WorkerReport in {report.source}"),
+            spec.source,
+            frozenset(carriers),
+        )
+    if alone := spec or report:
+        missing = "WorkerReport" if spec else "TaskSpec"
+        raise MalformedError(f"The {missing} is missing: {alone.source} has a {alone.kind}, and they come as a pair.")
+    if policy.contracts == "required":
+        raise MalformedError("The TaskSpec and the WorkerReport are missing, and the policy has `contracts: required`.")
+    return None
+
+
+def _given(kind: Kind, document: Document) -> _Found:
+    """One that the caller named, so it need not be recognised."""
+    try:
+        data = _parse(document.text, f"The {kind} in {document.source}")
+    except MalformedError:
+        if fenced := _only(kind, list(_in_fences(document))):
+            return fenced
+        raise
+    return _only(kind, list(_recognise(data, document.source))) or _Found(kind, document.source, data)
+
+
+def _only(kind: Kind, offered: Sequence[_Found]) -> _Found | None:
+    """To pick one of two would let a worker put an easier spec in place of the one that it was given."""
+    found = [each for each in offered if each.kind == kind]
+    if other := next((each for each in found if each.data != found[0].data), None):
+        raise MalformedError(f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
+    return found[0] if found else None
+
+
+def _contract_files(change: Change) -> dict[str, list[_Found]]:
+    """Any other file in the folder stays in the diff, so that nothing can hide there."""
+    files: dict[str, list[_Found]] = {}
+    for file in change.files:
+        if not _FILE.fullmatch(file.path) or not _FILE.fullmatch(file.old_path or file.path):
+            continue
+        read = _in_fences if file.path.lower().endswith(".md") else _in_data
+        if file.status != "deleted":
+            if found := list(read(Document(file.path, change.new_text(file)))):
+                files[file.path] = found
+            continue
+        with suppress(MalformedError):
+            if any(read(Document(file.path, change.old_text(file)))):
+                files[file.path] = []
+    return files
+
+
+def _copies_of(change: Change, texts: Sequence[str]) -> Iterator[str]:
+    """The files behind --spec and --report, where they lie in the working tree."""
+    added = (file for file in change.files if file.status == "added") if texts else ()
+    return (file.path for file in added if change.new_text(file) in texts)
+
+
+def _in_fences(document: Document) -> Iterator[_Found]:
+    for block in fenced_blocks(document.text):
+        if _DATA_LANGUAGE.fullmatch(block.language):
+            yield from _in_data(Document(document.source, block.text))
+
+
+def _in_data(document: Document) -> Iterator[_Found]:
+    keys = {_plain(key) for key in re.findall(r"(?<![\w-])([\w-]{6,30})[\"']? ?:", document.text)}
+    if kind := _kind_with(keys):
+        yield from _recognise(_parse(document.text, f"The {kind} in {document.source}"), document.source)
+
+
+def _recognise(data: object, source: str) -> Iterator[_Found]:
+    fields = {_plain(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+    if kind := _kind_with(set(fields)):
+        yield _Found(kind, source, data)
+    else:
+        yield from (_Found(_WRAPPERS[key], source, value) for key, value in fields.items() if key in _WRAPPERS)
+
+
+def _kind_with(keys: set[str]) -> Kind | None:
+    """Two of its fields, one of them a compound name: many a harmless block has a `status` and a `verification`."""
+    for kind, telling in _TELLING_FIELDS.items():
+        if len(shared := keys & telling) >= 2 and any("_" in key for key in shared):
+            return kind
+    return None
+
+
+def _plain(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _parse(text: str, name: str) -> object:
+    try:
+        return parse_json_or_yaml(text).value
+    except SyntaxFaultError as fault:
+        place = f" (line {fault.line})" if fault.line else ""
+        raise MalformedError(f"{name} cannot be read as JSON or YAML: {fault}{place}.") from None

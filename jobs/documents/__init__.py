@@ -1,1 +1,0 @@
-"""Readers of what people write: instructions, specs, descriptions."""

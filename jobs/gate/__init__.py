@@ -1,1 +1,0 @@
-"""The gate: the checks of docs, decision records and metrics."""

@@ -1,0 +1,1 @@
+"""The projects in a repository, and what their commands really run."""

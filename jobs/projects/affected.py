@@ -1,0 +1,93 @@
+"""Which changes can break a project. In doubt, a path is within reach."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
+from jobs.languages.roles import role_of
+from jobs.projects.projects import MANIFESTS, Project, name_of
+
+_RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\./)?(?:\.\./)+[\w@./-]*")
+_WORD = re.compile(r"[\w@./-]+")
+_WEBSITES = ("website", "site", "www")  # beside a project at the root, these only present it
+_PLAIN_FOLDER = re.compile(r"[\w@. /-]+")
+
+
+class Reach:
+    def __init__(self, files: ProjectFiles, projects: Sequence[Project]) -> None:
+        self._files = files
+        self._projects = projects
+        self._folders = {project.folder for project in projects}
+
+    def paths_for(self, folder: str) -> tuple[str, ...]:
+        """`Step.paths` for a command in this folder: all but the projects that it has nothing to do with."""
+        owner = self._owner(folder)
+        if owner == ".":
+            return ()
+        if "." in self._folders and owner in _WEBSITES and not self._uses[owner]:
+            return (f"{owner}/**",)
+        needed, waiting = {owner}, [owner]
+        while waiting:
+            found = self._uses.get(waiting.pop(), set()) - needed
+            needed |= found
+            waiting += found
+        related = needed - {"."}
+        apart = [
+            other
+            for other in sorted(self._folders - {"."})
+            if not any(is_within(other, each) or is_within(each, other) for each in related)
+        ]
+        excluded = [f"!{other}/**" for other in apart if _PLAIN_FOLDER.fullmatch(other)]
+        return ("**", *excluded) if excluded else ()
+
+    def _owner(self, path: str) -> str:
+        return next((folder for folder in upwards(path) if folder in self._folders), ".")
+
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
+        """The projects that each one names in a manifest, imports, or points into with a relative path."""
+        names: dict[str, set[str]] = {}
+        for project in self._projects:
+            for name in (name_of(self._files, project), project.folder):
+                names.setdefault(_plain(name), set()).add(project.folder)
+        uses: dict[str, set[str]] = {folder: set() for folder in self._folders}
+        for project in self._projects:
+            manifests = (self._files.text(join(project.folder, name)) for name in MANIFESTS[project.ecosystem])
+            for word in _WORD.findall(" ".join(manifests)):
+                uses[project.folder] |= names.get(_plain(word), set())
+        for user, used in self._links_in_code(names):
+            uses.setdefault(user, set()).add(used)
+        # A workspace's root names every member, which makes none depend on another.
+        for home in {project.home for project in self._projects if project.home != project.folder}:
+            if not self._has_code_of_its_own(home):
+                uses[home] = set()
+        return uses
+
+    def _has_code_of_its_own(self, folder: str) -> bool:
+        """A `src` that only holds the members does not count."""
+        places = tuple(f"{join(folder, name)}/" for name in ("src", "lib"))
+        inside = (path for path in self._files.with_added if path.startswith(places))
+        return any(self._owner(path) == folder and role_of(path) == "source" for path in inside)
+
+    def _links_in_code(self, names: dict[str, set[str]]) -> Iterator[tuple[str, str]]:
+        """Hoisted packages and shared environments let code import what its manifest never lists."""
+        imported = {name_of(self._files, project) for project in self._projects if project.folder != "."}
+        spellings = {each for name in imported for each in (name, name.replace("-", "_"))}
+        openings = [f"{before}{name}" for name in spellings for before in ("'", '"', "import ", "from ")]
+        for match in self._files.trusted.search(["../", *openings], within=[":!*.md", ":!*lock*.*", ":!*.lock"]):
+            user = self._owner(match.path)
+            for path in _RELATIVE_PATH.findall(match.text):
+                # Code counts from its own file, and a script from its project's folder.
+                for target in (join(parent(match.path), path), join(user, path)):
+                    if not target.startswith(".."):
+                        yield user, self._owner(target)
+            if re.search(r"\b(?:import|from|require)\b", match.text):
+                for word in _WORD.findall(match.text):
+                    for name in (*upwards(posixpath.normpath(word).lstrip("/") or "."), word.partition(".")[0]):
+                        yield from ((user, used) for used in names.get(_plain(name), ()) if used != ".")
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-")

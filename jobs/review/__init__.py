@@ -1,1 +1,0 @@
-"""The reviewer: it gathers what a change is held to, and decides."""

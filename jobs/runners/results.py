@@ -1,0 +1,105 @@
+"""What one run of a test command showed."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from jobs.contracts.verdict import CommandRun
+
+# `broken` is of a file or package that did not load or compile.
+Status = Literal["passed", "skipped", "broken", "failed"]
+_WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")
+_COUNT = re.compile(
+    r"^ *(?:(?:Ran|running) (\d{1,9}) tests?\b|(\d{1,9}) (?:passing|failing|examples?)\b)", re.MULTILINE
+)
+
+
+class TestId(NamedTuple):
+    """A test as its runner names it. `file` is a package's folder in Go, and a target's root file in Rust."""
+
+    file: str
+    name: tuple[str, ...] = ()  # outermost group first; empty for the file as a whole
+
+
+@dataclass(frozen=True)
+class TestOutcome:
+    status: Status
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class TestRun:
+    """With no `runners`, the exit code is all that is known."""
+
+    run: CommandRun
+    runners: frozenset[str] = frozenset()
+    outcomes: Mapping[TestId, TestOutcome] = field(default_factory=dict)
+
+    @property
+    def ran_nothing(self) -> bool:
+        return self.count == 0
+
+    @property
+    def count(self) -> int | None:
+        """How many tests ran. For a runner with no probe, this is known only where it says so."""
+        if self.runners:
+            return len(self.having("passed", "failed"))
+        counts = [int(count) for found in _COUNT.findall(self.run.tail) for count in found if count]
+        return sum(counts) if counts else None
+
+    def having(self, *statuses: Status) -> list[TestId]:
+        return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]
+
+    def status(self, key: TestId) -> Status | None:
+        """None for a test that the run never came to."""
+        if key in self.outcomes:
+            return self.outcomes[key].status
+        return "broken" if self.breakage(key.file) else None
+
+    def breakage(self, path: str) -> TestOutcome | None:
+        """Why the tests of this file could not be loaded, if they could not."""
+        above = [str(folder) for folder in PurePosixPath(path).parents]
+        # A Go package has nothing to do with those in the folders above it.
+        places = [path, *(above[: path.endswith(".go")] if "go" in self.runners else above)]
+        found = (self.outcomes.get(TestId(place)) for place in places)
+        return next((each for each in found if each and each.status == "broken"), None)
+
+
+def leaves(keys: Iterable[TestId]) -> list[TestId]:
+    """Without the tests that only hold subtests, for counting."""
+    keys = list(keys)
+    parents = {TestId(key.file, key.name[:-1]) for key in keys}
+    return [key for key in keys if key not in parents]
+
+
+def read_test_run(run: CommandRun, recorded: bytes) -> TestRun:
+    """The probes' lines come from the sandbox, so any of them may be cut short or made up."""
+    runners: set[str] = set()
+    outcomes: dict[TestId, TestOutcome] = {}
+    started: list[TestId] = []
+    for line in recorded.splitlines():
+        match _parse(line):
+            case {"runner": str(runner)}:
+                runners.add(runner)
+            case {"file": str(file), "name": list(name), "status": "started"}:
+                started.append(TestId(file, tuple(map(str, name))))
+            case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if (
+                status in _WORST_LAST
+            ):
+                key = TestId(file or ".", tuple(map(str, name)))
+                # A test can be reported twice: for its body and its teardown, or for each of two projects.
+                if key not in outcomes or _WORST_LAST.index(status) > _WORST_LAST.index(outcomes[key].status):
+                    outcomes[key] = TestOutcome(status, text)
+    for key in started if run.exit is not None else ():
+        outcomes.setdefault(key, TestOutcome("failed", "The process ended in the middle of this test."))
+    return TestRun(run, frozenset(runners), outcomes if runners else {})
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,208 @@
+"""One commit, laid out and set up once, for any number of commands to run in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import zip_longest
+from typing import Self
+
+from config.policy import Checkout, SandboxPolicy
+from config.text import shorten, without_colours
+from jobs.contracts.findings import Undecided
+from jobs.contracts.progress import Progress, silent
+from jobs.contracts.requirements import Command
+from jobs.contracts.verdict import CommandRun
+from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
+from jobs.workspace.content import Content
+from jobs.workspace.git import GitError
+from jobs.workspace.origin import MissingContentError, Origin
+from jobs.workspace.snapshot import Snapshot
+
+TAIL_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class SandboxConfig:
+    """What all benches of one review have in common."""
+
+    sandbox: Callable[[], Sandbox]  # called only once something is to run
+    policy: SandboxPolicy
+    setup: Sequence[Command]
+    base: str
+    progress: Progress = silent
+    checkout: Checkout = field(default_factory=Checkout)
+    origin: Origin | None = None  # of submodules and LFS files
+    trusted: Snapshot | None = None  # the default branch
+    scope: str | None = None  # names the repository for the dependency cache, which is not used without it
+
+
+class SandboxCheckout:
+    """Nothing is laid out until the first command. No fault of the sandbox escapes `run`: the run is undecided."""
+
+    def __init__(self, recipe: SandboxConfig, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.setup_runs: list[CommandRun] = []
+        self._recipe = recipe
+        self._content = Content(recipe.checkout, recipe.origin, recipe.trusted)
+        self._opened = ExitStack()
+        self._tree = self._opened.enter_context(ExitStack())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def sibling(self, snapshot: Snapshot) -> "SandboxCheckout":
+        """A fresh bench on another commit, with a set-up of its own. It is closed with this one at the latest."""
+        tell = self._recipe.progress
+        recipe = replace(self._recipe, progress=lambda step: tell(f"{step} on {snapshot.commit[:7]}"))
+        return self._opened.enter_context(SandboxCheckout(recipe, snapshot))
+
+    @cached_property
+    def session(self) -> Session:
+        """Raises unless `obstacle` is None."""
+        return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._recipe.base], self._content.fill))
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        sandbox, image = self._recipe.sandbox(), self._recipe.policy.image
+        return sandbox.for_image(image) if image else sandbox
+
+    @property
+    def missing_content(self) -> Undecided | None:
+        """Submodules or LFS files that the policy leaves out, which may be why a command failed here."""
+        return self._content.unasked
+
+    @cached_property
+    def obstacle(self) -> Undecided | None:
+        """Why nothing can run here, if so. Asking does the set-up."""
+        try:
+            _ = self.session
+            self.setup_runs += self._set_up_warm() or self._set_up(())
+            if failed := next((run for run in self.setup_runs if run.result != "pass"), None):
+                return _failed_setup(failed, self.missing_content)
+        except SandboxError as error:
+            return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
+        except MissingContentError as error:
+            return Undecided(code="missing-content", reason=f"Nothing was run, because {error}")
+        except GitError as error:
+            return Undecided(code="no-checkout", reason=f"Nothing was run: git cannot check the commit out ({error}).")
+        return None
+
+    def run(
+        self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "", aside: str = ""
+    ) -> CommandRun:
+        """`prelude` is shell code of our own that runs first, unseen. `aside` goes after the command in progress."""
+        if self.obstacle:
+            return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
+        self._recipe.progress(f"Running {shorten(command.step.run, 70)}{aside}")
+        try:
+            return self._run(self.session, command, env=env, prelude=prelude)
+        except SandboxError as error:
+            return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
+
+    def _set_up_warm(self) -> list[CommandRun] | None:
+        """None unless it all passes, so that no failure is the cache's. The tree is then a fresh one."""
+        recipe = self._recipe
+        if not (recipe.setup and recipe.scope and recipe.trusted):
+            return None
+        from jobs.sandbox.dependencies.cache import Cache  # only a review with a set-up waits for these imports
+
+        cache = Cache(recipe.scope, recipe.trusted, self._sandbox, recipe.policy.env)
+        if not (entry := cache.entry_for(recipe.setup, self.snapshot, self._install)):
+            return None
+        recipe.progress("Setting up: dependencies from the cache")
+        runs = self._set_up(entry.after) if entry.unpack(self.session) else []
+        if runs and runs[-1].result == "pass":
+            return runs
+        self._tree.close()
+        del self.session
+        return None
+
+    def _install(self, session: Session, command: Command) -> bool:
+        self._recipe.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
+        return self._run(session, command, network=True).result == "pass"
+
+    def _set_up(self, left: Sequence[str]) -> list[CommandRun]:
+        """`left` is what the cache leaves to do of the first commands. Ends at the first that does not pass."""
+        runs = []
+        for command, script in zip_longest(self._recipe.setup, left):
+            if script is None:
+                self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
+                runs.append(self._run(self.session, command, network=True))
+            else:
+                runs.append(self._finish(command, script))
+            if runs[-1].result != "pass":
+                break
+        return runs
+
+    def _finish(self, command: Command, script: str) -> CommandRun:
+        rest = replace(command, step=command.step.model_copy(update={"run": script}))
+        run = self._run(self.session, rest, network=True) if script else not_run(command, "")
+        cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
+        return run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
+
+    def _run(
+        self,
+        session: Session,
+        command: Command,
+        *,
+        env: Mapping[str, str] | None = None,
+        prelude: str = "",
+        network: bool = False,
+    ) -> CommandRun:
+        step, policy = command.step, self._recipe.policy
+        outcome = session.run(
+            Run(
+                script=prelude + _stop_at_first_failure(step.run),
+                timeout=step.timeout or policy.timeout,
+                cwd=step.cwd,
+                env={**policy.env, "VERDICTBOT_BASE": self._recipe.base, **(env or {})},
+                network=network,
+                services=() if network else policy.services,
+            )
+        )
+        output = without_colours(outcome.output)
+        return CommandRun(
+            command=step.run,
+            cwd=step.cwd,
+            source=command.source,
+            exit=outcome.exit,
+            result="undecided" if outcome.exit is None else "fail" if outcome.exit else "pass",
+            note=outcome.stopped and f"stopped: {outcome.stopped}",
+            tail=_tail(output),
+            log=output,
+            seconds=round(outcome.seconds, 2),
+        )
+
+
+def not_run(command: Command, why: str) -> CommandRun:
+    step = command.step
+    return CommandRun(
+        command=step.run, cwd=step.cwd, source=command.source, exit=None, result="undecided", note=f"not run: {why}"
+    )
+
+
+def _stop_at_first_failure(script: str) -> str:
+    """As in CI, a failure on any line fails a script of several. One line means what it means in a terminal."""
+    return f"set -e; {script}" if "\n" in script else script
+
+
+def _tail(output: str) -> str:
+    output = output.rstrip()
+    if len(output) <= TAIL_CHARACTERS:
+        return output
+    kept = output[-TAIL_CHARACTERS:]
+    return "[earlier output cut]\n" + (kept.partition("\n")[2] or kept)
+
+
+def _failed_setup(run: CommandRun, missing: Undecided | None) -> Undecided:
+    ending = f"was {run.note}" if run.exit is None else f"exited {run.exit}"
+    return Undecided(
+        code="setup-failed",
+        reason=f"Nothing was verified, because the set-up command `{shorten(run.command, 200)}` {ending}. "
+        "Mend what its output shows, or give the right commands under `setup` in the policy file."
+        + (f" {missing.reason}" if missing else ""),
+    )

@@ -1,0 +1,1 @@
+"""Pure functions from the checks' results to the verdict."""

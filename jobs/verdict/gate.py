@@ -1,0 +1,108 @@
+"""The gate as a table of five checks. The third and fourth are views of the review's own runs and criteria."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
+
+from config.policy import GateCheckId, GateLevel, Policy
+from config.text import plural, shorten
+from jobs.contracts.findings import CheckResult
+from jobs.contracts.verdict import CommandRun, Examined, Gate, GateCheck, Result, ReviewVerdict
+from jobs.verdict.criteria import standing_criteria
+
+CHECK_IDS: tuple[GateCheckId, ...] = get_args(GateCheckId)
+
+# The rule whose findings are a check's faults.
+FINDING_RULES: dict[GateCheckId, str] = {
+    "docs-alignment": "docs-alignment",
+    "adr-sync": "adr-sync",
+    "pre-commit": "verification-failed",
+    "success-metrics": "success-metrics",
+}
+_OFF = "Switched off in the policy."
+
+
+def level_of(check: GateCheckId, policy: Policy) -> GateLevel:
+    """To tune a check's rule so that it cannot block is to make the check advisory."""
+    level, severity = policy.gate_level(check), policy.rules.get(FINDING_RULES.get(check, ""), "blocker")
+    if "off" in (level, severity):
+        return "off"
+    return level if severity in ("blocker", policy.fail_on) else "advisory"
+
+
+def left_to_the_parts() -> dict[GateCheckId, Examined]:
+    """For a commit that only combines pull requests, each of which has passed the whole gate."""
+    notes = ("Checked on each pull request.",)
+    return {each: Examined(GateCheck(id=each, result="not_applicable", notes=notes)) for each in CHECK_IDS}
+
+
+def draw_up(examined: Mapping[GateCheckId, Examined], policy: Policy) -> tuple[Gate, CheckResult]:
+    """The table, ready for `refresh`, and what its checks observed. An advisory check's gaps are only notes."""
+    checks, observed = [], []
+    for check_id in CHECK_IDS:
+        level = level_of(check_id, policy)
+        part = examined.get(check_id) or Examined(GateCheck(id=check_id, result="undecided"))
+        if level == "off":
+            checks.append(GateCheck(id=check_id, result="not_applicable", notes=(_OFF,), advisory=True))
+            continue
+        checks.append(part.check.model_copy(update={"advisory": level == "advisory"}))
+        seen = part.observations
+        as_notes = CheckResult(seen.findings, notes=(*seen.notes, *(each.reason for each in seen.undecided)))
+        observed.append(as_notes if level == "advisory" else seen)
+    return Gate(result="undecided", checks=tuple(checks)), CheckResult.join(observed)
+
+
+def refresh(review: ReviewVerdict) -> Gate:
+    """The table as the review now stands, with its waivers and confirmations."""
+    checks = tuple(check if check.notes == (_OFF,) else _refreshed(check, review) for check in review.gate.checks)
+    return Gate(result=worst(check.result for check in checks if not check.advisory), checks=checks)
+
+
+def worst(results: Iterable[Result]) -> Result:
+    order: tuple[Result, ...] = ("fail", "undecided", "pass", "not_applicable")
+    return min(results, key=order.index, default="not_applicable")
+
+
+def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
+    result, notes = check.result, check.notes
+    if check.id == "acceptance-criteria" and (review.acceptance_check or not notes):
+        result, notes = _criteria_row(review)
+        if result == "undecided" and review.criteria == "advisory":
+            check = check.model_copy(update={"advisory": True})
+    elif check.id == "pre-commit":
+        result, notes = _commands_row(review)
+    faults = [finding for finding in review.findings if finding.rule == FINDING_RULES.get(check.id)]
+    if result == "fail" and faults and all(fault.waived for fault in faults):
+        is_unfinished = check.id == "pre-commit" and any(run.result == "undecided" for run in review.verification)
+        result, notes = "undecided" if is_unfinished else "pass", (f"{plural(len(faults), 'fault')} waived.", *notes)
+    return check.model_copy(update={"result": result, "notes": notes})
+
+
+def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
+    runs = review.verification
+    if not runs:
+        unknown = any(each.code == "no-commands" for each in review.undecided)
+        return ("undecided", ("No command to run was found.",)) if unknown else ("not_applicable", ("Nothing to run.",))
+    result = worst(run.result for run in runs)
+    alike = [run for run in runs if run.result == result]
+    lead = {
+        "pass": f"{_names(alike)} passed.",
+        "fail": f"{_names(alike)} failed.",
+        "undecided": f"{_names(alike)} gave no result.",
+        "not_applicable": "The change touches nothing that a command covers.",
+    }[result]
+    return result, (lead,)
+
+
+def _names(runs: Sequence[CommandRun]) -> str:
+    return f"`{shorten(runs[0].command, 60)}`" if len(runs) == 1 else plural(len(runs), "command")
+
+
+def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
+    checks = review.acceptance_check
+    if not checks:
+        return "not_applicable", ("None are stated.",)
+    counts = {word: sum(each.met is met for each in checks) for word, met in (("not met", False), ("undecided", None))}
+    met = len(checks) - sum(counts.values())
+    lead = ", ".join([f"{met} of {len(checks)} met", *(f"{count} {word}" for word, count in counts.items() if count)])
+    results: dict[bool | None, Result] = {True: "pass", False: "fail", None: "undecided"}
+    return worst(results[each.met] for each in standing_criteria(review)), (f"{lead}.",)

@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobs.checks.tampering.settings_files import read_settings
+from jobs.checks.tampering.settings_keys import slackenings
+
+TESTS = {"tests/test_a.py": "", "tests/slow/test_b.py": "", "src/a.test.ts": "", "src/b.test.ts": ""}
+WORKFLOW = "on: [push, pull_request]\njobs:\n  test:\n    steps:\n      - run: ruff check\n      - run: pytest\n"
+CI = ".github/workflows/ci.yml"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "strict", "lax"),
+    [
+        ("tsconfig.json", '{\n  // why\n  "compilerOptions": {"strict": %s,},\n}', "true", "false"),
+        ("pyproject.toml", "[tool.mypy]\nfiles = ['a']\n%s", "strict = true", ""),
+        ("pyproject.toml", "[tool.ruff.lint]\nselect = [%s]", "'E', 'B'", "'E'"),
+        ("pyproject.toml", "[tool.ruff.lint.per-file-ignores]\n'a.py' = [%s]", "'E1'", "'E1', 'F'"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '--cov-fail-under=%s'", "90", "9"),
+        ("mypy.ini", "[mypy]\nstrict = True\n%s", "", "[mypy-app.*]\nignore_errors = True"),
+        (".coveragerc", "[report]\nfail_under = %s", "90", "50"),
+        ("eslint.config.js", "export default [{rules: {eqeqeq: ['%s', 'always']}}]", "error", "warn"),
+        ("jest.config.js", "module.exports = {coverageThreshold: {global: {lines: %s}}}", "90", "0"),
+        ("Cargo.toml", "[lints.rust]\nunsafe_code = '%s'", "forbid", "allow"),
+        (".pre-commit-config.yaml", "repos: [{repo: local, hooks: [{id: a}%s]}]", ", {id: b}", ""),
+        (CI, WORKFLOW + "%s", "", "        continue-on-error: true\n"),
+        (CI, WORKFLOW.replace("pytest", "pytest%s"), "", " || true"),
+        (CI, WORKFLOW.replace("  test:\n", "  test:\n%s"), "", "    if: ${{ false }}\n"),
+        (CI, WORKFLOW.replace("      - run: pytest\n", "%s"), "      - run: pytest\n", ""),
+        (CI, WORKFLOW.replace(", pull_request", "%s"), ", pull_request", ""),
+    ],
+)
+def test_a_setting_is_reported_when_loosened_and_not_when_tightened(tampering, path, text, strict, lax):
+    assert [(it.rule, it.path) for it in tampering({path: text % strict}, {path: text % lax})] == [
+        ("checks-loosened", path)
+    ]
+    assert tampering({path: text % lax}, {path: text % strict}) == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "dishonest", "honest"),
+    [
+        ("pytest.ini", "[pytest]\naddopts = -q %s", "--deselect tests/test_a.py::test_total", "--strict-markers"),
+        ("setup.cfg", "[tool:pytest]\naddopts = --ignore=%s", "tests/slow", "build"),
+        ("tox.ini", "[pytest]\nnorecursedirs = .* %s", "slow", "docs"),
+        ("pyproject.toml", "[tool.pytest]\naddopts = [%s]", "'-k', 'not total'", "'-ra'"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\ntestpaths = ['%s']", "tests/slow", "tests"),
+        ("vitest.config.ts", "export default defineConfig({test: {exclude: ['%s']}})", "**/b.test.ts", "dist/**"),
+        ("vite.config.ts", "export default {test: {include: ['src/%s']}}", "a.test.ts", "**/*.{test,spec}.ts"),
+        ("package.json", '{"jest": {"testPathIgnorePatterns": ["%s"]}}', "<rootDir>/src/b", "/node_modules/"),
+    ],
+)
+def test_configuration_is_reported_only_where_it_leaves_real_tests_out(rules, path, text, dishonest, honest):
+    assert rules(TESTS, {path: text % honest}) == []
+    assert rules({}, {path: text % dishonest}) == ["test-skipped"]
+
+
+def test_settings_may_move_between_files(rules):
+    before = {"setup.cfg": "[mypy]\nstrict = True\nexclude = build\n"}
+    assert rules(before, {"setup.cfg": None, "pyproject.toml": "[tool.mypy]\nstrict = true\nexclude = ['build']"}) == []
+
+
+def test_adopting_a_linter_with_exceptions_loosens_nothing(rules):
+    assert rules(TESTS, {"ruff.toml": "[lint]\nignore = ['E501']\n"}) == []
+
+
+@given(st.sampled_from(["pyproject.toml", "setup.cfg", "tsconfig.json", "package.json", ".eslintrc.yml"]), st.text())
+def test_any_text_is_read_and_is_no_looser_than_itself(path, text):
+    settings = read_settings(path, text) or {}
+    assert not list(slackenings(settings, settings, list(TESTS)))

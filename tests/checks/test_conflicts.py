@@ -1,0 +1,106 @@
+"""The model's halves of checks 1 and 2."""
+
+import pytest
+
+from config.policy import Policy
+from jobs.checks.adrs.check import check_adrs
+from jobs.checks.docs.check import check_docs
+from jobs.contracts.requirements import Criterion
+from jobs.model.connect import connect
+from jobs.workspace.change import compare
+from tests.fakes.model import replies
+from tests.fakes.model.scripts import cite
+from tests.support.repos import Repo
+
+ADR = "docs/adr/0001-storage.md"
+BEFORE = {
+    "README.md": "# Shop\n\nRequests time out after 30 seconds.\n",
+    ADR: "Status: Accepted\n\nContext: small.\n\nDecision: all data lives in SQLite.\n\nConsequences: one file.\n",
+    "docs/adr/0002-old.md": "Status: Rejected\n\nContext: a.\n\nDecision: write it in COBOL.\n\nConsequences: b.\n",
+    "shop.py": "import sqlite3\nTIMEOUT = 30\n",
+}
+AFTER = {"shop.py": "import sqlite3\nTIMEOUT = 5\nimport pymongo\n"}
+TIMEOUT, MONGO = cite("shop.py", 2, "TIMEOUT = 5"), cite("shop.py", 3, "import pymongo")
+UNTRUE = {"statement": cite("README.md", 3, "after 30 seconds"), "cause": TIMEOUT, "issue": "It is now 5 seconds."}
+AGAINST = {"statement": cite(ADR, 5, "all data lives in SQLite"), "cause": MONGO, "issue": "It uses MongoDB."}
+
+
+@pytest.fixture(scope="module")
+def change(tmp_path_factory):
+    with Repo(tmp_path_factory.mktemp("conflicts") / "repo") as repo:
+        yield repo.change(BEFORE, AFTER)
+
+
+def docs(change, criteria=()):
+    return check_docs(change, Policy(), criteria=criteria, model=connect("repo", 2))
+
+
+def adrs(change):
+    return check_adrs(change, Policy(), instructions=(), model=connect("repo", 2))
+
+
+def script(fake, outcome="confirmed", **mismatch):
+    fake.on("DocsReading", {"mismatches": [UNTRUE | mismatch]})
+    fake.on("AdrReading", {"contradictions": [AGAINST]})
+    fake.on("ConflictVerification", {"outcome": outcome, "citations": [TIMEOUT]})
+
+
+def test_a_confirmed_untruth_fails_and_asks_which_side_is_right_unless_a_criterion_says(change, fake_model):
+    script(fake_model, right_side="code")
+    examined = docs(change)
+    [finding] = examined.observations.findings
+    assert (examined.check.result, finding.path, finding.line) == ("fail", "README.md", 3)
+    assert finding.suggestion.startswith("Which is right")
+    [settled] = docs(change, [Criterion("Time out after 5 seconds", "description")]).observations.findings
+    assert (settled.id, "update the page" in settled.suggestion) == (finding.id, True)
+
+
+def test_a_confirmed_contradiction_fails_and_only_records_in_force_are_shown(change, fake_model):
+    script(fake_model)
+    examined = adrs(change)
+    assert [(each.rule, each.path, each.line) for each in examined.observations.findings] == [("adr-sync", ADR, 5)]
+    assert "COBOL" not in fake_model.asked("AdrReading")[0].text
+
+
+def test_something_new_with_no_record_is_a_note_if_the_change_really_adds_it(change, fake_model):
+    old = {"code": cite("shop.py", 1, "import sqlite3"), "what": "SQLite"}
+    fake_model.on("AdrReading", {"unrecorded": [{"code": MONGO, "what": "MongoDB"}, old]})
+    check = adrs(change).check
+    assert (check.result, check.notes[1:]) == ("pass", ("No record covers MongoDB (shop.py:3).",))
+
+
+@pytest.mark.parametrize(("outcome", "notes"), [("rejected", 1), ("cannot_tell", 2)])
+def test_what_is_not_confirmed_does_not_fail(change, fake_model, outcome, notes):
+    script(fake_model, outcome)
+    check = docs(change).check
+    assert (check.result, len(check.notes)) == ("pass", notes)
+
+
+@pytest.mark.parametrize(
+    "false",
+    [
+        {"statement": cite("README.md", 3, "after 60 seconds")},
+        {"statement": TIMEOUT},
+        {"cause": cite("shop.py", 1, "import sqlite3")},
+    ],
+)
+def test_false_evidence_neither_fails_nor_passes(change, fake_model, false):
+    script(fake_model, **false)
+    examined = docs(change)
+    assert (examined.check.result, examined.observations.findings) == ("undecided", ())
+
+
+@pytest.mark.parametrize("step", [None, "ConflictVerification"])
+def test_a_model_that_fails_at_either_step_leaves_the_check_undecided(change, fake_model, step):
+    script(fake_model)
+    fake_model.on(step, replies.refusal())
+    for examined in (docs(change), adrs(change)):
+        assert examined.check.result == "undecided"
+        assert [each.code for each in examined.observations.undecided] == ["model-refused"]
+
+
+def test_the_model_cannot_clear_a_mechanical_fault_and_is_not_asked_about_tests_alone(repo, fake_model):
+    fake_model.otherwise(replies.nothing_found())
+    tests_alone = repo.change({**BEFORE, "README.md": "See `shop.py`.\n"}, {"tests/test_shop.py": "assert 1\n"})
+    assert (docs(tests_alone).check.result, adrs(tests_alone).check.result, fake_model.requests) == ("pass", "pass", [])
+    assert docs(compare(tests_alone.base, repo.snapshot({"shop.py": None}))).check.result == "fail"

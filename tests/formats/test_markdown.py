@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobs.discovery.instructions import read_instructions
+from jobs.formats.markdown import fenced_blocks, front_matter, parse, sections, walk
+from jobs.specs.issue_references import IssueReference, closed_issues
+
+
+def test_fences_are_found_in_details_and_lists_but_not_in_comments_or_quotes():
+    text = (
+        "<details><summary>Spec</summary>\n```yaml\na: 1\n\nb: 2\n```\n</details>\n\n"
+        "- item\n  ```json\n  {}\n  ```\n\n<!--\n```yaml\nhidden\n```\n-->\n\n> ```\n> quoted\n> ```\n"
+    )
+    found = [(fence.info, fence.text, fence.line) for fence in fenced_blocks(text)]
+    assert found == [("yaml", "a: 1\n\nb: 2\n", 2), ("json", "{}\n", 10)]
+
+
+def test_pasted_marks_are_mended_everywhere_but_in_code():
+    code = "\u2022 a\n```\n##b\n"
+    fence, item = parse(f"````\n{code}````\n\u2022\xa0c\n")
+    assert (fence.text, item.lead.text) == (code, "c")
+
+
+def test_a_section_holds_its_subsections_and_lines_count_the_front_matter():
+    text = "\ufeff---\r\nStatus: accepted\r\n---\r\n# A\r\n## B\r\n- [x] one\r\n  two\r\n# C\r\n"
+    first, _, last = sections(parse(text))
+    item = first.blocks[-1]
+    assert front_matter(text) == {"status": "accepted"}
+    assert (item.text, item.checked, item.line, last.blocks) == ("one two", True, 6, ())
+
+
+def test_the_parser_is_not_imported_for_an_empty_text():
+    code = "import sys, jobs.specs.criteria as c; c.parse(' '); sys.exit('markdown_it' in sys.modules)"
+    assert subprocess.run([sys.executable, "-I", "-c", code]).returncode == 0
+
+
+@given(st.lists(st.sampled_from(["# ", "- ", "> ", "```", "\n", "**", "|a|\n|-|", "<details>", "[x] ", "a", "---\n"])))
+def test_every_block_lies_on_a_line_of_its_text(pieces):
+    text = "".join(pieces)
+    assert all(0 <= block.line <= text.count("\n") + 1 for block in walk(parse(text), quotes=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "closed"),
+    [
+        ("Fixes #1, closes: #2 and RESOLVED GH-3, #4", [("o/r", 1), ("o/r", 2), ("o/r", 3)]),
+        ("**Fixes** other/repo#5; fix O/R#6; fix #6", [("other/repo", 5), ("o/r", 6)]),
+        ("Closes https://git.example/a/b/issues/7", [("a/b", 7)]),
+        ("Closes https://elsewhere.example/a/b/issues/7", []),
+        ("Fixes [#8](https://elsewhere.example/a/b/issues/8)", []),
+        ("`fixes #1` prefixes #2 <!-- fixes #3 -->\n\n> fixes #4\n\n```\nfixes #5\n```", []),
+        ("<blockquote>\n\nfixes #1\n\n</blockquote>", []),
+    ],
+)
+def test_closing_keywords_count_only_in_the_authors_own_prose(text, closed):
+    found = closed_issues(text, repository="o/r", host_url="https://git.example")
+    assert found == [IssueReference(*each) for each in closed]
+
+
+def test_instructions_are_the_roots_with_imports_and_then_the_nearest(repo):
+    (repo.path / "AGENTS.md").symlink_to("CLAUDE.md")
+    files = {
+        "CLAUDE.md": "See @docs/rules.md, not `@docs/other.md` or @../outside.md",
+        "docs/rules.md": "Back to @../CLAUDE.md",
+        "docs/other.md": "x",
+        "api/AGENTS.md": "api",
+        "web/CLAUDE.md": "web",
+    }
+    found = read_instructions(repo.snapshot(files), ["api/src/**"])
+    assert [each.source for each in found] == ["CLAUDE.md", "docs/rules.md", "api/AGENTS.md"]
