@@ -28,7 +28,9 @@ def test_every_format_gives_plain_data(data_format, text):
 
 
 @pytest.mark.parametrize("data_format", ["json", "jsonc", "toml", "ini", "yaml"])
-@pytest.mark.parametrize("text", ["{", "[" * 5000, "// c\n" + "[" * 5000, "a = " + "[" * 5000 + "\n: ["])
+@pytest.mark.parametrize(
+    "text", ["{", "[" * 5000, "[ // c\n" + "[" * 5000, "a = " + "[" * 5000 + "\n: ["], ids=range(4)
+)
 def test_broken_or_deeply_nested_text_is_one_kind_of_error(data_format, text):
     with pytest.raises(DataError, match=r"\w"):
         parse_data(text, data_format)
