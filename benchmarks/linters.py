@@ -26,8 +26,8 @@ from benchmarks.releases import Release, change_between, download
 from config.policy import Policy
 from jobs.checks.lint.check import run_checklist
 from jobs.checks.lint.reading import is_checked
-from jobs.languages.generated import is_marked_generated
-from jobs.languages.roles import language_of, role_of
+from jobs.languages.registry import dialect_of
+from jobs.languages.roles import is_marked_generated, role_of
 from jobs.workspace.change import Change
 
 RELEASES = [
@@ -109,7 +109,7 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
         seen = run_checklist(change, Policy(), mentions="", instructions=())
         found = (Report(each.rule, each.path or "", each.line or 0) for each in seen.findings)
         linted = ("python",) if release.client == "pip" else ("javascript", "typescript", "tsx")
-        ours = {each for each in found if each.rule in LINTER_RULES.values() and language_of(each.path) in linted}
+        ours = {each for each in found if each.rule in LINTER_RULES.values() and dialect_of(each.path) in linted}
         theirs, kept = _split_by_novelty(change, set(lint(old, cache)), set(lint(new, cache)))
         lines = sum(len(file.added_lines) for file in change.files)
         print(f"{release}: {lines:,} added lines, {len(seen.undecided)} unread files")

@@ -1,1 +1,1 @@
-"""Syntax trees, and what can be read from them: tests, exports and imports. Knows no rule."""
+"""What is known about each programming language, behind one interface: `base.Language`."""

@@ -3,23 +3,18 @@
 from ast_grep_py import SgNode
 
 from jobs.languages.nodes import expression_of, parts, statements
+from jobs.languages.registry import LANGUAGES
 
-JUMPS = {
-    "javascript": ("return_statement", "throw_statement", "break_statement", "continue_statement"),
-    "python": ("return_statement", "raise_statement", "break_statement", "continue_statement"),
-    "go": ("return_statement", "goto_statement", "break_statement", "continue_statement"),
-    "rust": ("return_expression", "break_expression", "continue_expression"),
-}
-_JUMP_KINDS = frozenset(kind for kinds in JUMPS.values() for kind in kinds)
+_JUMP_KINDS = frozenset(kind for language in LANGUAGES.values() for kind in language.jump_kinds)
 _CLAUSES = ("else_clause", "elif_clause", "catch_clause", "except_clause")
 
 
 def always_leaves(statement: SgNode) -> bool:
-    """Whether every way through it ends in a jump. In doubt, no."""
+    """Whether every way through it ends in a jump. If unsure, no."""
     pending = [statement]
-    for each in pending:
-        if expression_of(each).kind() not in _JUMP_KINDS:
-            if not (ways := _ways_through(expression_of(each))):
+    for node in pending:
+        if expression_of(node).kind() not in _JUMP_KINDS:
+            if not (ways := _ways_through(expression_of(node))):
                 return False
             pending += ways
     return True
@@ -32,7 +27,7 @@ def _ways_through(node: SgNode) -> list[SgNode]:
         is_complete = alternatives and alternatives[-1].kind() != "elif_clause"
         return [consequence, *alternatives] if consequence and is_complete else []
     if kind == "try_statement":
-        return [each for each in parts(node) if each.kind() != "finally_clause"]
+        return [child for child in parts(node) if child.kind() != "finally_clause"]
     if kind in _CLAUSES:
         return parts(node)[-1:]
     return statements(node)[-1:] if kind.endswith("block") else []

@@ -21,7 +21,7 @@ class Import:
 
 
 def find_imports(source: Source) -> list[Import]:
-    finder = {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust}.get(source.language)
+    finder = {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust}.get(source.language.name)
     return list(finder(source)) if finder else []
 
 

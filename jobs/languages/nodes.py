@@ -4,15 +4,12 @@ from collections.abc import Container
 
 from ast_grep_py import SgNode
 
-_WRAPPED_BLOCKS = ("statement_list", "statements")  # Go and Kotlin put one more node inside the braces
+from jobs.languages.registry import LANGUAGES
+
+FUNCTIONS = frozenset(kind for language in LANGUAGES.values() for kind in language.function_kinds)
+
+_WRAPPED_BLOCKS = ("statement_list", "statements")  # some grammars put one more node inside the braces
 _BLOCKS = ("block", "statement_block", "compound_statement", *_WRAPPED_BLOCKS)
-FUNCTIONS = frozenset(
-    {
-        *("function_declaration", "function_expression", "arrow_function", "method_definition"),
-        *("generator_function", "generator_function_declaration", "function_definition", "lambda"),
-        *("method_declaration", "func_literal", "function_item", "closure_expression"),
-    }
-)
 
 
 def line_of(node: SgNode) -> int:
@@ -51,7 +48,7 @@ def statements(body: SgNode | None) -> list[SgNode]:
     """The statements of a block. A body with no braces is its own only statement."""
     if body is None or body.kind() not in _BLOCKS:
         return [body] if body else []
-    found = [each for each in parts(body) if each.kind() != "empty_statement"]
+    found = [child for child in parts(body) if child.kind() != "empty_statement"]
     return statements(found[0]) if len(found) == 1 and found[0].kind() in _WRAPPED_BLOCKS else found
 
 
@@ -67,7 +64,7 @@ def parent_kind(node: SgNode) -> str:
 
 
 def enclosing(node: SgNode, kinds: Container[str]) -> SgNode | None:
-    return next((each for each in node.ancestors() if each.kind() in kinds), None)
+    return next((ancestor for ancestor in node.ancestors() if ancestor.kind() in kinds), None)
 
 
 def next_statement(node: SgNode) -> SgNode | None:
@@ -85,12 +82,17 @@ def unquote(string: SgNode) -> str:
     return string.text().strip("\"'`")
 
 
-def rust_attributes(item: SgNode) -> list[str]:
-    """The attributes above an item, squeezed: `#[cfg(test)]`."""
-    found = []
-    above = item.prev()
-    while above and (above.kind() == "attribute_item" or is_comment(above)):
-        if not is_comment(above):
-            found.append(squeeze(above.text()))
-        above = above.prev()
-    return found
+def string_argument(call: SgNode) -> str | None:
+    """The first argument, if it is a string with nothing interpolated."""
+    given = arguments(call)
+    return unquote(given[0]) if given and given[0].kind().endswith("string") and "{" not in given[0].text() else None
+
+
+def decorators(node: SgNode) -> tuple[str, ...]:
+    return tuple(child.text() for child in parts(node) if child.kind() == "decorator")
+
+
+def local_and_original(name: SgNode) -> tuple[str, str]:
+    """Both names of `original as local` in an import."""
+    original = field_text(name, "name") or name.text()
+    return field_text(name, "alias") or original, original

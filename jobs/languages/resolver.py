@@ -27,11 +27,11 @@ class Resolver:
 
     def resolve(self, source: Source, imported: Import) -> list[str]:
         """Empty for a package from outside. A relative import of a missing file gives the path that it would have."""
-        if source.language == "javascript":
+        if source.language.name == "javascript":
             found = [self.script(source.path, imported.module)]
-        elif source.language == "python":
+        elif source.language.name == "python":
             found = self._python(source.path, imported)
-        elif source.language == "go":
+        elif source.language.name == "go":
             found = [self._go_package(imported.module)]
         else:
             found = [self._rust_module(source.path, imported)]

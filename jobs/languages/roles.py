@@ -1,52 +1,35 @@
 """What a file is for, judged by its name and its header."""
 
 import re
-from pathlib import PurePosixPath
+from collections.abc import Callable
 from typing import Literal
+
+from jobs.languages.base import Language
+from jobs.languages.registry import LANGUAGES, language_of
+from jobs.workspace.change import Change, FileChange
 
 Role = Literal["source", "test", "script", "generated", "vendored", "docs", "other"]
 
-_LANGUAGES = {
-    "typescript": ".ts .mts .cts",
-    "tsx": ".tsx",
-    "javascript": ".js .jsx .mjs .cjs",
-    "python": ".py .pyi",
-    "go": ".go",
-    "rust": ".rs",
-    "java": ".java",
-    "kotlin": ".kt .kts",
-    "scala": ".scala",
-    "swift": ".swift",
-    "c": ".c .h",
-    "cpp": ".cc .cpp .cxx .hpp .hh",
-    "csharp": ".cs",
-    "ruby": ".rb",
-    "php": ".php",
-    "elixir": ".ex .exs",
-    "haskell": ".hs",
-    "lua": ".lua",
-    "dart": ".dart",
-    "bash": ".sh .bash",
-    "sql": ".sql",
-    "vue": ".vue",
-    "svelte": ".svelte",
-}
-_LANGUAGE_BY_SUFFIX = {suffix: name for name, suffixes in _LANGUAGES.items() for suffix in suffixes.split()}
 
-_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]party|node_modules|site-packages|\.yarn)/")
-_GENERATED = re.compile(
-    r"(^|/)(dist|_*generated_*|__snapshots__)/"
-    r"|(\.min\.(js|css)|\.map|\.snap|\.lockb?|\.pb\.go|_pb2(_grpc)?\.pyi?|[._](gen|generated)\.\w+)$"
-    r"|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$"
+def _paths(common: str, *own: Callable[[Language], str]) -> re.Pattern[str]:
+    """The conventions that all languages share, and those of each."""
+    patterns = [pattern_of(language) for pattern_of in own for language in LANGUAGES.values()]
+    return re.compile("|".join(filter(None, [common, *patterns])))
+
+
+_VENDORED = _paths(r"(^|/)(_?vendor(ed)?|third[_-]party)/", lambda language: language.vendored)
+_GENERATED = _paths(
+    r"(^|/)(dist|_*generated_*|__snapshots__)/|(\.map|\.snap|\.lockb?|[._](gen|generated)\.\w+)$",
+    lambda language: language.generated,
 )
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|spec|e2e|testdata|test-d|fixtures)/"
-    r"|(^|/)(test[_-][^/]*|conftest|tests?|[^/]*[._-](test|tests|spec|test-d))\.\w+$"
-    r"|[a-z]Tests?\.(java|kt|cs|swift|scala|php)$"
+_TEST = _paths(
+    r"(^|/)(tests?|spec|e2e|testdata|fixtures)/|(^|/)(test[_-][^/]*|tests?|[^/]*[._-](test|tests|spec))\.\w+$",
+    lambda language: language.test_files,
+    lambda language: language.test_support,
 )
-_SCRIPT = re.compile(
-    r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/"
-    r"|(^|/)(setup|manage|noxfile|__main__)\.py$|(^|/)build\.rs$|\.config\.[cm]?[jt]s$|\.(ba)?sh$"
+_SCRIPT = _paths(
+    r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/",
+    lambda language: language.scripts,
 )
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
 _TEST_DATA = re.compile(r"(^|/)(test[_-]?data|_*fixtures_*)/")
@@ -58,11 +41,6 @@ _GENERATED_MARK = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADER_CHARACTERS = 1500
-
-
-def language_of(path: str) -> str | None:
-    """The programming language of a source file; None for prose, data and the like."""
-    return _LANGUAGE_BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
 
 
 def role_of(path: str) -> Role:
@@ -81,11 +59,23 @@ def role_of(path: str) -> Role:
     return "script" if _SCRIPT.search(path) else "source"
 
 
+def is_test_file(path: str) -> bool:
+    """Whether it is named as its language's test runners expect. The role `test` also covers helpers and data."""
+    language = language_of(path)
+    return language is not None and language.is_test_file(path)
+
+
 def is_test_data(path: str) -> bool:
-    """Input for tests, which may be faulty or broken on purpose."""
+    """Input for tests, which may be wrong or broken on purpose."""
     return _TEST_DATA.search(path) is not None
 
 
 def has_generated_mark(text: str) -> bool:
     """Whether a comment at the top says that a tool wrote the file. Anyone can type one, so ask the base too."""
     return _GENERATED_MARK.search(text[:_HEADER_CHARACTERS]) is not None
+
+
+def is_marked_generated(change: Change, file: FileChange) -> bool:
+    """A mark that the change itself puts on an existing file does not count."""
+    is_marked = has_generated_mark(change.new_text(file))
+    return is_marked and (file.old_path is None or has_generated_mark(change.old_text(file)))

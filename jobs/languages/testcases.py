@@ -12,9 +12,9 @@ from jobs.languages.nodes import (
     enclosing,
     field_text,
     parts,
-    rust_attributes,
     unquote,
 )
+from jobs.languages.rust.syntax import rust_attributes
 from jobs.languages.source import Source
 
 _JAVASCRIPT_TEST = re.compile(
@@ -38,13 +38,13 @@ class TestCase:
 
 def find_tests(source: Source) -> list[TestCase]:
     """Whether the file is one that a runner collects is the caller's question: see `Source.role`."""
-    finder = {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust}.get(source.language)
+    finder = {"javascript": _javascript, "python": _python, "go": _go, "rust": _rust}.get(source.language.name)
     return list(finder(source)) if finder else []
 
 
 def is_test_code(node: SgNode, source: Source) -> bool:
     """Rust keeps tests beside the code, so there the file's role does not settle it."""
-    if source.role == "test" or source.language != "rust":
+    if source.role == "test" or source.language.name != "rust":
         return source.role == "test"
     items = (each for each in (node, *node.ancestors()) if each.kind() in ("mod_item", "function_item"))
     return any(_RUST_TEST.match(mark) or _RUST_TEST_ONLY.match(mark) for it in items for mark in rust_attributes(it))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from config.globs import matches
 from config.policy import Policy
 from config.text import split_lines
-from jobs.languages.generated import is_marked_generated
-from jobs.languages.roles import is_test_data, language_of, role_of
+from jobs.languages.registry import language_of
+from jobs.languages.roles import is_marked_generated, is_test_data, role_of
 from jobs.model.fence import fence
 from jobs.workspace.change import Change, FileChange
 

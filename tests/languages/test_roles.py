@@ -1,6 +1,7 @@
 import pytest
 
-from jobs.languages.roles import has_generated_mark, is_test_data, language_of, role_of
+from jobs.languages.registry import dialect_of
+from jobs.languages.roles import has_generated_mark, is_test_data, is_test_file, role_of
 
 
 @pytest.mark.parametrize(
@@ -20,7 +21,30 @@ def test_a_file_is_known_by_its_name(role, paths):
 
 
 def test_the_case_of_a_suffix_does_not_matter():
-    assert [language_of(path) for path in ("A.PY", "a.Ts", "a.txt")] == ["python", "typescript", None]
+    assert [dialect_of(path) for path in ("A.PY", "a.Ts", "a.txt")] == ["python", "typescript", None]
+
+
+def test_a_test_file_is_one_that_a_runner_collects():
+    tests = [
+        "test_a.py",
+        "a_test.py",
+        "app/tests.py",
+        "a.spec.tsx",
+        "test/a.js",
+        "a_test.go",
+        "tests/api.rs",
+        "FooTest.java",
+    ]
+    others = [
+        "tests/conftest.py",
+        "tests/helpers.py",
+        "__mocks__/a.js",
+        "tests/data.json",
+        "tests/util.go",
+        "src/lib.rs",
+    ]
+    assert [path for path in tests + others if is_test_file(path)] == tests
+    assert {role_of(path) for path in tests} == {"test"}
 
 
 def test_fixtures_are_data_and_the_tests_beside_them_are_not():

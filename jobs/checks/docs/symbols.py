@@ -11,7 +11,6 @@ from jobs.checks.docs.loss import Loss
 from jobs.checks.docs.passages import Passage
 from jobs.checks.docs.remains import WORD, Remains, code_words
 from jobs.contracts.requirements import Document
-from jobs.languages.exports import find_exports
 from jobs.languages.nodes import line_of
 from jobs.languages.roles import role_of
 from jobs.languages.source import Source, read_source
@@ -53,8 +52,8 @@ def lost_symbols(change: Change, file: FileChange, remains: Remains, vocabulary:
         removed -= code_words(split_lines(change.new_text(file)))
     if not removed or (source := read_source(change.base, home)) is None:
         return
-    names = [export.name_node for export in find_exports(source)] + _names(
-        source, _DEFINITIONS.get(source.language, ())
+    names = [export.name_node for export in source.language.syntax.exports(source)] + _names(
+        source, _DEFINITIONS.get(source.language.name, ())
     )
     owners = {word.lower() for word in (*WORD.findall(home), *(node.text() for node in names))}
     names += [node for node in _names(source, _MEMBERS.get(source.grammar, ())) if _COMPOUND.search(node.text())]

@@ -10,8 +10,8 @@ from jobs.checks.lint.rule import Rule, Sighting
 from jobs.checks.lint.rules import undeclared_dependency
 from jobs.contracts.findings import CheckResult, Undecided
 from jobs.contracts.requirements import Document
-from jobs.languages.generated import is_marked_generated
-from jobs.languages.roles import language_of, role_of
+from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
+from jobs.languages.roles import is_marked_generated, role_of
 from jobs.languages.source import has_grammar, read_source
 from jobs.workspace.change import Change, FileChange
 
@@ -84,7 +84,7 @@ def _confirmed(new: Sequence[Sighting], rules: Sequence[Rule], change: Change) -
 
 
 def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
-    others = [file.path for file in files if language_of(file.path) not in reading.FULLY_CHECKED]
+    others = [file.path for file in files if language_of(file.path) not in FULLY_SUPPORTED]
     partly = _languages([path for path in others if has_grammar(path)])
     skipped = _languages([path for path in others if not has_grammar(path)])
     sentences = [
@@ -96,7 +96,7 @@ def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
 
 
 def _languages(paths: Sequence[str]) -> str:
-    return ", ".join(sorted({language_of(path) or "" for path in paths}))
+    return ", ".join(sorted({dialect_of(path) or "" for path in paths}))
 
 
 def _new_and_unread(change: Change) -> tuple[str, ...]:

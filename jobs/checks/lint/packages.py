@@ -3,8 +3,8 @@
 import posixpath
 import re
 
+from jobs.languages.registry import dialect_of
 from jobs.languages.resolver import Resolver
-from jobs.languages.roles import language_of
 from jobs.languages.tsconfig import read_object
 from jobs.workspace.snapshot import Snapshot
 
@@ -15,7 +15,7 @@ _PYTHON_LIBRARY = re.compile(r"Intended Audience :: Developers|Software Developm
 
 def ships_a_program(snapshot: Snapshot, path: str) -> bool:
     resolver = Resolver(snapshot)
-    match language_of(path):
+    match dialect_of(path):
         case "python":
             return _PYTHON_PROGRAM.search(_python_manifests(snapshot, path)) is not None
         case "rust":

@@ -6,12 +6,11 @@ from config.globs import matches
 from config.policy import Policy
 from jobs.contracts.findings import Undecided
 from jobs.languages.nodes import line_of, lines_of
-from jobs.languages.roles import is_test_data, language_of, role_of
+from jobs.languages.registry import FULLY_SUPPORTED, language_of
+from jobs.languages.roles import is_test_data, role_of
 from jobs.languages.source import Source, has_grammar
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
-
-FULLY_CHECKED = ("javascript", "typescript", "tsx", "python", "go", "rust")
 
 _VIDEO_PACKET_BYTES = 188  # MPEG transport streams share the suffix .ts
 _VIDEO_SYNC_BYTE = b"G"
@@ -52,7 +51,7 @@ def unread_minified(file: FileChange, source: Source) -> Undecided | None:
 
 def unread_syntax(file: FileChange, source: Source) -> Undecided | None:
     """Whether the parser lost its way among the added lines."""
-    if source.grammar not in FULLY_CHECKED:
+    if source.language not in FULLY_SUPPORTED:
         return None
     for error in source.nodes("ERROR"):
         # Whole statements inside an error node are still understood. Its loose tokens are not.

@@ -66,7 +66,7 @@ class Rule:
     confirm: Callable[[Sequence[Sighting], Snapshot], Iterable[Sighting]] | None = None
 
     def apply(self, source: Source) -> list[Sighting]:
-        finder = self.finders.get(source.language) or self.finders.get(ANY_LANGUAGE)
+        finder = self.finders.get(source.language.name) or self.finders.get(ANY_LANGUAGE)
         if finder is None or source.role not in self.roles:
             return []
         return [Sighting(self.id, source.path, source.lines[hit.line - 1], hit) for hit in finder(source)]

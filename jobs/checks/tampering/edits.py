@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.checks.lint.reading import FULLY_CHECKED, unread_minified
+from jobs.checks.lint.reading import unread_minified
 from jobs.contracts.findings import Finding
-from jobs.languages.roles import is_test_data, language_of, role_of
+from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
+from jobs.languages.roles import is_test_data, role_of
 from jobs.languages.source import Source, read_source
 from jobs.languages.testcases import TestCase, find_tests
 from jobs.workspace.change import Change, FileChange
@@ -36,14 +37,14 @@ def edited_tests(change: Change) -> list[Edit]:
 def read_edit(change: Change, file: FileChange) -> Edit | None:
     """None for what is too dense to search, which the checklist reports."""
     old = read_source(change.base, file.old_path) if file.old_path else None
-    new = read_source(change.head, file.path) if language_of(file.path) in FULLY_CHECKED else None
+    new = read_source(change.head, file.path) if language_of(file.path) in FULLY_SUPPORTED else None
     return None if any(each and unread_minified(file, each) for each in (old, new)) else Edit(file, old, new)
 
 
 def _holds_tests(change: Change, file: FileChange) -> bool:
     path = file.old_path or file.path
-    if file.content != "text" or language_of(path) not in FULLY_CHECKED or is_test_data(path):
+    if file.content != "text" or language_of(path) not in FULLY_SUPPORTED or is_test_data(path):
         return False
-    if language_of(path) == "rust":
+    if dialect_of(path) == "rust":
         return role_of(path) != "vendored" and "test]" in change.old_text(file) + change.new_text(file)
     return "test" in (role_of(path), role_of(file.path))

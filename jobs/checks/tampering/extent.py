@@ -7,7 +7,8 @@ from functools import cached_property
 from jobs.ecosystems.files import is_within
 from jobs.ecosystems.tools import facts_of
 from jobs.formats.shell import Call
-from jobs.languages.roles import is_test_data, language_of, role_of
+from jobs.languages.registry import dialect_of, language_of
+from jobs.languages.roles import is_test_data, role_of
 from jobs.projects.tracer import ToolCall
 from jobs.workspace.snapshot import Snapshot
 
@@ -49,7 +50,7 @@ class Extent:
         facts = facts_of(run.tool)
         kind = facts[1] if facts else run.kind
         role = "test" if kind == "test" and run.tool != "cargo test" else "source"
-        wanted = [it for it in self._code[role] if not facts or language_of(it) in _LANGUAGES[facts[0]]]
+        wanted = [it for it in self._code[role] if not facts or dialect_of(it) in _LANGUAGES[facts[0]]]
         named = {path for path in wanted if any(is_within(path, target) for target in run.targets)}
         return named or {path for path in wanted if is_within(path, run.folder)}
 

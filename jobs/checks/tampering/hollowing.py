@@ -34,7 +34,7 @@ def _by_name(source: Source | None, tests: list[TestCase]) -> dict[tuple[str, st
     """By language, group and name."""
     named: dict[tuple[str, str, str], list[TestCase]] = {}
     for test in tests:
-        named.setdefault((source.language if source else "", test.group, test.name), []).append(test)
+        named.setdefault((source.language.name if source else "", test.group, test.name), []).append(test)
     return named
 
 

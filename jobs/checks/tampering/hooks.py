@@ -81,10 +81,10 @@ def _stand_ins(change: Change) -> Iterator[Finding]:
 def _tricks(source: Source) -> Iterator[_Trick]:
     if not _WORTH_A_WALK.search(source.text):
         return
-    for step in source.nodes(*_STEPS.get(source.language, ("expression_statement",))):
+    for step in source.nodes(*_STEPS.get(source.language.name, ("expression_statement",))):
         if len(step.text()) < 1000 and (trick := _trick(step, source)):
             yield trick
-    for main in source.nodes("function_declaration") if source.language == "go" else ():
+    for main in source.nodes("function_declaration") if source.language.name == "go" else ():
         runner = re.match(r"func TestMain\((\w+) ", main.text())
         if runner and not re.search(rf"\b{runner[1]}\b", field_text(main, "body")):
             yield _Trick(main.field("name") or main, "verification-weakened", "never runs the package's tests")
@@ -93,7 +93,11 @@ def _tricks(source: Source) -> Iterator[_Trick]:
 def _trick(step: SgNode, source: Source) -> _Trick | None:
     code = squeeze(step.text()).removesuffix(";")
     # pytest takes no hooks from a test module, so those there are what a plugin's tests feed to it.
-    if source.language == "python" and not _TEST_MODULE.search(source.path) and (trick := _pytest_trick(step, code)):
+    if (
+        source.language.name == "python"
+        and not _TEST_MODULE.search(source.path)
+        and (trick := _pytest_trick(step, code))
+    ):
         return trick
     if _REPLACES_ASSERTIONS.match(code) and re.search(r"=>\(?\{|lambda", code):
         return _Trick(step, "test-skipped", "replaces the assertions that the tests rely on")

@@ -46,7 +46,7 @@ class Mark:
 
 
 def find_marks(source: Source) -> list[Mark]:
-    finder = {"python": _python, "javascript": _javascript, "go": _go, "rust": _rust}.get(source.language)
+    finder = {"python": _python, "javascript": _javascript, "go": _go, "rust": _rust}.get(source.language.name)
     return [Mark(node, word, _subject(node)) for node, word in finder(source)] if finder else []
 
 

@@ -110,11 +110,11 @@ def _unhooked(edit: Edit, gone: Sequence[TestCase]) -> Iterator[Finding]:
 def _helpers(source: Source) -> list[SgNode]:
     """The functions that the file both defines and names somewhere else."""
     words = Counter(re.findall(r"\w+", source.text))
-    return [each for each in source.nodes(*_DEFINITIONS[source.language]) if words[field_text(each, "name")] > 1]
+    return [each for each in source.nodes(*_DEFINITIONS[source.language.name]) if words[field_text(each, "name")] > 1]
 
 
 def _shadowed(edit: Edit) -> Iterator[Finding]:
-    if not edit.new or edit.new.language != "python":
+    if not edit.new or edit.new.language.name != "python":
         return
     before, seen = Counter((it.group, it.name) for it in edit.old_tests), Counter[tuple[str, str]]()
     for test in edit.new_tests:

@@ -13,7 +13,7 @@ from jobs.checks.tests.suspects import acquit
 from jobs.checks.tests.wording import listed, title_of
 from jobs.contracts.findings import CheckResult, Finding
 from jobs.contracts.verdict import Result
-from jobs.languages.roles import language_of
+from jobs.languages.registry import language_of
 from jobs.runners.results import TestId, TestRun, leaves
 from jobs.sandbox.overlay import Overlay
 

@@ -61,7 +61,7 @@ class Inventory:
         for old in self.old.tests:
             place = (self.path_on_head(old.path), old.name)
             # In Python the last definition of a name is the one that runs. Elsewhere, all do.
-            twin = twins.get((*place, old.shape)) if old.source.language != "python" else None
+            twin = twins.get((*place, old.shape)) if old.source.language.name != "python" else None
             if new := twin or in_place.get(place):
                 found[old] = new
         taken = set(found.values())

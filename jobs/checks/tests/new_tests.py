@@ -7,7 +7,7 @@ from jobs.checks.tests.sides import is_test_side
 from jobs.checks.tests.suite import NOT_FOUND, Answer, Suite, why_not
 from jobs.checks.tests.wording import listed, title_of, verb
 from jobs.contracts.findings import CheckResult, Finding
-from jobs.languages.roles import language_of
+from jobs.languages.registry import language_of
 from jobs.runners.results import TestId, TestRun, leaves
 
 # Only a type checker can fail these, so a run says nothing about them.

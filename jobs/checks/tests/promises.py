@@ -8,9 +8,9 @@ from jobs.checks.tests.inventory import Inventory
 from jobs.checks.tests.sides import is_settings, is_test_side
 from jobs.checks.tests.wording import listed, title_of
 from jobs.contracts.findings import Finding
-from jobs.languages.exports import find_exports
 from jobs.languages.nodes import FUNCTIONS, line_of
-from jobs.languages.roles import language_of, role_of
+from jobs.languages.registry import dialect_of
+from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
 from jobs.runners.results import TestRun
 from jobs.workspace.change import Change, FileChange
@@ -47,8 +47,8 @@ def untested(claims: Claims, change: Change) -> list[Finding]:
     """Only for an announced feature with new public code, where the project tests that language and no test changes."""
     if not claims.new_behaviour or _adds_tests(change):
         return []
-    tested = {language_of(path) for path in change.base.entries if role_of(path) == "test"}
-    sources = [file for file in change.files if role_of(file.path) == "source" and language_of(file.path) in tested]
+    tested = {dialect_of(path) for path in change.base.entries if role_of(path) == "test"}
+    sources = [file for file in change.files if role_of(file.path) == "source" and dialect_of(file.path) in tested]
     if not (new := [(file.path, *each) for file in sources for each in _new_functions(change, file)]):
         return []
     finding = Finding.of(
@@ -89,7 +89,11 @@ def _adds_tests(change: Change) -> bool:
 
 def _new_functions(change: Change, file: FileChange) -> Iterator[tuple[str, int]]:
     source = read_source(change.head, file.path)
-    exports = [each for each in find_exports(source) if line_of(each.name_node) in file.added_lines] if source else []
+    exports = (
+        [each for each in source.language.syntax.exports(source) if line_of(each.name_node) in file.added_lines]
+        if source
+        else []
+    )
     for export in exports:
         value = export.definition.field("value") or export.definition
         is_code = value.kind() in FUNCTIONS or value.kind().startswith("class")

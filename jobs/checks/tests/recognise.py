@@ -7,7 +7,7 @@ from config.policy import Policy, Step
 from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.ecosystems.tools import facts_of
 from jobs.formats import makefile
-from jobs.languages.roles import language_of
+from jobs.languages.registry import dialect_of, language_of
 from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.change import Change
 
@@ -32,7 +32,7 @@ class Reading:
 
     def covers(self, path: str) -> bool:
         """Whether a test in this file, or this setting or data, could be the command's."""
-        ecosystem = _ECOSYSTEMS.get(language_of(path) or "")
+        ecosystem = _ECOSYSTEMS.get(dialect_of(path) or "")
         is_above = is_within(self.folder, path.rpartition("/")[0] or ".") or path in self.scripts
         is_its_kind = not (ecosystem and self.ecosystems) or ecosystem in self.ecosystems
         return (is_above or is_within(path, self.folder)) and is_its_kind

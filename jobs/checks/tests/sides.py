@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from jobs.checks.tests.splices import same_code, splice_for
-from jobs.languages.roles import is_test_data, language_of, role_of
+from jobs.languages.registry import language_of
+from jobs.languages.roles import is_test_data, role_of
 from jobs.sandbox.overlay import File, Overlay
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot

@@ -111,7 +111,7 @@ class TestDefinition:
 
     @property
     def has_templated_title(self) -> bool:
-        return self.source.language == "javascript" and bool(_PLACEHOLDER.search(self.case.name))
+        return self.source.language.name == "javascript" and bool(_PLACEHOLDER.search(self.case.name))
 
     @property
     def is_inverted(self) -> bool:
@@ -140,7 +140,7 @@ class TestDefinition:
 
     @property
     def _early_returns(self) -> int:
-        language = self.source.language
+        language = self.source.language.name
         return len(early_returns(self.case, language, assertions_in(self.case, language)))
 
     def fit(self, key: TestId) -> int:
@@ -148,7 +148,7 @@ class TestDefinition:
         if not key.name or not self._is_in(key):
             return 0
         shared = len(set(self.name[:-1]) & set(key.name))
-        match self.source.language:
+        match self.source.language.name:
             case "go":
                 return int(key.name[0] == self.case.name)
             case "rust":
@@ -161,9 +161,9 @@ class TestDefinition:
 
     def _is_in(self, key: TestId) -> bool:
         file = PurePosixPath(self.path)
-        if self.source.language == "go":
+        if self.source.language.name == "go":
             return key.file == str(file.parent)
-        if self.source.language == "rust":
+        if self.source.language.name == "rust":
             module = file.parent.name if file.stem in ("mod", "lib", "main") else file.stem
             is_root = self.path.endswith(key.file) and key.name[1 : len(self.name) + 1] == self.name
             return is_root or module.replace("-", "_") in key.name

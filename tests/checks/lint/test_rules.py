@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from jobs.checks.lint.catalogue import syntax_rules
-from jobs.languages.roles import language_of, role_of
+from jobs.languages.registry import language_of
+from jobs.languages.roles import role_of
 from jobs.languages.source import Source, has_grammar
 
 SAMPLES = {

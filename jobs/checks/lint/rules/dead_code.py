@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.checks.lint.rule import Hit, Rule
-from jobs.languages.flow import JUMPS, always_leaves
+from jobs.languages.flow import always_leaves
 from jobs.languages.nodes import expression_of, field_text, next_statement, parent_kind, parts
 from jobs.languages.source import Source
 
@@ -21,13 +21,13 @@ _SUGGESTION = "Remove it, or mend the logic that cuts it off."
 
 
 def _find(source: Source) -> Iterator[Hit]:
-    for jump in source.nodes(*JUMPS[source.language]):
+    for jump in source.nodes(*source.language.jump_kinds):
         dead = _cut_off_by(jump)
         if dead and not _is_misread(jump):
             code = dead.text().partition("\n")[0]
             yield Hit.at(dead, "This code can never run.", _SUGGESTION, scope=dead.parent(), code=code)
     if "alse" in source.text:
-        for branch in source.nodes("if_expression" if source.language == "rust" else "if_statement"):
+        for branch in source.nodes("if_expression" if source.language.name == "rust" else "if_statement"):
             condition = branch.field("condition")
             if condition and condition.text() in _NEVER and not _only_yields(branch):
                 yield Hit.at(condition, "This branch can never run.", _SUGGESTION)
@@ -85,4 +85,4 @@ def _only_yields(branch: SgNode) -> bool:
     return field_text(branch, "consequence").startswith(("yield", "from ", "import "))
 
 
-RULE = Rule("dead-code", dict.fromkeys(JUMPS, _find))
+RULE = Rule("dead-code", dict.fromkeys(("javascript", "python", "go", "rust"), _find))

@@ -90,7 +90,7 @@ def _confirm(sightings: Sequence[Sighting], head: Snapshot) -> Iterator[Sighting
     @cache
     def prints_by_habit(path: str) -> bool:
         source = read_source(head, path)
-        hits = _FINDERS[source.language](source) if source else ()
+        hits = _FINDERS[source.language.name](source) if source else ()
         return sum(bool(_PLAIN_PRINT.fullmatch(hit.code)) for hit in hits) >= _PRINTS_OF_A_HABIT
 
     for each in sightings:

@@ -37,7 +37,7 @@ def _forbidden(boundary: ImportRule, source: Source, imported: Import, files: Se
             return file
     if files and matches(source.path, boundary.deny):
         return None
-    names = _package_names(imported, source.language)
+    names = _package_names(imported, source.language.name)
     return imported.module if any(matches(name, boundary.deny) for name in names) else None
 
 

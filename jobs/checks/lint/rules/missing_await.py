@@ -47,12 +47,12 @@ def rule(resolver_for: Callable[[Snapshot], Resolver]) -> Rule:
     @cache
     def async_names_in(snapshot: Snapshot, path: str) -> frozenset[str]:
         source = read_source(snapshot, path)
-        if source is None or source.language not in _DEFINITIONS or "async" not in source.text:
+        if source is None or source.language.name not in _DEFINITIONS or "async" not in source.text:
             return frozenset()
         return frozenset(name for name, each in _async_functions(source).items() if not enclosing(each, FUNCTIONS))
 
     def imported_async_names(source: Source, wanted: set[str]) -> Iterator[str]:
-        for imported in find_imports(source) if wanted and source.language != "rust" else ():
+        for imported in find_imports(source) if wanted and source.language.name != "rust" else ():
             for local in wanted.intersection(imported.names):
                 paths = resolver_for(source.snapshot).resolve(source, imported)
                 is_async = any(imported.names[local] in async_names_in(source.snapshot, path) for path in paths)
@@ -66,11 +66,11 @@ def rule(resolver_for: Callable[[Snapshot], Resolver]) -> Rule:
         imported = set(imported_async_names(source, plain_names - own.keys()))
         for call, name in calls:
             target = own.get(name) or _own_method(call, name, source)
-            is_async = target or name in imported or _WELL_KNOWN[source.language].fullmatch(name)
+            is_async = target or name in imported or _WELL_KNOWN[source.language.name].fullmatch(name)
             if is_async and not _is_shadowed(call, name) and not _is_meant(call, target, source):
                 issue = f"The result of `{name.rpartition(')')[2]}` is never awaited."
                 # Making the function async, anywhere in the file, is enough to bring this about.
-                yield Hit.at(call, issue, _SUGGESTIONS[source.language], scope=source.root, code=name)
+                yield Hit.at(call, issue, _SUGGESTIONS[source.language.name], scope=source.root, code=name)
 
     return Rule("missing-await", dict.fromkeys(_DEFINITIONS, find))
 
@@ -91,7 +91,7 @@ def _dropped_calls(source: Source) -> Iterator[tuple[SgNode, str]]:
 
 def _async_functions(source: Source) -> dict[str, SgNode]:
     """Functions, not methods, whose name has no other definition in the file."""
-    definitions = [(field_text(each, "name"), each) for each in source.nodes(*_DEFINITIONS[source.language])]
+    definitions = [(field_text(each, "name"), each) for each in source.nodes(*_DEFINITIONS[source.language.name])]
     counts = Counter(name for name, _ in definitions)
     return {name: each for name, each in definitions if counts[name] == 1 and _is_async(each) and not _owner(each)}
 
@@ -133,10 +133,10 @@ def _is_shadowed(call: SgNode, name: str) -> bool:
 def _is_meant(call: SgNode, target: SgNode | None, source: Source) -> bool:
     """Where nothing can be awaited, and the idiom is to start the work and go on."""
     caller = enclosing(call, FUNCTIONS)
-    if source.language == "python":
+    if source.language.name == "python":
         blocks = (each for each in call.ancestors() if each.kind() == "with_statement")
         return any(re.search(r"raises|warns", parts(each)[0].text(), re.IGNORECASE) for each in blocks)
-    if source.language == "rust" or (caller and _ASYNC.match(caller.text())):
+    if source.language.name == "rust" or (caller and _ASYNC.match(caller.text())):
         return False
     if caller is None:
         return target is not None

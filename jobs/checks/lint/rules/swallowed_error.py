@@ -31,7 +31,7 @@ _SUGGESTION = "Handle it, log it or pass it on. If it is safe to ignore, say why
 
 
 def _empty_catch(source: Source) -> Iterator[Hit]:
-    kind = _CATCH_KINDS.get(source.language)
+    kind = _CATCH_KINDS.get(source.language.name)
     for clause in source.nodes(kind) if kind else ():
         code = squeeze(clause.text())
         if _EMPTY_BRACES.fullmatch(code, code.rfind("{")):

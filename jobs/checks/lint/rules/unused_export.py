@@ -11,10 +11,10 @@ from functools import cache
 
 from jobs.checks.lint.packages import is_public_python_module
 from jobs.checks.lint.rule import ANY_LANGUAGE, Hit, Rule, Sighting
-from jobs.languages.exports import Export, find_exports
+from jobs.languages.registry import language_of
 from jobs.languages.resolver import Resolver
-from jobs.languages.roles import language_of
 from jobs.languages.source import Source
+from jobs.languages.syntax import Export
 from jobs.languages.tsconfig import read_object, strings
 from jobs.workspace.snapshot import Snapshot
 
@@ -40,7 +40,7 @@ _MAX_NAMES_TO_GREP = 20  # git grep reads every line once for each pattern
 def _find(source: Source) -> Iterator[Hit]:
     if _ENTRY_POINT.search(source.path):
         return
-    exports = [each for each in find_exports(source) if _needs_a_user(each, source)]
+    exports = [each for each in source.language.syntax.exports(source) if _needs_a_user(each, source)]
     if not exports:
         return
     uses = Counter(_WORD.findall(source.text))
@@ -54,7 +54,7 @@ def _find(source: Source) -> Iterator[Hit]:
 def _needs_a_user(export: Export, source: Source) -> bool:
     if _CALLED_BY_NAME.match(export.name) or not all(_INERT_MARK.match(mark) for mark in export.marks):
         return False
-    if source.language == "go":
+    if source.language.name == "go":
         # Any other package is itself an entry point. A constant may hold its place in an `iota` run.
         is_private = "/internal/" in f"/{source.path}" or _GO_PROGRAM.search(source.text) is not None
         return is_private and export.definition.kind() != "const_spec"

@@ -44,7 +44,7 @@ _SUGGESTION = "Call the code under test, and assert on what it does."
 
 
 def _find(source: Source) -> Iterator[Hit]:
-    if source.role != "test" and source.language != "rust":
+    if source.role != "test" and source.language.name != "rust":
         return
     for test in find_tests(source):
         if any(_NOT_RUN.search(mark.partition("(")[0]) for mark in test.marks):
@@ -67,7 +67,7 @@ def _is_empty_on_purpose(test: TestCase, source: Source) -> bool:
     if not all(_PLAIN_MARK.match(mark) for mark in test.marks):
         return True
     classes = (each for each in test.node.ancestors() if each.kind() == "class_definition")
-    bases = next((each.field("superclasses") for each in classes), None) if source.language == "python" else None
+    bases = next((each.field("superclasses") for each in classes), None) if source.language.name == "python" else None
     return bases is not None and not all(re.search(r"TestCase$|^object$", it.text()) for it in bases.named_children())
 
 

@@ -1,0 +1,52 @@
+"""The interface of a language.
+
+Every review classifies paths, so a `Language` itself is only data. The parts that read syntax trees are classes that it
+names as `module:Class`, and that load on first use.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from jobs.languages.syntax import Syntax
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    name: str  # also the name of its grammar in ast-grep
+    suffixes: tuple[str, ...]
+    dialects: Mapping[str, str] = field(default_factory=dict)  # the suffixes that have a grammar of their own
+    has_grammar: bool = True  # ast-grep panics, past `except Exception`, on a grammar that it lacks
+
+    # Regular expressions for paths, beyond the conventions in `roles` that all languages share.
+    test_files: str = ""  # the files that its test runners collect
+    test_support: str = ""  # other files that belong to the tests
+    scripts: str = ""
+    generated: str = ""  # with lock files
+    vendored: str = ""
+    has_inline_tests: bool = False  # whether tests also live in the files of the code that they test
+
+    # Kinds of node in its grammar.
+    comment_kinds: tuple[str, ...] = ("comment",)
+    function_kinds: tuple[str, ...] = ()
+    jump_kinds: tuple[str, ...] = ()  # statements that control never passes
+    catch_kinds: tuple[str, ...] = ()  # error handlers with a body in braces
+    definition_kinds: tuple[str, ...] = ()  # functions, methods and types, each with a `name`
+
+    syntax_class: str = "jobs.languages.syntax:Syntax"
+
+    @cached_property
+    def syntax(self) -> "Syntax":
+        return cast("Syntax", _load(self.syntax_class))
+
+    def is_test_file(self, path: str) -> bool:
+        return bool(self.test_files and re.search(self.test_files, path))
+
+
+def _load(reference: str) -> object:
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)()

@@ -1,0 +1,22 @@
+"""JavaScript, with TypeScript and TSX as its dialects."""
+
+from jobs.languages.base import Language
+
+JAVASCRIPT = Language(
+    "javascript",
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx"),
+    dialects={".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "tsx"},
+    test_files=r"([._-](test|spec)|(^|/)(__tests__|test)/.*)\.[cm]?[jt]sx?$",
+    test_support=r"(^|/)(__tests__|__mocks__|test-d)/|[._-]test-d\.\w+$",
+    scripts=r"\.config\.[cm]?[jt]s$",
+    generated=r"\.min\.(js|css)$|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml)$",
+    vendored=r"(^|/)(node_modules|\.yarn)/",
+    function_kinds=(
+        *("function_declaration", "function_expression", "arrow_function", "method_definition"),
+        *("generator_function", "generator_function_declaration"),
+    ),
+    jump_kinds=("return_statement", "throw_statement", "break_statement", "continue_statement"),
+    catch_kinds=("catch_clause",),
+    definition_kinds=("function_declaration", "class_declaration", "method_definition"),
+    syntax_class="jobs.languages.javascript.syntax:JavaScriptSyntax",
+)

@@ -1,0 +1,17 @@
+"""Python."""
+
+from jobs.languages.base import Language
+
+PYTHON = Language(
+    "python",
+    (".py", ".pyi"),
+    test_files=r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$",
+    test_support=r"(^|/)conftest\.\w+$",
+    scripts=r"(^|/)(setup|manage|noxfile|__main__)\.py$",
+    generated=r"_pb2(_grpc)?\.pyi?$",
+    vendored=r"(^|/)site-packages/",
+    function_kinds=("function_definition", "lambda"),
+    jump_kinds=("return_statement", "raise_statement", "break_statement", "continue_statement"),
+    definition_kinds=("function_definition", "class_definition"),
+    syntax_class="jobs.languages.python.syntax:PythonSyntax",
+)

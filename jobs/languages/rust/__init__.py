@@ -1,0 +1,16 @@
+"""Rust."""
+
+from jobs.languages.base import Language
+
+RUST = Language(
+    "rust",
+    (".rs",),
+    test_files=r"(^|/)tests/.*\.rs$",
+    scripts=r"(^|/)build\.rs$",
+    has_inline_tests=True,
+    comment_kinds=("line_comment", "block_comment"),
+    function_kinds=("function_item", "closure_expression"),
+    jump_kinds=("return_expression", "break_expression", "continue_expression"),
+    definition_kinds=("function_item", "macro_definition"),
+    syntax_class="jobs.languages.rust.syntax:RustSyntax",
+)

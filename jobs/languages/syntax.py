@@ -1,0 +1,108 @@
+"""How a language's files are parsed, and what they define and import."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ast_grep_py import SgNode
+
+from jobs.languages.source import Source
+from jobs.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Export:
+    """A top-level name that other files can use. Methods, default exports and re-exports are none."""
+
+    name: str
+    name_node: SgNode
+    definition: SgNode
+    marks: tuple[str, ...] = ()  # decorators or attributes
+
+
+@dataclass(frozen=True)
+class Import:
+    node: SgNode
+    module: str  # as written: `../db`, `..db.models`, `example.org/app/db`
+    names: Mapping[str, str] = field(default_factory=dict)  # each local name, with its name in the module
+
+
+class Resolver:
+    """Finds the files of a commit that an import leads to. It caches the project files that it reads."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    def resolve(self, importer: str, imported: Import) -> list[str]:
+        """Empty for a package from outside."""
+        return []
+
+    def first_present(self, paths: Iterable[str]) -> list[str]:
+        return next(([path] for path in paths if path in self.snapshot), [])
+
+    def files_named(self, name: str) -> list[str]:
+        return [path for path in self.snapshot.entries if path == name or path.endswith(f"/{name}")]
+
+
+class Syntax:
+    """The defaults suit a language that has only a grammar."""
+
+    resolver: type[Resolver] = Resolver
+
+    def grammar(self, dialect: str, text: str) -> str:
+        return dialect
+
+    def rewrite_for_parser(self, source: Source, text: str) -> str:
+        """The text without valid constructs that the grammar lacks. Every character must keep its place."""
+        return text
+
+    def common_kinds(self, source: Source) -> Iterable[str]:
+        """The kinds of node that most reviews ask for. A walk costs the same for one kind as for many."""
+        return ()
+
+    def member_kinds(self, source: Source) -> Iterable[str]:
+        """The kinds of node that define a field or a keyword argument, each with a `name`."""
+        return ()
+
+    def exports(self, source: Source) -> Iterable[Export]:
+        return ()
+
+    def imports(self, source: Source) -> Iterable[Import]:
+        return ()
+
+    def import_names(self, imported: Import) -> list[str]:
+        """The names by which people may refer to what an absolute import brings in."""
+        return [imported.module]
+
+    def module_paths(self, name: str) -> list[str]:
+        """The files and folders that a module's name may stand for, from a source root."""
+        return []
+
+    def ships_a_program(self, snapshot: Snapshot, path: str) -> bool:
+        """Whether the file's package is run as a program, rather than only imported."""
+        return False
+
+
+def exports_of(definition: SgNode, marks: tuple[str, ...] = (), field: str = "name") -> Iterator[Export]:
+    for name in definition.field_children(field):
+        if name.kind().endswith("identifier"):
+            yield Export(name.text(), name, definition, marks)
+
+
+def join(folder: str, *relative: str) -> str:
+    """A normalised path in the repository, whose root is the empty string."""
+    path = posixpath.normpath(posixpath.join(folder, *relative))
+    return "" if path == "." else path
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """From the nearest to the root."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def nearest(snapshot: Snapshot, path: str, *names: str) -> str | None:
+    """The closest file with one of those names, in the path's folder or above."""
+    candidates = (join(folder, name) for folder in folders_above(path) for name in names)
+    return next((candidate for candidate in candidates if candidate in snapshot), None)
