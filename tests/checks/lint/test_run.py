@@ -13,7 +13,7 @@ from jobs.contracts.requirements import Document
 from jobs.workspace.hunks import compare_lines
 
 FAULTY = "function f(a: any) {\n  try { g(); } catch {}\n  console.log(a); // TODO: more\n}\n"
-MANUAL = (Path(__file__).parents[2] / "docs/rules.md").read_text().partition("## Other rules")[0]
+MANUAL = (Path(__file__).parents[3] / "docs/rules.md").read_text().partition("## Other rules")[0]
 
 
 def found(seen):
