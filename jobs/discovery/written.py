@@ -164,7 +164,7 @@ def _in_fence(fence: Fence, source: str, outer: Stance) -> Iterator[Written]:
 def _chain(text: str, source: str, stance: Stance, moves: tuple[str, ...] = ()) -> Iterator[Written]:
     """Each link of `a && b` alone. A pipe or an `||` hides the exit code, so such a line is never offered."""
     line = split(text.removeprefix("$ "))
-    if stance == "offered" and not line.joints <= {"&&"}:
+    if stance == "offered" and not line.operators <= {"&&"}:
         stance = "aside"
     for command in line.commands:
         call = call_of(command)

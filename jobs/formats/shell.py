@@ -1,12 +1,21 @@
-"""Just enough shell to see which programs a line starts. Nothing here runs anything."""
+"""Parses shell scripts, and the fragments of them that documents quote. Nothing here runs anything."""
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
-_PIECE = re.compile(
-    r"""(?P<comment>(?<!\S)\#[^\n]*)|(?P<joint>&&|\|\||[;|\n]|(?<![<>])&(?!>))|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|.""", re.S
-)
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_OPERATORS = frozenset(("&&", "||", "|", "|&", "&", ";", ";;", ";&", ";;&"))
+_SEPARATOR_CHARACTERS = frozenset("&|;#\n")
+_LITERALS = frozenset(("string", "raw_string", "ansi_c_string"))
+# The grammar would take `<file>` for two redirections, and the `#` inside a word for a comment.
+_PLAIN_TEXT = re.compile(r"(?<!<)<[\w./:-]+>|(?<=\w)#")
+_MAX_CHARACTERS = 20_000  # error recovery takes quadratic time, so a longer script is cut at newlines only
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON = re.compile(r"python[\d.]*|py")
 _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "!", "{", "exec", "time", "env", "cross-env", "command"))
@@ -23,9 +32,9 @@ _LAUNCHER_OPTIONS_WITH_VALUE = frozenset(
 
 
 @dataclass(frozen=True)
-class Line:
-    commands: tuple[str, ...]
-    joints: frozenset[str]  # such as `&&` and `|`
+class Script:
+    commands: tuple[str, ...]  # the text between the operators, with any keyword or parenthesis that it holds
+    operators: frozenset[str]  # such as `&&`, `|` and the newline
     comment: str
 
 
@@ -54,17 +63,82 @@ class Call:
         return None
 
 
-def split(script: str) -> Line:
-    commands, joints, comments = [""], set(), []
-    for piece in _PIECE.finditer(script.replace("\\\n", " ")):
-        if piece["joint"]:
-            joints.add(piece[0])
-            commands.append("")
-        elif piece["comment"]:
-            comments.append(piece[0].lstrip("# "))
+def parse(script: str) -> "SgNode":
+    """The syntax tree. What is not valid shell becomes `ERROR` nodes, which still hold their tokens."""
+    from ast_grep_py import SgRoot
+
+    return SgRoot(script.replace("\0", " ").encode(errors="replace").decode(), "bash").root()
+
+
+def parts(node: "SgNode") -> list["SgNode"]:
+    """The named children, without comments."""
+    return [child for child in node.named_children() if child.kind() != "comment"]
+
+
+@lru_cache(maxsize=4096)
+def split(script: str) -> Script:
+    """Cuts a script at every operator and newline. A here-document may be a script too, so its lines are included."""
+    script = script.replace("\\\n", " ")
+    commands, operators, comments, position = [], set(), [], 0
+    for start, end in _separators(script):
+        commands.append(script[position:start])
+        position = end
+        if script[start] == "#":
+            comments.append(script[start:end].lstrip("# "))
         else:
-            commands[-1] += piece[0]
-    return Line(tuple(each.strip() for each in commands if each.strip()), frozenset(joints), " ".join(comments))
+            operators.add(script[start:end])
+    commands.append(script[position:])
+    return Script(tuple(filter(None, map(str.strip, commands))), frozenset(operators), " ".join(comments))
+
+
+def split_at_and(script: str) -> list[str]:
+    """The text between the `&&` operators. Joined with ` && `, the parts mean what the script does."""
+    cuts = [_span(token) for token in _tokens(script) if token.kind() == "&&"]
+    starts, ends = [0, *(end for _, end in cuts)], [*(start for start, _ in cuts), len(script)]
+    return [script[start:end].strip() for start, end in zip(starts, ends, strict=True)]
+
+
+def _separators(script: str, *, is_here_document: bool = False) -> Iterator[tuple[int, int]]:
+    """Where the operators, comments and unquoted newlines are, in order."""
+    if _SEPARATOR_CHARACTERS.isdisjoint(script):
+        return
+    position = 0
+    for token in _tokens(script):
+        kind, (start, end) = token.kind(), _span(token)
+        if kind == "heredoc_body" and not is_here_document:
+            yield from _newlines(script, position, start)
+            yield from ((start + a, start + b) for a, b in _separators(script[start:end], is_here_document=True))
+        elif kind in _LITERALS:
+            yield from _newlines(script, position, start)
+        elif (kind in _OPERATORS or kind == "comment") and start < end:
+            yield from _newlines(script, position, start)
+            yield start, end
+        else:
+            continue
+        position = end
+    yield from _newlines(script, position, len(script))
+
+
+def _tokens(script: str) -> Iterator["SgNode"]:
+    """The leaves of the syntax tree in order. A quoted string and a here-document each count as one."""
+    if len(script) > _MAX_CHARACTERS:
+        return
+    stack = [parse(_PLAIN_TEXT.sub(lambda match: "_" * len(match[0]), script))]
+    while stack:
+        node = stack.pop()
+        if node.is_leaf() or node.kind() in (*_LITERALS, "heredoc_body"):
+            yield node
+        else:
+            stack += reversed(node.children())
+
+
+def _span(node: "SgNode") -> tuple[int, int]:
+    span = node.range()
+    return span.start.index, span.end.index
+
+
+def _newlines(script: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    return ((index, index + 1) for index in range(start, end) if script[index] == "\n")
 
 
 def words_of(command: str) -> list[str]:
@@ -87,7 +161,7 @@ def call_of(command: str) -> Call:
         elif _PYTHON.fullmatch(words[0]) and "-m" in words[1:5]:
             launchers.append("python")
             words = words[words.index("-m") + 1 :]
-        elif launcher := next((each for each in _LAUNCHERS if tuple(words[: len(each)]) == each), None):
+        elif launcher := next((known for known in _LAUNCHERS if tuple(words[: len(known)]) == known), None):
             launchers.append(launcher[0])
             words = words[len(launcher) :]
             while words and words[0].startswith("-"):

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
-from jobs.formats.shell import call_of
-from jobs.languages.nodes import parts
+from jobs.formats.shell import call_of, parse, parts
 
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause")
 _SUCCEEDS = re.compile(r"(?:/(?:usr/)?bin/)?true|:|exit 0|return 0|(?:echo|printf)\b[^\n;&|]*")
@@ -24,7 +23,7 @@ def commands_that_count(script: str) -> list[str]:
     """Those whose failure is the script's, in order. A `cd` is always kept, as it says where the others run."""
     if len(script) > _MAX_CHARACTERS:
         return [script]
-    root = SgRoot(script.replace("\0", " "), "bash").root()
+    root = parse(script)
     if root.find(kind="ERROR"):
         return [script]
     if _EXIT_TRAP.search(script):
