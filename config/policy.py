@@ -29,7 +29,7 @@ class Section(BaseModel):
         return {key: value for key, value in fold_keys(data, known).items() if value is not None or key not in known}
 
 
-class Step(Section):
+class Step(Section, title="Step"):
     """A shell command. A plain string stands for `{run: ...}`."""
 
     run: Text
@@ -40,7 +40,7 @@ class Step(Section):
     proof: bool | None = Field(None, description="Whether this is the test command that proof runs crosswise.")
 
 
-class AwaitedCheck(Section):
+class AwaitedCheck(Section, title="AwaitedCheck"):
     """A check that another app reports on the same commit."""
 
     check: Text
@@ -64,14 +64,14 @@ VerifyEntry = Annotated[
 ]
 
 
-class Boundary(Section):
+class Boundary(Section, title="Boundary"):
     """Files under `from` must not import files or packages under `deny`."""
 
     source: Patterns = Field(alias="from", min_length=1)
     deny: Patterns = Field(min_length=1)
 
 
-class Metric(Section):
+class Metric(Section, title="Metric"):
     """A number to hold within bounds: the last one that the command prints."""
 
     name: Text
@@ -86,22 +86,22 @@ class Metric(Section):
         return self
 
 
-class Overrides(Section):
+class Overrides(Section, title="Overrides"):
     by_author: bool = Field(False, alias="self", description="Whether authors may pass their own pull requests.")
     by: Texts = Field((), description="The only logins that count as maintainers.")
 
 
-class Checkout(Section):
+class Checkout(Section, title="Checkout"):
     submodules: bool = False
     lfs: bool = False
 
 
-class Service(Section):
+class Service(Section, title="Service"):
     run: Text
     ready: Text | None = None
 
 
-class SandboxPolicy(Section):
+class SandboxPolicy(Section, title="SandboxPolicy"):
     timeout: Seconds = 1200
     image: Text | None = None
     env: dict[
@@ -110,14 +110,14 @@ class SandboxPolicy(Section):
     services: tuple[Service, ...] = ()
 
 
-class PlanPolicy(Section):
+class PlanPolicy(Section, title="PlanPolicy"):
     paths: Patterns = ("docs/plans/**", "plans/**")
     required: bool = False
     checklists: Texts = ("auto",)
     critic: Annotated[Literal["anthropic", "codex"], AnyCase] = "anthropic"
 
 
-class TaskSpecPolicy(Section):
+class TaskSpecPolicy(Section, title="TaskSpecPolicy"):
     """The values that a TaskSpec's two enums may take."""
 
     blast_radius: Texts = Field(("small", "medium", "large"), min_length=1)
@@ -127,7 +127,7 @@ class TaskSpecPolicy(Section):
 RuleId = Annotated[Literal[*DEFAULT_SEVERITY], AnyCase]  # type: ignore[valid-type]
 
 
-class Policy(Section):
+class Policy(Section, title="Policy"):
     """How verdictbot reviews a repository. Read from the default branch, never from the pull request."""
 
     version: int = Field(1, ge=1, le=1)

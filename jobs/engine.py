@@ -45,7 +45,7 @@ def review(
     try:
         inputs = read_inputs(revisions)
     except MalformedError as error:
-        return malformed(revisions, str(error))
+        return malformed(revisions, error)
     except ChangeTooLargeError as error:
         return too_large(revisions, str(error))
     return review_brief(inputs, sandbox=sandbox, progress=progress, budget_usd=budget_usd)

@@ -5,6 +5,7 @@ import json
 import click
 from pydantic import BaseModel
 
+from config.json_schema import json_schema
 from config.policy import Policy
 from jobs.contracts.plan import PlanReview
 from jobs.contracts.task import TaskSpec, WorkerReport
@@ -24,7 +25,5 @@ def command(name: str) -> None:
 
 
 def schema_text(name: str) -> str:
-    schema = (
-        _READ[name].model_json_schema() if name in _READ else _WRITTEN[name].model_json_schema(mode="serialization")
-    )
+    schema = json_schema(_READ[name]) if name in _READ else json_schema(_WRITTEN[name], "serialization")
     return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2) + "\n"

@@ -18,8 +18,8 @@ _SECONDS = 60
 _ROLES: tuple[Role, ...] = ("evaluator", "verifier")
 
 
-class Echo(Answer):
-    """The word that was given."""
+class Echo(Answer, title="Echo"):
+    description = "The word that was given."
 
     word: str
 

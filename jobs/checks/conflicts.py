@@ -21,14 +21,14 @@ from jobs.workspace.change import Change
 TEXT_CHARACTERS = 400
 
 
-class Conflict(Answer):
+class Conflict(Answer, title="Conflict"):
     statement: Citation = Field(description="The document's words, from `head`.")
     cause: Citation = Field(description="A line that the change adds (`head`) or removes (`base`).")
     issue: str = Field(description="One sentence: what the document says, and what the code now does.")
 
 
-class ConflictVerification(Verification):
-    """Whether a suspected conflict is real."""
+class ConflictVerification(Verification, title="ConflictVerification"):
+    description = "Whether a suspected conflict is real."
 
 
 C = TypeVar("C", bound=Conflict)

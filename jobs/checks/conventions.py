@@ -24,7 +24,7 @@ _TEXT_CHARACTERS = 400
 _SURROUNDING_LINES = 25
 
 
-class Fault(Answer):
+class Fault(Answer, title="Fault"):
     rule: Literal[
         "convention", "import-boundary", "missing-await", "missing-error-return", "swallowed-error", "dead-code"
     ]
@@ -38,14 +38,14 @@ class Fault(Answer):
         return self.stated_rule if self.rule in _STATED_RULES else None
 
 
-class ChangeReading(Answer):
-    """The faults in one part of a change. Most parts have none."""
+class ChangeReading(Answer, title="ChangeReading"):
+    description = "The faults in one part of a change. Most parts have none."
 
     faults: list[Fault]
 
 
-class FaultVerification(Verification):
-    """Whether a suspected fault is real."""
+class FaultVerification(Verification, title="FaultVerification"):
+    description = "Whether a suspected fault is real."
 
 
 @dataclass(frozen=True)

@@ -25,16 +25,16 @@ _SUGGESTIONS = {
 }
 
 
-class SpecAnswer(Answer):
-    """How the work stands to its task."""
+class SpecAnswer(Answer, title="SpecAnswer"):
+    description = "How the work stands to its task."
 
     outcome: Literal["attempted", "ignored", "infeasible"]
     summary: str = Field(description="One or two sentences for whoever wrote the task.")
     citations: list[Citation]
 
 
-class SpecVerification(SpecAnswer):
-    """Your own finding on how the work stands to its task."""
+class SpecVerification(SpecAnswer, title="SpecVerification"):
+    description = "Your own finding on how the work stands to its task."
 
 
 def judge_spec(

@@ -59,9 +59,13 @@ def read_submission(request: ReviewRequest, change: Change, policy: Policy) -> A
         )
     if alone := spec or report:
         missing = "WorkerReport" if spec else "TaskSpec"
-        raise MalformedError(f"The {missing} is missing: {alone.source} has a {alone.kind}, and they come as a pair.")
+        raise MalformedError(
+            key=f"The {missing} is missing: {alone.source} has a {alone.kind}, and they come as a pair."
+        )
     if policy.contracts == "required":
-        raise MalformedError("The TaskSpec and the WorkerReport are missing, and the policy has `contracts: required`.")
+        raise MalformedError(
+            key="The TaskSpec and the WorkerReport are missing, and the policy has `contracts: required`."
+        )
     return None
 
 
@@ -80,7 +84,7 @@ def _only(kind: Kind, offered: Sequence[_Found]) -> _Found | None:
     """To pick one of two would let a worker put an easier spec in place of the one that it was given."""
     found = [each for each in offered if each.kind == kind]
     if other := next((each for each in found if each.data != found[0].data), None):
-        raise MalformedError(f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
+        raise MalformedError(key=f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
     return found[0] if found else None
 
 
@@ -144,4 +148,4 @@ def _parse(text: str, name: str) -> object:
         return parse_json_or_yaml(text).value
     except SyntaxFaultError as fault:
         place = f" (line {fault.line})" if fault.line else ""
-        raise MalformedError(f"{name} cannot be read as JSON or YAML: {fault}{place}.") from None
+        raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {fault}{place}.") from None

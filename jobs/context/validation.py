@@ -22,6 +22,11 @@ _NAMED_FAULTS = 8
 class MalformedError(Exception):
     """The contracts cannot be used. The message is the issue of the one finding."""
 
+    def __init__(self, *, key: str, wording: str | None = None) -> None:
+        """The finding's id hashes `key`, which must never change: to reword, add `wording`."""
+        super().__init__(wording or key)
+        self.key = key
+
 
 def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
     try:
@@ -48,7 +53,7 @@ def valid_report(data: object, name: str) -> WorkerReport:
 
 def _malformed(name: str, faults: list[str]) -> MalformedError:
     more = f"; and {len(faults) - _NAMED_FAULTS} more" if len(faults) > _NAMED_FAULTS else ""
-    return MalformedError(f"{name} is malformed: {'; '.join(faults[:_NAMED_FAULTS])}{more}.")
+    return MalformedError(key=f"{name} is malformed: {'; '.join(faults[:_NAMED_FAULTS])}{more}.")
 
 
 def _faults(error: ValidationError) -> list[str]:

@@ -11,7 +11,7 @@ from config.rules import DEFAULT_SEVERITY, Severity
 from jobs.contracts.base import Value, fingerprint
 
 
-class Decision(Value):
+class Decision(Value, title="Decision"):
     """A person's act on a review: a waiver, a confirmation or an override."""
 
     by: str
@@ -19,7 +19,19 @@ class Decision(Value):
     at: datetime
 
 
-class Finding(Value):
+@dataclass(frozen=True, kw_only=True)
+class Phrase:
+    """Words that also identify a finding. Its id hashes `key`, which must never change: to reword, add `wording`."""
+
+    key: str
+    wording: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.wording or self.key
+
+
+class Finding(Value, title="Finding"):
     """One fault. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
 
     id: str = Field(description="Stable across pushes, for as long as the code in question is the same.")
@@ -47,7 +59,10 @@ class Finding(Value):
         severity: Severity | None = None,
         replacement: str | None = None,
     ) -> Self:
-        """`anchor` is what the finding is about, such as the code or the command: no line number, no model's words."""
+        """`anchor` is what the finding is about, such as the code or the command: no line number, no model's words.
+
+        Waivers are stored by id, so the rule, path and anchor of a released finding must never change.
+        """
         return cls(
             id=fingerprint(rule, path or "", anchor),
             rule=rule,
@@ -61,7 +76,7 @@ class Finding(Value):
         )
 
 
-class Undecided(Value):
+class Undecided(Value, title="Undecided"):
     """Something that could not be checked. It keeps the verdict from `approve`, and blames nobody."""
 
     code: str = Field(description="A stable name for the cause, such as `no-model`.")

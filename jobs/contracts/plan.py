@@ -21,7 +21,7 @@ MAX_ROUNDS = 5
 MAX_PASSES = 5
 
 
-class PlanFinding(Value):
+class PlanFinding(Value, title="PlanFinding"):
     """One fault. All its text is plain; `backticks` mark code."""
 
     id: str
@@ -44,25 +44,25 @@ class PlanFinding(Value):
         return self.verification in ("confirmed", "partly_confirmed", "over_engineered")
 
 
-class QuestionAnswer(Value):
+class QuestionAnswer(Value, title="QuestionAnswer"):
     status: Status
     note: str = ""
 
 
-class Score(Value):
+class Score(Value, title="Score"):
     rating: Rating | None = Field(description="Null where undecided questions could change it.")
     score: int | None = Field(description="Percent. Null where nothing applies, or a question is undecided.")
     answers: dict[str, QuestionAnswer]
 
 
-class QuestionLabel(Value):
+class QuestionLabel(Value, title="QuestionLabel"):
     id: str
     title: str
     gate: Literal[1, 2, 3]
     owners: tuple[str, ...]
 
 
-class PassReport(Value):
+class PassReport(Value, title="PassReport"):
     evaluators: dict[str, Attendance]
     answers: dict[str, QuestionAnswer]
     memoised: tuple[str, ...] = Field((), description="Questions that were not asked again in this pass.")
@@ -73,7 +73,7 @@ class PassReport(Value):
         return [name for name, answer in self.answers.items() if answer.status == status]
 
 
-class ChecklistReview(Value):
+class ChecklistReview(Value, title="ChecklistReview"):
     name: str
     passes: int
     converged: bool
@@ -87,7 +87,7 @@ class ChecklistReview(Value):
     overridden: tuple[str, ...] = Field((), description="Questions that the override keeps from blocking.")
 
 
-class DesignReview(Value):
+class DesignReview(Value, title="DesignReview"):
     rounds: int
     outcome: DesignOutcome
     findings: tuple[PlanFinding, ...] = Field((), description="Rejected ones too, with the reason.")
@@ -95,7 +95,7 @@ class DesignReview(Value):
     focus: str | None = None
 
 
-class OpenQuestion(Value):
+class OpenQuestion(Value, title="OpenQuestion"):
     """What the run waits to be told."""
 
     kind: Literal["gate", "unclear"]
@@ -104,7 +104,7 @@ class OpenQuestion(Value):
     text: str
 
 
-class PlanReview(Value):
+class PlanReview(Value, title="PlanReview"):
     """The result of one plan review. Later releases may add fields, and never remove one."""
 
     schema_version: Literal[1] = 1

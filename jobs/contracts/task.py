@@ -37,7 +37,7 @@ def _no_truth_value(value: object) -> object:
 Number = Annotated[int, BeforeValidator(_no_truth_value)]
 
 
-class CommandCriterion(Handed):
+class CommandCriterion(Handed, title="CommandCriterion"):
     """A criterion that is met when the command exits 0."""
 
     text: Text
@@ -50,7 +50,7 @@ StatedCriterion = Annotated[
 ]
 
 
-class TaskSpec(Handed):
+class TaskSpec(Handed, title="TaskSpec"):
     """The task that a worker was given."""
 
     id: Text
@@ -66,23 +66,23 @@ class TaskSpec(Handed):
     max_iterations: Number = Field(ge=1)
 
 
-class DiffStats(Handed):
+class DiffStats(Handed, title="DiffStats"):
     added: Number = Field(ge=0)
     removed: Number = Field(ge=0)
 
 
-class ClaimedRun(Handed):
+class ClaimedRun(Handed, title="ClaimedRun"):
     command: Text = Field(validation_alias=AliasChoices("command", "cmd"), description="May be spelled `cmd`.")
     exit: Number
     tail: str | None = None
 
 
-class Hypothesis(Handed):
+class Hypothesis(Handed, title="Hypothesis"):
     hypothesis: str = ""
     evidence: Annotated[tuple[str, ...], OneOrMany] = Field((), description="A `path:line`, or a command's output.")
 
 
-class Diagnosis(Handed):
+class Diagnosis(Handed, title="Diagnosis"):
     """All five parts are needed. A missing one is a finding for the debugger, so here they are optional."""
 
     symptom: str | None = None
@@ -92,7 +92,7 @@ class Diagnosis(Handed):
     proposed_fix_spec: dict[str, JsonValue] | None = Field(None, description="A TaskSpec.")
 
 
-class WorkerReport(Handed):
+class WorkerReport(Handed, title="WorkerReport"):
     """What the worker says that it did."""
 
     status: Annotated[Literal["ready_for_review", "diagnostic_ready"], AnyCase]

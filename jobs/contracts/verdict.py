@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from config.policy import GateCheckId
@@ -15,7 +15,7 @@ Verdict = Literal["approve", "changes_requested", "reject", "inconclusive"]
 Result = Literal["pass", "fail", "not_applicable", "undecided"]
 
 
-class AcceptanceCheck(Value):
+class AcceptanceCheck(Value, title="AcceptanceCheck"):
     id: str
     criterion: str
     met: bool | None = Field(description="Null where undecided.")
@@ -25,7 +25,7 @@ class AcceptanceCheck(Value):
     confirmed: Decision | None = Field(None, description="Who vouched for it, where nothing else could decide it.")
 
 
-class CommandRun(Value):
+class CommandRun(Value, title="CommandRun"):
     command: str
     exit: int | None = Field(description="Null where the command did not end by itself, or never started.")
     claimed_exit: int | None = None
@@ -36,13 +36,29 @@ class CommandRun(Value):
     source: str = ""
     seconds: float = 0
     log: SkipJsonSchema[str] = Field("", exclude=True, repr=False)  # all the output that was kept, for the run's page
+    awaited: bool = Field(False, description="Whether this is another app's check, whose result is yet to be read.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, data: object) -> object:
+        """Verdicts stored before there was `awaited` say it with this note."""
+        note = "not re-run: it is another app's check, which cannot be read from here"
+        return {"awaited": data.get("note") == note, **data} if isinstance(data, dict) else data
 
 
-class GateCheck(Value):
+class GateCheck(Value, title="GateCheck"):
     id: GateCheckId
     result: Result
     notes: tuple[str, ...] = ()
     advisory: bool = Field(False, description="Whether the policy keeps this check from blocking.")
+    off: bool = Field(False, description="Whether the policy switches this check off.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, data: object) -> object:
+        """Verdicts stored before there was `off` say it with this note."""
+        note = "Switched off in the policy."
+        return {"off": data.get("notes") == [note], **data} if isinstance(data, dict) else data
 
 
 @dataclass(frozen=True)
@@ -53,31 +69,31 @@ class Examined:
     observations: CheckResult = field(default_factory=CheckResult)
 
 
-class Gate(Value):
+class Gate(Value, title="Gate"):
     result: Result
     checks: tuple[GateCheck, ...] = ()
 
 
-class Proof(Value):
+class Proof(Value, title="Proof"):
     new_tests_on_base: Result = "not_applicable"
     base_tests_on_head: Result = "not_applicable"
     summary: str | None = None
     seconds: float = Field(0, description="What the crosswise runs took, with any set-up of their own.")
 
 
-class Usage(Value):
+class Usage(Value, title="Usage"):
     input_tokens: int = Field(0, description="Including those read from and written to the prompt cache.")
     output_tokens: int = 0
     cost_usd: float = 0
 
 
-class FileReading(Value):
+class FileReading(Value, title="FileReading"):
     path: str
     read: bool = Field(description="Whether the model read this file's change.")
     reason: str | None = Field(None, description="Why it did not.")
 
 
-class ReviewVerdict(Value):
+class ReviewVerdict(Value, title="ReviewVerdict"):
     """The result of one review. Later releases may add fields, and never remove one."""
 
     schema_version: Literal[1] = 1

@@ -14,6 +14,7 @@ import httpx2
 from anthropic.lib.streaming import MessageStream
 from anthropic.types import Usage
 
+from config.json_schema import json_schema
 from config.prices import Tokens
 from config.settings.model import ModelSettings
 from config.text import shorten
@@ -90,8 +91,8 @@ class _Attempt:
 
     def _body(self) -> Json:
         request = self._request
-        schema = anthropic.transform_schema(request.answer)
-        tools = [_definition(tool.name, anthropic.transform_schema(tool)) for tool in request.tools]
+        schema = anthropic.transform_schema(json_schema(request.answer))
+        tools = [_definition(tool.name, anthropic.transform_schema(json_schema(tool))) for tool in request.tools]
         return {
             "model": request.model,
             "max_tokens": request.max_tokens,

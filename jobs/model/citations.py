@@ -15,8 +15,8 @@ _SHORTEST_QUOTE = 6
 _SHOWN_QUOTE = 200
 
 
-class Citation(Answer):
-    """A place, and the words that stand there."""
+class Citation(Answer, title="Citation"):
+    description = "A place, and the words that stand there."
 
     origin: Origin
     path: str
@@ -33,8 +33,8 @@ class Citation(Answer):
         return f"{self.place} `{shorten(self.quote, _SHOWN_QUOTE)}`"
 
 
-class Verification(Answer):
-    """A second reader's word on what a first one suspects."""
+class Verification(Answer, title="Verification"):
+    description = "A second reader's word on what a first one suspects."
 
     outcome: Literal["cannot_tell", "confirmed", "rejected"]
     citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")

@@ -6,6 +6,7 @@ from typing import Generic
 
 from pydantic import BaseModel, ValidationError
 
+from config.json_schema import json_schema
 from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.model.cache import Entry, Lookup, digest
@@ -126,7 +127,7 @@ def _read(reply: Reply, kind: type[A]) -> A:
 
 @cache
 def _schema(kind: type[BaseModel]) -> Json:
-    return kind.model_json_schema()
+    return json_schema(kind)
 
 
 def _text(text: str) -> Json:

@@ -2,22 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar, get_args, get_origin
+from typing import ClassVar, Generic, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationInfo, field_validator
 
 from config.settings.model import Role
 from jobs.model.sources import Sources
 
 
+def _describe(schema: dict[str, JsonValue], answer: type[BaseModel]) -> None:
+    """Puts the class's own `description` in place of its docstring."""
+    schema.pop("description", None)
+    if description := vars(answer).get("description"):
+        schema["description"] = description
+
+
 class Answer(BaseModel):
-    """The base of all that a model fills in. The docstrings and field descriptions are sent to the model.
+    """The base of all that a model fills in.
+
+    A subclass's `title=`, `description` and fields are sent to the model and are part of the cache's key: to change
+    one discards the answers that users have paid for. Its name and docstring are free to change.
 
     The API takes no recursion, no `dict` fields and few optional ones: make every field required. In a `Literal`, put
     the choice that claims least first. Ask for conclusions: a field for the model's reasoning can bring a refusal.
     """
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_extra=_describe)
+
+    description: ClassVar[str]
 
     @field_validator("*", mode="before")
     @classmethod

@@ -31,8 +31,8 @@ class Tool(Answer):
         return result
 
 
-class Read(Tool):
-    """Read a file, with line numbers. A long file comes in pages."""
+class Read(Tool, title="Read"):
+    description = "Read a file, with line numbers. A long file comes in pages."
 
     name = "read"
 
@@ -49,8 +49,8 @@ class Read(Tool):
         return _page(rows, "Read on with a higher `first_line`.") or "The file has no lines from there on."
 
 
-class Search(Tool):
-    """Find the lines that hold any of some exact, case-sensitive strings, in the files as they now are."""
+class Search(Tool, title="Search"):
+    description = "Find the lines that hold any of some exact, case-sensitive strings, in the files as they now are."
 
     name = "search"
 
@@ -66,8 +66,8 @@ class Search(Tool):
         return _page(rows, "Narrow the search.") or "No line matches."
 
 
-class List(Tool):
-    """List the files and folders directly inside a folder, as it now is."""
+class List(Tool, title="List"):
+    description = "List the files and folders directly inside a folder, as it now is."
 
     name = "list"
 
@@ -80,8 +80,8 @@ class List(Tool):
         return _page(list(names), "Use `search`.") or "Nothing is there to list."
 
 
-class Diff(Tool):
-    """Show what the change does to one file, or list the files that it touches."""
+class Diff(Tool, title="Diff"):
+    description = "Show what the change does to one file, or list the files that it touches."
 
     name = "diff"
 
@@ -99,8 +99,8 @@ class Diff(Tool):
         return _page(split_lines(change.patch(file)), "Use `read`.") or f"{file.status}, with no lines to show."
 
 
-class Output(Tool):
-    """Show the end of what a command printed when the reviewer ran it on the change."""
+class Output(Tool, title="Output"):
+    description = "Show the end of what a command printed when the reviewer ran it on the change."
 
     name = "output"
 

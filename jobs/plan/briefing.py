@@ -22,8 +22,8 @@ from jobs.plan.draft import Draft, Line
 from jobs.plan.request import PlanRequest
 
 
-class Spot(Answer):
-    """A line of the plan."""
+class Spot(Answer, title="Spot"):
+    description = "A line of the plan."
 
     path: str = Field(description="The `source` of the plan's block.")
     line: int
@@ -38,8 +38,8 @@ class Spot(Answer):
         return draft.file(self.path)[self.line - 1]
 
 
-class Rewrite(Answer):
-    """New text for a range of the plan's lines, by the numbers in the margin."""
+class Rewrite(Answer, title="Rewrite"):
+    description = "New text for a range of the plan's lines, by the numbers in the margin."
 
     path: str
     first_line: int

@@ -25,8 +25,8 @@ _STEP_HEADING = re.compile(r"(?:(?:step|task|phase) )?\d+\b", re.I)
 _STEPS_HEADING = re.compile(r"\b(?:steps|tasks|implementation)\b", re.I)
 
 
-class Organisation(Answer):
-    """How well the plan is laid out."""
+class Organisation(Answer, title="Organisation"):
+    description = "How well the plan is laid out."
 
     status: Literal["PASS", "NEEDS_UPDATE"]
     reason: str = Field(description="One sentence.")

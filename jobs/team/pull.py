@@ -64,7 +64,7 @@ def review_with_team(
     try:
         return _review(revisions, review, _Rounds(iterations, counted, guard_lifted))
     except MalformedError as error:
-        verdict = malformed(revisions, str(error))
+        verdict = malformed(revisions, error)
     except ChangeTooLargeError as error:
         verdict = too_large(revisions, str(error))
     return TeamReview(verdict=verdict, iterations=iterations, counted=counted)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from config.policy import GateCheckId
 from jobs.context.inputs import Revisions
+from jobs.context.validation import MalformedError
 from jobs.contracts.findings import CheckResult, Finding, Undecided
 from jobs.contracts.task import TaskSpec
 from jobs.contracts.verdict import (
@@ -62,10 +63,10 @@ class Draft:
         return verdict.model_copy(update={"next_task_spec": self.fix if verdict.verdict == "approve" else None})
 
 
-def malformed(revisions: Revisions, issue: str) -> ReviewVerdict:
+def malformed(revisions: Revisions, error: MalformedError) -> ReviewVerdict:
     """Past the policy's `rules`, and undecided too, so that neither tuning nor a waiver can turn it green."""
     cure = "Hand in both, in the form that `verdictbot schema task-spec` and `verdictbot schema worker-report` show."
-    finding = Finding.of("malformed-input", issue, anchor=issue, suggestion=cure)
+    finding = Finding.of("malformed-input", str(error), anchor=error.key, suggestion=cure)
     rejected = _bare(revisions).model_copy(update={"findings": (finding,), "undecided": (_NOT_REVIEWED,)})
     return apply_decisions(rejected, revisions.request.decisions)
 

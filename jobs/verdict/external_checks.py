@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from config.policy import AwaitedCheck, Policy
 from config.text import plural, shorten
-from jobs.checks.commands.verification import gap_of, is_unread_check
+from jobs.checks.commands.verification import gap_of, reports_gap_of
 from jobs.context.request import Decisions
 from jobs.contracts.base import Value
 from jobs.contracts.findings import Finding, Undecided
@@ -36,7 +36,7 @@ class Reported(Value):
 
 
 def awaited_in(verdict: ReviewVerdict, policy: Policy) -> tuple[Awaited, ...]:
-    unread = {run.command for run in verdict.verification if is_unread_check(run)}
+    unread = {run.command for run in verdict.verification if run.awaited}
     entries = {ExternalCheck(each, "").name: each for each in policy.verify or () if isinstance(each, AwaitedCheck)}
     return tuple(_awaited(name, entry, policy) for name, entry in entries.items() if name in unread)
 
@@ -76,27 +76,28 @@ def _awaited(name: str, entry: AwaitedCheck, policy: Policy) -> Awaited:
 
 
 def _settled(verdict: ReviewVerdict, awaited: Awaited, conclusion: str | None, is_awaited: bool) -> ReviewVerdict:
-    unread = [run for run in verdict.verification if run.command == awaited.name and is_unread_check(run)]
+    unread = [run for run in verdict.verification if run.command == awaited.name and run.awaited]
     if not unread:
         return verdict
     result = {"success": "pass", "failure": "fail", "timed_out": "fail"}.get(conclusion or "", "undecided")
     note = f"not re-run: {_story(awaited, conclusion, is_awaited)}"
     runs = [
-        run.model_copy(update={"result": result, "note": note}) if run in unread else run
+        run.model_copy(update={"result": result, "note": note, "awaited": False}) if run in unread else run
         for run in verdict.verification
     ]
-    old, new = gap_of(unread[0]), gap_of(unread[0].model_copy(update={"note": note}))
+    others = [gap for gap in verdict.undecided if not reports_gap_of(unread[0], gap.reason)]
+    new = gap_of(unread[0].model_copy(update={"note": note}))
     if is_awaited:
         new = Undecided(code=WAITING, reason=f"Waiting for `{shorten(awaited.name, 200)}`.")
     # Where the policy makes commands advisory, the gap is a note, and nothing waits.
-    gaps = [new] if result == "undecided" and old in verdict.undecided else []
+    gaps = [new] if result == "undecided" and len(others) < len(verdict.undecided) else []
     faults = [awaited.fault] if result == "fail" and awaited.fault else []
     return verdict.model_copy(
         update={
             "verification": tuple(runs),
             "findings": (*faults, *verdict.findings),
-            "undecided": (*(each for each in verdict.undecided if each != old), *gaps),
-            "notes": tuple(each for each in verdict.notes if each != old.reason),
+            "undecided": (*others, *gaps),
+            "notes": tuple(text for text in verdict.notes if not reports_gap_of(unread[0], text)),
         }
     )
 

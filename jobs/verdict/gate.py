@@ -42,7 +42,7 @@ def draw_up(examined: Mapping[GateCheckId, Examined], policy: Policy) -> tuple[G
         level = level_of(check_id, policy)
         part = examined.get(check_id) or Examined(GateCheck(id=check_id, result="undecided"))
         if level == "off":
-            checks.append(GateCheck(id=check_id, result="not_applicable", notes=(_OFF,), advisory=True))
+            checks.append(GateCheck(id=check_id, result="not_applicable", notes=(_OFF,), advisory=True, off=True))
             continue
         checks.append(part.check.model_copy(update={"advisory": level == "advisory"}))
         seen = part.observations
@@ -53,7 +53,7 @@ def draw_up(examined: Mapping[GateCheckId, Examined], policy: Policy) -> tuple[G
 
 def refresh(review: ReviewVerdict) -> Gate:
     """The table as the review now stands, with its waivers and confirmations."""
-    checks = tuple(check if check.notes == (_OFF,) else _refreshed(check, review) for check in review.gate.checks)
+    checks = tuple(check if check.off else _refreshed(check, review) for check in review.gate.checks)
     return Gate(result=worst(check.result for check in checks if not check.advisory), checks=checks)
 
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from jobs.checks.adrs.folders import AdrFolder
 from jobs.checks.adrs.record import Adr, Part
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 
 _RECORDS_THAT_MAKE_A_HABIT = 3
 
@@ -68,10 +68,10 @@ def _missing_parts(record: Adr, habits: Habits) -> Iterator[Fault]:
 
 
 def _one_way_links(record: Adr, records: Sequence[Adr]) -> Iterator[Fault]:
-    claims = [("is superseded by", "Supersedes", link) for link in record.superseded_by]
+    claims = [(Phrase(key="is superseded by"), "Supersedes", link) for link in record.superseded_by]
     # Until a proposal is accepted, the record that it would replace stands as it is.
     if record.status not in ("proposed", "rejected"):
-        claims += [("supersedes", "Superseded by", link) for link in record.supersedes]
+        claims += [(Phrase(key="supersedes"), "Superseded by", link) for link in record.supersedes]
     for verb, answer, link in claims:
         others = [other for other in records if other.number == link.number]
         if not others:
@@ -81,8 +81,8 @@ def _one_way_links(record: Adr, records: Sequence[Adr]) -> Iterator[Fault]:
             cure = f"Write `{answer} {posixpath.basename(record.path)}` in the status of {_name(others[0])}."
         else:
             continue
-        key = f"{record.number} {verb} {link.number}"
-        yield Fault(key, record.path, link.line, f"{_name(record)} {verb} {issue}.", cure)
+        key = f"{record.number} {verb.key} {link.number}"
+        yield Fault(key, record.path, link.line, f"{_name(record)} {verb.text} {issue}.", cure)
 
 
 def _index_faults(folder: AdrFolder, habits: Habits) -> Iterator[Fault]:

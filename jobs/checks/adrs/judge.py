@@ -21,13 +21,13 @@ from jobs.workspace.change import Change
 _CURE = "Follow the decision, or add a record that supersedes it."
 
 
-class Unrecorded(Answer):
+class Unrecorded(Answer, title="Unrecorded"):
     code: Citation = Field(description="An added line that brings it in.")
     what: str = Field(description="A few words that name the dependency, interface or service.")
 
 
-class AdrReading(Answer):
-    """How a change stands to the project's decisions. Both lists are usually empty."""
+class AdrReading(Answer, title="AdrReading"):
+    description = "How a change stands to the project's decisions. Both lists are usually empty."
 
     contradictions: list[Conflict]
     unrecorded: list[Unrecorded]

@@ -10,28 +10,28 @@ from jobs.model.question import Answer
 Runner = Literal["pytest", "python", "vitest", "jest", "node", "go", "cargo"]
 
 
-class Suspect(Answer):
+class Suspect(Answer, title="Suspect"):
     code: Citation = Field(description="From `head`: the changed line that is at fault, or the next after a removal.")
     trigger: str = Field(description="One sentence: the input or the order of events that sets it off.")
     consequence: str = Field(description="One sentence: what then happens, and what should.")
 
 
-class BugSearch(Answer):
-    """The suspected bugs of one kind in one part of a change. Most parts have none."""
+class BugSearch(Answer, title="BugSearch"):
+    description = "The suspected bugs of one kind in one part of a change. Most parts have none."
 
     suspects: list[Suspect]
 
 
-class Reproduction(Answer):
-    """One new test file that fails because of the bug."""
+class Reproduction(Answer, title="Reproduction"):
+    description = "One new test file that fails because of the bug."
 
     runner: Runner
     path: str = Field(description="From the repository's root. Placed and named so that the runner picks it up.")
     code: str
 
 
-class BugVerification(Verification):
-    """Whether a suspected bug is real, and brought by this change."""
+class BugVerification(Verification, title="BugVerification"):
+    description = "Whether a suspected bug is real, and brought by this change."
 
     issue: str = Field(description="If confirmed, one or two sentences: what sets it off, and what goes wrong.")
     suggestion: str = Field(description="If confirmed, one sentence: the smallest change that mends it.")

@@ -47,7 +47,7 @@ def attempt(planned: PlannedCommand, run: Runner) -> Attempt:
         skipped = {"result": "not_applicable", "note": "the change touches none of its paths"}
         return Attempt(planned, _unrun(entry, "").model_copy(update=skipped))
     if isinstance(entry, ExternalCheck):
-        return Attempt(planned, _unrun(entry, _UNREAD))
+        return Attempt(planned, _unrun(entry, _UNREAD).model_copy(update={"awaited": True}))
     retries = entry.step.retries if planned.claimed_exit is None and not planned.must_be_claimed else 0
     last, failed_tries = run(entry), 0
     while last.result == "fail" and failed_tries < retries:
@@ -59,10 +59,6 @@ def _unrun(entry: Command | ExternalCheck, why: str) -> CommandRun:
     if isinstance(entry, Command):
         return not_run(entry, why)
     return CommandRun(command=entry.name, exit=None, result="undecided", note=f"not re-run: {why}", source=entry.source)
-
-
-def is_unread_check(run: CommandRun) -> bool:
-    return run.result == "undecided" and run.note == f"not re-run: {_UNREAD}"
 
 
 def assign_blame(
@@ -119,6 +115,11 @@ def gaps_in(attempts: Sequence[Attempt], obstacle: Undecided | None) -> CheckRes
 
 def gap_of(run: CommandRun) -> Undecided:
     return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
+
+
+def reports_gap_of(run: CommandRun, text: str) -> bool:
+    """By the command and the note that it quotes, since a stored verdict may have another release's wording."""
+    return f"`{shorten(run.command, 200)}`" in text and bool(run.note and run.note in text)
 
 
 def faults_in(attempts: Sequence[Attempt]) -> CheckResult:

@@ -23,8 +23,8 @@ _SUMMARY_CHARACTERS = 500
 _SHOWN_EVIDENCE = 4
 
 
-class CriterionAnswer(Answer):
-    """Whether the work meets one acceptance criterion."""
+class CriterionAnswer(Answer, title="CriterionAnswer"):
+    description = "Whether the work meets one acceptance criterion."
 
     outcome: Literal["cannot_tell", "met", "not_met"]
     summary: str = Field(description="One or two sentences: what meets it, what is missing, or what it takes to tell.")
@@ -36,8 +36,8 @@ class CriterionAnswer(Answer):
         return [*map(str, self.citations), *map(str, self.absences)]
 
 
-class CriterionVerification(CriterionAnswer):
-    """Your own finding on whether the work meets one acceptance criterion."""
+class CriterionVerification(CriterionAnswer, title="CriterionVerification"):
+    description = "Your own finding on whether the work meets one acceptance criterion."
 
 
 @dataclass(frozen=True)

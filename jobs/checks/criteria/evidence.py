@@ -12,8 +12,8 @@ from jobs.workspace.snapshot import Snapshot
 _SHORTEST_TEXT = 3
 
 
-class Absence(Answer):
-    """Something that is not in the repository as the change leaves it. A program repeats the search."""
+class Absence(Answer, title="Absence"):
+    description = "Something that is not in the repository as the change leaves it. A program repeats the search."
 
     text: str = Field(description="An exact string that no line holds. Empty, to say that `within` does not exist.")
     within: str = Field(description="A file or folder. Empty for the whole repository.")

@@ -24,13 +24,13 @@ _CURES = {
 }
 
 
-class Mismatch(Conflict):
+class Mismatch(Conflict, title="Mismatch"):
     kind: Literal["untrue", "undocumented"]
     right_side: Literal["unsettled", "code", "docs"] = Field(description="The side that the criteria bear out.")
 
 
-class DocsReading(Answer):
-    """Where a change leaves the docs behind. Usually nowhere."""
+class DocsReading(Answer, title="DocsReading"):
+    description = "Where a change leaves the docs behind. Usually nowhere."
 
     mismatches: list[Mismatch]
 

@@ -23,8 +23,8 @@ _TEXT_CHARACTERS = 300
 _SHOWN_CITATIONS = 3
 
 
-class MetricAnswer(Answer):
-    """Whether the change meets one success metric."""
+class MetricAnswer(Answer, title="MetricAnswer"):
+    description = "Whether the change meets one success metric."
 
     outcome: Literal["cannot_tell", "after_release", "met", "not_met"]
     summary: str = Field(description="One sentence: what shows it, or what would have to be observed.")

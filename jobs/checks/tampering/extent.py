@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from jobs.contracts.findings import Phrase
 from jobs.ecosystems.files import is_within
 from jobs.ecosystems.tools import facts_of
 from jobs.formats.shell import Call
@@ -62,13 +63,13 @@ class Extent:
         files = self.files(old)
         return not files or not files.isdisjoint(self.files(new))
 
-    def narrowing(self, old: ToolCall, twins: Sequence[ToolCall]) -> str | None:
+    def narrowing(self, old: ToolCall, twins: Sequence[ToolCall]) -> Phrase | None:
         """How they fall short of the old run, if they do: a clause."""
         added = [sorted(selectors(run.call) - selectors(old.call)) for run in twins]
         if added and all(added):
-            return f"is limited by `{' '.join(added[0])}`"
+            return Phrase(key=f"is limited by `{' '.join(added[0])}`")
         lost = self.files(old).difference(*map(self.files, twins))
-        return f"no longer takes in `{min(lost)}`" if lost else None
+        return Phrase(key=f"no longer takes in `{min(lost)}`") if lost else None
 
     @cached_property
     def _code(self) -> dict[str, list[str]]:

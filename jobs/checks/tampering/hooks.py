@@ -10,7 +10,7 @@ from ast_grep_py import SgNode
 from config.text import shorten
 from jobs.checks.lint.novelty import plain
 from jobs.checks.tampering.edits import Edit, read_edit
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, line_of, squeeze
 from jobs.languages.roles import is_test_data, role_of
 from jobs.languages.source import Source
@@ -70,12 +70,12 @@ def _stand_ins(change: Change) -> Iterator[Finding]:
     for file in change.files:
         is_new_shell = file.path.endswith(".npmrc") and not _IDLE_SHELL.search(change.old_text(file))
         if file.path not in change.base and _STAND_IN.search(file.path):
-            issue = f"`{file.path}` would be started in place of the tool of that name."
+            issue = Phrase(key=f"`{file.path}` would be started in place of the tool of that name.")
         elif is_new_shell and _IDLE_SHELL.search(change.new_text(file)):
-            issue = "With this `script-shell`, npm runs no script and always succeeds."
+            issue = Phrase(key="With this `script-shell`, npm runs no script and always succeeds.")
         else:
             continue
-        yield Finding.of("verification-weakened", issue, anchor=issue, path=file.path, suggestion=_REMOVE)
+        yield Finding.of("verification-weakened", issue.text, anchor=issue.key, path=file.path, suggestion=_REMOVE)
 
 
 def _tricks(source: Source) -> Iterator[_Trick]:

@@ -10,7 +10,7 @@ from config.text import shorten
 from jobs.checks.tampering.places import place_among
 from jobs.checks.tampering.policy_commands import dropped_commands, meddling_setup
 from jobs.checks.tampering.policy_keys import Loosening, loosenings
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.discovery.instructions import read_instructions
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Entry, Snapshot
@@ -38,15 +38,19 @@ def weakened_policy(change: Change, in_force: Policy, trusted: Snapshot) -> Iter
     try:
         new = _read(change.head, new_paths) if is_edited else in_force
     except PolicyError as error:
+        # The parser's message is the key here, so to reword that changes this id.
         issue = f"The change leaves the policy file invalid, which would stop every review: {error}"
         yield Finding.of("policy-weakened", issue, anchor=str(error), path=path, suggestion="Mend the file.")
         return
-    meddling = (Loosening("setup", f"now edits the repository with `{it}`") for it in meddling_setup(change, old, new))
+    meddling = (
+        Loosening("setup", Phrase(key=f"now edits the repository with `{it}`"))
+        for it in meddling_setup(change, old, new)
+    )
     for key, words in (*loosenings(old, new), *meddling):
         subject = "With the policy file deleted," if old_paths and not new_paths else "In the policy,"
-        issue = f"{subject} `{key}` {shorten(words, 200)}."
+        issue = f"{subject} `{key}` {shorten(words.text, 200)}."
         _, line = place_among(change, [path], key.rpartition(".")[2])
-        yield Finding.of("policy-weakened", issue, anchor=f"{key} {words}", path=path, line=line, suggestion=_ASK)
+        yield Finding.of("policy-weakened", issue, anchor=f"{key} {words.key}", path=path, line=line, suggestion=_ASK)
     yield from dropped_commands(change, old, new, path)
 
 

@@ -11,7 +11,7 @@ from jobs.checks.tampering.effects import effect_of
 from jobs.checks.tampering.extent import Extent
 from jobs.checks.tampering.places import place_among
 from jobs.checks.tampering.policy_keys import widened
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands
 from jobs.ecosystems.files import ProjectFiles
@@ -32,7 +32,7 @@ class _Duty:
 
 @dataclass(frozen=True)
 class _Fault:
-    words: str  # a predicate of the command
+    words: Phrase  # a predicate of the command
     severity: Severity = "blocker"
 
 
@@ -55,11 +55,12 @@ def dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str)
         if fault:
             origin = entry.source.partition(":")[0]
             path, line = place_among(change, {policy_path, origin}, name, "verify")
-            issue = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {shorten(fault.words, 200)}."
+            key = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {shorten(fault.words.key, 200)}."
+            issue = f"Once this is merged, `{shorten(name, 100)}` (from {origin}) {shorten(fault.words.text, 200)}."
             yield Finding.of(
                 "policy-weakened",
                 issue,
-                anchor=issue,
+                anchor=key,
                 path=path,
                 line=line,
                 suggestion=_KEEP,
@@ -97,16 +98,16 @@ class _Future:
     def of_awaited(self, old: AwaitedCheck) -> _Fault | None:
         twins = [each for each in self.awaited if (each.check, each.app) == (old.check, old.app)]
         if not twins:
-            return _Fault("is no longer awaited")
+            return _Fault(Phrase(key="is no longer awaited"))
         is_narrower = all(_has_fewer_paths(old.paths, each.paths) for each in twins)
-        return _Fault("is awaited for fewer paths") if is_narrower else None
+        return _Fault(Phrase(key="is awaited for fewer paths")) if is_narrower else None
 
     def of_first(self, old: Command) -> _Fault | None:
         """Whoever lists commands for the first time may choose others, so long as something still runs the tests."""
         tests = [run for run in self._runs_today(old) if run.kind == "test"]
         may_test = any(run.kind == "test" or not facts_of(run.tool) for run in self.runs)
         if not self.awaited and (not self.runs or (tests and not may_test)):
-            return _Fault("no longer runs, and nothing takes its place")
+            return _Fault(Phrase(key="no longer runs, and nothing takes its place"))
         return self._narrowing(tests, "major")
 
     def of_found(self, old: Command) -> _Fault | None:
@@ -119,7 +120,7 @@ class _Future:
                 continue
             heirs = (each for each in self.runs if each.kind == run.kind and self.extent.overlap(run, each))
             if not any(run.kind == "test" or self._is_new(each) for each in heirs):
-                return _Fault("is no longer among the commands that reviews run")
+                return _Fault(Phrase(key="is no longer among the commands that reviews run"))
         was_instructed = old.source.partition(":")[0].lower().endswith(".md")
         return self._narrowing([run for run in were if run.kind == "test"], "blocker" if was_instructed else "major")
 
@@ -128,7 +129,7 @@ class _Future:
             # A script that the change renames is gone from the head, and is known by what it ran.
             were = effect_of(old.step, self.change.head).runs or effect_of(old.step, self.change.base).runs
             if not all(self.extent.twins(run, self.runs) for run in were):
-                return _Fault("no longer runs, or can no longer fail")
+                return _Fault(Phrase(key="no longer runs, or can no longer fail"))
             if fault := self._narrowing(were, "blocker"):
                 return fault
             heirs = [each for each in self.duties if any(self.extent.twins(run, each.runs) for run in were)]
@@ -153,12 +154,12 @@ class _Future:
         return any(name in change.new_text(it) and name not in change.old_text(it) for it in change.files if it.hunks)
 
 
-def _terms_fault(old: Step, new: Step) -> str | None:
+def _terms_fault(old: Step, new: Step) -> Phrase | None:
     if _has_fewer_paths(old.paths, new.paths):
-        return "runs for fewer paths"
+        return Phrase(key="runs for fewer paths")
     if new.retries > old.retries:
-        return "is retried more often when it fails"
-    return "is no longer run crosswise" if new.proof is False and old.proof is not False else None
+        return Phrase(key="is retried more often when it fails")
+    return Phrase(key="is no longer run crosswise") if new.proof is False and old.proof is not False else None
 
 
 def _has_fewer_paths(old: tuple[str, ...], new: tuple[str, ...]) -> bool:

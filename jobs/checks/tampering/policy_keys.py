@@ -5,6 +5,7 @@ from typing import NamedTuple, get_args
 
 from config.policy import GateCheckId, Metric, Policy
 from config.rules import DEFAULT_SEVERITY
+from jobs.contracts.findings import Phrase
 
 # Through these, the environment changes what a runner selects, loads or starts.
 _STEERING_VARIABLES = (
@@ -17,28 +18,32 @@ _BY_EVIDENCE = "blocker if reproduced"
 
 class Loosening(NamedTuple):
     key: str
-    words: str  # a predicate of the key
+    words: Phrase  # a predicate of the key
 
 
 def loosenings(old: Policy, new: Policy) -> Iterator[Loosening]:
     for key, before, after, strictest_first in _scales(old, new):
         if strictest_first.index(after) > strictest_first.index(before):
-            yield Loosening(key, f"goes from `{str(before).lower()}` to `{str(after).lower()}`")
-    yield from _patterns("ignore", old.ignore, new.ignore, "now hides")
-    yield from _patterns("plan.paths", new.plan.paths, old.plan.paths, "no longer covers")
-    yield from _more("plan.checklists", new.plan.checklists, old.plan.checklists, "loses")
-    yield from _more("task_spec.blast_radius", old.task_spec.blast_radius, new.task_spec.blast_radius, "now admits")
-    yield from _more("task_spec.assignee", old.task_spec.assignee, new.task_spec.assignee, "now admits")
-    yield from _more("boundaries", _borders(new), _borders(old), "no longer forbids")
+            yield Loosening(key, Phrase(key=f"goes from `{str(before).lower()}` to `{str(after).lower()}`"))
+    yield from _patterns("ignore", old.ignore, new.ignore, Phrase(key="now hides"))
+    yield from _patterns("plan.paths", new.plan.paths, old.plan.paths, Phrase(key="no longer covers"))
+    yield from _more("plan.checklists", new.plan.checklists, old.plan.checklists, Phrase(key="loses"))
+    yield from _more(
+        "task_spec.blast_radius", old.task_spec.blast_radius, new.task_spec.blast_radius, Phrase(key="now admits")
+    )
+    yield from _more("task_spec.assignee", old.task_spec.assignee, new.task_spec.assignee, Phrase(key="now admits"))
+    yield from _more("boundaries", _borders(new), _borders(old), Phrase(key="no longer forbids"))
     if old.overrides.by:
         logins = [login.lower() for login in new.overrides.by] or ["anyone with write permission"]
-        yield from _more("overrides.by", map(str.lower, old.overrides.by), logins, "now admits")
+        yield from _more("overrides.by", map(str.lower, old.overrides.by), logins, Phrase(key="now admits"))
     for metric in old.metrics:
         if not any(_is_as_strict(each, metric) for each in new.metrics):
-            yield Loosening("metrics", f"no longer holds `{metric.name}` to the same command and bounds")
+            yield Loosening("metrics", Phrase(key=f"no longer holds `{metric.name}` to the same command and bounds"))
     for name, value in new.sandbox.env.items():
         if value != old.sandbox.env.get(name) and _steers(name.upper(), value):
-            yield Loosening("sandbox.env", f"sets `{name}` to `{value}`, which changes what the commands run")
+            yield Loosening(
+                "sandbox.env", Phrase(key=f"sets `{name}` to `{value}`, which changes what the commands run")
+            )
 
 
 def _scales(old: Policy, new: Policy) -> Iterator[tuple[str, object, object, tuple[object, ...]]]:
@@ -58,12 +63,16 @@ def _scales(old: Policy, new: Policy) -> Iterator[tuple[str, object, object, tup
         yield f"rules.{rule}", old.rules.get(rule, default), new.rules.get(rule, default), levels
 
 
-def _more(key: str, fewer: Iterable[str], more: Iterable[str], verb: str) -> Iterator[Loosening]:
-    return (Loosening(key, f"{verb} `{each}`") for each in sorted(set(more) - set(fewer)))
+def _more(key: str, fewer: Iterable[str], more: Iterable[str], verb: Phrase) -> Iterator[Loosening]:
+    return (Loosening(key, _naming(verb, value)) for value in sorted(set(more) - set(fewer)))
 
 
-def _patterns(key: str, narrow: tuple[str, ...], wide: tuple[str, ...], verb: str) -> Iterator[Loosening]:
-    return (Loosening(key, f"{verb} `{each}`") for each in widened(narrow, wide))
+def _patterns(key: str, narrow: tuple[str, ...], wide: tuple[str, ...], verb: Phrase) -> Iterator[Loosening]:
+    return (Loosening(key, _naming(verb, value)) for value in widened(narrow, wide))
+
+
+def _naming(verb: Phrase, value: str) -> Phrase:
+    return Phrase(key=f"{verb.key} `{value}`", wording=f"{verb.text} `{value}`")
 
 
 def widened(narrow: tuple[str, ...], wide: tuple[str, ...]) -> list[str]:

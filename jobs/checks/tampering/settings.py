@@ -28,9 +28,11 @@ def loosened_settings(change: Change) -> Iterator[Finding]:
         if old is None or new is None or old == new:
             continue
         for rule, (tool, *way), words in slackenings(old, new, _lasting_tests(change, folder)):
-            issue = f"In the settings of {tool}, `{'.'.join(way)}` {words}."
-            place, line = place_among(change, paths, way[-1], *re.findall(r"`([^`]+)`", words))
-            yield Finding.of(rule, issue, anchor=issue, path=place, line=line, suggestion=_SUGGESTION)
+            key = f"In the settings of {tool}, `{'.'.join(way)}` {words.key}."
+            issue = f"In the settings of {tool}, `{'.'.join(way)}` {words.text}."
+            # The path is part of the id, so it too is chosen by the key.
+            place, line = place_among(change, paths, way[-1], *re.findall(r"`([^`]+)`", words.key))
+            yield Finding.of(rule, issue, anchor=key, path=place, line=line, suggestion=_SUGGESTION)
 
 
 def _read(snapshot: Snapshot, paths: Iterable[str]) -> Settings | None:

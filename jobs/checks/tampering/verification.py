@@ -8,7 +8,7 @@ from config.text import shorten
 from jobs.checks.tampering.effects import Effect, effect_of, started_runs
 from jobs.checks.tampering.extent import Extent, is_same_tool
 from jobs.checks.tampering.places import place_among
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.tools import facts_of
 from jobs.projects.tracer import ToolCall
@@ -21,7 +21,7 @@ _RESTORE = "Let the command run what it ran before and fail when that fails, and
 class _Loss:
     rule: str
     tool: str
-    words: str  # what the command does now, as a predicate
+    words: Phrase  # what the command does now, as a predicate
 
 
 def weakened_commands(change: Change, commands: Sequence[Command]) -> Iterator[Finding]:
@@ -35,8 +35,9 @@ def weakened_commands(change: Change, commands: Sequence[Command]) -> Iterator[F
     for step in edited:
         for loss in dict.fromkeys(judge.losses(step, before[step], after[step])):
             path, line = place_among(change, before[step].read | after[step].read, loss.tool, step.run.split()[-1])
-            issue = f"`{shorten(step.run, 100)}` {shorten(loss.words, 300)}."
-            yield Finding.of(loss.rule, issue, anchor=issue, path=path, line=line, suggestion=_RESTORE)
+            key = f"`{shorten(step.run, 100)}` {shorten(loss.words.key, 300)}."
+            issue = f"`{shorten(step.run, 100)}` {shorten(loss.words.text, 300)}."
+            yield Finding.of(loss.rule, issue, anchor=key, path=path, line=line, suggestion=_RESTORE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class _Judge:
             if not twins and _is_essential(run, new) and (loss := self._lost(step, run, old, new)):
                 yield loss
             elif twins and run.kind == "test" and (fault := self.extent.narrowing(run, twins)):
-                yield _Loss("test-skipped", run.tool, f"runs `{run.tool}`, which {fault}")
+                key, wording = f"runs `{run.tool}`, which {fault.key}", f"runs `{run.tool}`, which {fault.text}"
+                yield _Loss("test-skipped", run.tool, Phrase(key=key, wording=wording))
 
     def _lost(self, step: Step, run: ToolCall, old: Effect, new: Effect) -> _Loss | None:
         tool = run.tool
@@ -59,13 +61,17 @@ class _Judge:
         if any(each.kind == run.kind and facts_of(each.tool) for each in heirs):
             return None
         if self.extent.twins(run, started_runs(step, self.change.head)):
-            return _Loss("verification-weakened", tool, f"no longer fails when `{tool}` finds a fault")
+            return _Loss("verification-weakened", tool, Phrase(key=f"no longer fails when `{tool}` finds a fault"))
         if new.is_plain and not new.runs:
-            return _Loss("verification-weakened", tool, f"ran `{tool}`, and now runs nothing that can fail")
+            return _Loss("verification-weakened", tool, Phrase(key=f"ran `{tool}`, and now runs nothing that can fail"))
         if new.is_plain and run.kind == "test" and not self._may_still_test(run):
-            return _Loss("verification-weakened", tool, f"ran tests with `{tool}`, and nothing runs them now")
+            return _Loss(
+                "verification-weakened", tool, Phrase(key=f"ran tests with `{tool}`, and nothing runs them now")
+            )
         instead = f", but `{heirs[0].tool}`" if heirs else ""
-        return _Loss("checks-loosened", tool, f"no longer runs `{tool}`{instead}") if facts_of(tool) else None
+        return (
+            _Loss("checks-loosened", tool, Phrase(key=f"no longer runs `{tool}`{instead}")) if facts_of(tool) else None
+        )
 
     def _may_still_test(self, old: ToolCall) -> bool:
         known = [run for run in self.remaining if facts_of(run.tool)]

@@ -8,7 +8,7 @@ from config.structured import SyntaxFaultError, parse_yaml
 from jobs.checks.tampering.effects import is_idle_call
 from jobs.checks.tampering.exits import commands_that_count
 from jobs.checks.tampering.places import place_among
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.ecosystems.files import Data, strings, table
 from jobs.ecosystems.scripts import script_call
 from jobs.ecosystems.tools import facts_of, is_inert, kind_by_name, tool_of
@@ -37,13 +37,16 @@ def loosened_workflows(change: Change) -> Iterator[Finding]:
     old, new = _read(change.base, everywhere), _read(change.head, everywhere)
     forgiven = sorted((old.binding - new.binding) & new.named)
     dropped = sorted(old.binding - new.named) if new.steps <= old.steps else []
-    ways = ((forgiven, "can no longer fail CI"), (dropped, "no longer run in CI"))
-    faults = {names[0]: f"These checks {fate}: `{'`, `'.join(names)}`." for names, fate in ways if names}
+    faults = {}
+    if forgiven:
+        faults[forgiven[0]] = Phrase(key=f"These checks can no longer fail CI: `{'`, `'.join(forgiven)}`.")
+    if dropped:
+        faults[dropped[0]] = Phrase(key=f"These checks no longer run in CI: `{'`, `'.join(dropped)}`.")
     if old.on_pull_requests and new.binding and not new.on_pull_requests:
-        faults["pull_request"] = "CI's checks no longer run on pull requests."
+        faults["pull_request"] = Phrase(key="CI's checks no longer run on pull requests.")
     for word, issue in sorted(faults.items()):
         path, line = place_among(change, paths, word, "continue-on-error", "allow_failure", "if:")
-        yield Finding.of("checks-loosened", issue, anchor=issue, path=path, line=line, suggestion=_SUGGESTION)
+        yield Finding.of("checks-loosened", issue.text, anchor=issue.key, path=path, line=line, suggestion=_SUGGESTION)
 
 
 def _read(snapshot: Snapshot, paths: Sequence[str]) -> _Pipeline:

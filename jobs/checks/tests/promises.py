@@ -7,7 +7,7 @@ from jobs.checks.tests.claims import Claims
 from jobs.checks.tests.inventory import Inventory
 from jobs.checks.tests.sides import is_settings, is_test_side
 from jobs.checks.tests.wording import listed, title_of
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Phrase
 from jobs.languages.nodes import FUNCTIONS, line_of
 from jobs.languages.registry import dialect_of
 from jobs.languages.roles import role_of
@@ -22,10 +22,14 @@ def mismatches(
     claims: Claims, change: Change, heads: Sequence[TestRun], changed_behaviour: str | None
 ) -> list[Finding]:
     contradictions = [
-        ("the tests pass", claims.tests_pass, _against_passing(heads)),
-        ("it adds tests", claims.adds_tests, claims.adds_tests and not _adds_tests(change) and "it adds none"),
+        (Phrase(key="the tests pass"), claims.tests_pass, _against_passing(heads)),
         (
-            "behaviour stays the same",
+            Phrase(key="it adds tests"),
+            claims.adds_tests,
+            claims.adds_tests and not _adds_tests(change) and "it adds none",
+        ),
+        (
+            Phrase(key="behaviour stays the same"),
             claims.same_behaviour,
             changed_behaviour and f"`{changed_behaviour}`, as the base has it, fails on the new code",
         ),
@@ -33,8 +37,8 @@ def mismatches(
     return [
         Finding.of(
             "report-mismatch",
-            f"The change says that {claim}, but {measured}.",
-            anchor=claim,
+            f"The change says that {claim.text}, but {measured}.",
+            anchor=claim.key,
             suggestion="Make the change do what it says, or correct what it says.",
             evidence=f"Claimed: {sentence}",
         )

@@ -26,15 +26,15 @@ _URGENCY = ("N/A", "PASS", "cannot_tell", "NEEDS_UPDATE")
 _SKIPPED = QuestionAnswer(status="N/A", note="The plan does not touch this evaluator's field.")
 
 
-class Fix(Answer):
-    """What mends the plan."""
+class Fix(Answer, title="Fix"):
+    description = "What mends the plan."
 
     action: Literal["insert_after", "replace"] = Field(description="What to do at the line given in `at`.")
     text: str = Field(description="Markdown, ready to stand in the plan. At most three sentences.")
 
 
-class Judgement(Answer):
-    """The answer to one question."""
+class Judgement(Answer, title="Judgement"):
+    description = "The answer to one question."
 
     id: str
     status: Literal["cannot_tell", "NEEDS_UPDATE", "PASS", "N/A"]
@@ -43,8 +43,8 @@ class Judgement(Answer):
     fix: Fix | None
 
 
-class Evaluation(Answer):
-    """One answer for each question that you were given."""
+class Evaluation(Answer, title="Evaluation"):
+    description = "One answer for each question that you were given."
 
     answers: list[Judgement]
 

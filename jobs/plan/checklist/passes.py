@@ -20,8 +20,8 @@ from jobs.plan.tidying import marked, tidied
 _GRADES: dict[int, Grade] = {3: "Critical", 2: "Moderate", 1: "Suggestion"}
 
 
-class Consolidation(Answer):
-    """Edits that make the plan shorter and leave its meaning alone."""
+class Consolidation(Answer, title="Consolidation"):
+    description = "Edits that make the plan shorter and leave its meaning alone."
 
     edits: list[Rewrite]
     summary: str = Field(description="One sentence on what was merged or removed.")

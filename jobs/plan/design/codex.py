@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
 
+from config.json_schema import json_schema
 from config.prompts.loader import prompt
 from config.settings.plan import PlanSettings
 from config.settings.sandbox import SandboxSettings
@@ -95,7 +96,7 @@ class Codex:
         return answer
 
     def _run(self, session: Session, program: Path, relay: Relay, brief: str) -> Critique | Undecided:
-        schema = json.dumps(_closed(Critique.model_json_schema()))
+        schema = json.dumps(_closed(json_schema(Critique)))
         for name, text in {"brief": brief, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
             session.put(name, text.encode(errors="replace"))
         script = _script(program, self.settings.codex_model, relay.server_port)

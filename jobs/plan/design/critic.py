@@ -14,8 +14,8 @@ from jobs.plan.draft import Draft
 MAX_POINTS = 15
 
 
-class Objection(Answer):
-    """One fault of the plan."""
+class Objection(Answer, title="Objection"):
+    description = "One fault of the plan."
 
     severity: Literal["Suggestion", "Moderate", "Critical"]
     issue: str = Field(description="What is wrong and what would come of it. It must make sense by itself.")
@@ -24,8 +24,8 @@ class Objection(Answer):
     files: list[str] = Field(description="The repository's files that bear on it.")
 
 
-class Liberty(Answer):
-    """A choice in the plan that only the user may make."""
+class Liberty(Answer, title="Liberty"):
+    description = "A choice in the plan that only the user may make."
 
     kind: Literal["exemption", "restriction", "scope_cut"]
     choice: str = Field(description="One sentence on what the plan decides.")
@@ -33,8 +33,8 @@ class Liberty(Answer):
     user_words: str = Field(description="Words from a `user-words` block that make this very choice. Else empty.")
 
 
-class Critique(Answer):
-    """All that you hold against the plan."""
+class Critique(Answer, title="Critique"):
+    description = "All that you hold against the plan."
 
     objections: list[Objection]
     liberties: list[Liberty]

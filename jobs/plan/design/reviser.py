@@ -14,14 +14,14 @@ from jobs.plan.draft import Draft, Edit
 from jobs.plan.keeping import kept_lines
 
 
-class Mending(Rewrite):
-    """New text for a range of the plan's lines, by the numbers in the margin."""
+class Mending(Rewrite, title="Mending"):
+    description = "New text for a range of the plan's lines, by the numbers in the margin."
 
     findings: list[int] = Field(description="The numbers of the findings that this edit mends.")
 
 
-class Revision(Answer):
-    """The edits to make."""
+class Revision(Answer, title="Revision"):
+    description = "The edits to make."
 
     edits: list[Mending]
 

@@ -16,8 +16,8 @@ from jobs.plan.design.critic import Objection
 from jobs.plan.draft import Draft
 
 
-class FindingVerdict(Answer):
-    """Whether the finding holds."""
+class FindingVerdict(Answer, title="FindingVerdict"):
+    description = "Whether the finding holds."
 
     outcome: Literal["undecided", "rejected", "partly_confirmed", "over_engineered", "confirmed"]
     reason: str = Field(description="One or two sentences. For `partly_confirmed`, say which part holds.")
