@@ -22,7 +22,7 @@ from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import review
-from jobs.workspace.local import Local, open_local
+from jobs.workspace.local import LocalRepository, open_local
 from jobs.workspace.repository import Repository
 
 MAX_BLOCKED_SHARE = 0.01
@@ -30,7 +30,7 @@ BLOCKING = ("changes_requested", "reject")
 NOT_RUN = Undecided(code="not-run", reason="Nothing was to run.")
 
 
-def commits(local: Local, *, merged: bool) -> Iterator[tuple[str, list[str], str]]:
+def commits(local: LocalRepository, *, merged: bool) -> Iterator[tuple[str, list[str], str]]:
     log = local.repository.git("log", "-z", "--first-parent", "--format=%H %P%n%B", local.head)
     for entry in log.decode(errors="replace").split("\0")[:-1]:
         ids, _, message = entry.partition("\n")

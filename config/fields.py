@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
-from config.globs import pattern_fault
+from config.globs import pattern_error
 
 
 def fold_keys(data: dict[str, object], known: set[str]) -> dict[str, object]:
@@ -35,7 +35,7 @@ def _without_nul(text: str) -> str:
 
 
 def _valid_pattern(pattern: str) -> str:
-    if fault := pattern_fault(pattern):
+    if fault := pattern_error(pattern):
         raise ValueError(fault)
     return pattern
 

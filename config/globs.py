@@ -17,7 +17,7 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     return any(_is_within(path, _clean(each)) for each in patterns) if verdict is None else verdict
 
 
-def pattern_fault(pattern: str) -> str | None:
+def pattern_error(pattern: str) -> str | None:
     """Why this cannot be used as a pattern, if it cannot."""
     try:
         _compile((pattern,))

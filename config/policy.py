@@ -12,7 +12,7 @@ GateLevel = Literal["required", "advisory", "off"]
 Seconds = Annotated[int, Field(gt=0, le=6 * 3600)]
 
 
-class Section(BaseModel):
+class PolicySection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
 
     @classmethod
@@ -29,7 +29,7 @@ class Section(BaseModel):
         return {key: value for key, value in fold_keys(data, known).items() if value is not None or key not in known}
 
 
-class Step(Section, title="Step"):
+class Step(PolicySection, title="Step"):
     """A shell command. A plain string stands for `{run: ...}`."""
 
     run: Text
@@ -40,7 +40,7 @@ class Step(Section, title="Step"):
     proof: bool | None = Field(None, description="Whether this is the test command that proof runs crosswise.")
 
 
-class AwaitedCheck(Section, title="AwaitedCheck"):
+class AwaitedCheck(PolicySection, title="AwaitedCheck"):
     """A check that another app reports on the same commit."""
 
     check: Text
@@ -64,14 +64,14 @@ VerifyEntry = Annotated[
 ]
 
 
-class Boundary(Section, title="Boundary"):
+class Boundary(PolicySection, title="Boundary"):
     """Files under `from` must not import files or packages under `deny`."""
 
     source: Patterns = Field(alias="from", min_length=1)
     deny: Patterns = Field(min_length=1)
 
 
-class Metric(Section, title="Metric"):
+class Metric(PolicySection, title="Metric"):
     """A number to hold within bounds: the last one that the command prints."""
 
     name: Text
@@ -86,22 +86,22 @@ class Metric(Section, title="Metric"):
         return self
 
 
-class Overrides(Section, title="Overrides"):
+class Overrides(PolicySection, title="Overrides"):
     by_author: bool = Field(False, alias="self", description="Whether authors may pass their own pull requests.")
     by: Texts = Field((), description="The only logins that count as maintainers.")
 
 
-class Checkout(Section, title="Checkout"):
+class Checkout(PolicySection, title="Checkout"):
     submodules: bool = False
     lfs: bool = False
 
 
-class Service(Section, title="Service"):
+class Service(PolicySection, title="Service"):
     run: Text
     ready: Text | None = None
 
 
-class SandboxPolicy(Section, title="SandboxPolicy"):
+class SandboxPolicy(PolicySection, title="SandboxPolicy"):
     timeout: Seconds = 1200
     image: Text | None = None
     env: dict[
@@ -110,14 +110,14 @@ class SandboxPolicy(Section, title="SandboxPolicy"):
     services: tuple[Service, ...] = ()
 
 
-class PlanPolicy(Section, title="PlanPolicy"):
+class PlanPolicy(PolicySection, title="PlanPolicy"):
     paths: Patterns = ("docs/plans/**", "plans/**")
     required: bool = False
     checklists: Texts = ("auto",)
     critic: Annotated[Literal["anthropic", "codex"], AnyCase] = "anthropic"
 
 
-class TaskSpecPolicy(Section, title="TaskSpecPolicy"):
+class TaskSpecPolicy(PolicySection, title="TaskSpecPolicy"):
     """The values that a TaskSpec's two enums may take."""
 
     blast_radius: Texts = Field(("small", "medium", "large"), min_length=1)
@@ -127,7 +127,7 @@ class TaskSpecPolicy(Section, title="TaskSpecPolicy"):
 RuleId = Annotated[Literal[*DEFAULT_SEVERITY], AnyCase]  # type: ignore[valid-type]
 
 
-class Policy(Section, title="Policy"):
+class Policy(PolicySection, title="Policy"):
     """How verdictbot reviews a repository. Read from the default branch, never from the pull request."""
 
     version: int = Field(1, ge=1, le=1)

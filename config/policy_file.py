@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from config.errors import PolicyError
-from config.policy import GateCheckId, Policy, Section
+from config.policy import GateCheckId, Policy, PolicySection
 from config.rules import DEFAULT_SEVERITY
-from config.structured import Location, Parsed, SyntaxFaultError, dotted, parse_yaml
 from config.text import shorten
+from config.yaml_reader import Location, ParsedYaml, YamlError, dotted, parse_yaml
 
 POLICY_PATHS = (".github/verdictbot.yml", ".github/verdictbot.yaml")
 
@@ -21,7 +21,7 @@ _SHOWN_MISTAKES = 10
 def parse_policy(text: str, name: str = POLICY_PATHS[0]) -> Policy:
     try:
         parsed = parse_yaml(text)
-    except SyntaxFaultError as fault:
+    except YamlError as fault:
         raise PolicyError(f"{_place(name, fault.line)}: {fault}") from None
     try:
         return Policy.model_validate({} if parsed.value is None else parsed.value)
@@ -34,7 +34,7 @@ def _place(name: str, line: int | None) -> str:
     return f"{name}, line {line}" if line else name
 
 
-def _describe(error: ErrorDetails, parsed: Parsed, name: str) -> str:
+def _describe(error: ErrorDetails, parsed: ParsedYaml, name: str) -> str:
     location = tuple(part for part in error["loc"] if part not in ("<step>", "<check>", "[key]"))
     place = _place(name, parsed.line_of(location))
     if error["type"] == "extra_forbidden" or (error["type"] == "literal_error" and error["loc"][-1] == "[key]"):
@@ -74,7 +74,7 @@ def _keys_beside(location: Location) -> Iterable[str]:
         return DEFAULT_SEVERITY
     if top == "gate":
         return get_args(GateCheckId)
-    section: type[Section] = Policy
+    section: type[PolicySection] = Policy
     for part in location[:-1]:
         if part in section.model_fields:
             candidates = list(_sections_in(section.model_fields[str(part)].annotation))
@@ -82,8 +82,8 @@ def _keys_beside(location: Location) -> Iterable[str]:
     return section.key_names()
 
 
-def _sections_in(annotation: object) -> Iterator[type[Section]]:
-    if isinstance(annotation, type) and issubclass(annotation, Section):
+def _sections_in(annotation: object) -> Iterator[type[PolicySection]]:
+    if isinstance(annotation, type) and issubclass(annotation, PolicySection):
         yield annotation
     for argument in get_args(annotation):
         yield from _sections_in(argument)

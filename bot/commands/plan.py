@@ -25,7 +25,7 @@ from jobs.plan.request import PlanRequest, Reply
 from jobs.report.escape import printable
 from jobs.report.plan_markdown import plan_scorecard
 from jobs.workspace.change import compare
-from jobs.workspace.local import Local, open_local
+from jobs.workspace.local import LocalRepository, open_local
 from jobs.workspace.snapshot import Snapshot
 
 _EXITS = {"pass": 0, "fail": 1, "inconclusive": 4}
@@ -101,7 +101,9 @@ def command(
     return _EXITS[review.result]
 
 
-def _plan(local: Local, path: Path | None, texts: tuple[Document, ...], policy: Policy, is_working_tree: bool) -> Plan:
+def _plan(
+    local: LocalRepository, path: Path | None, texts: tuple[Document, ...], policy: Policy, is_working_tree: bool
+) -> Plan:
     repository = local.repository
     base = Snapshot(repository, repository.merge_base(local.base, local.head) or local.base)
     head = Snapshot(repository, local.head)

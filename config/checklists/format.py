@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from config.errors import PolicyError
 from config.fields import Text, Texts
-from config.policy import Section
-from config.structured import SyntaxFaultError, dotted, parse_yaml
+from config.policy import PolicySection
+from config.yaml_reader import YamlError, dotted, parse_yaml
 
 BUILT_IN = ("node", "python")
 SHARED = "shared"
@@ -17,14 +17,14 @@ SHARED = "shared"
 Name = Annotated[Text, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*(-[A-Za-z0-9_]+)*$", max_length=40)]
 
 
-class Subject(Section):
+class Trigger(PolicySection):
     """How to tell that a plan is about something."""
 
     signals: Texts = Field((), description="Words or phrases in the plan. `*.ts` stands for any such file name.")
     markers: Texts = Field((), description="Names of files in the repository that make it possible.")
 
 
-class Probe(Subject):
+class ProgramCheck(Trigger):
     """Lets code answer a question: the plan has to run one of these programs, itself or through a script."""
 
     programs: Texts = Field(min_length=1)
@@ -32,27 +32,27 @@ class Probe(Subject):
     step: Text = Field(description="What to add to a plan that runs none of them.")
 
 
-class Evaluator(Section):
+class Evaluator(PolicySection):
     id: Name
     lens: Text
     signals: Texts = Field((), description="Skipped if the plan has none of these. With none given, never skipped.")
 
 
-class Question(Section):
+class ChecklistQuestion(PolicySection):
     id: Name
     title: Text
     weight: int = Field(ge=1, le=3, description="3 blocks, 2 is important, 1 is advisory.")
     owner: Name = Field(description="An evaluator's id, or `shared`.")
     ask: Text
     not_applicable: Text
-    probe: Probe | None = None
+    probe: ProgramCheck | None = None
 
 
-class Checklist(Subject):
+class Checklist(Trigger):
     version: int = Field(1, ge=1, le=1)
     name: Name
     evaluators: tuple[Evaluator, ...] = Field(min_length=1, max_length=6)
-    questions: tuple[Question, ...] = Field(min_length=1, max_length=80)
+    questions: tuple[ChecklistQuestion, ...] = Field(min_length=1, max_length=80)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -64,7 +64,7 @@ class Checklist(Subject):
             raise ValueError(f"{stray.id} has the owner {stray.owner!r}, which is none of {', '.join(owners)}")
         return self
 
-    def owners_of(self, question: Question) -> tuple[str, ...]:
+    def owners_of(self, question: ChecklistQuestion) -> tuple[str, ...]:
         return tuple(each.id for each in self.evaluators if question.owner.lower() in (each.id.lower(), SHARED))
 
 
@@ -72,7 +72,7 @@ def parse_checklist(text: str, source: str) -> Checklist:
     try:
         parsed = parse_yaml(text)
         return Checklist.model_validate(parsed.value)
-    except SyntaxFaultError as fault:
+    except YamlError as fault:
         line, complaint = fault.line, str(fault)
     except ValidationError as error:
         first = error.errors()[0]

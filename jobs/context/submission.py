@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from config.policy import Policy
-from config.structured import SyntaxFaultError, parse_json_or_yaml
+from config.yaml_reader import YamlError, parse_json_or_yaml
 from jobs.context.request import ReviewRequest
 from jobs.context.validation import MalformedError, valid_report, valid_spec
 from jobs.contracts.requirements import Document
@@ -146,6 +146,6 @@ def _plain(key: str) -> str:
 def _parse(text: str, name: str) -> object:
     try:
         return parse_json_or_yaml(text).value
-    except SyntaxFaultError as fault:
+    except YamlError as fault:
         place = f" (line {fault.line})" if fault.line else ""
         raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {fault}{place}.") from None

@@ -4,8 +4,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from config.policy import TaskSpecPolicy
-from config.structured import dotted
 from config.text import shorten
+from config.yaml_reader import dotted
 from jobs.contracts.task import TaskSpec, WorkerReport
 
 _COMPLAINTS = {

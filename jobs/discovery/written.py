@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jobs.contracts.requirements import Document
-from jobs.formats.markdown import parse
-from jobs.formats.markdown_blocks import Block, Fence, Heading, Item, Paragraph, Quote, Table
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
 from jobs.formats.shell import call_of, split
 
 # `shunned` is for a command that is not to be typed, though a script may call it: "never run `pytest` directly".

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from config.structured import parse_yaml
+from config.yaml_reader import parse_yaml
 from jobs.workspace.snapshot import Snapshot
 
 Data = Mapping[str, object]

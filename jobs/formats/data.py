@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from config.structured import parse_yaml
+from config.yaml_reader import parse_yaml
 
 Data = Mapping[str, object]
 DataFormat = Literal["json", "jsonc", "toml", "ini", "yaml"]

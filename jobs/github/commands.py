@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Literal
 
-from markdown_it import MarkdownIt
-
-from config.text import shorten, split_lines
+from config.text import shorten
+from jobs.formats.markdown import raw_paragraphs
 from jobs.github.plan_command import path_and_focus
 
 _START = re.compile(r"/review(?=\s|$)", re.IGNORECASE)
@@ -57,8 +56,8 @@ class Mistake:
 
 def parse_command(body: str, about: str | None = None) -> Command | Mistake | None:
     """The first command in a comment. `about` is the finding whose thread the comment is in."""
-    line = next(_command_lines(body), None)
-    if line is None:
+    number, line = next(_command_lines(body), (0, ""))
+    if not line:
         return None
     verb, *words = line.split()[1:] or [""]
     verb = verb.lower()
@@ -71,7 +70,7 @@ def parse_command(body: str, about: str | None = None) -> Command | Mistake | No
     arguments = "".join(line.split(maxsplit=2)[2:])
     if verb == "plan":
         return _plan(arguments)
-    return _answer(arguments, line, body) if verb == "answer" else _with_arguments(verb, words, about)
+    return _answer(arguments, number, body) if verb == "answer" else _with_arguments(verb, words, about)
 
 
 def _plan(arguments: str) -> Command | Mistake:
@@ -82,11 +81,10 @@ def _plan(arguments: str) -> Command | Mistake:
     return Command("plan", path=path, text=focus)
 
 
-def _answer(start: str, line: str, body: str) -> Command | Mistake:
+def _answer(start: str, line_number: int, body: str) -> Command | Mistake:
     """It runs on to the end of the comment, or to a quotation, such as a mail program adds."""
-    lines = [each.rstrip() for each in split_lines(body.removeprefix("\ufeff"))]
-    after = next((at + 1 for at, each in enumerate(lines) if each.strip() == line.strip()), len(lines))
-    text = "\n".join([start, *takewhile(lambda each: not each.startswith(">"), lines[after:])]).strip()
+    following = (line.rstrip() for line in re.split(r"\r\n?|\n", body)[line_number:])
+    text = "\n".join([start, *takewhile(lambda line: not line.startswith(">"), following)]).strip()
     if len(text) > _LONGEST_ANSWER:
         return Mistake(f"An answer may have {_LONGEST_ANSWER:,} characters. Put more than that in the plan itself.")
     return Command("answer", text=text) if text else Mistake(f"That command is written `{FORMS['answer'].usage}`.")
@@ -111,22 +109,17 @@ def _with_arguments(verb: str, words: list[str], about: str | None) -> Command |
     return Command(verb, tuple(dict.fromkeys(ids)), reason)
 
 
-def _command_lines(body: str) -> Iterator[str]:
+def _command_lines(body: str) -> Iterator[tuple[int, str]]:
     """Lines of plain paragraphs that start with the word: none in a quote, a list, a fence, a code span or HTML."""
-    blocks = MarkdownIt("commonmark").disable("inline").parse(body.removeprefix("\ufeff"))
-    quotes = 0
-    for opening, block in pairwise(blocks):
-        if opening.type == "html_block":
-            quotes += opening.content.lower().count("<blockquote") - opening.content.lower().count("</blockquote")
-        elif opening.type == "paragraph_open" and opening.level == 0 and quotes <= 0:
-            yield from _starting_lines(block.content)
+    for first_line, paragraph in raw_paragraphs(body):
+        yield from _starting_lines(paragraph, first_line)
 
 
-def _starting_lines(paragraph: str) -> Iterator[str]:
+def _starting_lines(paragraph: str, first_line: int) -> Iterator[tuple[int, str]]:
     ticks, hidden = 0, False
-    for line in paragraph.split("\n"):
+    for number, line in enumerate(paragraph.split("\n"), first_line):
         if _START.match(line.strip()) and not ticks and not hidden:
-            yield line
+            yield number, line
         for run in re.findall("`+", line):
             ticks = 0 if len(run) == ticks else ticks or len(run)
         hidden = line.rfind("<!--") > line.rfind("-->") or (hidden and "-->" not in line)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from config.globs import pattern_fault
+from config.globs import pattern_error
 from config.prompts.loader import prompt
 from config.settings.model import Role
 from jobs.contracts.requirements import Document
@@ -71,7 +71,7 @@ class Briefing:
 
     def sources(self, draft: Draft) -> Sources:
         # The commit has only the submitted text, whose lines differ from those under review.
-        own = (each for each in draft.paths if self.request.plan.in_repository and not pattern_fault(each))
+        own = (each for each in draft.paths if self.request.plan.in_repository and not pattern_error(each))
         documents = (*draft.documents, *self.standards, *self.request.user_words)
         return Sources(self.request.head, documents=documents, hidden=(*self.request.policy.ignore, *own))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from config.globs import matches
 from config.text import shorten
 from jobs.contracts.requirements import Document
-from jobs.formats.markdown_blocks import Heading, Item
+from jobs.formats.markdown import Heading, Item
 from jobs.plan.document import Plan, PlanError, PlanFile, refuse_oversized
 from jobs.plan.layout import layout_of
 from jobs.workspace.change import Change

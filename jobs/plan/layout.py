@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from config.text import split_lines
-from jobs.formats.markdown import front_matter, parse, walk
-from jobs.formats.markdown_blocks import Block, Fence, Heading, Item, Paragraph, Table
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Table, front_matter, parse, walk
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import QuestionAnswer
-from jobs.formats.markdown import parse
-from jobs.formats.markdown_blocks import Block, Heading, Item, Paragraph
+from jobs.formats.markdown import Block, Heading, Item, Paragraph, parse
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.fence import fence
 from jobs.model.question import Answer

@@ -43,7 +43,7 @@ def _clean_forever(settings: ServiceSettings) -> NoReturn:
     while True:
         try:
             idle_seconds = settings.retention_days * DAY_SECONDS
-            clean_mirrors(settings.data_dir, most_bytes=settings.git_cache_mb << 20, idle_seconds=idle_seconds)
+            clean_mirrors(settings.data_dir, max_bytes=settings.git_cache_mb << 20, idle_seconds=idle_seconds)
             open_store().clean()
         except Exception:
             log.exception("could not clean the caches")

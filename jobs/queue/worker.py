@@ -12,7 +12,7 @@ from rq.executions import Execution
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from config.policy import Section
+from config.policy import PolicySection
 from config.settings.model import ModelSettings
 from config.settings.service import ServiceSettings
 from jobs.contracts.base import Value
@@ -25,7 +25,7 @@ from jobs.queue.tasks import Lane
 _HEARTBEAT_SECONDS = 30
 # What each run would otherwise import on first use.
 LATE_IMPORTS = (
-    "jobs.formats.markdown_parser",
+    "markdown_it.tree",
     "jobs.sandbox.bubblewrap",
     "jobs.sandbox.containers.runner",
     "jobs.sandbox.dependencies.cache",
@@ -62,7 +62,7 @@ def preload() -> None:
     for name in (*_LIBRARY_IMPORTS, *(_SDK_IMPORTS if has_model else ())):
         with suppress(ModuleNotFoundError):
             import_module(name)
-    for model in (Value, Section):
+    for model in (Value, PolicySection):
         _build(model)
     services().app.warm_up()
     gc.freeze()

@@ -14,7 +14,7 @@ from jobs.contracts.progress import Progress, silent
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
-from jobs.workspace.content import Content
+from jobs.workspace.checkout import ExternalContent
 from jobs.workspace.git import GitError
 from jobs.workspace.origin import MissingContentError, Origin
 from jobs.workspace.snapshot import Snapshot
@@ -44,7 +44,7 @@ class SandboxCheckout:
         self.snapshot = snapshot
         self.setup_runs: list[CommandRun] = []
         self._recipe = recipe
-        self._content = Content(recipe.checkout, recipe.origin, recipe.trusted)
+        self._content = ExternalContent(recipe.checkout, recipe.origin, recipe.trusted)
         self._opened = ExitStack()
         self._tree = self._opened.enter_context(ExitStack())
 
@@ -73,7 +73,7 @@ class SandboxCheckout:
     @property
     def missing_content(self) -> Undecided | None:
         """Submodules or LFS files that the policy leaves out, which may be why a command failed here."""
-        return self._content.unasked
+        return self._content.omitted
 
     @cached_property
     def obstacle(self) -> Undecided | None:

@@ -15,7 +15,7 @@ from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.proxy_request import RefusedError, Request
 from jobs.sandbox.supervisor import MIB
-from jobs.workspace.web import request_once
+from jobs.workspace.http_client import request_once
 
 _MOST_MIB = 2048
 _MOST_LISTING_MIB = 128

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from jobs.sandbox.base import Fill, SandboxError
+from jobs.workspace.checkout import check_out
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.tree import lay_out
 
 MAX_EXCHANGE_BYTES = 32 * 1024 * 1024
 _PREFIX = "verdictbot-sandbox-"
@@ -78,7 +78,7 @@ class Scratch(Places):
 
     def lay_out(self, snapshot: Snapshot | None, also: Sequence[str] = (), fill: Fill | None = None) -> None:
         if snapshot:
-            lay_out(snapshot, self.tree, also)
+            check_out(snapshot, self.tree, also)
             if fill:
                 fill(snapshot, self.tree)
         if self.owner is not None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import urlsplit
 
-from jobs.formats.markdown import paragraphs, parse
-from jobs.formats.markdown_blocks import Paragraph
+from jobs.formats.markdown import Paragraph, paragraphs, parse
 
 _KEYWORD = r"(?<![\w/-])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
 _REPOSITORY = r"[a-z0-9][\w-]{0,99}/(?!\.\.?[/#])[\w.-]{1,100}"

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 
-from jobs.formats.markdown import paragraphs, parse
-from jobs.formats.markdown_blocks import Heading
+from jobs.formats.markdown import Heading, paragraphs, parse
 from jobs.specs.labels import fold
 from jobs.specs.places import Place, place_of
 from jobs.specs.stories import keys_named

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from jobs.formats.markdown_blocks import Block, Heading, Item, Paragraph, Span
+from jobs.formats.markdown import Block, Heading, Item, Paragraph, Span
 from jobs.specs.labels import Topic, topic_of
 from jobs.specs.stories import Story, story_in
 

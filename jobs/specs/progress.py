@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jobs.formats.markdown import MAX_TEXT_LENGTH, parse, walk
-from jobs.formats.markdown_blocks import Heading, Item
+from jobs.formats.markdown import MAX_TEXT_LENGTH, Heading, Item, parse, walk
 from jobs.specs.places import Place
 from jobs.specs.spec import UnreadableSpecError
 from jobs.specs.stories import key_of, keys_named

@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from jobs.contracts.requirements import Criterion, Document, StatedMetric
-from jobs.formats.markdown import parse
-from jobs.formats.markdown_blocks import Fence, Item, Paragraph, Table
+from jobs.formats.markdown import Fence, Item, Paragraph, Table, parse
 from jobs.specs import wording
 from jobs.specs.labels import is_boilerplate
 from jobs.specs.outline import Passage, passages

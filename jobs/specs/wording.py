@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from jobs.formats.markdown import walk
-from jobs.formats.markdown_blocks import Block, Fence, Item, Paragraph, Table
+from jobs.formats.markdown import Block, Fence, Item, Paragraph, Table, walk
 from jobs.specs.labels import fold
 
 _LATER_STEP = re.compile(r"(?:when|then|and|but)\b", re.I)

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from config.errors import UsageError
-from config.structured import dotted
 from config.text import shorten
+from config.yaml_reader import dotted
 from jobs.contracts.team import TeamState
 from jobs.team import json_edit
 

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from config.structured import Location
+from config.yaml_reader import Location
 
 _DECODER = json.JSONDecoder()
 _BETWEEN = re.compile(r"[ \t\r\n,:\ufeff]*")

@@ -11,7 +11,7 @@ from jobs.workspace.git import GitError
 from jobs.workspace.lfs import Pointer
 from jobs.workspace.lfs_download import download
 from jobs.workspace.mirror import Mirror, open_mirror
-from jobs.workspace.origin import MissingContentError, Opened
+from jobs.workspace.origin import MissingContentError, OpenedSubmodule
 from jobs.workspace.snapshot import Snapshot
 from jobs.workspace.submodules import Submodule, repository_named
 
@@ -25,7 +25,7 @@ class Host:
     scope: str  # of the repository under review: what is fetched for it is kept for it alone
 
     @contextmanager
-    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[Opened]:
+    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[OpenedSubmodule]:
         name = self._named(wanted)
         if name is None:
             raise MissingContentError(
@@ -50,7 +50,7 @@ class Host:
             vouching = None
             with suppress(GitError):  # then no submodule inside it is fetched
                 vouching = inner._fetch(mirror, pinned[0][1])
-            yield Opened(snapshot, vouching, inner)
+            yield OpenedSubmodule(snapshot, vouching, inner)
 
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:

@@ -11,9 +11,9 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import BaseModel
 
+from jobs.workspace.http_client import request_once
 from jobs.workspace.lfs import Pointer
 from jobs.workspace.origin import MissingContentError
-from jobs.workspace.web import request_once
 
 _MEDIA_TYPE = "application/vnd.git-lfs+json"
 _BATCH = 100

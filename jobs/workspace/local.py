@@ -28,7 +28,7 @@ _SNAPSHOT_IDENTITY = {
 
 
 @dataclass(frozen=True)
-class Local:
+class LocalRepository:
     repository: Repository
     root: Path  # the top of the work tree; of a bare repository, its folder
     base: str
@@ -37,18 +37,18 @@ class Local:
 
 
 @contextmanager
-def open_local(folder: Path, base: str | None = None, head: str | None = None) -> Iterator[Local]:
+def open_local(folder: Path, base: str | None = None, head: str | None = None) -> Iterator[LocalRepository]:
     """By default `base` is the default branch, and `head` the working tree with its untracked files."""
-    source = _Source(folder)
+    source = _UserRepository(folder)
     base_commit = source.commit(base, "--base") if base else source.default_base()
     head_commit = source.commit(head, "--head") if head else source.checked_out()
     with TemporaryDirectory(prefix="verdictbot-") as scratch, source.borrow(Path(scratch) / "git") as repository:
         if head is None and not source.is_bare:
             head_commit = source.commit_working_tree(repository, head_commit)
-        yield Local(repository, source.root, base_commit, head_commit, source.branch_of(head or "HEAD"))
+        yield LocalRepository(repository, source.root, base_commit, head_commit, source.branch_of(head or "HEAD"))
 
 
-class _Source:
+class _UserRepository:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise UsageError(f"There is no folder {folder}.")

@@ -85,14 +85,14 @@ def remove_mirror(data_dir: Path, scope: str) -> None:
                 _remove(git_dir)
 
 
-def clean_mirrors(data_dir: Path, *, most_bytes: int, idle_seconds: float) -> None:
+def clean_mirrors(data_dir: Path, *, max_bytes: int, idle_seconds: float) -> None:
     """Keep the most recently used mirrors that fit, and compact them. Those in use are left as they are."""
     mirrors = sorted(((_last_use(each), each) for each in _root(data_dir).glob("*.git")), reverse=True)
     kept_bytes = 0
     for used, git_dir in mirrors:
         size = _size(git_dir)
         with _alone(git_dir) as alone:
-            if alone and (kept_bytes + size > most_bytes or time.time() - used > idle_seconds):
+            if alone and (kept_bytes + size > max_bytes or time.time() - used > idle_seconds):
                 _remove(git_dir)
                 continue
             if alone and len(list(git_dir.glob("objects/pack/*"))) > 2 * _MOST_PACKS:

@@ -22,7 +22,7 @@ class MissingContentError(Exception):
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedSubmodule:
     """A submodule at its commit, and at the commit that the default branch pins, which names those inside it."""
 
     snapshot: Snapshot
@@ -31,7 +31,7 @@ class Opened:
 
 
 class Origin(Protocol):
-    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> AbstractContextManager[Opened]:
+    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> AbstractContextManager[OpenedSubmodule]:
         """`trusted` are the default branch's submodules. Raises MissingContentError."""
 
     def lfs_store(self, wanted: Collection[Pointer]) -> AbstractContextManager[Path]:
@@ -52,7 +52,7 @@ class Clone:
         return self.known_git_dirs or tuple(map(Path, os.fsdecode(run_git(asked, cwd=self.root)).splitlines()))
 
     @contextmanager
-    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[Opened]:
+    def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[OpenedSubmodule]:
         root = self.root / wanted.path
         is_plain = bool(wanted.name) and not wanted.name.startswith("/") and ".." not in wanted.name.split("/")
         kept = (git_dir / "modules" / wanted.name for git_dir in self.git_dirs if is_plain)
@@ -69,7 +69,7 @@ class Clone:
                     f"this clone lacks commit {wanted.commit[:12]} of the submodule `{wanted.path}`. "
                     "Get it with `git submodule update --init --recursive`."
                 )
-            yield Opened(Snapshot(borrowed, wanted.commit), None, Clone(root, git_dirs))
+            yield OpenedSubmodule(Snapshot(borrowed, wanted.commit), None, Clone(root, git_dirs))
 
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:

@@ -13,22 +13,22 @@ from jobs.workspace.repository import Repository
 MAX_TEXT_BYTES = 2 * 1024 * 1024
 _MAX_LINK_HOPS = 8
 
-Kind = Literal["file", "symlink", "submodule"]
+EntryKind = Literal["file", "symlink", "submodule"]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TreeEntry:
     mode: str
     oid: str
     size: int
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> EntryKind:
         return "symlink" if self.mode == "120000" else "submodule" if self.mode == "160000" else "file"
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class SearchMatch:
     path: str
     line: int
     text: str
@@ -40,13 +40,13 @@ class Snapshot:
         self.commit = commit
 
     @cached_property
-    def entries(self) -> Mapping[str, Entry]:
+    def entries(self) -> Mapping[str, TreeEntry]:
         """Every file, symlink and submodule by its path, in git's order."""
         entries = {}
         for record in self.repository.git("ls-tree", "-r", "-z", "--long", self.commit).split(b"\0")[:-1]:
             facts, _, path = record.partition(b"\t")
             mode, _, oid, size = facts.decode().split()
-            entries[path_text(path)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+            entries[path_text(path)] = TreeEntry(mode, oid, int(size) if size.isdigit() else 0)
         return entries
 
     def __contains__(self, path: str) -> bool:
@@ -72,7 +72,7 @@ class Snapshot:
 
     def search(
         self, patterns: Sequence[str], *, regex: bool = False, words: bool = False, within: Sequence[str] = ()
-    ) -> list[Match]:
+    ) -> list[SearchMatch]:
         """Lines of text files that hold any of the patterns. `within` takes git pathspecs."""
         if not patterns:
             return []
@@ -84,7 +84,7 @@ class Snapshot:
         )
         return self._matches(found)
 
-    def _matches(self, found: bytes) -> list[Match]:
+    def _matches(self, found: bytes) -> list[SearchMatch]:
         matches, at = [], 0
         while at < len(found):
             path_end = found.index(b"\0", at)
@@ -92,6 +92,6 @@ class Snapshot:
             text_end = found.index(b"\n", number_end)
             path = path_text(found[at + len(self.commit) + 1 : path_end])
             text = decode(found[number_end + 1 : text_end]).removesuffix("\r")
-            matches.append(Match(path, int(found[path_end + 1 : number_end]), text))
+            matches.append(SearchMatch(path, int(found[path_end + 1 : number_end]), text))
             at = text_end + 1
         return matches

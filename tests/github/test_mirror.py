@@ -50,9 +50,9 @@ def test_cleaning_removes_the_idle_and_what_does_not_fit_but_never_one_in_use(tm
     os.utime(next(tmp_path.glob("*/*.used")), (0, 0))
     fetch(tmp_path, shop, MAIN, scope="recent")
     with open_mirror(tmp_path, "busy"):
-        clean_mirrors(tmp_path, most_bytes=2**30, idle_seconds=DAY)
+        clean_mirrors(tmp_path, max_bytes=2**30, idle_seconds=DAY)
         assert mirrors() == 2
-        clean_mirrors(tmp_path, most_bytes=1, idle_seconds=DAY)
+        clean_mirrors(tmp_path, max_bytes=1, idle_seconds=DAY)
         assert mirrors() == 1
     assert fetch(tmp_path, shop, MAIN, scope="recent") == [shop.tip("main")]
 
@@ -64,7 +64,7 @@ def test_cleaning_compacts_a_mirror_of_many_packs(tmp_path, shop):
         (packs / f"tmp_pack_{number}").touch()
     head = shop.push({"a.py": "x = 1\n"})
     fetch(tmp_path, shop, MAIN)
-    clean_mirrors(tmp_path, most_bytes=2**30, idle_seconds=DAY)
+    clean_mirrors(tmp_path, max_bytes=2**30, idle_seconds=DAY)
 
     assert (len(list(packs.glob("*.pack"))), list(packs.glob("tmp_*"))) == (1, [])
     with open_mirror(tmp_path, "shop") as mirror:

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.workspace import change as changes
+from jobs.workspace.checkout import check_out
 from jobs.workspace.git import GitError
 from jobs.workspace.hunks import compare_lines, numbered_patch
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
-from jobs.workspace.tree import lay_out
 from tests.support.repos import Repo
 
 
@@ -73,7 +73,7 @@ def test_a_laid_out_tree_has_its_history_and_no_other_branch(repo, tmp_path):
     repo.branch("private")
     repo.commit({"secret.txt": "not for the sandbox\n"})
     with Repo(tmp_path / "tree") as tree:
-        lay_out(head, tree.path)
+        check_out(head, tree.path)
         assert (tree.path / "a.txt").read_text() == "two\n"
         assert tree.git("describe", "--tags").startswith("v1-1-")
         objects = tree.git("cat-file", "--batch-all-objects", "--batch-check")
@@ -87,7 +87,7 @@ def test_a_tree_that_lacks_a_file_is_an_error(repo, tmp_path):
     (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
     (tree := tmp_path / "tree").mkdir()
     with pytest.raises(GitError, match="test_a"):
-        lay_out(head, tree)
+        check_out(head, tree)
 
 
 @given(st.lists(st.sampled_from("abcd")), st.lists(st.sampled_from("abcd")))

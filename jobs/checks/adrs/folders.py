@@ -8,8 +8,7 @@ from urllib.parse import unquote
 
 from jobs.checks.adrs.record import Adr, Status, is_template, number_of, read_adr, status_in
 from jobs.contracts.requirements import Document
-from jobs.formats.markdown import MAX_TEXT_LENGTH, parse, sections, walk
-from jobs.formats.markdown_blocks import Item, Paragraph, Table
+from jobs.formats.markdown import MAX_TEXT_LENGTH, Item, Paragraph, Table, parse, sections, walk
 from jobs.workspace.snapshot import Snapshot
 
 USUAL_FOLDERS = (

@@ -7,8 +7,19 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote
 
-from jobs.formats.markdown import front_matter, paragraphs, parse, sections, walk
-from jobs.formats.markdown_blocks import Block, Fence, Heading, Paragraph, Section, Table
+from jobs.formats.markdown import (
+    Block,
+    Fence,
+    Heading,
+    Paragraph,
+    Section,
+    Table,
+    front_matter,
+    paragraphs,
+    parse,
+    sections,
+    walk,
+)
 
 Part = Literal["status", "context", "decision", "consequences"]
 Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]

@@ -7,8 +7,7 @@ from typing import Literal
 
 from config.text import split_lines
 from jobs.contracts.requirements import Document
-from jobs.formats.markdown import parse
-from jobs.formats.markdown_blocks import Block, Fence, Heading, Item, Paragraph, Quote, Table
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
 
 Kind = Literal["prose", "code", "example", "link"]  # `code` is inline, and `example` is a line of a code block
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from jobs.languages.roles import role_of
-from jobs.workspace.snapshot import Match, Snapshot
+from jobs.workspace.snapshot import SearchMatch, Snapshot
 
 WORD = re.compile(r"\w+")
 
@@ -18,9 +18,9 @@ def code_words(lines: Iterable[str]) -> set[str]:
 class Remains:
     def __init__(self, head: Snapshot) -> None:
         self._head = head
-        self._found: dict[str, list[Match]] = {}
+        self._found: dict[str, list[SearchMatch]] = {}
 
-    def of(self, name: str) -> list[Match]:
+    def of(self, name: str) -> list[SearchMatch]:
         """The lines that hold the name as a whole word. Prose and comments go stale too, and do not count."""
         if name not in self._found:
             whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])" if "-" in name else re.escape(name))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from config.globs import pattern_fault
+from config.globs import pattern_error
 from config.policy import Policy
 from jobs.contracts.requirements import Document
 
@@ -98,4 +98,4 @@ def _patterns(places: str, folder: str) -> tuple[str, ...]:
     ]
     roots = dict.fromkeys(("", "src", folder, posixpath.join(folder, "src")))
     placed = [posixpath.join(root, path) + end for path in paths for root in roots for end in ("", ".py", ".rs")]
-    return tuple(each for each in dict.fromkeys([*names, *placed]) if each and not pattern_fault(each))
+    return tuple(each for each in dict.fromkeys([*names, *placed]) if each and not pattern_error(each))

@@ -13,7 +13,7 @@ from jobs.checks.tampering.policy_keys import Loosening, loosenings
 from jobs.contracts.findings import Finding, Phrase
 from jobs.discovery.instructions import read_instructions
 from jobs.workspace.change import Change
-from jobs.workspace.snapshot import Entry, Snapshot
+from jobs.workspace.snapshot import Snapshot, TreeEntry
 
 _DECIDES_COMMANDS = re.compile(
     r"(?:^|/)(?:(?:claude|agents)\.md|package\.json|(?:gnu)?makefile|pyproject\.toml|setup\.(?:py|cfg)|pytest\.ini"
@@ -58,7 +58,7 @@ def _policy_paths(snapshot: Snapshot) -> list[str]:
     return [snapshot.follow(path) or path for path in snapshot.entries if path.lower() in POLICY_PATHS]
 
 
-def _contents(snapshot: Snapshot, paths: list[str]) -> list[Entry]:
+def _contents(snapshot: Snapshot, paths: list[str]) -> list[TreeEntry]:
     return [snapshot.entries[path] for path in paths]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode, SgRoot
 
-from config.structured import MAX_CHARACTERS, parse_yaml
+from config.yaml_reader import MAX_CHARACTERS, parse_yaml
 from jobs.languages.nodes import field_text, parts, unquote
 
 Key = tuple[str, ...]  # the tool, then the way to the setting

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from config.structured import SyntaxFaultError, parse_yaml
+from config.yaml_reader import YamlError, parse_yaml
 from jobs.checks.tampering.effects import is_idle_call
 from jobs.checks.tampering.exits import commands_that_count
 from jobs.checks.tampering.places import place_among
@@ -54,7 +54,7 @@ def _read(snapshot: Snapshot, paths: Sequence[str]) -> _Pipeline:
     for path in paths:
         try:
             workflow = table(parse_yaml(snapshot.text(path) or "").value)
-        except SyntaxFaultError:
+        except YamlError:
             continue  # it runs nothing, and is judged so
         for job in map(table, (table(workflow, "jobs") or workflow).values()):
             steps = job.get("steps")

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from config.text import shorten
-from jobs.formats.markdown import parse
-from jobs.formats.markdown_blocks import Block, Item, Paragraph
+from jobs.formats.markdown import Block, Item, Paragraph, parse
 from jobs.workspace.repository import Commit
 
 _MAX_SENTENCE = 400

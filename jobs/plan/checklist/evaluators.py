@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from config.checklists.format import Checklist, Evaluator, Question
+from config.checklists.format import Checklist, ChecklistQuestion, Evaluator
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Attendance, QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
@@ -82,7 +82,12 @@ class Panel:
         return Reading(evaluators=attendance, answers=answers, faults=faults), judged
 
     def _ask(
-        self, draft: Draft, shares: dict[str, list[Question]], needed: list[str], by_code: Answers, told: Sequence[str]
+        self,
+        draft: Draft,
+        shares: dict[str, list[ChecklistQuestion]],
+        needed: list[str],
+        by_code: Answers,
+        told: Sequence[str],
     ) -> list[Evaluation | Undecided]:
         if self.model is None:
             return [NO_MODEL for _ in shares]
@@ -101,13 +106,13 @@ class Panel:
         )
 
 
-def _worded(question: Question) -> str:
+def _worded(question: ChecklistQuestion) -> str:
     weight = {3: "blocking", 2: "important", 1: "advisory"}[question.weight]
     return f"{question.id}, {question.title} ({weight})\n{question.ask}\nN/A when: {question.not_applicable}"
 
 
 def _item(
-    evaluator: Evaluator, own: list[Question], absent: list[Evaluator], by_code: Answers, told: Sequence[str]
+    evaluator: Evaluator, own: list[ChecklistQuestion], absent: list[Evaluator], by_code: Answers, told: Sequence[str]
 ) -> str:
     parts = [f"You are the `{evaluator.id}` evaluator. {evaluator.lens}", f"Answer: {', '.join(q.id for q in own)}."]
     if absent and (shared := [q.id for q in own if q.owner.lower() != evaluator.id.lower()]):
@@ -119,7 +124,7 @@ def _item(
     return "\n\n".join([*parts, *(fence("owner-reply", each) for each in told)])
 
 
-def _fault(own: list[Question], by_code: Answers, draft: Draft, evaluation: Evaluation) -> str | None:
+def _fault(own: list[ChecklistQuestion], by_code: Answers, draft: Draft, evaluation: Evaluation) -> str | None:
     if sorted(each.id for each in evaluation.answers) != sorted(each.id for each in own):
         return f"answer each of these once, and no others: {', '.join(each.id for each in own)}"
     faults = ((each.id, _judgement_fault(each, by_code.get(each.id), draft)) for each in evaluation.answers)
@@ -161,7 +166,7 @@ def _merged(judgements: list[Judgement]) -> dict[str, Judgement]:
     return merged
 
 
-def _answer(question: Question, judgement: Judgement) -> QuestionAnswer:
+def _answer(question: ChecklistQuestion, judgement: Judgement) -> QuestionAnswer:
     if judgement.status == "cannot_tell":
         return QuestionAnswer(status="PASS" if question.weight == 1 else "UNDECIDED", note=judgement.note)
     return QuestionAnswer(status=judgement.status, note=judgement.note)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from config.checklists.format import Checklist, Question
+from config.checklists.format import Checklist, ChecklistQuestion
 from config.text import plural, shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Grade, PlanFinding, QuestionLabel
@@ -69,7 +69,7 @@ def _mark(loop: Loop) -> str:
     return f"<!-- {loop.name}-plan -->"
 
 
-def _edit(question: Question, judgement: Judgement | None, read: Draft, mark: str) -> Edit:
+def _edit(question: ChecklistQuestion, judgement: Judgement | None, read: Draft, mark: str) -> Edit:
     if judgement is None:
         assert question.probe
         path = read.paths[-1]
@@ -83,13 +83,15 @@ def _edit(question: Question, judgement: Judgement | None, read: Draft, mark: st
     return read.inserting(at.path, at.line, marked(fix.text, mark), "note")
 
 
-def _finding(question: Question, note: str, edit: Edit, number: int, is_fixed: bool) -> PlanFinding:
+def _finding(question: ChecklistQuestion, note: str, edit: Edit, number: int, is_fixed: bool) -> PlanFinding:
     finding = finding_at(edit.lines[0], question.id, _GRADES[question.weight], f"{question.title}: {note}", step=number)
     suggestion = without_comments(edit.text).strip()
     return with_replacement(finding, edit).model_copy(update={"suggestion": suggestion, "fixed": is_fixed})
 
 
-def _revise(panel: Panel, loop: Loop, draft: Draft, edits: dict[Question, Edit]) -> tuple[Draft, list[str], str]:
+def _revise(
+    panel: Panel, loop: Loop, draft: Draft, edits: dict[ChecklistQuestion, Edit]
+) -> tuple[Draft, list[str], str]:
     """From the second pass, the plan grows only by what a blocking or important finding needs."""
     present = {line.text for line in draft.lines if line.by != "author"}
     new = {question: edit for question, edit in edits.items() if not present >= set(filter(None, edit.new_lines))}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from config.checklists.format import BUILT_IN, Checklist, Probe, Subject, built_in, parse_checklist
+from config.checklists.format import BUILT_IN, Checklist, ProgramCheck, Trigger, built_in, parse_checklist
 from config.errors import PolicyError
 from config.text import shorten
 from jobs.contracts.plan import QuestionAnswer
@@ -62,7 +62,7 @@ def needed_evaluators(checklist: Checklist, draft: Draft) -> list[str]:
     return needed if is_telling else [each.id for each in checklist.evaluators]
 
 
-def probed(probe: Probe, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
+def probed(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
     """None where only a reader can tell."""
     is_stated = not probe.signals or _has_any(probe.signals, _own_words(draft))
     if not is_stated and not _is_possible(probe, files.trusted):
@@ -79,7 +79,7 @@ def probed(probe: Probe, draft: Draft, files: ProjectFiles) -> QuestionAnswer | 
     return QuestionAnswer(status="NEEDS_UPDATE", note=note) if is_certain else None
 
 
-def _may_run(probe: Probe, mention: Mention, files: ProjectFiles) -> bool:
+def _may_run(probe: ProgramCheck, mention: Mention, files: ProjectFiles) -> bool:
     """In a project that the plan has yet to create, a script cannot be looked up."""
     script = script_call(mention.call)
     is_new = not any(files.nearest(folder, "package.json") for folder in mention.folders)
@@ -107,5 +107,5 @@ def _pattern(signal: str) -> str:
     return start + re.escape(signal.strip("*")) + end
 
 
-def _is_possible(subject: Subject, head: Snapshot) -> bool:
+def _is_possible(subject: Trigger, head: Snapshot) -> bool:
     return any(posixpath.basename(path) in subject.markers for path in head.entries)

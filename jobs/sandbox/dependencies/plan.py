@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from jobs.contracts.requirements import Command
 from jobs.sandbox.dependencies import go, node, python
 from jobs.sandbox.dependencies.install import Folder, Install, UncacheableError
-from jobs.workspace.snapshot import Entry, Snapshot
+from jobs.workspace.snapshot import Snapshot, TreeEntry
 
 # One program and its words, with nothing for a shell to decide.
 _PLAIN = re.compile(r"""(?:[\w@+=:,./~\[\] -]|'[^'\n]*'|"[^"$`\\\n]*")++""")
@@ -23,7 +23,7 @@ class Stage:
     """What makes one entry of the cache: these commands, in a tree of these files."""
 
     commands: tuple[Command, ...]
-    files: Mapping[str, Entry]
+    files: Mapping[str, TreeEntry]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Plan:
 
 def plan_setup(setup: Sequence[Command], snapshot: Snapshot) -> Plan:
     """Stops at the first command that it does not know, as that may change what the later ones do."""
-    ahead, after, files = [], [], dict[str, Entry]()
+    ahead, after, files = [], [], dict[str, TreeEntry]()
     is_ordered = False
     for command in setup:
         installs, rest = _installs(command.step.run, Folder(snapshot, command.step.cwd))

@@ -1,8 +1,8 @@
-"""Completes a laid-out tree with its submodules and LFS files, before any of its code has run."""
+"""Writes a commit out as files for commands to run in, with its submodules and LFS files."""
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,33 +14,61 @@ from jobs.workspace.lfs import Pointer, find_pointers
 from jobs.workspace.origin import MissingContentError, Origin
 from jobs.workspace.snapshot import Snapshot
 from jobs.workspace.submodules import find_submodules
-from jobs.workspace.tree import lay_out
 
 MOST_SUBMODULES = 200
 MOST_LFS_GIB = 4
 _MOST_DEPTH = 8
 
 
+def check_out(snapshot: Snapshot, folder: Path, also: Sequence[str] = ()) -> None:
+    """Make the empty `folder` a clone at the snapshot's commit, which also has the commits in `also`.
+
+    The clone has their history and its tags, for tools that ask git, and nothing else: no remote, no credentials, no
+    other branch. Call this before any of the repository's code runs there, and never run git there afterwards.
+    """
+    source = snapshot.repository
+    object_format = "sha256" if len(snapshot.commit) == 64 else "sha1"
+    run_git(["init", "--quiet", "--template=", f"--object-format={object_format}", "."], cwd=folder)
+    git_dir = folder / ".git"
+    if (source.git_dir / "shallow").exists():
+        shutil.copyfile(source.git_dir / "shallow", git_dir / "shallow")
+    tags = source.git("for-each-ref", f"--merged={snapshot.commit}", "--format=%(objectname) %(refname)", "refs/tags")
+    (git_dir / "packed-refs").write_bytes(tags)
+    tips = [*(commit.encode() for commit in (snapshot.commit, *also)), *(tag.split()[0] for tag in tags.splitlines())]
+    # Packs are written beside the object folder and then renamed, so that has to be the clone's own.
+    source.git(
+        *("pack-objects", "--quiet", "--revs", "--missing=allow-any", "--window=0", str(git_dir / "objects/pack/pack")),
+        stdin=b"\n".join(tips) + b"\n",
+        env={
+            "GIT_OBJECT_DIRECTORY": str(git_dir / "objects"),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{source.git_dir / "objects"}"',
+        },
+    )
+    # Not `checkout`, which exits 0 though it could not write some of the files.
+    run_git(["read-tree", "--reset", "-u", snapshot.commit], cwd=folder)
+    run_git(["update-ref", "--no-deref", "HEAD", snapshot.commit], cwd=folder)
+
+
 @dataclass
-class Content:
+class ExternalContent:
     """For one tree. `fill` raises MissingContentError unless all that the policy asks for is there."""
 
     wanted: Checkout
     origin: Origin | None
     trusted: Snapshot | None
-    _unasked: dict[str, str] = field(default_factory=dict, init=False)
+    _omitted: dict[str, str] = field(default_factory=dict, init=False)
     _submodules: int = field(default=0, init=False)
     _lfs_bytes: int = field(default=0, init=False)
 
     @property
-    def unasked(self) -> Undecided | None:
+    def omitted(self) -> Undecided | None:
         """After `fill`: what the tree lacks because the policy does not ask for it."""
-        if not self._unasked:
+        if not self._omitted:
             return None
-        keys = ", ".join(f"{key}: true" for key in self._unasked)
+        keys = ", ".join(f"{key}: true" for key in self._omitted)
         return Undecided(
             code="missing-content",
-            reason=f"The failure may come from missing content: the tree lacks {' and '.join(self._unasked.values())}. "
+            reason=f"The failure may come from missing content: the tree lacks {' and '.join(self._omitted.values())}. "
             f"Write `checkout: {{{keys}}}` in `.github/verdictbot.yml` on the default branch.",
         )
 
@@ -58,11 +86,11 @@ class Content:
         if pointers and self.wanted.lfs:
             self._smudge(pointers, _known(origin), folder)
         elif pointers:
-            self._unasked.setdefault("lfs", f"LFS files such as `{shorten(next(iter(pointers)), 80)}`")
+            self._omitted.setdefault("lfs", f"LFS files such as `{shorten(next(iter(pointers)), 80)}`")
         if not submodules:
             return
         if not self.wanted.submodules:
-            self._unasked["submodules"] = (
+            self._omitted["submodules"] = (
                 f"{plural(len(submodules), 'submodule')} (`{shorten(submodules[0].path, 80)}`)"
             )
             return
@@ -72,7 +100,7 @@ class Content:
         named = find_submodules(trusted) if trusted else []
         for submodule in submodules:
             with _known(origin).submodule(submodule, named) as opened:
-                lay_out(opened.snapshot, inner := _inside(folder, submodule.path))
+                check_out(opened.snapshot, inner := _inside(folder, submodule.path))
                 self._fill(opened.snapshot, opened.trusted, opened.origin, inner, depth + 1)
 
     def _smudge(self, pointers: Mapping[str, Pointer], origin: Origin, folder: Path) -> None:

@@ -20,14 +20,14 @@ _PASTED = {
 }
 
 
-class SyntaxFaultError(ValueError):
+class YamlError(ValueError):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
 
 
 @dataclass
-class Parsed:
+class ParsedYaml:
     value: object = None
     lines: dict[Location, int] = field(default_factory=dict)
 
@@ -37,26 +37,26 @@ class Parsed:
         return next((self.lines[wanted[:n]] for n in range(len(wanted), 0, -1) if wanted[:n] in self.lines), None)
 
 
-def parse_yaml(text: str) -> Parsed:
+def parse_yaml(text: str) -> ParsedYaml:
     """Every scalar but null stays the text that was typed, so `off`, `true` and `1.10` mean what they say."""
     _refuse_oversized(text)
-    parsed = Parsed()
+    parsed = ParsedYaml()
     try:
         node = yaml.compose(text, Loader=yaml.SafeLoader)
-        parsed.value = None if node is None else _Reader(parsed.lines).read(node, ())
+        parsed.value = None if node is None else _NodeReader(parsed.lines).read(node, ())
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text) from None
     except yaml.YAMLError as error:
-        raise SyntaxFaultError(str(error).split("\n")[0]) from None
+        raise YamlError(str(error).split("\n")[0]) from None
     except RecursionError:
-        raise SyntaxFaultError("it is nested too deeply") from None
+        raise YamlError("it is nested too deeply") from None
     return parsed
 
 
-def parse_json_or_yaml(text: str) -> Parsed:
+def parse_json_or_yaml(text: str) -> ParsedYaml:
     _refuse_oversized(text)
     try:
-        return Parsed(json.loads(text))
+        return ParsedYaml(json.loads(text))
     except (ValueError, RecursionError):
         return parse_yaml(text)
 
@@ -67,16 +67,16 @@ def dotted(location: Location) -> str:
 
 def _refuse_oversized(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
-        raise SyntaxFaultError(f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+        raise YamlError(f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
 
 
-def _explained(error: yaml.MarkedYAMLError, text: str) -> SyntaxFaultError:
+def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     line = error.problem_mark.line + 1 if error.problem_mark else None
     for number, words in enumerate(text.split("\n")[:line], 1):
         for sign, cause in _PASTED.items():
             if sign.match(words):
-                return SyntaxFaultError(cause, number)
-    return SyntaxFaultError(_with_hint(error.problem or "not valid YAML"), line)
+                return YamlError(cause, number)
+    return YamlError(_with_hint(error.problem or "not valid YAML"), line)
 
 
 def _with_hint(problem: str) -> str:
@@ -91,7 +91,7 @@ def _fold(part: str | int) -> str | int:
     return part.lower() if isinstance(part, str) else part
 
 
-class _Reader:
+class _NodeReader:
     def __init__(self, lines: dict[Location, int]) -> None:
         self._lines = lines
         self._values = 0
@@ -99,14 +99,14 @@ class _Reader:
     def read(self, node: yaml.Node, location: Location) -> object:
         self._values += 1
         if self._values > _MAX_VALUES:
-            raise SyntaxFaultError(f"it expands to more than {_MAX_VALUES:,} values")
+            raise YamlError(f"it expands to more than {_MAX_VALUES:,} values")
         self._lines.setdefault(location, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self.read(item, (*location, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, location)
         if node.tag.startswith("!"):
-            raise SyntaxFaultError("a value that starts with ! needs quotes", node.start_mark.line + 1)
+            raise YamlError("a value that starts with ! needs quotes", node.start_mark.line + 1)
         return None if node.tag == _NULL else node.value
 
     def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, object]:
@@ -117,9 +117,9 @@ class _Reader:
             if key.tag == _MERGE and isinstance(value, yaml.MappingNode):
                 merged |= self._mapping(value, location)
             elif not isinstance(key, yaml.ScalarNode):
-                raise SyntaxFaultError("a key must be plain text", line)
+                raise YamlError("a key must be plain text", line)
             elif key.value in own:
-                raise SyntaxFaultError(f"the key {key.value!r} appears twice", line)
+                raise YamlError(f"the key {key.value!r} appears twice", line)
             else:
                 self._lines[(*location, key.value.lower())] = line
                 own[key.value] = self.read(value, (*location, key.value.lower()))
