@@ -25,6 +25,7 @@ from tests.support.service import Service, wait_until
 
 ENV = {
     "VERDICTBOT_RETRY_SECONDS": "0.5",
+    "VERDICTBOT_DRAIN_SECONDS": "1",
     "VERDICTBOT_RECOVERY_SECONDS": "3600",
     "VERDICTBOT_DAILY_BUDGET_USD": "1000",
 }
