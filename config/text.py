@@ -1,44 +1,37 @@
-"""Bytes to text, however the file was saved."""
+"""Bytes to text, however the file was saved, and small helpers for text."""
 
-import codecs
 import re
+import unicodedata
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+from charset_normalizer import CharsetMatch, from_bytes
+
+# Any bytes are valid Latin-1, so one of these always fits. UTF-16 and UTF-32 need their byte order mark.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _SNIFFED_BYTES = 8000
 _TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 
 
 def decode(data: bytes) -> str:
     """The text with no byte order mark and with LF line ends. Never fails, and keeps git's line numbers."""
-    return _decode(data).replace("\r\n", "\n")
+    return str(_read(data)).replace("\r\n", "\n")
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+def encoding_of(data: bytes) -> str:
+    """The codec that `decode` uses, for a file that must be written back as it was."""
+    return _read(data).encoding
 
 
 def is_binary(data: bytes) -> bool:
     """Narrower than git's test, under which one NUL in a comment would hide a whole source file."""
-    if data.startswith(tuple(mark for mark, _ in _MARKS)) or b"\0" not in data[:_SNIFFED_BYTES]:
+    if b"\0" not in data[:_SNIFFED_BYTES]:
         return False
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return True
-    return data.count(0) * 10 > len(data)
+    text = _read(data)
+    return not text.bom and (text.encoding != "utf_8" or data.count(0) * 10 > len(data))
+
+
+def _read(data: bytes) -> CharsetMatch:
+    # With no sample to score, the first encoding that fits wins. A score would take a short UTF-8 text for another.
+    return from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)[0]
 
 
 def without_colours(text: str) -> str:
@@ -54,6 +47,12 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def fold(text: str) -> str:
+    """Lower-case words with no accents, punctuation or emoji."""
+    letters = (char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char))
+    return " ".join(re.findall(r"[^\W_]+", "".join(letters)))
 
 
 def plural(count: int, noun: str, many: str | None = None) -> str:

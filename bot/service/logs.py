@@ -9,7 +9,18 @@ from structlog.typing import Processor, WrappedLogger
 from config.settings.service import ServiceSettings
 from jobs.queue.reasons import without_secrets
 
-_TALKATIVE = ("rq", "rq.worker", "rq.job", "uvicorn", "httpx", "httpx2", "httpcore", "anthropic", "markdown_it")
+_TALKATIVE = (
+    "rq",
+    "rq.worker",
+    "rq.job",
+    "uvicorn",
+    "httpx",
+    "httpx2",
+    "httpcore",
+    "anthropic",
+    "markdown_it",
+    "charset_normalizer",
+)
 
 
 def configure_logs(settings: ServiceSettings) -> None:

@@ -1,11 +1,10 @@
 """The plan as it was submitted, and the way from revised lines back to files and a patch."""
 
-import codecs
 from dataclasses import dataclass
 from typing import Self
 
 from config.errors import UsageError
-from config.text import decode, is_binary, split_lines
+from config.text import decode, encoding_of, is_binary, split_lines
 from jobs.formats.patch import file_patch
 from jobs.model.cache import digest
 
@@ -14,8 +13,6 @@ MAX_PLAN_FILES = 40
 MAX_PLAN_LINES = 5_000
 
 _BOM = "\ufeff"
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
 
 class PlanError(UsageError):
@@ -32,13 +29,12 @@ class PlanFile:
     def read(cls, path: str, data: bytes) -> Self:
         if is_binary(data):
             raise PlanError(f"{path} is not a text file.")
-        wide = [name for name in _WIDE_ENCODINGS if data.startswith(codecs.encode(_BOM, name))]
-        for encoding in wide[:1] or ("utf-8", "cp1252"):
-            try:
-                return cls(path, data.decode(encoding), encoding)
-            except UnicodeDecodeError:
-                continue
-        raise PlanError(f"{path} is not a text file in a known encoding. Save it as UTF-8.")
+        encoding = encoding_of(data)
+        if encoding == "latin_1":
+            raise PlanError(f"{path} is not a text file in a known encoding. Save it as UTF-8.")
+        if encoding in ("utf_16", "utf_32"):  # Python would write these back in the machine's byte order
+            encoding += "_le" if data.startswith(b"\xff") else "_be"
+        return cls(path, data.decode(encoding), encoding)
 
     @property
     def lines(self) -> list[str]:

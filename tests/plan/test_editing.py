@@ -73,9 +73,9 @@ def test_the_patch_applies_and_the_file_is_saved_as_it_was(tmp_path, saved):
     assert revised[0].saved.removesuffix("\n") == saved.replace("b", "new").removesuffix("\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-be", "cp1252"])
 def test_a_plan_is_the_same_plan_however_it_is_saved(encoding):
-    data = "# Café\r\n".encode(encoding)
+    data = ("\ufeff" * encoding.endswith("-be") + "# Café\r\n").encode(encoding)
     file = PlanFile.read(PATH, data)
     assert (Plan(PATH, (file,)).key, file.data) == (Plan(PATH, (PlanFile(PATH, "# Café\n"),)).key, data)
 
