@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from jobs.formats.markdown import LIST_MARKER
+from jobs.formats.sentences import sentences
 from jobs.plan.draft import Draft, Edit, Line
 
 _KEEP = re.compile(r"<!--\s*keep\s*:", re.I)
 _COMMENT = re.compile(r" ?<!--(?:(?!<!--).)*?-->")
 _MARKER = re.compile(rf"^[ \t>]*{LIST_MARKER}")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")  # noqa: RUF001
 _FLOW = {
     "ordering": "before|after|then|first|last|next|finally|once|until|depend\\w*|require\\w*|prior|parallel|order",
     "error path": "errors?|fail\\w*|catch\\w*|except\\w*|throws?|raises?|retr\\w+|timeouts?|fall ?back|crash\\w*",
@@ -31,10 +31,6 @@ class _Duty:
     words: str
     reason: str
     in_place: bool
-
-
-def sentences(text: str) -> list[str]:
-    return [each for each in _SENTENCE_END.split(text.strip()) if each]
 
 
 def without_comments(text: str) -> str:

@@ -10,12 +10,12 @@ from pydantic import Field
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import QuestionAnswer
 from jobs.formats.markdown import Block, Heading, Item, Paragraph, parse
+from jobs.formats.sentences import sentences
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.fence import fence
 from jobs.model.question import Answer
 from jobs.plan.briefing import Briefing, Rewrite, rewrites_fault
 from jobs.plan.draft import Draft
-from jobs.plan.keeping import sentences
 from jobs.plan.tidying import tidied
 
 _FEWEST_STEPS = 3

@@ -11,6 +11,7 @@ from config.checklists.format import Checklist, ChecklistQuestion, Evaluator
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Attendance, QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
+from jobs.formats.sentences import sentences
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.fence import fence
 from jobs.model.question import Answer
@@ -18,7 +19,7 @@ from jobs.plan.briefing import Briefing, Spot
 from jobs.plan.checklist.loop import Answers, Reading
 from jobs.plan.checklist.triage import needed_evaluators, probed
 from jobs.plan.draft import Draft
-from jobs.plan.keeping import sentences, without_comments
+from jobs.plan.keeping import without_comments
 
 _MOST_SENTENCES = 3
 _LONGEST_EDIT = 900
