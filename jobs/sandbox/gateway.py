@@ -8,14 +8,16 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from http.client import HTTPException, HTTPResponse
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.proxy_request import RefusedError, Request
 from jobs.sandbox.supervisor import MIB
-from jobs.workspace.http_client import request_once
+from jobs.workspace.http_client import RequestFailedError, request_once
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 _MOST_MIB = 2048
 _MOST_LISTING_MIB = 128
@@ -59,9 +61,9 @@ class Gateway:
         try:
             with request_once(url, headers | self._authorization) as response:
                 head = self._receive(response, url, body)
-        except (OSError, HTTPException, ValueError) as error:
+        except RequestFailedError as error:
             body.close()
-            raise RefusedError(f"could not reach the mirror behind {self.host} ({type(error).__name__})", 502) from None
+            raise RefusedError(f"could not reach the mirror behind {self.host} ({error})", 502) from None
         except RefusedError:
             body.close()
             raise
@@ -69,16 +71,18 @@ class Gateway:
         body.seek(0)
         return Answer(head, body)
 
-    def _receive(self, response: HTTPResponse, url: str, body: IO[bytes]) -> bytes:
-        if response.status in (401, 403):
-            raise RefusedError(f"was refused by the mirror behind {self.host} ({response.status}): check its login")
-        kind = response.headers.get_content_type()
-        lines = [f"HTTP/1.1 {response.status} Mirror", f"Content-Type: {kind}", "Connection: close"]
-        if location := response.headers["Location"]:
+    def _receive(self, response: "Response", url: str, body: IO[bytes]) -> bytes:
+        if response.status_code in (401, 403):
+            raise RefusedError(
+                f"was refused by the mirror behind {self.host} ({response.status_code}): check its login"
+            )
+        kind = response.headers.get("Content-Type", "text/plain").partition(";")[0].strip().lower()
+        lines = [f"HTTP/1.1 {response.status_code} Mirror", f"Content-Type: {kind}", "Connection: close"]
+        if location := response.headers.get("Location"):
             lines.append(f"Location: {self._inward(urljoin(url, location).encode()).decode()}")
-        if encoding := response.headers["Content-Encoding"]:
+        if encoding := response.headers.get("Content-Encoding"):
             lines.append(f"Content-Encoding: {encoding}")
-        if response.status == 200:
+        if response.status_code == 200:
             self._download(response, body, is_listing=kind.endswith(("json", "html")))
         head = "".join(
             f"{' '.join(line.split())}\r\n" for line in (*lines, f"Content-Length: {body.tell()}", "")
@@ -87,13 +91,11 @@ class Gateway:
             raise RefusedError(f"withheld an answer of the mirror behind {self.host}: it repeats the login", 502)
         return head
 
-    def _download(self, response: HTTPResponse, body: IO[bytes], *, is_listing: bool) -> None:
+    def _download(self, response: "Response", body: IO[bytes], *, is_listing: bool) -> None:
         most = _MOST_LISTING_MIB if is_listing else _MOST_MIB
-        while chunk := response.read(MIB):
+        for chunk in response.iter_raw(MIB):
             if body.write(chunk) and body.tell() > most * MIB:
                 raise RefusedError(f"refused an answer of the mirror behind {self.host}: it is over {most} MiB", 502)
-        if response.length:
-            raise ConnectionAbortedError
         if is_listing:
             body.seek(0)
             listing = self._inward(body.read())

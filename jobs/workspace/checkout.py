@@ -109,7 +109,7 @@ class ExternalContent:
             raise MissingContentError(f"the LFS files are larger than the limit of {MOST_LFS_GIB} GiB.")
         with origin.lfs_store(pointers.values()) as store:
             for path, pointer in pointers.items():
-                shutil.copyfile(pointer.place_in(store), _inside(folder, path))
+                shutil.copyfile(pointer.path_in(store), _inside(folder, path))
         # The tree has no LFS filter, so git would call these files changed.
         listing = b"".join(os.fsencode(path) + b"\0" for path in pointers)
         run_git(["update-index", "--assume-unchanged", "-z", "--stdin"], cwd=folder, stdin=listing)

@@ -1,19 +1,31 @@
 """Submodules and LFS files from the configured host. Addresses are built here: none is taken from a commit."""
 
+import json
 from base64 import b64encode
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import repeat, takewhile
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urljoin, urlsplit
+
+from pydantic import BaseModel
 
 from config.text import shorten
 from jobs.workspace.git import GitError
+from jobs.workspace.http_client import RequestFailedError, request_once
 from jobs.workspace.lfs import Pointer
-from jobs.workspace.lfs_download import download
 from jobs.workspace.mirror import Mirror, open_mirror
 from jobs.workspace.origin import MissingContentError, OpenedSubmodule
 from jobs.workspace.snapshot import Snapshot
 from jobs.workspace.submodules import Submodule, repository_named
+
+_LFS_MEDIA_TYPE = "application/vnd.git-lfs+json"
+_BATCH_SIZE = 100
+_PARALLEL_DOWNLOADS = 8
+_MAX_REDIRECTS = 3
 
 
 @dataclass(frozen=True)
@@ -56,8 +68,8 @@ class Host:
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
         with open_mirror(self.data_dir, f"{self.scope} {self.full_name.lower()}") as mirror:
             store = mirror.repository.git_dir / "lfs"
-            if lacking := [each for each in set(wanted) if not each.matches(each.place_in(store))]:
-                download(self._clone_url, self._authorization(), lacking, store)
+            if lacking := [each for each in set(wanted) if not each.matches(each.path_in(store))]:
+                _download_lfs(self._clone_url, self._authorization(), lacking, store)
             yield store
 
     @property
@@ -78,3 +90,78 @@ class Host:
                 config[f"http.{self._clone_url}.extraHeader"] = f"Authorization: {authorization}"
             mirror.fetch(self._clone_url, [commit], config)
         return Snapshot(mirror.repository, commit)
+
+
+class _LfsAction(BaseModel):
+    href: str
+    header: dict[str, str] | None = None
+
+
+class _LfsObject(BaseModel):
+    oid: str
+    actions: dict[str, _LfsAction] | None = None
+
+
+class _LfsBatch(BaseModel):
+    objects: list[_LfsObject]
+
+
+def _download_lfs(clone_url: str, authorization: str | None, wanted: Sequence[Pointer], store: Path) -> None:
+    """By the batch API. The host may send us to its storage for the bytes, and our token never goes there."""
+    try:
+        for start in range(0, len(wanted), _BATCH_SIZE):
+            actions = _request_batch(clone_url, authorization, wanted[start : start + _BATCH_SIZE])
+            with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
+                list(pool.map(_save, actions, actions.values(), repeat(clone_url), repeat(store)))
+    except RequestFailedError as error:
+        raise _lfs_error(str(error)) from None
+    except (OSError, ValueError) as error:
+        raise _lfs_error(type(error).__name__) from None  # its text may hold a signed address
+
+
+def _lfs_error(cause: str) -> MissingContentError:
+    return MissingContentError(
+        f"LFS files could not be fetched ({cause}). Push them with `git lfs push`, check the repository's LFS quota, "
+        "and review again. A server named in `.lfsconfig` is never asked."
+    )
+
+
+def _request_batch(clone_url: str, authorization: str | None, wanted: Sequence[Pointer]) -> dict[Pointer, _LfsAction]:
+    objects = [{"oid": pointer.oid, "size": pointer.size} for pointer in wanted]
+    body = json.dumps({"operation": "download", "transfers": ["basic"], "objects": objects}).encode()
+    headers = {"Accept": _LFS_MEDIA_TYPE, "Content-Type": _LFS_MEDIA_TYPE}
+    headers |= {"Authorization": authorization} if authorization else {}
+    with request_once(f"{clone_url}/info/lfs/objects/batch", headers, body) as response:
+        if response.status_code != 200:
+            raise _lfs_error(f"the host answered {response.status_code}")
+        batch = _LfsBatch.model_validate_json(response.read())
+    offered = {item.oid: action for item in batch.objects if (action := (item.actions or {}).get("download"))}
+    if absent := [pointer.oid for pointer in wanted if pointer.oid not in offered]:
+        raise _lfs_error(f"the host does not have {absent[0][:12]}")
+    return {pointer: offered[pointer.oid] for pointer in wanted}
+
+
+def _save(pointer: Pointer, action: _LfsAction, clone_url: str, store: Path) -> None:
+    destination = pointer.path_in(store)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=store) as folder:
+        partial = Path(folder, "partial")
+        _download_object(action, clone_url, partial, pointer.size)
+        if not pointer.matches(partial):
+            raise _lfs_error(f"what came for {pointer.oid[:12]} has another digest")
+        partial.replace(destination)
+
+
+def _download_object(action: _LfsAction, clone_url: str, destination: Path, max_bytes: int) -> None:
+    url, headers = action.href, action.header or {}
+    for _ in range(_MAX_REDIRECTS + 1):
+        if urlsplit(url).scheme != "https" and urlsplit(url)[:2] != urlsplit(clone_url)[:2]:
+            raise _lfs_error("the host's storage is not reached by HTTPS")
+        with request_once(url, headers) as response, destination.open("wb") as file:
+            if response.status_code == 200:
+                file.writelines(takewhile(lambda _: file.tell() <= max_bytes, response.iter_raw()))
+                return
+        if not (location := response.headers.get("Location")):
+            break
+        url, headers = urljoin(url, location), {}
+    raise _lfs_error(f"the host's storage answered {response.status_code}")

@@ -19,7 +19,7 @@ class Pointer:
     oid: str
     size: int
 
-    def place_in(self, store: Path) -> Path:
+    def path_in(self, store: Path) -> Path:
         return store / self.oid[:2] / self.oid[2:4] / self.oid
 
     def matches(self, file: Path) -> bool:

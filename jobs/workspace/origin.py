@@ -74,6 +74,6 @@ class Clone:
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
         stores = (git_dir / "lfs/objects" for git_dir in self.git_dirs)
-        if not (store := next((each for each in stores if all(p.matches(p.place_in(each)) for p in wanted)), None)):
+        if not (store := next((each for each in stores if all(p.matches(p.path_in(each)) for p in wanted)), None)):
             raise MissingContentError("this clone lacks some LFS files. Get them with `git lfs fetch`.")
         yield store

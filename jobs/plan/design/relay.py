@@ -3,14 +3,12 @@
 import hmac
 import secrets
 import threading
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from config.settings.plan import PlanSettings
+from jobs.workspace.http_client import RequestFailedError, request_once
 
 _MAX_BODY_BYTES = 16 * 1024 * 1024
 
@@ -36,11 +34,6 @@ def relaying(settings: PlanSettings) -> Iterator[Relay]:
             relay.shutdown()
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object, **__: object) -> None:
-        """The key would go along."""
-
-
 class _Handler(BaseHTTPRequestHandler):
     server: Relay
     timeout = 60
@@ -62,10 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         try:
             self._pass_on(body)
-        except urllib.error.HTTPError as error:
-            # The body stays here: what a server says about a bad key may repeat a part of it.
-            self._refuse(error.code if error.code >= 400 else 400, f"its API answered {error.code}")
-        except (OSError, HTTPException):
+        except RequestFailedError:
             self._refuse(502, "its API could not be reached, or broke off")
 
     def _pass_on(self, body: bytes) -> None:
@@ -75,13 +65,17 @@ class _Handler(BaseHTTPRequestHandler):
             "Authorization": f"Bearer {settings.codex_api_key.get_secret_value()}",
             "Content-Type": "application/json",
         }
-        request = urllib.request.Request(f"{str(settings.codex_base_url).rstrip('/')}/responses", body, headers)
-        with urllib.request.build_opener(_NoRedirects).open(request, timeout=settings.codex_timeout) as reply:
+        url = f"{str(settings.codex_base_url).rstrip('/')}/responses"
+        with request_once(url, headers, body, idle_seconds=settings.codex_timeout) as reply:
+            if not reply.is_success:
+                # The body stays here: what a server says about a bad key may repeat a part of it.
+                self._refuse(max(reply.status_code, 400), f"its API answered {reply.status_code}")
+                return
             self.server.fault = None
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            while chunk := reply.read1(65536):
+            for chunk in reply.iter_raw():
                 self.wfile.write(chunk)
 
     def _refuse(self, status: int, fault: str) -> None:
