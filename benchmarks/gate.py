@@ -41,7 +41,7 @@ def measure(clone: Path, count: int, paths: list[str]) -> tuple[int, int]:
             docs = check_docs(change, Policy(), criteria=(), model=None)
             adrs = check_adrs(change, Policy(), instructions=instructions, model=None)
             seconds.append(time.perf_counter() - started)
-            findings = docs.observations.findings + adrs.observations.findings
+            findings = docs.findings + adrs.findings
             failed += bool(findings)
             with_records += adrs.check.result != "not_applicable"
             for finding in findings:

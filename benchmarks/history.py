@@ -18,10 +18,10 @@ from pathlib import Path
 
 from config.policy_file import POLICY_PATHS
 from config.text import shorten
+from jobs.api import review
 from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.engine import review
 from jobs.workspace.local import LocalRepository, open_local
 from jobs.workspace.repository import Repository
 
@@ -55,7 +55,7 @@ def reviews(clone: Path, options: argparse.Namespace) -> Iterator[tuple[str, Rev
                 description=description,
                 held=NOT_RUN if options.no_run else None,
             )
-            yield f"{head[:10]} {shorten(title, 70)}", review(request)
+            yield f"{head[:10]} {shorten(title, 70)}", review(request).verdict
 
 
 def with_policy(repository: Repository, commit: str, policy: Path) -> str:

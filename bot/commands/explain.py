@@ -8,12 +8,8 @@ import click
 from bot.inputs import Inputs, input_options, open_request
 from bot.options import format_option
 from bot.terminal import show
-from config.errors import UsageError
-from jobs.context.explanation import explain
-from jobs.context.inputs import read_inputs, resolve_revisions
-from jobs.context.validation import MalformedError
+from jobs import api
 from jobs.report.explanation import render
-from jobs.workspace.change import ChangeTooLargeError
 
 
 @click.command("explain")
@@ -22,10 +18,7 @@ from jobs.workspace.change import ChangeTooLargeError
 def command(output: str, **given: Any) -> None:
     """Show what a review would run and check, and why. Runs nothing."""
     with open_request(Inputs(**given)) as request:
-        try:
-            explained = explain(read_inputs(resolve_revisions(request)))
-        except (MalformedError, ChangeTooLargeError) as error:
-            raise UsageError(str(error)) from None
+        explained = api.explain(request)
     if output == "json":
         click.echo(json.dumps(explained.model_dump(mode="json", by_alias=True), indent=2))
     else:

@@ -9,7 +9,7 @@ from bot.inputs import Inputs, input_options, open_request
 from bot.options import format_option
 from bot.terminal import progress_on_stderr, show
 from config.errors import UsageError
-from jobs import engine as pipeline
+from jobs import api
 from jobs.contracts.verdict import ReviewVerdict, Verdict
 from jobs.sandbox.base import Sandbox
 
@@ -34,7 +34,7 @@ def command(output: str, sandbox: str, **given: Any) -> int:
     if inputs.url and sandbox == "none":
         raise UsageError("--sandbox none is for a local repository only: a pull request's code is not yours to trust.")
     with progress_on_stderr() as progress, open_request(inputs) as request:
-        verdict = pipeline.review(request, sandbox=_unconfined() if sandbox == "none" else None, progress=progress)
+        verdict = api.review(request, sandbox=_unconfined() if sandbox == "none" else None, progress=progress).verdict
     if sandbox == "none":
         verdict = verdict.model_copy(update={"notes": (*verdict.notes, "Commands ran without a sandbox.")})
     _print(verdict, output)

@@ -9,7 +9,8 @@ from pydantic import Field
 from config.policy import GateCheckId
 from config.prompts.loader import prompt
 from config.text import plural, shorten, split_lines
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.model.citations import Citation, Verification, citations_fault, is_changed
 from jobs.model.fence import fence
 from jobs.model.model import Model

@@ -9,7 +9,8 @@ from pydantic import Field
 from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten, split_lines
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.model.citations import Citation, Verification, citation_fault, citations_fault, is_added
 from jobs.model.fence import fence, numbered
 from jobs.model.material import Sheet

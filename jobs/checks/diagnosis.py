@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from config.globs import matches
-from config.policy import TaskSpecPolicy
 from config.text import shorten, split_lines
-from jobs.checks.scope import declared_paths
-from jobs.context.commands import same_command
+from jobs.checks.base import Check
+from jobs.context.context import ReviewContext
 from jobs.context.submission import AgentSubmission
 from jobs.context.validation import MalformedError, valid_spec
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
+from jobs.contracts.requirements import same_command
 from jobs.contracts.task import Diagnosis, Hypothesis, TaskSpec
 from jobs.contracts.verdict import CommandRun
 from jobs.workspace.change import Change
@@ -28,29 +29,30 @@ _SYMPTOM_GONE = re.compile(
 _SHORTEST_QUOTE = 10  # less than this turns up in any output
 
 
-def check_diagnosis(
-    change: Change, submission: AgentSubmission, runs: Sequence[CommandRun], enums: TaskSpecPolicy
-) -> tuple[CheckResult, TaskSpec | None]:
-    """The findings, and the fix spec if it validates."""
-    diagnosis = submission.report.diagnosis or Diagnosis()
+def _run(context: ReviewContext) -> CheckResult:
+    change, submission, diagnosis = context.change, context.inputs.submission, context.inputs.diagnosis
+    assert submission
+    assert diagnosis
+    commands = context.commands
+    runs = commands.verification
     findings = [*_changes(change, submission), *_missing_parts(diagnosis), *_divergent(runs)]
     findings += [_unsupported(each) for each in diagnosis.hypotheses or () if not _holds(each, change.head, runs)]
     fix = None
     if diagnosis.proposed_fix_spec:
         try:
-            fix = valid_spec(diagnosis.proposed_fix_spec, enums, "`proposed_fix_spec`")
+            fix = valid_spec(diagnosis.proposed_fix_spec, context.policy.task_spec, "`proposed_fix_spec`")
             findings += _faults_of_fix(fix, diagnosis, change.head, runs)
         except MalformedError as error:
             cure = "Correct those fields. `verdictbot schema task-spec` lists them all."
             findings.append(Finding.of("invalid-fix-spec", str(error), anchor="fields", suggestion=cure))
-    return CheckResult(tuple(findings)), fix
+    return CheckResult(tuple(findings), commands.undecided, setup=commands.setup, verification=runs, next_task_spec=fix)
 
 
 def _changes(change: Change, submission: AgentSubmission) -> Iterator[Finding]:
     stats = submission.report.diff_stats
     signs = [
         *([f"the diff touches {shorten(', '.join(change.touched_paths), 300)}"] if change.files else []),
-        *(["`files_changed` is not empty"] if declared_paths(submission) else []),
+        *(["`files_changed` is not empty"] if submission.declared_paths else []),
         *(["`diff_stats` is not zero"] if stats.added or stats.removed else []),
     ]
     if signs:
@@ -148,3 +150,6 @@ def _faults_of_fix(
     for path in sorted(named):
         if not matches(path, fix.allowed_paths):
             yield fault(f"does not allow `{path}`, which the root cause names", path, "Add it to `allowed_paths`.")
+
+
+CHECK = Check("diagnosis", _run, needs=("sandbox",))

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from config.policy import GateCheckId
 from config.text import plural, shorten
-from jobs.contracts.findings import CheckResult, Finding
-from jobs.contracts.verdict import Examined, GateCheck, Result
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
+from jobs.contracts.verdict import GateCheck, Result
 
 _SHOWN_FAULTS = 10
 _SHOWN_ASIDES = 3
 _HEADLINE_CHARACTERS = 160
 
 
-def conclude(check: GateCheckId, seen: CheckResult, *, headline: str, applies: bool = True) -> Examined:
+def conclude(check: GateCheckId, seen: CheckResult, *, headline: str, applies: bool = True) -> CheckResult:
     """`headline` says what was looked at, and leads only if nothing is amiss. The notes become the check's evidence."""
     findings = tuple({finding.id: finding for finding in seen.findings}.values())
     result: Result = "pass" if applies else "not_applicable"
@@ -23,7 +24,7 @@ def conclude(check: GateCheckId, seen: CheckResult, *, headline: str, applies: b
         result, headline = "undecided", seen.undecided[0].reason.partition(". ")[0].removesuffix(".") + "."
     reasons = few([each.reason for each in seen.undecided if each.reason != headline])
     notes = (headline, *few([_placed(finding) for finding in findings], _SHOWN_FAULTS), *reasons, *seen.notes)
-    return Examined(GateCheck(id=check, result=result, notes=notes), CheckResult(findings, seen.undecided))
+    return CheckResult(findings, seen.undecided, gate=(GateCheck(id=check, result=result, notes=notes),))
 
 
 def few(notes: Sequence[str], limit: int = _SHOWN_ASIDES) -> tuple[str, ...]:

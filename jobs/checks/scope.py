@@ -1,25 +1,25 @@
 """Holds the real diff against the paths that the spec allows and the report declares."""
 
-import posixpath
 from collections.abc import Iterator, Sequence
 
 from config.globs import matches
 from config.text import plural, shorten
+from jobs.checks.base import Check
+from jobs.context.context import ReviewContext
 from jobs.context.submission import AgentSubmission
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.workspace.change import FileChange
 
 
-def check_scope(files: Sequence[FileChange], submission: AgentSubmission) -> CheckResult:
-    declared = declared_paths(submission)
+def _run(context: ReviewContext) -> CheckResult:
+    files, submission = context.change.files, context.inputs.submission
+    if submission is None:
+        return CheckResult()
+    declared = submission.declared_paths
     return CheckResult(
         (*_undeclared(files, declared), *_outside(files, submission), *_misreported(files, declared, submission))
     )
-
-
-def declared_paths(submission: AgentSubmission) -> list[str]:
-    paths = dict.fromkeys(posixpath.normpath(path) for path in submission.report.files_changed)
-    return [path for path in paths if path not in submission.files]
 
 
 def _names(file: FileChange) -> list[str]:
@@ -85,3 +85,6 @@ def _misreported(files: Sequence[FileChange], declared: list[str], submission: A
             anchor="diff_stats",
             suggestion="Take the figures from `git diff --numstat`, without the contracts' own files.",
         )
+
+
+CHECK = Check("scope", _run)

@@ -9,7 +9,8 @@ from pydantic import Field
 from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import TaskSpec
 from jobs.model.citations import Citation, citations_fault, is_added, is_removed

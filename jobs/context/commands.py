@@ -1,11 +1,10 @@
 """What there is to run: the project's commands, and those that the pull request adds to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from config.globs import matches
-from config.policy import Step
-from jobs.contracts.requirements import Command, ExternalCheck
+from jobs.contracts.requirements import Command, ExternalCheck, same_command
 from jobs.contracts.task import WorkerReport
 
 
@@ -17,17 +16,19 @@ class PlannedCommand:
     must_be_claimed: bool = False  # the TaskSpec names it, so the report has to list it
     verifies: bool = True  # False where it only decides a criterion
 
+    @property
+    def will_run(self) -> bool:
+        return self.applies and isinstance(self.entry, Command)
 
-def same_command(one: str, other: str) -> bool:
-    return one.split() == other.split()
+    def without_proof(self) -> "PlannedCommand":
+        """The same command, left out of the test comparison."""
+        if not isinstance(self.entry, Command):
+            return self
+        return replace(self, entry=replace(self.entry, step=self.entry.step.model_copy(update={"proof": False})))
 
 
 def is_touched(paths: Sequence[str], changed: Sequence[str]) -> bool:
     return not paths or any(matches(path, paths) for path in changed)
-
-
-def plain_command(text: str, source: str) -> Command:
-    return Command(Step(run=text), source)
 
 
 def combine(

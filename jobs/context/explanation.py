@@ -39,13 +39,10 @@ class Explanation(Value):
     notes: tuple[str, ...]
 
 
-def explain(inputs: ReviewInputs) -> Explanation:
+def describe(inputs: ReviewInputs) -> Explanation:
     revisions = inputs.revisions
     path = policy_path(revisions.trusted)
-    will_run = (
-        any(planned.applies and isinstance(planned.entry, Command) for planned in inputs.commands)
-        or revisions.policy.metrics
-    )
+    will_run = any(planned.will_run for planned in inputs.commands) or revisions.policy.metrics
     return Explanation(
         base=revisions.base.commit,
         head=revisions.head.commit,

@@ -7,13 +7,15 @@ from functools import cached_property
 from config.errors import UsageError
 from config.policy import Policy
 from config.text import shorten
-from jobs.context.commands import PlannedCommand, combine, is_touched, plain_command
+from jobs.context.commands import PlannedCommand, combine, is_touched
 from jobs.context.policy import read_policy
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import AgentSubmission, read_submission
-from jobs.contracts.findings import CheckResult, Undecided
-from jobs.contracts.requirements import Command, Criterion, Document, StatedMetric
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
+from jobs.contracts.requirements import Command, Criterion, Document, StatedMetric, plain_command
 from jobs.contracts.task import Diagnosis
+from jobs.contracts.verdict import ReviewVerdict
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.projects.kinds import CommandKinds
@@ -45,9 +47,24 @@ class Revisions:
     base: Snapshot  # the merge base
     head: Snapshot
 
+    @property
+    def target(self) -> Snapshot:
+        """The tip of the target branch."""
+        return Snapshot(self.request.repository, self.request.base)
+
     @cached_property
     def kinds(self) -> CommandKinds:
         return CommandKinds(self.trusted)
+
+    def blank_verdict(self) -> ReviewVerdict:
+        return ReviewVerdict(
+            verdict="inconclusive",
+            base=self.base.commit,
+            head=self.head.commit,
+            policy_commit=self.trusted.commit,
+            fail_on=self.policy.fail_on,
+            criteria=self.policy.criteria,
+        )
 
 
 @dataclass(frozen=True)
@@ -127,7 +144,7 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     inputs = _with_commands(revisions, change, submission, criteria)
     is_empty = not change.files and not _is_diagnosis(submission)
     notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
-    read = CheckResult(undecided=(*request.gaps, *stated.undecided), notes=notes)
+    read = CheckResult(undecided=(*request.undecided, *stated.undecided), notes=notes)
     allowed = submission.spec.allowed_paths if submission else ()
     return replace(
         inputs,
@@ -138,8 +155,10 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     )
 
 
-def prepare_commands_only(revisions: Revisions) -> ReviewInputs:
-    return _with_commands(revisions, compare(revisions.base, revisions.head), None, ())
+def read_commands_only(revisions: Revisions) -> ReviewInputs:
+    """For a merge group. Raises ChangeTooLargeError."""
+    inputs = _with_commands(revisions, compare(revisions.base, revisions.head), None, ())
+    return replace(inputs, commands=tuple(planned.without_proof() for planned in inputs.commands))
 
 
 def _is_diagnosis(submission: AgentSubmission | None) -> bool:
@@ -173,6 +192,8 @@ def _with_commands(
     commands = combine(
         found.verify, changed, of_spec=of_spec, of_report=of_report, of_criteria=of_criteria, report=report
     )
+    if _is_diagnosis(submission):
+        commands = tuple(planned.without_proof() for planned in commands)
     setup = tuple(each for each in found.setup if also or is_touched(each.step.paths, changed))
     rerun = sum(planned.claimed_exit is not None for planned in commands)
     notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]

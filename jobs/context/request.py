@@ -1,21 +1,32 @@
 """Everything that a review is asked about, whether it came from a terminal or a pull request."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from jobs.contracts.findings import Decision, Undecided
+from jobs.contracts.findings import Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
 from jobs.workspace.origin import Origin
 from jobs.workspace.repository import Repository
 
 
 @dataclass(frozen=True)
-class Decisions:
-    """What maintainers decided. The caller has checked who they are, and that it still applies to this code."""
+class IterationCount:
+    """How often a pull request has been sent back, which a TaskSpec or a team limits."""
 
-    waivers: Mapping[str, Decision] = field(default_factory=dict)  # by finding id
-    confirmations: Mapping[str, Decision] = field(default_factory=dict)  # by criterion id
-    override: Decision | None = None
+    count: int = 0
+    counted: str = ""  # identifies the code that was sent back last, so that it counts once
+    limit_lifted: bool = False  # a maintainer allows one more
+
+    def before(self, code: str) -> int:
+        """How many versions before this code were sent back."""
+        return self.count - (code == self.counted)
+
+    def allows(self, code: str) -> bool:
+        """Whether this code may be sent back even past the limit."""
+        return self.limit_lifted or code == self.counted
+
+    def raised_to(self, count: int, counted: str) -> "IterationCount":
+        """A lifted limit lasts for one iteration."""
+        return IterationCount(count, counted, self.limit_lifted and count <= self.count)
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,9 @@ class ReviewRequest:
     spec: Document | None = None
     report: Document | None = None
     earlier_criteria: tuple[Criterion, ...] = ()  # those that earlier reviews of this pull request saw
-    gaps: tuple[Undecided, ...] = ()  # what the caller could not get, such as an issue that it may not read
-    held: Undecided | None = None  # if set, no code runs and no model is asked, for this reason
+    iterations: IterationCount = field(default_factory=IterationCount)
+    is_merge_group: bool = False  # it only combines pull requests that have each been reviewed
+    undecided: tuple[Undecided, ...] = ()  # what the caller could not get, such as an issue that it may not read
+    awaiting_approval: Undecided | None = None  # if set, no code runs and no model is asked, for this reason
     decisions: Decisions = field(default_factory=Decisions)
     origin: Origin | None = None  # where submodules and LFS files come from, if the policy asks for them

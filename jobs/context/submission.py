@@ -1,5 +1,6 @@
 """Finds the TaskSpec and the WorkerReport, wherever they were handed in."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +34,12 @@ class AgentSubmission:
     report: WorkerReport
     spec_source: str
     files: frozenset[str]  # those of the change that only carry the contracts
+
+    @property
+    def declared_paths(self) -> list[str]:
+        """The files that the report says were changed."""
+        paths = dict.fromkeys(posixpath.normpath(path) for path in self.report.files_changed)
+        return [path for path in paths if path not in self.files]
 
 
 @dataclass(frozen=True)

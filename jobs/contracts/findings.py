@@ -1,7 +1,7 @@
-"""What a stage of the review found, and what it could not find out."""
+"""What a review found, what it could not decide, and what maintainers decided."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
@@ -84,18 +84,9 @@ class Undecided(Value, title="Undecided"):
 
 
 @dataclass(frozen=True)
-class CheckResult:
-    """The result of one stage. Notes inform the reader and never affect the verdict."""
+class Decisions:
+    """What maintainers decided. The caller has checked who they are, and that it still applies to this code."""
 
-    findings: tuple[Finding, ...] = ()
-    undecided: tuple[Undecided, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def join(cls, parts: Iterable["CheckResult"]) -> Self:
-        parts = tuple(parts)
-        return cls(
-            findings=tuple(finding for part in parts for finding in part.findings),
-            undecided=tuple(dict.fromkeys(each for part in parts for each in part.undecided)),
-            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        )
+    waivers: Mapping[str, Decision] = field(default_factory=dict)  # by finding id
+    confirmations: Mapping[str, Decision] = field(default_factory=dict)  # by criterion id
+    override: Decision | None = None

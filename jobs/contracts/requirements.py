@@ -48,3 +48,11 @@ class StatedMetric:
 
     text: str
     source: str
+
+
+def same_command(one: str, other: str) -> bool:
+    return one.split() == other.split()
+
+
+def plain_command(text: str, source: str) -> Command:
+    return Command(Step(run=text), source)

@@ -102,20 +102,6 @@ class TaskRow(Value):
     notes: tuple[str, ...] = Field((), description="Why it fails or is undecided. Plain text.")
 
 
-class TeamReview(Value):
-    """A pull request's review, with all that its team state adds."""
-
-    schema_version: Literal[1] = 1
-    verdict: ReviewVerdict
-    tasks: tuple[TaskRow, ...] = ()
-    gate: Standing | None = Field(None, description="`open` until it is due. Null with no team state.")
-    update: dict[str, str] = Field({}, description="The whole new text of each file to commit, by path.")
-    patch: str = Field("", description="The same, for `git apply`.")
-    guard: str | None = Field(None, description="The question for a maintainer, in plain lines.")
-    iterations: int = Field(0, description="Failed rounds so far, for the next review of this pull request.")
-    counted: str = Field("", description="Names the code of the last of them, for the next review too.")
-
-
 class Notice(Value):
     """One message for the team's lead."""
 

@@ -1,6 +1,5 @@
 """The ReviewVerdict: the whole result of one review."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field, model_validator
@@ -8,7 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from config.policy import GateCheckId
 from jobs.contracts.base import Value
-from jobs.contracts.findings import CheckResult, Decision, Finding, Undecided
+from jobs.contracts.findings import Decision, Finding, Undecided
 from jobs.contracts.task import TaskSpec
 
 Verdict = Literal["approve", "changes_requested", "reject", "inconclusive"]
@@ -59,14 +58,6 @@ class GateCheck(Value, title="GateCheck"):
         """Verdicts stored before there was `off` say it with this note."""
         note = "Switched off in the policy."
         return {"off": data.get("notes") == [note], **data} if isinstance(data, dict) else data
-
-
-@dataclass(frozen=True)
-class Examined:
-    """A gate check's result. Each of its faults is a finding, whose rule is the check's id."""
-
-    check: GateCheck
-    observations: CheckResult = field(default_factory=CheckResult)
 
 
 class Gate(Value, title="Gate"):

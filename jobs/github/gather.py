@@ -100,7 +100,7 @@ def gather(
             title=target.title,
             description=target.description,
             issues=issues,
-            gaps=gaps,
+            undecided=gaps,
             origin=Host(settings.github_url, client.full_name, token_for, data_dir, scope),
         )
 

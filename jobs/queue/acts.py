@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from config.policy import Overrides
-from jobs.context.request import Decisions
-from jobs.contracts.findings import Decision
+from jobs.contracts.findings import Decision, Decisions
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.commands import Command
 from jobs.github.gather import Target

@@ -2,7 +2,7 @@
 
 import re
 
-from jobs.context.request import Decisions
+from jobs.contracts.findings import Decisions
 from jobs.queue.acts import carried, in_force
 from jobs.queue.outcome import outcome_on
 from jobs.queue.records import Case, Result, Run

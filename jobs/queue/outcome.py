@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from jobs.context.request import Decisions
-from jobs.contracts.findings import CheckResult
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Decisions
 from jobs.queue import plans
 from jobs.queue.plan_standing import scores_of
 from jobs.queue.records import Case, Result, Run

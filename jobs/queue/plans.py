@@ -10,7 +10,8 @@ from pydantic import AwareDatetime, Field
 
 from config.text import shorten
 from jobs.contracts.base import Value
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.plan import PlanResult, PlanReview
 from jobs.queue.notes import Person
 

@@ -1,8 +1,7 @@
 """How a run stands, as a check shows it. Pure: the only way to green is an approving verdict or an override."""
 
 from config.text import shorten
-from jobs.context.request import Decisions
-from jobs.contracts.findings import Decision
+from jobs.contracts.findings import Decision, Decisions
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.views import Link, State, View, check_name, plain_view, verdict_view
 from jobs.queue import plans

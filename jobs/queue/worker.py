@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pkgutil
 import signal
 from contextlib import suppress
 from importlib import import_module
@@ -12,6 +13,7 @@ from rq.executions import Execution
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
+import jobs
 from config.policy import PolicySection
 from config.settings.model import ModelSettings
 from config.settings.service import ServiceSettings
@@ -23,18 +25,8 @@ from jobs.queue.perform import PATIENCE_SECONDS, services
 from jobs.queue.tasks import Lane
 
 _HEARTBEAT_SECONDS = 30
-# What each run would otherwise import on first use.
-LATE_IMPORTS = (
-    "markdown_it.tree",
-    "jobs.sandbox.bubblewrap",
-    "jobs.sandbox.containers.runner",
-    "jobs.sandbox.dependencies.cache",
-    "jobs.sandbox.gateway",
-    "jobs.sandbox.proxy",
-)
-MODEL_IMPORTS = ("jobs.model.api", "jobs.plan.design.codex", "jobs.checks.bugs.check")
-# And what the libraries would. They may change what they are built on, so these may be missing.
-_LIBRARY_IMPORTS = ("httpcore", "importlib.readers")
+# What libraries import on first use. They may change what they are built on, so these may be missing.
+_LIBRARY_IMPORTS = ("httpcore", "markdown_it.tree", "importlib.readers")
 _SDK_IMPORTS = ("httpcore2", "truststore", "opentelemetry.propagate")
 
 
@@ -56,16 +48,21 @@ class ForkingWorker(Worker):
 
 def preload() -> None:
     """Do once, before forking, what every job would otherwise do again: imports, models, and reading the App's key."""
-    has_model = ModelSettings.load().is_configured
-    for name in (*LATE_IMPORTS, *(MODEL_IMPORTS if has_model else ())):
-        import_module(name)
-    for name in (*_LIBRARY_IMPORTS, *(_SDK_IMPORTS if has_model else ())):
-        with suppress(ModuleNotFoundError):
-            import_module(name)
+    import_all(has_model=ModelSettings.load().is_configured)
     for model in (Value, PolicySection):
         _build(model)
     services().app.warm_up()
     gc.freeze()
+
+
+def import_all(*, has_model: bool) -> None:
+    """Also what a local review imports only on first use."""
+    for module in pkgutil.walk_packages(jobs.__path__, "jobs."):
+        if has_model or not module.name.startswith("jobs.model."):
+            import_module(module.name)
+    for name in (*_LIBRARY_IMPORTS, *(_SDK_IMPORTS if has_model else ())):
+        with suppress(ModuleNotFoundError):
+            import_module(name)
 
 
 def work(lane: Lane) -> None:

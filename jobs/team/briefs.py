@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from config.policy import GateCheckId
-from jobs.context.commands import PlannedCommand, same_command
+from jobs.context.commands import PlannedCommand
 from jobs.context.inputs import ReviewInputs, Revisions, read_inputs
-from jobs.contracts.findings import CheckResult, Finding, Undecided
-from jobs.contracts.requirements import Command, Criterion, Document
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
+from jobs.contracts.requirements import Command, Criterion, Document, same_command
 from jobs.contracts.team import TeamState, TeamTask
 from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
 from jobs.sandbox.checkout import not_run
@@ -125,7 +126,7 @@ def narrowed(inputs: ReviewInputs, shares: Sequence[Share], title: str) -> Revie
         inputs,
         revisions=replace(revisions, policy=policy, request=replace(revisions.request, title=title)),
         change=replace(change, files=files),
-        commands=tuple(_without_proof(planned) for planned in inputs.commands if _is_needed(planned, criteria)),
+        commands=tuple(planned.without_proof() for planned in inputs.commands if _is_needed(planned, criteria)),
         submission=None,
         commits=commits,
         criteria=criteria,
@@ -159,12 +160,6 @@ def _is_needed(planned: PlannedCommand, criteria: Sequence[Criterion]) -> bool:
     if planned.verifies or not isinstance(planned.entry, Command):
         return True
     return any(same_command(each.command or named_command(each) or "", planned.entry.step.run) for each in criteria)
-
-
-def _without_proof(planned: PlannedCommand) -> PlannedCommand:
-    if not isinstance(planned.entry, Command):
-        return planned
-    return replace(planned, entry=replace(planned.entry, step=planned.entry.step.model_copy(update={"proof": False})))
 
 
 def _with_coverage(share: Share) -> Share:

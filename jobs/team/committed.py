@@ -2,17 +2,68 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 
-from jobs.context.inputs import Revisions
+from config.settings.model import ModelSettings
+from jobs.context.inputs import ReviewInputs, Revisions
+from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.contracts.team import TeamState
+from jobs.contracts.team import Standing, TaskRow, TeamState
+from jobs.contracts.verdict import ReviewVerdict
 from jobs.formats.patch import file_patch
+from jobs.team.bookkeeping import GateRun, list_open, record_gate, record_task
 from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, as_text, log_name, open_books
+from jobs.team.briefs import Share, brief_for, share_of, with_shares
+from jobs.team.outcome import ReviewOutcome
+from jobs.team.rows import task_row
+from jobs.team.work import name_code
+from jobs.verdict.decide import apply_decisions
 from jobs.workspace.snapshot import Snapshot
 
 _STATE = re.compile(rf"plans/.+-{re.escape(STATE_SUFFIX)}")
 _SPEC_SUFFIXES = ("prd.md", "spec.md", "session-spec.md")
+
+
+class CommittedTeam:
+    """The committed state is only the author's claim, so every task in it is reviewed again."""
+
+    def __init__(self, revisions: Revisions, path: str) -> None:
+        self._revisions = revisions
+        self._path = path
+        self._books = read_books(revisions.head, path)
+        self._specs = read_specs(revisions, path, self._books.state)
+        self._whole = brief_for(revisions, self._books.state, self._specs)
+        self._shares = _shares(self._whole, path, self._books.state, self._specs)
+        self.inputs = with_shares(self._whole, self._shares)
+
+    def conclude(self, verdict: ReviewVerdict) -> ReviewOutcome:
+        request, head = self._revisions.request, self._revisions.head
+        state, now, iterations = self._books.state, datetime.now(UTC), request.iterations
+        rows = tuple(
+            task_row(task, share, self._whole, verdict) for task, share in zip(state.work, self._shares, strict=True)
+        )
+        after = self._books if request.awaiting_approval else _with_results(self._books, rows, now)
+        gate: Standing = "open"
+        guard, counted = None, iterations.counted
+        if not after.state.open_tasks and not request.awaiting_approval:
+            code = name_code(head)
+            run = GateRun(verdict, code, now, iterations.before(code), go_on=iterations.allows(code) or None)
+            after, notice = record_gate(after, run)
+            gate, guard = notice.result, notice.guard
+            counted = code if notice.added else counted
+        update = changed_files(self._path, self._books, after)
+        return ReviewOutcome(
+            verdict=_held(verdict, self._revisions, state, _unread_specs(self._path, state, self._specs)),
+            iterations=iterations.raised_to(max(iterations.count, after.state.gate_iterations), counted),
+            tasks=rows,
+            gate=gate,
+            update=update,
+            patch=patch_for(update, head),
+            guard=guard,
+        )
 
 
 def state_names(branch: str) -> tuple[str, ...]:
@@ -68,3 +119,39 @@ def _saved(snapshot: Snapshot, path: str) -> bytes:
     if entry.kind != "file" or entry.size > MAX_BYTES:
         raise BrokenStateError(path, f"it is not a plain file of at most {MAX_BYTES >> 20} MiB")
     return snapshot.repository.blob(entry.oid)
+
+
+def _shares(inputs: ReviewInputs, path: str, state: TeamState, specs: Sequence[Document]) -> list[Share]:
+    """A task that the target branch has as finished was merged earlier, so its commits are not in this change."""
+    merged: set[str] = set()
+    if path in inputs.revisions.base:
+        with suppress(BrokenStateError):  # then no task is excused
+            merged = {task.id for task in read_books(inputs.revisions.base, path).state.work if task.is_finished}
+    has_model = ModelSettings.load().is_configured
+    shares = (share_of(task, inputs, specs, has_model=has_model) for task in state.work)
+    return [replace(each, findings=()) if each.id in merged and not each.work.commits else each for each in shares]
+
+
+def _with_results(books: Books, rows: Sequence[TaskRow], now: datetime) -> Books:
+    """A validated task that fails is not taken back: the verdict blocks, and the gate gives its fault a new task."""
+    for task, row in zip(books.state.work, rows, strict=True):
+        is_news = row.result == "pass" or (
+            row.result == "fail" and not (task.reviewed and task.review_result == "fail")
+        )
+        if task.type == "FEAT" and task.status == "completed" and is_news:
+            books = record_task(books, row, now)
+    return books
+
+
+def _held(verdict: ReviewVerdict, revisions: Revisions, state: TeamState, notes: Sequence[str]) -> ReviewVerdict:
+    """A task that is handed in needs no hold: if it does not pass, neither does the verdict, until that is waived."""
+    waiting = [task for task in state.work if not task.is_handed_in]
+    hold = Undecided(code="gate-not-due", reason=f"The team's gate is not due. Still open: {list_open(waiting)}.")
+    undecided = (*verdict.undecided, hold) if waiting else verdict.undecided
+    verdict = verdict.model_copy(update={"undecided": undecided, "notes": (*verdict.notes, *notes)})
+    return apply_decisions(verdict, revisions.request.decisions)
+
+
+def _unread_specs(path: str, state: TeamState, specs: Sequence[Document]) -> list[str]:
+    unread = (name for name in spec_names(path, state)[0] if all(spec.source != name for spec in specs))
+    return [f"{name} is not committed as text, so its criteria and metrics were not read." for name in unread]

@@ -8,15 +8,16 @@ from datetime import UTC, datetime
 
 from config.errors import UsageError
 from config.settings.model import ModelSettings
-from jobs import engine as pipeline
 from jobs.context.inputs import ReviewInputs, resolve_revisions
 from jobs.context.request import ReviewRequest
 from jobs.context.validation import MalformedError
-from jobs.contracts.findings import CheckResult, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import Claim, Notice, TaskRow, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
+from jobs.engine import run_checks
 from jobs.team import claims
 from jobs.team.bookkeeping import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
 from jobs.team.books import Books
@@ -109,7 +110,7 @@ class Reviewer:
         own = narrowed(inputs, [each.share for each in group], "; ".join(each.task.title for each in group))
         with self.progress() as progress:
             progress(f"Reviewing {', '.join(each.task.id for each in group)}")
-            return pipeline.review_brief(own, progress=progress)
+            return run_checks(own, progress=progress)
 
     def _specs(self, state: TeamState) -> tuple[list[Document], tuple[Undecided, ...]]:
         specs, unread = self.files.specs(state)
@@ -148,7 +149,7 @@ class Reviewer:
             inputs = _brief(request, state, specs)
             seen = CheckResult.join([inputs.observations, CheckResult(undecided=unread)])
             inputs = replace(inputs, observations=seen)
-            verdict = pipeline.review_brief(inputs, progress=progress)
+            verdict = run_checks(inputs, progress=progress)
             return GateRun(verdict, self._code(request), _now())
 
     def _record_gate(self, state: TeamState, run: GateRun) -> Notice | None:

@@ -1,96 +1,74 @@
-"""Puts what the stages observed together as one ReviewVerdict."""
+"""Puts the results of the checks together as one ReviewVerdict."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 
-from config.policy import GateCheckId
-from jobs.context.inputs import Revisions
-from jobs.context.validation import MalformedError
-from jobs.contracts.findings import CheckResult, Finding, Undecided
-from jobs.contracts.task import TaskSpec
-from jobs.contracts.verdict import (
-    AcceptanceCheck,
-    CommandRun,
-    Examined,
-    FileReading,
-    Gate,
-    Proof,
-    ReviewVerdict,
-    Usage,
-)
+from config.policy import Policy
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Decisions, Finding, Undecided
+from jobs.contracts.verdict import Proof, ReviewVerdict
 from jobs.verdict.decide import apply_decisions, tune
 from jobs.verdict.gate import draw_up, level_of
 
-_NOT_REVIEWED = Undecided(code="not-reviewed", reason="Nothing else was checked, since the contracts cannot be used.")
+# One line can have several of these, each for a reason of its own.
+_SEVERAL_A_LINE = ("bug", "convention", "docs-alignment", "adr-sync")
 
 
-@dataclass
-class Draft:
-    revisions: Revisions
-    observed: list[CheckResult] = field(default_factory=list)
-    examined: Mapping[GateCheckId, Examined] | None = None  # None where the gate does not apply
-    criteria: Sequence[AcceptanceCheck] = ()
-    setup: Sequence[CommandRun] = ()
-    verification: Sequence[CommandRun] = ()
-    proof: Proof = field(default_factory=Proof)
-    files: Sequence[FileReading] = ()
-    usage: Usage = field(default_factory=Usage)
-    fix: TaskSpec | None = None
-
-    def conclude(self) -> ReviewVerdict:
-        policy = self.revisions.policy
-        gate, of_gate = Gate(result="not_applicable"), CheckResult()
-        if self.examined is not None:
-            gate, of_gate = draw_up(self.examined, policy)
-        observed = CheckResult.join([*self.observed, of_gate])
-        is_excused = self.examined is not None and level_of("pre-commit", policy) != "required"
-        excused = [each for each in observed.undecided if is_excused and each.code == "command-undecided"]
-        undecided = _bare(self.revisions).model_copy(
-            update={
-                "findings": tune(_once_a_line(observed.findings), policy),
-                "acceptance_check": tuple(self.criteria),
-                "setup": tuple(self.setup),
-                "verification": tuple(self.verification),
-                "gate": gate,
-                "proof": self.proof,
-                "undecided": tuple(each for each in observed.undecided if each not in excused),
-                "notes": (*observed.notes, *(each.reason for each in excused)),
-                "files": tuple(self.files),
-                "usage": self.usage,
-            }
-        )
-        verdict = apply_decisions(undecided, self.revisions.request.decisions)
-        return verdict.model_copy(update={"next_task_spec": self.fix if verdict.verdict == "approve" else None})
-
-
-def malformed(revisions: Revisions, error: MalformedError) -> ReviewVerdict:
-    """Past the policy's `rules`, and undecided too, so that neither tuning nor a waiver can turn it green."""
-    cure = "Hand in both, in the form that `verdictbot schema task-spec` and `verdictbot schema worker-report` show."
-    finding = Finding.of("malformed-input", str(error), anchor=error.key, suggestion=cure)
-    rejected = _bare(revisions).model_copy(update={"findings": (finding,), "undecided": (_NOT_REVIEWED,)})
-    return apply_decisions(rejected, revisions.request.decisions)
-
-
-def too_large(revisions: Revisions, reason: str) -> ReviewVerdict:
-    gap = Undecided(code="change-too-large", reason=f"Nothing was checked. {reason} Split it.")
-    return Draft(revisions, [CheckResult(undecided=(gap,))]).conclude()
-
-
-def _bare(revisions: Revisions) -> ReviewVerdict:
-    return ReviewVerdict(
-        verdict="inconclusive",
-        base=revisions.base.commit,
-        head=revisions.head.commit,
-        policy_commit=revisions.trusted.commit,
-        fail_on=revisions.policy.fail_on,
-        criteria=revisions.policy.criteria,
+def assemble(
+    blank: ReviewVerdict, results: Sequence[CheckResult], policy: Policy, decisions: Decisions, *, has_gate: bool
+) -> ReviewVerdict:
+    """`blank` names the commits that were reviewed."""
+    gate_last = sorted(results, key=lambda result: bool(result.gate))
+    weighed = [_undecided_as_notes(result) if _is_advisory(result, policy) else result for result in gate_last]
+    joined = CheckResult.join(weighed)
+    if has_gate and level_of("pre-commit", policy) != "required":
+        joined = _undecided_as_notes(joined, code="command-undecided")
+    sections = {
+        "findings": tune(deduplicate(weighed), policy),
+        "acceptance_check": joined.criteria,
+        "setup": joined.setup,
+        "verification": joined.verification,
+        "gate": draw_up(joined.gate, policy) if has_gate else blank.gate,
+        "proof": joined.proof or Proof(),
+        "undecided": joined.undecided,
+        "notes": joined.notes,
+        "files": joined.files,
+    }
+    verdict = apply_decisions(blank.model_copy(update=sections), decisions)
+    return verdict.model_copy(
+        update={"next_task_spec": joined.next_task_spec if verdict.verdict == "approve" else None}
     )
 
 
-def _once_a_line(findings: Sequence[Finding]) -> list[Finding]:
-    """Two stages may see one fault. The earlier stage, which is the mechanical one, keeps it."""
+def reject_malformed(blank: ReviewVerdict, issue: str, key: str, decisions: Decisions) -> ReviewVerdict:
+    """Past the policy's `rules`, and undecided too, so that neither tuning nor a waiver can turn it green."""
+    fix = "Hand in both, in the form that `verdictbot schema task-spec` and `verdictbot schema worker-report` show."
+    finding = Finding.of("malformed-input", issue, anchor=key, suggestion=fix)
+    undecided = Undecided(code="not-reviewed", reason="Nothing else was checked, since the contracts cannot be used.")
+    return apply_decisions(blank.model_copy(update={"findings": (finding,), "undecided": (undecided,)}), decisions)
+
+
+def deduplicate(results: Sequence[CheckResult]) -> list[Finding]:
+    """Two checks may see one problem. The one with better evidence keeps it, or else the earlier."""
     first: dict[object, Finding] = {}
-    for at, finding in enumerate(findings):
-        is_one_fault = finding.line and finding.rule not in ("bug", "convention", "docs-alignment", "adr-sync")
-        first.setdefault((finding.rule, finding.path, finding.line) if is_one_fault else at, finding)
+    for result in results:
+        superseded = [lines for other in results if other is not result for lines in other.supersedes]
+        for finding in result.findings:
+            if not any(lines.covers(finding) for lines in superseded):
+                is_one_a_line = finding.line and finding.rule not in _SEVERAL_A_LINE
+                first.setdefault((finding.rule, finding.path, finding.line) if is_one_a_line else len(first), finding)
     return list(first.values())
+
+
+def _is_advisory(result: CheckResult, policy: Policy) -> bool:
+    return bool(result.gate) and all(level_of(row.id, policy) == "advisory" for row in result.gate)
+
+
+def _undecided_as_notes(result: CheckResult, code: str | None = None) -> CheckResult:
+    """All that is undecided, or only what has this code."""
+    moved = [undecided for undecided in result.undecided if code in (None, undecided.code)]
+    return replace(
+        result,
+        undecided=tuple(undecided for undecided in result.undecided if undecided not in moved),
+        notes=(*result.notes, *(undecided.reason for undecided in moved)),
+    )

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from config.text import plural, shorten, split_lines
-from jobs.context.commands import same_command
 from jobs.contracts.base import fingerprint
 from jobs.contracts.findings import Undecided
-from jobs.contracts.requirements import Criterion
+from jobs.contracts.requirements import Criterion, same_command
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
 
 # These stand for undecided criteria, and lapse once there are none.

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from config.policy import Policy
 from config.rules import REJECTING_RULES, SEVERITIES
-from jobs.context.request import Decisions
 from jobs.contracts.base import fingerprint
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Decisions, Finding
 from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict, Verdict
 from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
 from jobs.verdict.gate import FINDING_RULES, level_of, refresh

@@ -5,10 +5,8 @@ from datetime import datetime, timedelta
 
 from config.policy import AwaitedCheck, Policy
 from config.text import plural, shorten
-from jobs.checks.commands.verification import gap_of, reports_gap_of
-from jobs.context.request import Decisions
 from jobs.contracts.base import Value
-from jobs.contracts.findings import Finding, Undecided
+from jobs.contracts.findings import Decisions, Finding, Undecided
 from jobs.contracts.requirements import Criterion, ExternalCheck
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
 from jobs.verdict.criteria import settle
@@ -16,6 +14,7 @@ from jobs.verdict.decide import apply_decisions, tune
 
 WAITING = "check-awaited"
 
+_UNREAD = "not re-run: it is another app's check, which cannot be read from here"
 _DEFAULT_SECONDS = 3600
 _EVERY_KIND = frozenset(("test", "lint", "types", "build"))
 
@@ -33,6 +32,17 @@ class Reported(Value):
 
     conclusion: str | None = None  # None while it runs
     started_at: datetime | None = None
+
+
+def unread_check(check: ExternalCheck) -> CommandRun:
+    """How the engine lists another app's check, for the service to settle."""
+    return CommandRun(
+        command=check.name, exit=None, result="undecided", note=_UNREAD, source=check.source, awaited=True
+    )
+
+
+def without_result(run: CommandRun) -> Undecided:
+    return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
 
 
 def awaited_in(verdict: ReviewVerdict, policy: Policy) -> tuple[Awaited, ...]:
@@ -85,8 +95,8 @@ def _settled(verdict: ReviewVerdict, awaited: Awaited, conclusion: str | None, i
         run.model_copy(update={"result": result, "note": note, "awaited": False}) if run in unread else run
         for run in verdict.verification
     ]
-    others = [gap for gap in verdict.undecided if not reports_gap_of(unread[0], gap.reason)]
-    new = gap_of(unread[0].model_copy(update={"note": note}))
+    others = [gap for gap in verdict.undecided if not _is_about(unread[0], gap.reason)]
+    new = without_result(unread[0].model_copy(update={"note": note}))
     if is_awaited:
         new = Undecided(code=WAITING, reason=f"Waiting for `{shorten(awaited.name, 200)}`.")
     # Where the policy makes commands advisory, the gap is a note, and nothing waits.
@@ -97,9 +107,14 @@ def _settled(verdict: ReviewVerdict, awaited: Awaited, conclusion: str | None, i
             "verification": tuple(runs),
             "findings": (*faults, *verdict.findings),
             "undecided": (*others, *gaps),
-            "notes": tuple(text for text in verdict.notes if not reports_gap_of(unread[0], text)),
+            "notes": tuple(text for text in verdict.notes if not _is_about(unread[0], text)),
         }
     )
+
+
+def _is_about(run: CommandRun, text: str) -> bool:
+    """By the command and the note that it quotes, since a stored verdict may have another release's wording."""
+    return f"`{shorten(run.command, 200)}`" in text and bool(run.note and run.note in text)
 
 
 def _story(awaited: Awaited, conclusion: str | None, is_awaited: bool) -> str:

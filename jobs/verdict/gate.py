@@ -1,12 +1,11 @@
 """The gate as a table of five checks. The third and fourth are views of the review's own runs and criteria."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from config.policy import GateCheckId, GateLevel, Policy
 from config.text import plural, shorten
-from jobs.contracts.findings import CheckResult
-from jobs.contracts.verdict import CommandRun, Examined, Gate, GateCheck, Result, ReviewVerdict
+from jobs.contracts.verdict import CommandRun, Gate, GateCheck, Result, ReviewVerdict
 from jobs.verdict.criteria import standing_criteria
 
 CHECK_IDS: tuple[GateCheckId, ...] = get_args(GateCheckId)
@@ -29,26 +28,18 @@ def level_of(check: GateCheckId, policy: Policy) -> GateLevel:
     return level if severity in ("blocker", policy.fail_on) else "advisory"
 
 
-def left_to_the_parts() -> dict[GateCheckId, Examined]:
-    """For a commit that only combines pull requests, each of which has passed the whole gate."""
-    notes = ("Checked on each pull request.",)
-    return {each: Examined(GateCheck(id=each, result="not_applicable", notes=notes)) for each in CHECK_IDS}
-
-
-def draw_up(examined: Mapping[GateCheckId, Examined], policy: Policy) -> tuple[Gate, CheckResult]:
-    """The table, ready for `refresh`, and what its checks observed. An advisory check's gaps are only notes."""
-    checks, observed = [], []
+def draw_up(rows: Iterable[GateCheck], policy: Policy) -> Gate:
+    """The table, ready for `refresh`. A row that no check has filled in is undecided."""
+    by_id = {row.id: row for row in rows}
+    checks = []
     for check_id in CHECK_IDS:
         level = level_of(check_id, policy)
-        part = examined.get(check_id) or Examined(GateCheck(id=check_id, result="undecided"))
         if level == "off":
             checks.append(GateCheck(id=check_id, result="not_applicable", notes=(_OFF,), advisory=True, off=True))
-            continue
-        checks.append(part.check.model_copy(update={"advisory": level == "advisory"}))
-        seen = part.observations
-        as_notes = CheckResult(seen.findings, notes=(*seen.notes, *(each.reason for each in seen.undecided)))
-        observed.append(as_notes if level == "advisory" else seen)
-    return Gate(result="undecided", checks=tuple(checks)), CheckResult.join(observed)
+        else:
+            row = by_id.get(check_id) or GateCheck(id=check_id, result="undecided")
+            checks.append(row.model_copy(update={"advisory": level == "advisory"}))
+    return Gate(result="undecided", checks=tuple(checks))
 
 
 def refresh(review: ReviewVerdict) -> Gate:

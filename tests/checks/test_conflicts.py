@@ -48,31 +48,31 @@ def script(fake, outcome="confirmed", **mismatch):
 def test_a_confirmed_untruth_fails_and_asks_which_side_is_right_unless_a_criterion_says(change, fake_model):
     script(fake_model, right_side="code")
     examined = docs(change)
-    [finding] = examined.observations.findings
-    assert (examined.check.result, finding.path, finding.line) == ("fail", "README.md", 3)
+    [finding] = examined.findings
+    assert (examined.gate[0].result, finding.path, finding.line) == ("fail", "README.md", 3)
     assert finding.suggestion.startswith("Which is right")
-    [settled] = docs(change, [Criterion("Time out after 5 seconds", "description")]).observations.findings
+    [settled] = docs(change, [Criterion("Time out after 5 seconds", "description")]).findings
     assert (settled.id, "update the page" in settled.suggestion) == (finding.id, True)
 
 
 def test_a_confirmed_contradiction_fails_and_only_records_in_force_are_shown(change, fake_model):
     script(fake_model)
     examined = adrs(change)
-    assert [(each.rule, each.path, each.line) for each in examined.observations.findings] == [("adr-sync", ADR, 5)]
+    assert [(each.rule, each.path, each.line) for each in examined.findings] == [("adr-sync", ADR, 5)]
     assert "COBOL" not in fake_model.asked("AdrReading")[0].text
 
 
 def test_something_new_with_no_record_is_a_note_if_the_change_really_adds_it(change, fake_model):
     old = {"code": cite("shop.py", 1, "import sqlite3"), "what": "SQLite"}
     fake_model.on("AdrReading", {"unrecorded": [{"code": MONGO, "what": "MongoDB"}, old]})
-    check = adrs(change).check
+    check = adrs(change).gate[0]
     assert (check.result, check.notes[1:]) == ("pass", ("No record covers MongoDB (shop.py:3).",))
 
 
 @pytest.mark.parametrize(("outcome", "notes"), [("rejected", 1), ("cannot_tell", 2)])
 def test_what_is_not_confirmed_does_not_fail(change, fake_model, outcome, notes):
     script(fake_model, outcome)
-    check = docs(change).check
+    check = docs(change).gate[0]
     assert (check.result, len(check.notes)) == ("pass", notes)
 
 
@@ -87,7 +87,7 @@ def test_what_is_not_confirmed_does_not_fail(change, fake_model, outcome, notes)
 def test_false_evidence_neither_fails_nor_passes(change, fake_model, false):
     script(fake_model, **false)
     examined = docs(change)
-    assert (examined.check.result, examined.observations.findings) == ("undecided", ())
+    assert (examined.gate[0].result, examined.findings) == ("undecided", ())
 
 
 @pytest.mark.parametrize("step", [None, "ConflictVerification"])
@@ -95,12 +95,16 @@ def test_a_model_that_fails_at_either_step_leaves_the_check_undecided(change, fa
     script(fake_model)
     fake_model.on(step, replies.refusal())
     for examined in (docs(change), adrs(change)):
-        assert examined.check.result == "undecided"
-        assert [each.code for each in examined.observations.undecided] == ["model-refused"]
+        assert examined.gate[0].result == "undecided"
+        assert [each.code for each in examined.undecided] == ["model-refused"]
 
 
 def test_the_model_cannot_clear_a_mechanical_fault_and_is_not_asked_about_tests_alone(repo, fake_model):
     fake_model.otherwise(replies.nothing_found())
     tests_alone = repo.change({**BEFORE, "README.md": "See `shop.py`.\n"}, {"tests/test_shop.py": "assert 1\n"})
-    assert (docs(tests_alone).check.result, adrs(tests_alone).check.result, fake_model.requests) == ("pass", "pass", [])
-    assert docs(compare(tests_alone.base, repo.snapshot({"shop.py": None}))).check.result == "fail"
+    assert (docs(tests_alone).gate[0].result, adrs(tests_alone).gate[0].result, fake_model.requests) == (
+        "pass",
+        "pass",
+        [],
+    )
+    assert docs(compare(tests_alone.base, repo.snapshot({"shop.py": None}))).gate[0].result == "fail"

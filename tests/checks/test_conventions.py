@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from config.policy import Policy
-from jobs import engine as pipeline
+from jobs import api
 from jobs.checks.criteria.judge import judge
 from jobs.checks.criteria.subject import Subject
 from jobs.context.request import ReviewRequest
@@ -149,12 +149,12 @@ def test_a_budget_that_fits_one_file_of_three_lists_the_others_and_does_not_appr
     base = repo.commit({POLICY: "verify: []\nrules: {bug: off}"})
     head = repo.commit({f"m{number}.py": module(number) for number in range(3)})
     request = ReviewRequest(repo.repository, "repo", base, head, base)
-    review = pipeline.review(request, budget_usd=0.13)
+    review = api.review(request, budget_usd=0.13).verdict
     unread = (False, "the model gave no usable answer (model-budget)")
     assert sorted((file.read, file.reason) for file in review.files) == [unread, unread, (True, None)]
     assert (review.verdict, [each.code for each in review.undecided]) == ("inconclusive", ["model-budget"])
     assert 0 < review.usage.cost_usd <= 0.13
-    assert (pipeline.review(request).verdict, len(fake_model.requests)) == ("approve", 3)
+    assert (api.review(request).verdict.verdict, len(fake_model.requests)) == ("approve", 3)
 
 
 def test_after_a_push_only_the_changed_file_is_read_again(repo, fake_model):

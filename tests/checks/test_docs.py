@@ -127,7 +127,7 @@ def page_of(text):
 def issues(tmp_path_factory):
     pages = {page_of(text): text.encode() for text in (*STALE, *SOUND)} | dict.fromkeys(HISTORY, "`add_item`")
     with Repo(tmp_path_factory.mktemp("docs") / "repo") as repo:
-        found = examine(repo.change(BEFORE | pages | OTHER_FORMS, AFTER)).observations.findings
+        found = examine(repo.change(BEFORE | pages | OTHER_FORMS, AFTER)).findings
     return lambda path: [finding.issue for finding in found if finding.path == path]
 
 
@@ -154,20 +154,20 @@ def test_a_finding_keeps_its_id_as_the_page_shifts_and_goes_when_the_page_is_men
     readme = "# Shop\n\nCall `add_item`.\n\nAgain, `add_item`.\n"
     change = repo.change({"README.md": readme, "a.py": "def add_item(): ...\n"}, {"a.py": "def put_item(): ...\n"})
     examined = examine(change)
-    [finding] = examined.observations.findings
-    assert (examined.check.result, finding.rule, finding.line) == ("fail", "docs-alignment", 3)
+    [finding] = examined.findings
+    assert (examined.gate[0].result, finding.rule, finding.line) == ("fail", "docs-alignment", 3)
     assert "also on line 5" in finding.suggestion
-    assert examine(change, ignore=["README.md"]).check.result == "not_applicable"
+    assert examine(change, ignore=["README.md"]).gate[0].result == "not_applicable"
 
     shifted = compare(change.base, repo.snapshot({"README.md": "Intro\n\n" + readme}))
-    assert [(each.id, each.line) for each in examine(shifted).observations.findings] == [(finding.id, 5)]
+    assert [(each.id, each.line) for each in examine(shifted).findings] == [(finding.id, 5)]
     mended = compare(change.base, repo.snapshot({"README.md": readme.replace("add_", "put_")}))
-    assert examine(mended).check.result == "pass"
+    assert examine(mended).gate[0].result == "pass"
 
 
 def test_older_faults_pass_with_a_note_and_a_pass_says_how_far_it_goes(repo):
     readme = "Call `never_was()`. See [more](docs/more.md).\n"
-    check = examine(repo.change({"README.md": readme, "a.py": "x = 1\n"}, {"README.md": readme + "\nHi\n"})).check
+    check = examine(repo.change({"README.md": readme, "a.py": "x = 1\n"}, {"README.md": readme + "\nHi\n"})).gate[0]
     assert check.result == "pass"
     assert "1 page; with no model" in check.notes[0]
     assert check.notes[1:] == ("README.md:1 links to `docs/more.md`, which is not there.",)
@@ -175,7 +175,7 @@ def test_older_faults_pass_with_a_note_and_a_pass_says_how_far_it_goes(repo):
 
 def test_a_manifest_that_the_change_breaks_is_not_taken_to_have_lost_its_scripts(repo):
     before = {"README.md": "`npm run build`", "package.json": '{"scripts": {"build": "x"}}\n'}
-    assert examine(repo.change(before, {"package.json": '{"scripts": {"build": "x"\n'})).check.result == "pass"
+    assert examine(repo.change(before, {"package.json": '{"scripts": {"build": "x"\n'})).gate[0].result == "pass"
 
 
 def test_the_checks_load_without_the_sdk_or_the_markdown_parser():

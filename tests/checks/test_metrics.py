@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Metric, Policy
-from jobs import engine as pipeline
+from jobs import api
 from jobs.checks.metrics.check import check_metrics
 from jobs.checks.metrics.numbers import last_number
-from jobs.context.request import Decisions, ReviewRequest
-from jobs.contracts.findings import Decision
+from jobs.context.request import ReviewRequest
+from jobs.contracts.findings import Decision, Decisions
 from jobs.contracts.requirements import StatedMetric
 from jobs.contracts.verdict import CommandRun
 from jobs.model.connect import NO_MODEL, connect
@@ -76,21 +76,21 @@ def test_a_number_on_the_last_line_is_read_whatever_came_before(noise, number):
 )
 def test_a_metric_of_the_policy_passes_only_when_measured_within_bounds(change, measured, result, words):
     examined = examine(change, measured=measured, metrics=[COVERAGE])
-    assert examined.check.result == result
-    assert words in " ".join(examined.check.notes)
-    assert bool(examined.observations.findings) == (result == "fail")
+    assert examined.gate[0].result == result
+    assert words in " ".join(examined.gate[0].notes)
+    assert bool(examined.findings) == (result == "fail")
 
 
 def test_with_no_metrics_the_check_does_not_apply(change):
-    assert examine(change).check.result == "not_applicable"
+    assert examine(change).gate[0].result == "not_applicable"
 
 
 def test_with_no_model_a_stated_metric_never_reads_as_passed(change):
     required, advisory = examine(change, stated=[STATED]), examine(change, stated=[STATED], criteria="advisory")
-    [gap] = required.observations.undecided
-    assert (required.check.result, NO_MODEL.reason in gap.reason) == ("undecided", True)
-    assert (advisory.check.result, advisory.observations.undecided) == ("not_applicable", ())
-    assert advisory.check.notes == ("1 metric: 1 not judged.", 'Not judged: "Checkout takes two steps" (spec.md:1).')
+    [gap] = required.undecided
+    assert (required.gate[0].result, NO_MODEL.reason in gap.reason) == ("undecided", True)
+    assert (advisory.gate[0].result, advisory.undecided) == ("not_applicable", ())
+    assert advisory.gate[0].notes == ("1 metric: 1 not judged.", 'Not judged: "Checkout takes two steps" (spec.md:1).')
 
 
 @pytest.mark.parametrize(
@@ -108,8 +108,8 @@ def test_a_stated_metric_takes_two_readings_that_agree(change, fake_model, first
     fake_model.on("MetricAnswer", {"outcome": first, "citations": [CODE]})
     fake_model.on("MetricAnswer", {"outcome": second, "citations": [CODE]}, seeing="second of two")
     examined = examine(change, stated=[STATED], model=connect("repo", 2))
-    assert examined.check.result == result
-    assert [(each.path, each.line) for each in examined.observations.findings] == [("spec.md", 1)] * (result == "fail")
+    assert examined.gate[0].result == result
+    assert [(each.path, each.line) for each in examined.findings] == [("spec.md", 1)] * (result == "fail")
 
 
 @pytest.mark.parametrize(
@@ -118,14 +118,14 @@ def test_a_stated_metric_takes_two_readings_that_agree(change, fake_model, first
 def test_a_model_that_fails_or_cites_the_spec_as_proof_is_undecided_even_where_advisory(change, fake_model, reply):
     fake_model.otherwise(reply)
     examined = examine(change, stated=[STATED], model=connect("repo", 2), criteria="advisory")
-    assert examined.check.result == "undecided"
+    assert examined.gate[0].result == "undecided"
 
 
 def test_waiving_a_missed_metric_does_not_pass_one_that_no_model_judged(repo):
     base = repo.commit({POLICY: "verify: []\nmetrics: [{name: size, command: echo 9, max: 1}]"})
     head = repo.commit({"shop.py": "STEPS = 2\n"})
     request = ReviewRequest(repo.repository, "shop", base, head, base, description="Success metrics:\n\n- It is quick")
-    review = pipeline.review(request, sandbox=Unconfined())
+    review = api.review(request, sandbox=Unconfined()).verdict
     waiver = Decision(by="maintainer", reason="For now.", at=datetime(2026, 1, 1, tzinfo=UTC))
     waived = apply_decisions(review, Decisions(waivers={each.id: waiver for each in review.findings}))
     assert (review.verdict, waived.verdict) == ("changes_requested", "inconclusive")

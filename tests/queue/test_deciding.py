@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.context.request import Decisions
-from jobs.contracts.findings import Decision, Finding, Undecided
+from jobs.contracts.findings import Decision, Decisions, Finding, Undecided
 from jobs.contracts.verdict import CommandRun, ReviewVerdict
 from jobs.github.api.models import Delivery, Pull
 from jobs.github.gather import Target

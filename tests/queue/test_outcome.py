@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy_file import parse_policy
-from jobs.checks.commands.verification import attempt, gap_of
 from jobs.context.commands import PlannedCommand
+from jobs.context.runs import run_with_retries
 from jobs.contracts.plan import DesignReview, PlanReview, QuestionAnswer
 from jobs.contracts.requirements import ExternalCheck
 from jobs.contracts.verdict import CommandRun, ReviewVerdict
@@ -20,13 +20,13 @@ from jobs.queue.outcome import outcome_of
 from jobs.queue.plans import PlanOrder, Scored, Wish, wishes_after, with_wish
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.tasks import RECOVERY
-from jobs.verdict.external_checks import WAITING, Reported, awaited_in
+from jobs.verdict.external_checks import WAITING, Reported, awaited_in, without_result
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 TARGET = Target(head="a", head_ref="refs/pull/1/head", base_branch="main", default_branch="main")
 APPROVED = ReviewVerdict(verdict="approve", base="b", head="a", policy_commit="b")
 POLICY = parse_policy("verify: [{check: e2e, timeout: 60}]")
-UNREAD = attempt(PlannedCommand(ExternalCheck(POLICY.verify[0], "policy")), None).run
+UNREAD = run_with_retries(PlannedCommand(ExternalCheck(POLICY.verify[0], "policy")), None).run
 
 wishes = st.builds(
     Wish,
@@ -42,7 +42,7 @@ wishes = st.builds(
     now=st.integers(0, 200),
 )
 def test_only_success_passes_an_awaited_check_and_the_wait_has_an_end(conclusion, started, now):
-    verdict = APPROVED.model_copy(update={"verification": (UNREAD,), "undecided": (gap_of(UNREAD),)})
+    verdict = APPROVED.model_copy(update={"verification": (UNREAD,), "undecided": (without_result(UNREAD),)})
     result = Result(verdict=verdict, awaited=awaited_in(verdict, POLICY), ended_at=NOON)
     report = Reported(conclusion=conclusion, started_at=None if started is None else NOON + timedelta(seconds=started))
     case = Case(reported={UNREAD.command: report})

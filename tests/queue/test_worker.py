@@ -1,19 +1,23 @@
 """What a worker loads before it forks, and what it says of an error."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import jobs
 from jobs.queue.reasons import public_reason
-from jobs.queue.worker import LATE_IMPORTS, MODEL_IMPORTS
 from jobs.workspace.git import GitError
+
+LATE_IMPORT = re.compile(r"^ +from (jobs\S+) import", re.M)
 
 
 def test_all_that_the_engine_imports_late_is_loaded_before_the_fork():
-    engine = (file for file in Path(jobs.__file__).parent.rglob("*.py") if file.parent.name != "github")
-    late = {name for file in engine for name in re.findall(r"^ +from (jobs\S+) import", file.read_text(), re.M)}
-    assert "jobs.checks.bugs.check" in late
-    assert late <= {*LATE_IMPORTS, *MODEL_IMPORTS}
+    late = {name for file in Path(jobs.__file__).parent.rglob("*.py") for name in LATE_IMPORT.findall(file.read_text())}
+    script = "import sys; from jobs.queue.worker import import_all; import_all(has_model=True); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True)
+    assert late
+    assert late <= set(loaded.stdout.split())
 
 
 def test_a_check_is_told_no_secret_no_path_of_ours_and_nothing_of_an_unknown_error():

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jobs import engine as pipeline
-from jobs.context.request import Decisions
-from jobs.contracts.findings import Decision, Undecided
+from jobs import api
+from jobs.context.request import IterationCount
+from jobs.contracts.findings import Decision, Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
-from jobs.contracts.team import TeamReview
 from jobs.sandbox.unconfined import Unconfined
-from jobs.team.pull import review_with_team
+from jobs.team.outcome import ReviewOutcome
 from jobs.verdict.decide import apply_decisions
 from tests.team.squad import GATE, LOG, ONE, PRD, STATE, TWO, feature, state_text, task
 
@@ -18,8 +17,8 @@ QUIET = {"policy": "verify: []", "ignored": False}
 
 
 def review(request, last=None, **more):
-    rounds = {"iterations": last.iterations, "counted": last.counted} if last else {}
-    return review_with_team(request, sandbox=Unconfined(), **rounds | more)
+    iterations = replace(last.iterations if last else IterationCount(), **more)
+    return api.review(replace(request, iterations=iterations), sandbox=Unconfined())
 
 
 def results(reviewed):
@@ -39,8 +38,15 @@ def apply(squad, reviewed):
 def test_a_pull_request_with_no_team_gets_the_ordinary_review(squad):
     squad.begin(**QUIET)
     squad.repo.write({STATE: None, "src/cart.py": "x = 1  # TODO: name it\n"})
-    request = squad.request()
-    assert review(request) == TeamReview(verdict=pipeline.review(request))
+    reviewed = review(squad.request())
+    assert reviewed == ReviewOutcome(reviewed.verdict)
+    assert [finding.rule for finding in reviewed.verdict.findings] == ["todo"]
+
+
+def test_the_command_line_and_the_service_agree_on_a_committed_team(squad, verdictbot):
+    squad.begin(task(ONE, criteria=()), **QUIET)
+    printed = verdictbot("review", "--repo", squad.repo.path, "--format", "json")
+    assert (printed.exit, printed.gaps) == (4, gaps(review(squad.request())))
 
 
 def test_applying_each_update_converges_through_a_failed_gate_to_a_pass(squad):
@@ -48,19 +54,18 @@ def test_applying_each_update_converges_through_a_failed_gate_to_a_pass(squad):
     squad.work(ONE, {**feature("cart"), "src/legacy.py": None})
     squad.repo.write({STATE: b"\xef\xbb\xbf" + squad.books[0].replace(b"\n", b"\r\n").rstrip()})
     failed = review(squad.request())
-    assert (failed.gate, failed.iterations, results(failed), list(failed.update)) == (
+    assert (failed.gate, failed.iterations.count, results(failed), list(failed.update)) == (
         "fail",
         1,
         {ONE: "pass"},
         [STATE, LOG],
     )
-    assert TeamReview.model_validate_json(failed.model_dump_json()) == failed
     again = review(squad.request(), failed)
-    assert (again.iterations, json.loads(again.update[STATE][1:])["gate_iterations"]) == (1, 1)
+    assert (again.iterations.count, json.loads(again.update[STATE][1:])["gate_iterations"]) == (1, 1)
 
     apply(squad, failed)
     applied = review(squad.request(), failed)
-    assert (applied.gate, applied.update, applied.iterations, gaps(applied)) == ("open", {}, 1, ["gate-not-due"])
+    assert (applied.gate, applied.update, applied.iterations.count, gaps(applied)) == ("open", {}, 1, ["gate-not-due"])
 
     squad.repo.write({STATE: squad.books[0][3:]})
     squad.work("DOC-shop-01", {"README.md": "Start anywhere.\n"})
@@ -68,7 +73,7 @@ def test_applying_each_update_converges_through_a_failed_gate_to_a_pass(squad):
     assert (passed.verdict.verdict, passed.gate) == ("approve", "pass")
     apply(squad, passed)
     done = review(squad.request(), passed)
-    assert (done.verdict.verdict, done.update, done.patch, done.iterations) == ("approve", {}, "", 1)
+    assert (done.verdict.verdict, done.update, done.patch, done.iterations.count) == ("approve", {}, "", 1)
 
 
 def test_an_open_task_holds_the_verdict_and_a_failed_one_is_recorded_once(squad):
@@ -107,11 +112,11 @@ def test_neither_a_dropped_task_nor_another_spec_path_drops_a_criterion(squad):
 def test_the_guard_goes_by_the_larger_count_and_is_lifted_for_one_round(squad, in_file, kept):
     squad.begin(task(ONE, criteria=()), iterations=in_file, **QUIET)
     squad.work(ONE, {**feature("cart"), "src/legacy.py": None}, status="validated")
-    guarded = review(squad.request(), iterations=kept)
-    assert (guarded.update, guarded.iterations) == ({}, 4)
+    guarded = review(squad.request(), count=kept)
+    assert (guarded.update, guarded.iterations.count) == ({}, 4)
     assert "has failed 4 times" in guarded.guard
-    lifted = review(squad.request(), guarded, guard_lifted=True)
-    assert (lifted.guard, lifted.iterations, json.loads(lifted.update[STATE])["gate_iterations"]) == (None, 5, 5)
+    lifted = review(squad.request(), guarded, limit_lifted=True)
+    assert (lifted.guard, lifted.iterations.count, json.loads(lifted.update[STATE])["gate_iterations"]) == (None, 5, 5)
     squad.repo.write({"src/cart.py": "NAME = 2\n"})
     assert review(squad.request(), lifted).guard
 
@@ -125,7 +130,7 @@ def test_a_broken_state_file_does_not_pass(squad):
 
 def test_a_held_commit_gets_no_update(squad):
     squad.begin(task(ONE, "completed"), **QUIET)
-    assert review(squad.request(held=Undecided(code="fork", reason="A fork."))).update == {}
+    assert review(squad.request(awaiting_approval=Undecided(code="fork", reason="A fork."))).update == {}
 
 
 def test_merged_work_needs_no_commits_and_another_branchs_state_is_history(squad):
@@ -166,8 +171,8 @@ def test_a_task_specs_max_iterations_is_a_guard(squad):
         "report": Document("report", json.dumps(report | {"verification": []})),
     }
     first = review(request := squad.request(**handed))
-    assert (first.guard, first.iterations) == (None, 1)
+    assert (first.guard, first.iterations.count) == (None, 1)
     second = replace(request, head=squad.repo.commit({"a.txt": "b\n"}))
     assert "T-1 allows 1 iteration" in review(second, first).guard
-    lifted = review(second, first, guard_lifted=True)
-    assert (lifted.guard, lifted.iterations) == (None, 2)
+    lifted = review(second, first, limit_lifted=True)
+    assert (lifted.guard, lifted.iterations.count) == (None, 2)

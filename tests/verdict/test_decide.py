@@ -5,14 +5,13 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from config.rules import DEFAULT_SEVERITY, REJECTING_RULES
-from jobs.context.request import Decisions
-from jobs.contracts.findings import Decision, Finding, Undecided
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
+from jobs.contracts.findings import Decision, Decisions, Finding, Undecided
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict
 from jobs.verdict.decide import apply_decisions, tune
-from jobs.verdict.gate import draw_up, left_to_the_parts
+from jobs.verdict.gate import CHECK_IDS, draw_up
 
 DECISION = Decision(by="maintainer", reason="checked", at=datetime(2026, 1, 1, tzinfo=UTC))
-GATE, _ = draw_up(left_to_the_parts(), Policy())
+GATE = draw_up((GateCheck(id=row, result="not_applicable", notes=("Checked.",)) for row in CHECK_IDS), Policy())
 
 findings = st.builds(
     Finding.of, st.sampled_from(sorted(DEFAULT_SEVERITY)), st.just("issue"), anchor=st.sampled_from("ab")

@@ -10,11 +10,13 @@ from jobs.checks.adrs.faults import find_faults, habits_of
 from jobs.checks.adrs.folders import adr_files, read_folder, record_text
 from jobs.checks.adrs.judge import judge_adrs
 from jobs.checks.adrs.record import number_of, read_adr
+from jobs.checks.base import Check
 from jobs.checks.gate_result import conclude, few
 from jobs.checks.model_context import product_files, sources_for
-from jobs.contracts.findings import CheckResult, Undecided
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.contracts.verdict import Examined
 from jobs.formats.markdown import MAX_TEXT_LENGTH
 from jobs.model.model import Model
 from jobs.workspace.change import Change
@@ -23,7 +25,7 @@ from jobs.workspace.change import Change
 _UNTOUCHED_BYTES = 64_000
 
 
-def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Document], model: Model | None) -> Examined:
+def check_adrs(change: Change, policy: Policy, *, instructions: Sequence[Document], model: Model | None) -> CheckResult:
     before, after = adr_files(change.base, instructions), adr_files(change.head, instructions)
     folders = {folder: paths for folder, paths in after.items() if not matches(f"{folder}/", policy.ignore)}
     seen = [_compare(change, before.get(folder, []), paths) for folder, paths in folders.items()]
@@ -79,3 +81,10 @@ def _deletions(change: Change, old_paths: list[str]) -> CheckResult:
     files = (change.by_path.get(path) for path in old_paths if number_of(path) is not None)
     deleted = [f"The change deletes the record `{file.path}`." for file in files if file and file.status == "deleted"]
     return CheckResult(notes=few(deleted))
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    return check_adrs(context.change, context.policy, instructions=context.inputs.instructions, model=context.model)
+
+
+CHECK = Check("adr-sync", _run, needs=("model",))

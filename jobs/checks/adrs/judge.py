@@ -9,7 +9,8 @@ from config.text import shorten
 from jobs.checks.conflicts import TEXT_CHARACTERS, Conflict, ConflictJudge, reach
 from jobs.checks.gate_result import few
 from jobs.checks.model_context import show_documents
-from jobs.contracts.findings import CheckResult, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.model.citations import Citation, citation_fault, is_changed
 from jobs.model.model import Model

@@ -1,66 +1,79 @@
-"""The reviewer's own steps. Each writes what it finds into the draft."""
+"""Turns the results of the verification commands into findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import partial
 
+from config.text import plural, shorten
+from jobs.checks.base import Check
 from jobs.checks.commands.pinned_versions import missed_pins
-from jobs.checks.commands.verification import Attempt, Runner, assign_blame, attempt, faults_in, gaps_in
-from jobs.checks.criteria.judge import judge
-from jobs.checks.criteria.subject import Subject
-from jobs.context.inputs import ReviewInputs
-from jobs.contracts.findings import CheckResult
-from jobs.contracts.progress import Progress
-from jobs.contracts.requirements import Command
-from jobs.contracts.verdict import CommandRun
-from jobs.model.connect import NO_MODEL, Model
-from jobs.sandbox.checkout import SandboxCheckout
-from jobs.verdict.assemble import Draft
-from jobs.verdict.criteria import settle, why_undecided
-from jobs.workspace.snapshot import Snapshot
+from jobs.context.context import ReviewContext
+from jobs.context.runs import Blame, CommandResult, run_with_retries
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
+from jobs.sandbox.checkout import not_run
+
+_CAUSE_AND_FIX: dict[Blame, tuple[str, str]] = {
+    "change": ("It passes on the base.", "Run it on this commit, and fix what fails."),
+    "base": (
+        "It fails on the base too.",
+        "Fix it here or on the target branch: a failing suite cannot verify a change. If it passes in your CI, compare "
+        "the tools' versions, and put what the sandbox lacks into the policy's `setup` or `sandbox`.",
+    ),
+    "behind": (
+        "It fails on the merge base too, but passes on the target branch: this branch lacks what that has gained.",
+        "Merge the target branch in, or rebase onto it.",
+    ),
+    "unknown": ("It could not be tried on the base.", "Run it on this commit, and fix what fails."),
+}
 
 
-def verify(draft: Draft, inputs: ReviewInputs, checkout: SandboxCheckout, run: Runner) -> list[CommandRun]:
-    revisions = inputs.revisions
-    target = Snapshot(revisions.request.repository, revisions.request.base)
-    attempts = assign_blame([attempt(planned, run) for planned in inputs.commands], checkout, revisions.base, target)
-    draft.observed.append(faults_in(attempts))
-    if any(each.blame == "base" for each in attempts):
-        draft.observed.append(CheckResult(notes=tuple(missed_pins(revisions.trusted, checkout))))
-    return record(draft, attempts, checkout)
-
-
-def record(draft: Draft, attempts: Sequence[Attempt], checkout: SandboxCheckout) -> list[CommandRun]:
-    """Gives every run, also those that only decide a criterion."""
-    was_used = any(each.planned.applies and isinstance(each.planned.entry, Command) for each in attempts)
-    draft.observed.append(gaps_in(attempts, checkout.obstacle if was_used else None))
-    draft.setup = checkout.setup_runs
-    draft.verification = [each.run for each in attempts if each.planned.verifies]
-    return [each.run for each in attempts]
-
-
-def walk_criteria(
-    draft: Draft, inputs: ReviewInputs, runs: Sequence[CommandRun], model: Model | None, progress: Progress
-) -> None:
-    revisions, submission = inputs.revisions, inputs.submission
-    criteria = {each.id: each for each in inputs.criteria_to_judge}
-    settled = {
-        each.id: check
-        for each in criteria.values()
-        if (check := settle(each, runs, lambda run: revisions.kinds.of(run.command, run.cwd)))
-    }
-    subject = Subject(
-        change=inputs.change,
-        policy=revisions.policy,
-        criteria=tuple(each for each in criteria.values() if each.id not in settled),
-        instructions=inputs.instructions,
-        runs=tuple(runs),
-        title=revisions.request.title,
-        description=revisions.request.description,
-        spec=submission.spec if submission else None,
-        diagnosis=inputs.diagnosis,
+def _run(context: ReviewContext) -> CheckResult:
+    commands = context.commands
+    fails_on_base = any(result.blame == "base" for result in commands.results)
+    return CheckResult(
+        findings=tuple(
+            finding for result in commands.results if result.planned.verifies for finding in _findings(result)
+        ),
+        undecided=commands.undecided,
+        notes=tuple(missed_pins(context.inputs.revisions.trusted, context.checkout)) if fails_on_base else (),
+        setup=commands.setup,
+        verification=commands.verification,
     )
-    judgement = judge(model, subject, progress)
-    checks = settled | {check.id: check for check in judgement.checks}
-    draft.criteria = [checks[each] for each in criteria]
-    draft.files = judgement.files
-    gaps = why_undecided(judgement.checks, None if model else NO_MODEL)
-    draft.observed += [judgement.observations, CheckResult(undecided=gaps)]
+
+
+def _list_without_running(context: ReviewContext) -> CheckResult:
+    assert context.request.awaiting_approval
+    skip = partial(not_run, why="the commit is waiting for approval")
+    listed = (run_with_retries(planned, skip).run for planned in context.inputs.commands if planned.verifies)
+    return CheckResult(undecided=(context.request.awaiting_approval,), verification=tuple(listed))
+
+
+def _findings(result: CommandResult) -> Iterator[Finding]:
+    run = result.run
+    anchor = f"{run.cwd} {run.command}"
+    name = f"`{shorten(run.command, 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
+    if result.planned.must_be_claimed and run.claimed_exit is None:
+        yield _not_reproducible(anchor, f"The TaskSpec asks for {name}, and the WorkerReport does not list it.")
+    elif run.result in ("pass", "fail") and run.claimed_exit not in (None, run.exit):
+        yield _not_reproducible(anchor, f"{name} exited {run.exit}, and the WorkerReport says {run.claimed_exit}.")
+    if run.result == "fail":
+        cause, fix = _CAUSE_AND_FIX[result.blame]
+        issue = f"{name} exited {run.exit}. {cause}"
+        yield Finding.of("verification-failed", issue, anchor=anchor, suggestion=fix, evidence=run.tail or None)
+    elif run.result == "pass" and result.failed_tries:
+        issue = f"{name} passed only after {plural(result.failed_tries, 'failure')}."
+        yield Finding.of("flaky", issue, anchor=anchor, suggestion="Find the flaky test, and fix it.")
+
+
+def _not_reproducible(anchor: str, evidence: str) -> Finding:
+    return Finding.of(
+        "verification-not-reproducible",
+        "verification not reproducible",
+        anchor=anchor,
+        evidence=evidence,
+        suggestion="Run every command on the final commit, and report the exit code that it really has.",
+    )
+
+
+CHECK = Check("commands", _run, needs=("sandbox",))
+AWAITING_APPROVAL = Check("awaiting-approval", _list_without_running)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from jobs.context.commands import plain_command
+from jobs.contracts.requirements import plain_command
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.workspace.snapshot import Snapshot
 

@@ -10,7 +10,8 @@ from jobs.checks.conventions import Fault, LineJudge
 from jobs.checks.criteria.criteria import CriterionJudge, unjudged
 from jobs.checks.criteria.subject import Judgement, Subject
 from jobs.checks.task_spec import judge_spec
-from jobs.contracts.findings import CheckResult, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress, silent
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import Diagnosis

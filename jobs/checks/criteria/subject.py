@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from config.policy import Policy
-from jobs.contracts.findings import CheckResult
+from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Criterion, Document
 from jobs.contracts.task import Diagnosis, TaskSpec
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading

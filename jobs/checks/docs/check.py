@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 from config.policy import Policy
 from config.text import plural
+from jobs.checks.base import Check
 from jobs.checks.docs.judge import judge_docs
 from jobs.checks.docs.pages import read_pages
 from jobs.checks.docs.stale import dead_links, stale_mentions
 from jobs.checks.gate_result import conclude, few
 from jobs.checks.model_context import product_files, sources_for
-from jobs.contracts.findings import CheckResult
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Criterion
-from jobs.contracts.verdict import Examined
 from jobs.model.model import Model
 from jobs.workspace.change import Change
 
 
-def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion], model: Model | None) -> Examined:
+def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion], model: Model | None) -> CheckResult:
     pages = list(read_pages(change.head, policy))
     if not pages:
         headline = "The repository has no README, CONTRIBUTING or docs to check."
@@ -32,3 +33,12 @@ def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion],
         seen.append(judge_docs(model, change, sources, pages, criteria, stale))
         headline += ", and the model found nothing untrue or missing"
     return conclude("docs-alignment", CheckResult.join(seen), headline=f"{headline}.")
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    if context.model:
+        context.progress("Checking the docs")
+    return check_docs(context.change, context.policy, criteria=context.inputs.criteria, model=context.model)
+
+
+CHECK = Check("docs-alignment", _run, needs=("model",))

@@ -8,7 +8,8 @@ from pydantic import Field
 from config.prompts.loader import prompt
 from jobs.checks.conflicts import Conflict, ConflictJudge, reach
 from jobs.checks.model_context import show_documents
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Criterion, Document
 from jobs.model.fence import fence
 from jobs.model.model import Model

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from config.policy import Policy
+from jobs.checks.base import Check
 from jobs.checks.lint import reading
 from jobs.checks.lint.catalogue import syntax_rules
 from jobs.checks.lint.novelty import Placed, newly_brought, plain, touches
 from jobs.checks.lint.rule import Rule, Sighting
 from jobs.checks.lint.rules import undeclared_dependency
-from jobs.contracts.findings import CheckResult, Undecided
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
 from jobs.languages.roles import is_marked_generated, role_of
@@ -110,3 +113,13 @@ def _new_and_unread(change: Change) -> tuple[str, ...]:
     ]
     named = ", ".join(paths[:_NAMED_FILES]) + (" and others" if len(paths) > _NAMED_FILES else "")
     return (f"New code that passes for generated or vendored was not read: {named}.",) if paths else ()
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    inputs = context.inputs
+    return run_checklist(
+        context.change, context.policy, mentions=inputs.authors_words, instructions=inputs.instructions
+    )
+
+
+CHECK = Check("lint", _run)

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 
 from config.policy import Metric, Policy
 from config.text import plural
+from jobs.checks.base import Check
 from jobs.checks.gate_result import conclude
 from jobs.checks.metrics.measured import read_measured
 from jobs.checks.metrics.reading import Reading
 from jobs.checks.metrics.stated import MetricJudge, unjudged
 from jobs.checks.model_context import sources_for
-from jobs.contracts.findings import CheckResult, Undecided
-from jobs.contracts.requirements import StatedMetric
-from jobs.contracts.verdict import CommandRun, Examined
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Undecided
+from jobs.contracts.requirements import StatedMetric, plain_command
+from jobs.contracts.verdict import CommandRun
 from jobs.model.connect import NO_MODEL, Model
 from jobs.model.overview import show_facts
 from jobs.workspace.change import Change
@@ -29,7 +32,7 @@ def check_metrics(
     measured: Sequence[tuple[Metric, CommandRun]],
     runs: Sequence[CommandRun],
     model: Model | None,
-) -> Examined:
+) -> CheckResult:
     """A metric of the policy that `measured` lacks is undecided."""
     run_of = dict.fromkeys(policy.metrics) | dict(measured)
     readings = [read_measured(metric, run) for metric, run in run_of.items()]
@@ -52,3 +55,14 @@ def _judge(
 ) -> list[Reading]:
     sources = sources_for(change, policy, runs)
     return model.each(MetricJudge(model, policy, sources, show_facts(change, sources)).read, stated)
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    policy, runs = context.policy, context.commands.runs
+    measured = [(metric, context.checkout.run(plain_command(metric.command, metric.name))) for metric in policy.metrics]
+    return check_metrics(
+        context.change, policy, stated=context.inputs.metrics, measured=measured, runs=runs, model=context.model
+    )
+
+
+CHECK = Check("success-metrics", _run, needs=("sandbox", "model"))

@@ -4,7 +4,8 @@ from config.policy import Metric
 from config.text import shorten
 from jobs.checks.metrics.numbers import last_number
 from jobs.checks.metrics.reading import Reading
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import CommandRun
 
 _EVIDENCE_CHARACTERS = 600

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jobs.contracts.findings import CheckResult
+from jobs.contracts.check_result import CheckResult
 
 Standing = Literal["met", "missed", "left to a release", "not judged"]
 

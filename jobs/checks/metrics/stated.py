@@ -10,7 +10,8 @@ from config.prompts.loader import prompt
 from config.settings.model import Role
 from config.text import shorten
 from jobs.checks.metrics.reading import Reading
-from jobs.contracts.findings import CheckResult, Finding, Undecided
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import StatedMetric
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from config.policy import Policy
+from jobs.checks.base import Check
 from jobs.checks.tampering.criteria import cut_criteria
 from jobs.checks.tampering.edits import edited_tests
 from jobs.checks.tampering.hollowing import hollowed_tests
@@ -12,7 +13,8 @@ from jobs.checks.tampering.settings import loosened_settings
 from jobs.checks.tampering.skips import skipped_tests
 from jobs.checks.tampering.verification import weakened_commands
 from jobs.checks.tampering.workflows import loosened_workflows
-from jobs.contracts.findings import CheckResult
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Command, Criterion
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
@@ -41,3 +43,19 @@ def find_tampering(
         *cut_criteria(change, earlier_criteria, criteria, description),
     )
     return CheckResult(findings=tuple({each.id: each for each in findings if policy.is_on(each.rule)}.values()))
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    inputs = context.inputs
+    return find_tampering(
+        context.change,
+        context.policy,
+        trusted=inputs.revisions.trusted,
+        commands=[planned.entry for planned in inputs.commands if isinstance(planned.entry, Command)],
+        description=context.request.description,
+        earlier_criteria=context.request.earlier_criteria,
+        criteria=inputs.criteria,
+    )
+
+
+CHECK = Check("tampering", _run)

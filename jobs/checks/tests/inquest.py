@@ -11,7 +11,8 @@ from jobs.checks.tests.subjects import Subjects
 from jobs.checks.tests.suite import NOT_FOUND, Answer, Suite, why_not
 from jobs.checks.tests.suspects import acquit
 from jobs.checks.tests.wording import listed, title_of
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import Result
 from jobs.languages.registry import language_of
 from jobs.runners.results import TestId, TestRun, leaves

@@ -6,7 +6,8 @@ from config.text import plural
 from jobs.checks.tests.sides import is_test_side
 from jobs.checks.tests.suite import NOT_FOUND, Answer, Suite, why_not
 from jobs.checks.tests.wording import listed, title_of, verb
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.languages.registry import language_of
 from jobs.runners.results import TestId, TestRun, leaves
 

@@ -8,7 +8,7 @@ from jobs.checks.tests import wording
 from jobs.checks.tests.inquest import Inquest, never_started, untouched_passes, untried
 from jobs.checks.tests.sides import is_test_side
 from jobs.checks.tests.suite import Answer, Suite, why_not
-from jobs.contracts.findings import CheckResult
+from jobs.contracts.check_result import CheckResult
 from jobs.runners.results import leaves
 
 _IMPORT = re.compile(r"\b(?:import|require|from)\b")

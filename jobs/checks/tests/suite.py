@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from config.policy import Policy
 from jobs.checks.tests.claims import Claims
 from jobs.checks.tests.inventory import Inventory
-from jobs.checks.tests.recognise import Reading
 from jobs.checks.tests.sides import Sides
 from jobs.checks.tests.trees import Trees
-from jobs.contracts.findings import CheckResult
+from jobs.context.test_commands import TestCommand
+from jobs.contracts.check_result import CheckResult
 from jobs.contracts.verdict import Result
 from jobs.runners.results import TestRun
 
@@ -17,7 +17,7 @@ NOT_FOUND = (126, 127)  # a shell's exit codes for a program that it could not s
 
 @dataclass(frozen=True)
 class Suite:
-    reading: Reading
+    reading: TestCommand
     head: TestRun
     others: tuple[TestRun, ...]  # of the other test commands, on the head
     sides: Sides

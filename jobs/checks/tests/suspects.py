@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from jobs.checks.tests.fates import Casualty
 from jobs.checks.tests.suite import Suite, why_not
 from jobs.checks.tests.wording import buried, gap, listed, title_of
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.sandbox.overlay import Overlay
 
 _MAX_NOTES = 10

@@ -16,9 +16,9 @@ from jobs.workspace.snapshot import Snapshot
 class Benches:
     """The head's bench, and one for the base if the head's set-up would not do for the base's code."""
 
-    def __init__(self, head: SandboxCheckout, base: Snapshot) -> None:
+    def __init__(self, head: SandboxCheckout, base: Snapshot, builds: Collection[Command]) -> None:
         self.head = head
-        self.builds: list[Command] = []  # verification commands whose output the tests may load
+        self.builds = builds  # verification commands whose output the tests may load
         self.fault: str | None = None  # once set, nobody knows what a tree holds
         self._base = base
 

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from config.policy import Policy
-from jobs import engine as pipeline
+from jobs import api
 from jobs.context.policy import read_policy
-from jobs.context.request import ReviewRequest
+from jobs.context.request import IterationCount, ReviewRequest
 from jobs.contracts.findings import Undecided
-from jobs.contracts.team import TeamReview
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.placing import change_under, place
 from jobs.plan.find import changed_plans
@@ -16,7 +15,7 @@ from jobs.queue.handlers.runs import carry_out, gathered
 from jobs.queue.journal import Journal
 from jobs.queue.records import Iterations, Result, Run, Team
 from jobs.queue.spend import allowance_for
-from jobs.team.pull import review_with_team
+from jobs.team.outcome import ReviewOutcome
 from jobs.verdict.external_checks import awaited_in
 from jobs.workspace.snapshot import Snapshot
 
@@ -35,11 +34,15 @@ def _review(work: Work, run: Run, journal: Journal) -> Result:
     with gathered(work, run) as request:
         policy = read_policy(Snapshot(request.repository, request.policy_commit))
         held, is_group = run.outsider and policy.forks == "ask", run.subject.kind == "group"
-        if is_group:
-            verdict, team = pipeline.verify_only(request, progress=journal), Team()
-        else:
-            request = replace(request, earlier_criteria=run.earlier_criteria, held=_HELD if held else None)
-            verdict, team = _review_pull(work, run.iterations, request, policy, journal)
+        before = run.iterations
+        request = replace(
+            request,
+            is_merge_group=is_group,
+            earlier_criteria=run.earlier_criteria,
+            awaiting_approval=_HELD if held and not is_group else None,
+            iterations=IterationCount(before.count, before.counted, before.lifted),
+        )
+        verdict, team = _review_within_budget(work, request, policy, journal)
         journal.reviewed(verdict)
         change = change_under(verdict, request.repository)
         needs_plans = policy.plan.required and not is_group
@@ -53,26 +56,24 @@ def _review(work: Work, run: Run, journal: Journal) -> Result:
         )
 
 
-def _review_pull(
-    work: Work, before: Iterations, request: ReviewRequest, policy: Policy, journal: Journal
+def _review_within_budget(
+    work: Work, request: ReviewRequest, policy: Policy, journal: Journal
 ) -> tuple[ReviewVerdict, Team]:
-    allowance = allowance_for(work.claim, 0 if request.held else policy.budget_usd)
-    reviewed = review_with_team(
-        request,
-        iterations=before.count,
-        counted=before.counted,
-        guard_lifted=before.lifted,
-        progress=journal,
-        budget_usd=allowance.dollars,
-    )
-    allowance.settle(reviewed.verdict.usage.cost_usd)
-    notes = (*reviewed.verdict.notes, *allowance.notes)
-    return reviewed.verdict.model_copy(update={"notes": notes}), _team(reviewed, before)
+    asks_no_model = request.awaiting_approval or request.is_merge_group
+    allowance = allowance_for(work.claim, 0 if asks_no_model else policy.budget_usd)
+    outcome = api.review(request, progress=journal, budget_usd=allowance.dollars)
+    allowance.settle(outcome.verdict.usage.cost_usd)
+    notes = (*outcome.verdict.notes, *allowance.notes)
+    return outcome.verdict.model_copy(update={"notes": notes}), _team(outcome)
 
 
-def _team(reviewed: TeamReview, before: Iterations) -> Team:
-    is_used = reviewed.iterations > before.count
-    after = Iterations(count=reviewed.iterations, counted=reviewed.counted, lifted=before.lifted and not is_used)
+def _team(outcome: ReviewOutcome) -> Team:
+    counted = outcome.iterations
+    iterations = Iterations(count=counted.count, counted=counted.counted, lifted=counted.limit_lifted)
     return Team(
-        tasks=reviewed.tasks, update=reviewed.update, patch=reviewed.patch, guard=reviewed.guard, iterations=after
+        tasks=outcome.tasks,
+        update=dict(outcome.update),
+        patch=outcome.patch,
+        guard=outcome.guard,
+        iterations=iterations,
     )

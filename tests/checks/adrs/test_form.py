@@ -37,8 +37,8 @@ def examine(change, instructions=()):
 )
 def test_a_fault_that_the_change_causes_fails(repo, after, path, issue):
     examined = examine(repo.change({ONE: record(), INDEX: index("Accepted")}, after))
-    [finding] = examined.observations.findings
-    assert (examined.check.result, finding.rule, finding.path) == ("fail", "adr-sync", path)
+    [finding] = examined.findings
+    assert (examined.gate[0].result, finding.rule, finding.path) == ("fail", "adr-sync", path)
     assert issue in finding.issue
 
 
@@ -51,14 +51,14 @@ def test_a_fault_that_the_change_causes_fails(repo, after, path, issue):
 )
 def test_a_supersession_that_is_linked_both_ways_or_only_proposed_passes(repo, one, two, statuses):
     after = {ONE: record(one), TWO: record(two), INDEX: index(*statuses), "docs/adr/0000-template.md": "# Title\n"}
-    check = examine(repo.change({ONE: record(), INDEX: index("Accepted")}, after)).check
+    check = examine(repo.change({ONE: record(), INDEX: index("Accepted")}, after)).gate[0]
     assert check.result == "pass"
     assert "2 records; with no model" in check.notes[0]
 
 
 def test_an_older_fault_is_a_note_even_when_its_folder_moves(repo):
     faulty = record(without="Status")
-    check = examine(repo.change({ONE: faulty}, {ONE: None, "docs/decisions/0001-renamed.md": faulty})).check
+    check = examine(repo.change({ONE: faulty}, {ONE: None, "docs/decisions/0001-renamed.md": faulty})).gate[0]
     assert check.result == "pass"
     assert check.notes[1:] == ("Older than this change: `0001-renamed.md` states no status.",)
 
@@ -66,23 +66,23 @@ def test_an_older_fault_is_a_note_even_when_its_folder_moves(repo):
 def test_a_new_record_is_held_to_the_habits_of_the_folder_and_no_more(repo):
     before = {f"docs/adr/000{number}-x.md": record(without="Status") for number in (3, 4, 5)}
     found = examine(repo.change(before, {ONE: record(without="Status"), TWO: record(without="Context")}))
-    assert [finding.issue for finding in found.observations.findings] == ["`0002-two.md` states no context."]
+    assert [finding.issue for finding in found.findings] == ["`0002-two.md` states no context."]
 
 
 def test_a_first_record_may_leave_out_what_the_template_calls_optional(repo):
     template = "* Status: <!-- optional -->\n\n## Context\n\n## Decision\n\n## Consequences\n"
     after = {"docs/adr/template.md": template, ONE: record(without="Status"), TWO: record(without="Consequences")}
-    assert [finding.path for finding in examine(repo.change({"a.py": ""}, after)).observations.findings] == [TWO]
+    assert [finding.path for finding in examine(repo.change({"a.py": ""}, after)).findings] == [TWO]
 
 
 def test_the_instructions_say_where_the_records_are(repo):
     change = repo.change({"a.py": ""}, {"core/records/001-x.md": record(without="Decision")})
-    assert examine(change).check.result == "not_applicable"
+    assert examine(change).gate[0].result == "not_applicable"
     stated = Document("CLAUDE.md", "## ADR Locations\n\n- `core/records/` for the core\n")
-    assert examine(change, [stated]).check.result == "fail"
+    assert examine(change, [stated]).gate[0].result == "fail"
 
 
 def test_a_record_that_cannot_be_read_holds_up_only_the_change_that_brings_it(repo):
-    brought = examine(repo.change({}, {ONE: b"\x89PNG\0\0\xff"})).check
-    later = examine(repo.change({}, {"a.py": "a = 1"})).check
+    brought = examine(repo.change({}, {ONE: b"\x89PNG\0\0\xff"})).gate[0]
+    later = examine(repo.change({}, {"a.py": "a = 1"})).gate[0]
     assert (brought.result, later.result, "was not read" in later.notes[1]) == ("undecided", "pass", True)

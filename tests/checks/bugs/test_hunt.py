@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from config.policy import Policy, Step
-from jobs.checks.bugs.check import hunt_bugs
+from jobs.checks.bugs.hunt import hunt_bugs
 from jobs.contracts.requirements import Command
 from jobs.model.connect import connect
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig

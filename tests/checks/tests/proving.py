@@ -2,8 +2,13 @@
 
 from config.policy import Policy
 from config.settings.sandbox import SandboxSettings
-from jobs.checks.tests.check import Prover
-from jobs.checks.tests.claims import read_claims
+from jobs.checks.tests.check import CHECK
+from jobs.context.commands import PlannedCommand
+from jobs.context.context import ReviewContext
+from jobs.context.inputs import ReviewInputs, Revisions
+from jobs.context.request import ReviewRequest
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.progress import silent
 from jobs.contracts.requirements import Command
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
@@ -16,16 +21,20 @@ class Review:
         policy = Policy.model_validate(policy)
         self.started = []
         setup = [Command(step, "policy") for step in policy.setup or ()]
+        base, head = change.base, change.head
+        request = ReviewRequest(head.repository, "test", base.commit, head.commit, base.commit, "", title, description)
+        commands = tuple(PlannedCommand(Command(step, "policy")) for step in policy.verify)
+        inputs = ReviewInputs(Revisions(request, policy, base, base, head), change, (), commands, CheckResult())
         recipe = SandboxConfig(lambda: sandbox, policy.sandbox, setup, change.base.commit, self.started.append)
         with SandboxCheckout(recipe, change.head) as checkout:
-            prover = Prover(change, policy, checkout, claims=read_claims(title, description, []))
-            self.runs = [prover.run(Command(step, "policy")) for step in policy.verify]
-            proved = prover.prove()
+            context = ReviewContext(inputs, checkout, None, silent)
+            result = CHECK.run(context)
+            self.runs = context.commands.runs
             self.run_count = sum(step.startswith("Running") for step in self.started)
             status = Policy.model_validate({"verify": "git status --short --untracked-files=no"}).verify[0]
             self.left_changed = checkout.run(Command(status, "test")).tail
-        self.proof, self.observations = proved.proof, proved.observations
-        self.findings, self.undecided = proved.observations.findings, proved.observations.undecided
+        self.proof, self.observations = result.proof, result
+        self.findings, self.undecided = result.findings, result.undecided
         self.rules = sorted(finding.rule for finding in self.findings)
         self.results = (self.proof.new_tests_on_base, self.proof.base_tests_on_head)
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from config.policy import Policy, Step
 from jobs.checks.tests.claims import read_claims
-from jobs.checks.tests.recognise import Recogniser
 from jobs.checks.tests.sides import Sides
+from jobs.context.test_commands import TestCommandDetector
 from jobs.contracts.verdict import CommandRun
 from jobs.runners.results import TestId, read_test_run
 from jobs.workspace.repository import Commit
@@ -89,10 +89,10 @@ def test_the_test_command_is_recognised_behind_scripts_unless_the_policy_picks_o
     package = json.dumps({"scripts": {"all": "eslint . && vitest run", "lint": "eslint ."}})
     change = repo.change({"package.json": package, "Makefile": b"ci:\n\tgo test ./...\n"}, {"a.js": ""})
     expected = {"npm run all": True, "make ci": True, "mvn test": True, "npm run lint": False, "./go-on": None}
-    recogniser = Recogniser(change, Policy())
+    recogniser = TestCommandDetector(change, Policy())
     assert {run: recogniser.read(Step(run=run)).runs_tests for run in expected} == expected
     picked = Policy.model_validate({"verify": [{"run": "./go-on", "proof": True}, "make ci"]})
-    assert [Recogniser(change, picked).read(step).runs_tests for step in picked.verify] == [True, False]
+    assert [TestCommandDetector(change, picked).read(step).runs_tests for step in picked.verify] == [True, False]
 
 
 def test_a_manifest_gets_the_test_settings_of_the_base_and_keeps_its_new_dependencies(repo):

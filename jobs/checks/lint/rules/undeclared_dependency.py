@@ -7,7 +7,8 @@ from config.globs import matches
 from config.policy import Policy
 from config.text import shorten
 from jobs.checks.lint.reading import unread
-from jobs.contracts.findings import CheckResult, Finding
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.ecosystems.manifests import ManifestError, dependencies_in, is_manifest
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.change import Change, FileChange

@@ -21,7 +21,7 @@ _ECOSYSTEMS = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class TestCommand:
     """What the text of a command, and of the scripts behind it, says."""
 
     folder: str
@@ -38,17 +38,17 @@ class Reading:
         return (is_above or is_within(path, self.folder)) and is_its_kind
 
 
-class Recogniser:
+class TestCommandDetector:
     def __init__(self, change: Change, policy: Policy) -> None:
         # The base has its say, so that a script which no longer runs the tests is still the test command.
         self._trees = [ProjectFiles(snapshot, ()) for snapshot in (change.base, change.head)]
         self._tracers = [CommandTracer(files) for files in self._trees]
         self._is_picked = any(isinstance(entry, Step) and entry.proof for entry in policy.verify or ())
 
-    def read(self, step: Step) -> Reading:
+    def read(self, step: Step) -> TestCommand:
         purpose = CommandTrace.join(tracer.trace(step.run, step.cwd) for tracer in self._tracers)
         facts = [facts_of(run.tool) for run in purpose.runs if run.kind in ("test", None)]
-        return Reading(
+        return TestCommand(
             folder=step.cwd,
             runs_tests=self._runs_tests(step, purpose),
             builds="build" in purpose.kinds or any(run.tool == "tsc" for run in purpose.runs),

@@ -1,0 +1,19 @@
+"""What a check is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
+
+Resource = Literal["sandbox", "model"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check that cannot do its work returns an `Undecided`, never nothing: that keeps an error from ending green."""
+
+    id: str  # for a row of the gate, the row's id, by which the policy switches it off
+    run: Callable[[ReviewContext], CheckResult]
+    needs: tuple[Resource, ...] = ()  # a fork that is waiting for approval gets only the checks that need neither

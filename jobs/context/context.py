@@ -1,0 +1,39 @@
+"""What every check is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from config.policy import Policy
+from jobs.context.inputs import ReviewInputs
+from jobs.context.request import ReviewRequest
+from jobs.context.runs import CommandResults, run_commands
+from jobs.contracts.progress import Progress
+from jobs.model.model import Model
+from jobs.sandbox.checkout import SandboxCheckout
+from jobs.workspace.change import Change
+
+
+@dataclass(frozen=True)
+class ReviewContext:
+    """Read-only. The commands run once, for whichever check asks first, so no check depends on another."""
+
+    inputs: ReviewInputs
+    checkout: SandboxCheckout  # the head, set up on first use
+    model: Model | None  # None where none is configured
+    progress: Progress
+
+    @property
+    def request(self) -> ReviewRequest:
+        return self.inputs.revisions.request
+
+    @property
+    def policy(self) -> Policy:
+        return self.inputs.revisions.policy
+
+    @property
+    def change(self) -> Change:
+        return self.inputs.change
+
+    @cached_property
+    def commands(self) -> CommandResults:
+        return run_commands(self.inputs, self.checkout)
