@@ -19,7 +19,7 @@ from jobs.contracts.verdict import ReviewVerdict
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.projects.kinds import CommandKinds
-from jobs.specs.criteria import Stated, find_criteria
+from jobs.specs.criteria import StatedCriteria, find_criteria
 from jobs.verdict.criteria import named_command
 from jobs.workspace.change import Change, compare
 from jobs.workspace.repository import Commit
@@ -130,7 +130,7 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     if submission:
         change = replace(change, files=tuple(file for file in change.files if file.path not in submission.files))
     commits = tuple(request.repository.commits(revisions.base.commit, revisions.head.commit))
-    stated = Stated()
+    stated = StatedCriteria()
     if not _is_diagnosis(submission):
         stated = find_criteria(
             change,

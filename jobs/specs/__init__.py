@@ -1,1 +1,1 @@
-"""The formats that state criteria, and which of their stories a change is held to."""
+"""Spec formats, one module each, and the criteria that a pull request takes from them."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jobs.specs.labels import fold
+from config.text import fold
 
 _STORY = r"user[ -]?stor(?:y|ies)|stor(?:y|ies)|us|historia de usuario|ユーザーストーリー|用户故事|使用者故事"
 _REQUIREMENT = r"requirements?|req|requisito|requerimiento|anforderung|exigence|требование|要件|需求|요구사항"
@@ -15,7 +15,7 @@ _CODED = rf"[A-Z]{{1,8}}{_AFTER_KIND}"
 
 _WORDED_ID = re.compile(_WORDED, re.I)
 _CODED_ID = re.compile(rf"{_CODED}|(?i:feat|doc|step|n?fr|sc){_AFTER_KIND}")
-_ORNAMENT = re.compile(r"^[\W\d_]*(?:\[[ xX]\] )?")
+_DECORATION = re.compile(r"^[\W\d_]*(?:\[[ xX]\] )?")
 _NAMED_REQUIREMENT = re.compile(r"requirement ?: ?(.+)", re.I)
 _DONE = re.compile(r"[✅✔☑]|[(\[](?:x|done|completed?|implemented)[)\]]|[-\u2013\u2014] (?:done|completed?)$", re.I)
 
@@ -24,23 +24,23 @@ _NEXT_NUMBER = re.compile(
     rf"(?:(?P<range>\.\.\.?|[-\u2013]| to | through )|,? and | ?[,/&+] ?)(?:[A-Z]{{2}}-?)?(?P<number>{_NUMBER})"
     r"(?![A-Za-z]| (?:new|more|tests?|files?)\b)"
 )
-_LONGEST_RANGE = 100
+_MAX_RANGE = 100
 
 
 @dataclass(frozen=True)
-class Story:
+class StoryHeading:
     id: str
     is_done: bool = False
-    has_scenarios: bool = False  # an OpenSpec requirement, which has a name and no number
+    has_scenarios: bool = False  # a requirement that has a name and no number
 
 
-def story_in(title: str) -> Story | None:
+def story_in(title: str) -> StoryHeading | None:
     """The story that a heading opens."""
-    text, is_done = _ORNAMENT.sub("", title), bool(_DONE.search(title))
+    text, is_done = _DECORATION.sub("", title), bool(_DONE.search(title))
     if named := _NAMED_REQUIREMENT.fullmatch(text):
-        return Story(named[1], has_scenarios=True)
+        return StoryHeading(named[1], has_scenarios=True)
     found = _CODED_ID.match(text) or _WORDED_ID.match(text)
-    return Story(found[0], is_done) if found else None
+    return StoryHeading(found[0], is_done) if found else None
 
 
 def leading_id(text: str) -> str | None:
@@ -50,7 +50,7 @@ def leading_id(text: str) -> str | None:
 
 
 def key_of(story_id: str) -> str:
-    """One spelling for `US-001`, `US1` and `User Story 1`; and for a hyperteam step and the task made from it."""
+    """One spelling for `US-001`, `US1` and `User Story 1`; and for a step and the task made from it."""
     if worded := _WORDED_ID.fullmatch(story_id):
         return f"{'us' if worded['story'] else 'req'} {worded['number'].lstrip('0')}"
     return re.sub(r"^step ", "feat ", re.sub(r"\b0+(?=\d)", "", fold(story_id)))
@@ -62,10 +62,10 @@ def keys_named(text: str) -> Iterator[str]:
         key = key_of(mention[0])
         yield key
         kind, _, number = key.rpartition(" ")
-        at = mention.end()
-        while more := _NEXT_NUMBER.match(text, at):
+        position = mention.end()
+        while more := _NEXT_NUMBER.match(text, position):
             last = more["number"].lstrip("0")
-            if more["range"] and number.isdigit() and last.isdigit() and int(last) - int(number) < _LONGEST_RANGE:
+            if more["range"] and number.isdigit() and last.isdigit() and int(last) - int(number) < _MAX_RANGE:
                 yield from (f"{kind} {between}" for between in range(int(number) + 1, int(last)))
             yield f"{kind} {last}"
-            number, at = last, more.end()
+            number, position = last, more.end()

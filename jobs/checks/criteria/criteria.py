@@ -17,7 +17,7 @@ from jobs.model.fence import fence
 from jobs.model.model import Model
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
-from jobs.specs.places import is_claim
+from jobs.specs.registry import is_spec_or_progress
 
 _SUMMARY_CHARACTERS = 500
 _SHOWN_EVIDENCE = 4
@@ -100,7 +100,7 @@ def evidence_fault(answer: CriterionAnswer, criterion: Criterion, sources: Sourc
     """Why the answer's evidence is false, or is of a kind that cannot carry its outcome."""
     if answer.outcome == "cannot_tell":
         return None
-    states_it = partial(is_claim, source=criterion.source)
+    states_it = partial(is_spec_or_progress, source=criterion.source)
     absences = (absence_fault(each, sources.head, is_claim=states_it) for each in answer.absences)
     if faults := [fault for fault in (citations_fault(answer.citations, sources), *absences) if fault]:
         return "; ".join(faults)
@@ -120,7 +120,7 @@ def unjudged(criterion: Criterion, why: str) -> AcceptanceCheck:
 def _can_show_met(citation: Citation, criterion: Criterion, sources: Sources) -> bool:
     if citation.origin == "base":
         return sources.change is not None and is_removed(citation, sources.change)
-    return not is_claim(citation.path, criterion.source)
+    return not is_spec_or_progress(citation.path, criterion.source)
 
 
 def _check(criterion: Criterion, met: bool | None, evidence: str) -> AcceptanceCheck:

@@ -18,7 +18,7 @@ from jobs.model.fence import fence
 from jobs.model.model import Model
 from jobs.model.question import Answer, Question
 from jobs.model.sources import Sources
-from jobs.specs.places import is_claim
+from jobs.specs.registry import is_spec_or_progress
 
 _TEXT_CHARACTERS = 300
 _SHOWN_CITATIONS = 3
@@ -67,7 +67,7 @@ class MetricJudge:
 
     def _evidence_fault(self, answer: MetricAnswer, metric: StatedMetric) -> str | None:
         # The spec's own words, or a figure typed in beside them, are a claim.
-        evidence = [each for each in answer.citations if not is_claim(each.path, metric.source)]
+        evidence = [each for each in answer.citations if not is_spec_or_progress(each.path, metric.source)]
         if answer.outcome in ("met", "not_met") and not evidence:
             return f"`{answer.outcome}` needs a citation from outside the spec"
         return citations_fault(answer.citations, self.sources)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from config.text import shorten
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import Criterion, Document
+from jobs.formats.markdown import MAX_TEXT_LENGTH
 from jobs.languages.roles import role_of
-from jobs.specs.criteria import MAX_TEXT_LENGTH, criteria_in
-from jobs.specs.places import place_of
+from jobs.specs.criteria import criteria_in
+from jobs.specs.registry import locate_spec
 from jobs.workspace.change import Change
 
 _PUT_BACK = "Put the criterion back and meet it. If it no longer applies, a maintainer can waive this finding."
@@ -27,11 +28,11 @@ def cut_criteria(
 
 def _cut_from_specs(change: Change) -> list[Criterion]:
     """A criterion that moves to another file, as into an archive, is not cut."""
-    specs = [file for file in change.files if file.old_path and place_of(file.old_path) and file.removed_lines]
+    specs = [file for file in change.files if file.old_path and locate_spec(file.old_path) and file.removed_lines]
     old = [each for file in specs for each in _criteria(file.old_path or file.path, change.old_text(file))]
     if not old:
         return []
-    homes = (file for file in change.files if place_of(file.path) or role_of(file.path) == "docs")
+    homes = (file for file in change.files if locate_spec(file.path) or role_of(file.path) == "docs")
     kept = {_plain(each.text) for file in homes for each in _criteria(file.path, change.new_text(file))}
     return [each for each in old if _plain(each.text) not in kept]
 
