@@ -10,9 +10,9 @@ from jobs.context.test_commands import TestCommand, TestCommandDetector
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
 from jobs.contracts.verdict import CommandRun
-from jobs.runners.probing import observe
 from jobs.runners.results import TestRun
 from jobs.sandbox.checkout import SandboxCheckout, not_run
+from jobs.sandbox.probing import run_probed
 from jobs.verdict.external_checks import unread_check, without_result
 from jobs.workspace.snapshot import Snapshot
 
@@ -54,7 +54,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
 
     def run(command: Command) -> CommandRun:
         detected = detector.read(command.step)
-        test_run = TestRun(checkout.run(command)) if detected.runs_tests is False else observe(checkout, command)
+        test_run = TestRun(checkout.run(command)) if detected.runs_tests is False else run_probed(checkout, command)
         if detected.runs_tests or test_run.runners:
             tests[command] = (detected, test_run)
         elif detected.builds:

@@ -4,21 +4,19 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from jobs.contracts.verdict import CommandRun
+from jobs.runners.base import TestRunner
+from jobs.runners.registry import RUNNERS
 
-# `broken` is of a file or package that did not load or compile.
+# `broken` is for a file or package that did not load or compile.
 Status = Literal["passed", "skipped", "broken", "failed"]
 _WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")
-_COUNT = re.compile(
-    r"^ *(?:(?:Ran|running) (\d{1,9}) tests?\b|(\d{1,9}) (?:passing|failing|examples?)\b)", re.MULTILINE
-)
 
 
 class TestId(NamedTuple):
-    """A test as its runner names it. `file` is a package's folder in Go, and a target's root file in Rust."""
+    """A test as its runner names it. For some runners, `file` is a package or a build target."""
 
     file: str
     name: tuple[str, ...] = ()  # outermost group first; empty for the file as a whole
@@ -47,25 +45,33 @@ class TestRun:
         """How many tests ran. For a runner with no probe, this is known only where it says so."""
         if self.runners:
             return len(self.having("passed", "failed"))
-        counts = [int(count) for found in _COUNT.findall(self.run.tail) for count in found if count]
+        patterns = (rf"(?m)^ *{runner.test_count}" for runner in RUNNERS.values() if runner.test_count)
+        counts = [int(count) for pattern in patterns for count in re.findall(pattern, self.run.tail)]
         return sum(counts) if counts else None
+
+    @property
+    def ids_are_files(self) -> bool:
+        return all(runner.ids_are_files for runner in self._known_runners)
 
     def having(self, *statuses: Status) -> list[TestId]:
         return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]
 
     def status(self, key: TestId) -> Status | None:
-        """None for a test that the run never came to."""
+        """None for a test that the run never reached."""
         if key in self.outcomes:
             return self.outcomes[key].status
         return "broken" if self.breakage(key.file) else None
 
     def breakage(self, path: str) -> TestOutcome | None:
         """Why the tests of this file could not be loaded, if they could not."""
-        above = [str(folder) for folder in PurePosixPath(path).parents]
-        # A Go package has nothing to do with those in the folders above it.
-        places = [path, *(above[: path.endswith(".go")] if "go" in self.runners else above)]
-        found = (self.outcomes.get(TestId(place)) for place in places)
-        return next((each for each in found if each and each.status == "broken"), None)
+        containers = [runner.containers_of(path) for runner in self._known_runners]
+        common = min(containers, key=len, default=[path])  # a result does not say which runner it came from
+        outcomes = (self.outcomes.get(TestId(container)) for container in common)
+        return next((outcome for outcome in outcomes if outcome and outcome.status == "broken"), None)
+
+    @property
+    def _known_runners(self) -> list[TestRunner]:
+        return [RUNNERS[name] for name in self.runners if name in RUNNERS]
 
 
 def leaves(keys: Iterable[TestId]) -> list[TestId]:

@@ -7,7 +7,7 @@ from jobs.checks.base import Check
 from jobs.checks.tampering.criteria import cut_criteria
 from jobs.checks.tampering.edits import edited_tests
 from jobs.checks.tampering.hollowing import hollowed_tests
-from jobs.checks.tampering.hooks import bent_runners
+from jobs.checks.tampering.overrides import result_overrides
 from jobs.checks.tampering.policy import weakened_policy
 from jobs.checks.tampering.settings import loosened_settings
 from jobs.checks.tampering.skips import skipped_tests
@@ -35,7 +35,7 @@ def find_tampering(
     findings = (
         *weakened_policy(change, policy, trusted),
         *weakened_commands(change, commands),
-        *bent_runners(change, tests),
+        *result_overrides(change, tests),
         *skipped_tests(tests),
         *hollowed_tests(tests),
         *loosened_settings(change),

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from jobs.checks.tests.sides import Sides
 from jobs.contracts.requirements import Command
-from jobs.runners.probing import run_crosswise
 from jobs.runners.results import TestRun
 from jobs.sandbox.base import SandboxError
 from jobs.sandbox.checkout import SandboxCheckout, not_run
 from jobs.sandbox.overlay import Overlay, has_stale_copy, overlaid
+from jobs.sandbox.probing import run_all_tests
 from jobs.workspace.snapshot import Snapshot
 
 
@@ -68,7 +68,7 @@ class Trees:
         try:
             with overlaid(checkout.session, overlay):
                 chosen = () if self.runs_compiled_tests else files
-                return run_crosswise(checkout, self._command, chosen, goes_on=self._has_single_results)
+                return run_all_tests(checkout, self._command, chosen, exit_zero=self._has_single_results)
         except SandboxError as error:
             self._benches.fault = str(error)
             return TestRun(not_run(self._command, str(error)))

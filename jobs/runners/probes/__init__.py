@@ -1,1 +1,1 @@
-"""Files that run inside the sandbox, under the project's own interpreters. The host only reads them."""
+"""What all probes share. These files run inside the sandbox, under the project's own interpreters."""

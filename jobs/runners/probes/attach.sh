@@ -1,19 +1,12 @@
-# Sourced before a test command. Each runner then appends its results to $VERDICTBOT_PROBE/../results.jsonl.
-# Where a script resets PATH, PYTHONPATH or NODE_OPTIONS, a probe stays silent and the command is none the worse.
+# Sourced before a test command. Each runner's probe then appends its results to $VERDICTBOT_PROBE/../results.jsonl.
+# Where a script resets the variables that lead to a probe, that probe stays silent and the command still works.
 export VERDICTBOT_PROBE="$VERDICTBOT_EXCHANGE/verdictbot-probe"
-unset PYTEST_CURRENT_TEST NODE_TEST_CONTEXT
+unset $VERDICTBOT_TEST_VARIABLES
 (
   rm -rf "$VERDICTBOT_PROBE" && mkdir "$VERDICTBOT_PROBE" && cd "$VERDICTBOT_PROBE" || exit
   tar -xf ../probes.tar
-  for tool in node go cargo; do command -v "$tool" >/dev/null || rm "bin/$tool"; done
-  # A second way in for pytest, for scripts that set their own PYTHONPATH.
-  for packages in "$HOME"/venv/lib/python*/site-packages "$OLDPWD"/.venv/lib/python*/site-packages; do
-    echo "$VERDICTBOT_PROBE/python" >"$packages/verdictbot-probe.pth"
-  done
+  for shim in bin/*; do command -v "${shim#bin/}" >/dev/null || rm "$shim"; done
 ) 2>/dev/null || true
 export VERDICTBOT_PROBE_ROOT="$(cd "./$VERDICTBOT_PROBE_ROOT" && pwd -P)"
 export PATH="$VERDICTBOT_PROBE/bin:$PATH"
-export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$VERDICTBOT_PROBE/python"
-if [ -e "$VERDICTBOT_PROBE/node.cjs" ]; then
-  export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$VERDICTBOT_PROBE/node.cjs\""
-fi
+if [ -e "$VERDICTBOT_PROBE/attach.sh" ]; then . "$VERDICTBOT_PROBE/attach.sh"; fi

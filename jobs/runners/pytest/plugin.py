@@ -14,24 +14,24 @@ _TESTS_FAILED, _NO_TESTS = 1, 5
 
 
 def pytest_configure(config: Any) -> None:
-    # A pytest that a test starts is none of our business.
+    # A pytest that a test starts is not recorded.
     if "VERDICTBOT_PROBE" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
-        config.pluginmanager.register(Probe(config))
+        config.pluginmanager.register(PytestProbe(config))
     listed = getattr(config.pluginmanager, "_plugin_distinfo", [])  # for the `plugins:` line of the header
-    listed[:] = [each for each in listed if getattr(each[0], "__name__", "") != __name__]
+    listed[:] = [entry for entry in listed if getattr(entry[0], "__name__", "") != __name__]
 
 
-class Probe:
+class PytestProbe:
     def __init__(self, config: Any) -> None:
         folder = Path(os.environ["VERDICTBOT_PROBE"])
-        orders = json.loads((folder / "orders.json").read_text())
+        options = json.loads((folder / "options.json").read_text())
         root = Path(str(getattr(config, "rootpath", None) or config.rootdir)).resolve()
         self._root = os.path.relpath(root, os.environ["VERDICTBOT_PROBE_ROOT"])
-        self._chosen = set(orders["files"])
-        self._goes_on = orders["goesOn"]
+        self._chosen = set(options["files"])
+        self._exit_zero = options["exitZero"]
         self._is_worker = hasattr(config, "workerinput")  # of xdist, which passes its reports on
         self._results = os.open(folder.parent / "results.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
-        if orders["crosswise"]:
+        if options["runAll"]:
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
 
@@ -39,26 +39,26 @@ class Probe:
         self._record(runner="pytest")
 
     def pytest_sessionfinish(self, session: Any) -> None:
-        if self._goes_on and session.exitstatus in (_TESTS_FAILED, _NO_TESTS):
+        if self._exit_zero and session.exitstatus in (_TESTS_FAILED, _NO_TESTS):
             session.exitstatus = 0
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._chosen:
-            items[:] = [item for item in items if self._place(item.nodeid)[0] in self._chosen]
+            items[:] = [item for item in items if self._test_id(item.nodeid)[0] in self._chosen]
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self._result(report, "broken" if report.failed else "skipped")
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        file, name = self._place(nodeid)
+        file, name = self._test_id(nodeid)
         self._record(file=file, name=name, status="started")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when == "call" or not report.passed:
             self._result(report, "skipped" if hasattr(report, "wasxfail") else report.outcome)
 
-    def _place(self, node_id: str) -> tuple[str, list[str]]:
+    def _test_id(self, node_id: str) -> tuple[str, list[str]]:
         plain, bracket, case = node_id.partition("[")
         file, *name = plain.split("::")
         if name:
@@ -66,7 +66,7 @@ class Probe:
         return normpath(f"{self._root}/{file}"), name
 
     def _result(self, report: Any, status: str) -> None:
-        file, name = self._place(report.nodeid)
+        file, name = self._test_id(report.nodeid)
         crash = getattr(report.longrepr, "reprcrash", None)
         message = crash.message[:2000] if crash else str(report.longrepr or "")[-2000:]
         self._record(file=file, name=name, status=status, message=message)

@@ -1,19 +1,19 @@
-// What the two Node probes share: the orders for this run, and the file of results.
+// What the Node probes share: the options for this run, and the file of results.
 const fs = require("fs");
 const path = require("path");
 
 const { VERDICTBOT_PROBE_ROOT: root } = process.env;
 
-exports.orders = JSON.parse(fs.readFileSync(path.join(__dirname, "orders.json"), "utf8"));
-exports.chosen = exports.orders.files.map((file) => path.join(root, file));
+exports.options = JSON.parse(fs.readFileSync(path.join(__dirname, "options.json"), "utf8"));
+exports.chosen = exports.options.files.map((file) => path.join(root, file));
 
 // After every listener for "exit", as jest sets its code in one of its own.
 exports.succeedIf = (condition) => {
   const emit = process.emit;
   process.emit = function (event, ...rest) {
-    const heard = emit.call(this, event, ...rest);
-    if (event === "exit" && exports.orders.goesOn && condition()) process.exitCode = 0;
-    return heard;
+    const result = emit.call(this, event, ...rest);
+    if (event === "exit" && exports.options.exitZero && condition()) process.exitCode = 0;
+    return result;
   };
 };
 

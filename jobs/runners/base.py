@@ -1,0 +1,67 @@
+"""The interface of a test runner. Every review asks all runners, so a runner is mostly data, and cheap to import."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from jobs.languages.source import Source
+    from jobs.runners.results import TestId
+
+
+class ReproductionCommand(NamedTuple):
+    """How to run one test file that the model wrote, and regular expressions for what the output then says."""
+
+    template: str  # may use {file}, {folder} and {stem}
+    path_ending: str  # a regular expression
+    missing_name: str  # the test uses a name that the code lacks
+    load_error: str = ""  # the test or its imports could not be loaded
+    ran_nothing: str = ""
+    validate: Callable[[str], str | None] = lambda _: None  # why this code cannot be run, in words for the model
+
+
+@dataclass(frozen=True, eq=False)
+class TestRunner:
+    """A subclass overrides the methods where its ids are not a file's path and a test's name."""
+
+    name: str  # as its probe records it
+    language: str
+    ecosystem: str = ""
+
+    # Pairs of a path in the sandbox's probe folder and a file in this package. Files with one path are concatenated.
+    # `attach.sh` is sourced before the command, and `bin/NAME` is a shim for the program NAME (see probes/shim.sh).
+    probe_files: tuple[tuple[str, str], ...] = ()
+    test_variable: str = ""  # the environment variable that it sets while a test runs
+    ids_are_files: bool = True  # false where an id names a package or a build target
+
+    # Regular expressions.
+    probe_output: str = ""  # a line that it prints only because of the probe
+    test_count: str = ""  # a line that says how many tests ran, with the number as its only group
+    config_files: str = ""  # the names of the files that say how tests are run, in any letter case
+    setup_files: str = ""  # the paths of code that it loads without being asked
+
+    # By a manifest's file name: its top-level keys if the file is JSON, and otherwise how its section headers begin.
+    manifest_sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    overrides_class: str = ""  # its `OverrideFinder`, as `module:Class`
+    reproductions: Mapping[str, ReproductionCommand] = field(default_factory=dict)  # by the name that the model uses
+
+    def containers_of(self, path: str) -> list[str]:
+        """The file, and whatever else keeps its tests from running when it fails to load. The nearest comes first."""
+        return [path, *map(str, PurePosixPath(path).parents)]
+
+    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+        """How well a result's id fits the test defined in `source`, whose `name` includes its groups. 0 is no match."""
+        is_match = is_same_file(test_id, source) and test_id.name[-1] == name[-1]
+        return is_match * (1 + shared_groups(test_id, name))
+
+
+def is_same_file(test_id: "TestId", source: "Source") -> bool:
+    """Whether the id names the file, or what a compiler made of it."""
+    ran, written = PurePosixPath(test_id.file), PurePosixPath(source.path)
+    is_compiled = test_id.file not in source.snapshot and ran.stem == written.stem and ran.suffix != written.suffix
+    return test_id.file == source.path or is_compiled
+
+
+def shared_groups(test_id: "TestId", name: tuple[str, ...]) -> int:
+    return len(set(name[:-1]) & set(test_id.name))

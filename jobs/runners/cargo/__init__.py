@@ -1,0 +1,38 @@
+"""`cargo test`. An id names the target's root file, then the target, the modules and the test."""
+
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from jobs.runners.base import ReproductionCommand, TestRunner, shared_groups
+
+if TYPE_CHECKING:
+    from jobs.languages.source import Source
+    from jobs.runners.results import TestId
+
+
+class CargoTest(TestRunner):
+    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+        file = PurePosixPath(source.path)
+        module = file.parent.name if file.stem in ("mod", "lib", "main") else file.stem
+        is_root = source.path.endswith(test_id.file) and test_id.name[1 : len(name) + 1] == name
+        is_in_file = is_root or module.replace("-", "_") in test_id.name
+        return (is_in_file and name[-1] in test_id.name[1:][-2:]) * (1 + shared_groups(test_id, name))
+
+
+CARGO = CargoTest(
+    "cargo",
+    "rust",
+    "cargo",
+    probe_files=(("bin/cargo", "cargo/shim.sh"), ("cargo_output.py", "cargo/output.py")),
+    ids_are_files=False,
+    test_count=r"running (\d{1,9}) tests?\b",
+    manifest_sections={"Cargo.toml": ("[[test]]",)},
+    reproductions={
+        "cargo": ReproductionCommand(
+            "cargo test --test {stem}",
+            r"(?:^|/)tests/[\w-]+\.rs",
+            missing_name=r"unresolved import|cannot find (?:function|type|struct)|no method named",
+            ran_nothing=r"running 0 tests|\b0 passed",
+        )
+    },
+)

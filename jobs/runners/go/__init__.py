@@ -1,0 +1,37 @@
+"""`go test`. An id names the package's folder, then the test and its subtests."""
+
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from jobs.runners.base import ReproductionCommand, TestRunner
+
+if TYPE_CHECKING:
+    from jobs.languages.source import Source
+    from jobs.runners.results import TestId
+
+
+class GoTest(TestRunner):
+    def containers_of(self, path: str) -> list[str]:
+        """A package has nothing to do with those in the folders above it."""
+        return super().containers_of(path)[: 2 if path.endswith(".go") else 1]
+
+    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+        return int(test_id.file == str(PurePosixPath(source.path).parent) and test_id.name[0] == name[-1])
+
+
+GO_TEST = GoTest(
+    "go",
+    "go",
+    "go",
+    probe_files=(("bin/go", "go/shim.sh"), ("go_output.py", "go/output.py")),
+    ids_are_files=False,
+    overrides_class="jobs.runners.go.overrides:GoOverrides",
+    reproductions={
+        "go": ReproductionCommand(
+            "go test -count=1 -run TestReproduction {folder}",
+            r"_test\.go",
+            missing_name=r"undefined: \w| undefined \(type ",
+            ran_nothing="no tests to run|no test files",
+        )
+    },
+)

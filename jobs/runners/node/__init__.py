@@ -1,0 +1,58 @@
+"""What the runners on Node share."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from jobs.runners.base import ReproductionCommand, TestRunner, is_same_file, shared_groups
+
+if TYPE_CHECKING:
+    from jobs.languages.source import Source
+    from jobs.runners.results import TestId
+
+NODE_PROBE = (
+    ("attach.sh", "node/attach.sh"),
+    ("bin/node", "node/shim.sh"),
+    ("preload.cjs", "node/preload.cjs"),
+    ("record.cjs", "node/record.cjs"),
+    ("report.cjs", "node/report.cjs"),
+)
+_TITLE_PLACEHOLDER = r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+"
+
+
+@dataclass(frozen=True, eq=False)
+class NodeRunner(TestRunner):
+    language: str = "javascript"
+    ecosystem: str = "node"
+    setup_files: str = (
+        r"(?:^|/)(?:(?:jest|vitest|vite)\.(?:setup|config)\.\w+|setup-?[tT]ests?\.[jt]sx?"
+        r"|global[-.]?(?:[sS]etup|[tT]eardown)\.\w+)$"
+    )
+    overrides_class: str = "jobs.runners.node.overrides:NodeOverrides"
+
+    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+        if not is_same_file(test_id, source):
+            return 0
+        title, shared = name[-1], shared_groups(test_id, name)
+        if test_id.name[-1] == title:
+            return 3 + 3 * shared
+        return (title in test_id.name or _fills(title, test_id.name[-1])) * (1 + 3 * shared)
+
+
+def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> ReproductionCommand:
+    return ReproductionCommand(
+        template,
+        path_ending,
+        missing_name=r"is not a (?:function|constructor)|Cannot find (?:module|package)|does not provide an export"
+        r"|Failed to (?:load|resolve)",
+        load_error=r"SyntaxError|Cannot find (?:module|package)",
+        ran_nothing=ran_nothing,
+    )
+
+
+def _fills(template: str, title: str) -> bool:
+    """Whether a template such as `adds %i to $b` could have given this title."""
+    pieces = re.split(_TITLE_PLACEHOLDER, template)
+    if len(pieces) < 2 or not title.startswith(pieces[0]) or not title.endswith(pieces[-1]):
+        return False
+    return all(piece in title for piece in pieces)

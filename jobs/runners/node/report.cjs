@@ -1,0 +1,39 @@
+// Asks a runner for a JSON report in jest's format, and records what it holds.
+const fs = require("fs");
+const path = require("path");
+const { options, chosen, record, succeedIf } = require("./record.cjs");
+
+const STATUSES = { passed: "passed", failed: "failed" };
+
+// `reportOptions(file, has)` gives the options that ask for the report, and `filter(file)` the argument that picks a file.
+module.exports = function askForReport(runner, reportOptions, filter) {
+  const given = process.argv.slice(2);
+  const has = (pattern) => given.some((word) => pattern.test(word));
+  if (has(/^--(?:outputFile|json|version|help|listTests|showConfig|$)|^(?:list|bench|init)$/)) return;
+  delete process.env.VERDICTBOT_PROBE; // a runner that a test starts is not recorded
+
+  const report = path.join(__dirname, `report-${process.pid}.json`);
+  const added = reportOptions(report, has);
+  if (options.runAll && !has(/^(?:--bail|-b$)/)) added.push("--bail=0");
+  if (options.runAll && !has(/^--pass-?with/i)) added.push("--passWithNoTests");
+  // Beside the command's own filters, more would widen the run.
+  if (chosen.length && !has(/^(?!-|run$)/)) added.push(...chosen.map(filter));
+  process.argv.push(...added);
+
+  succeedIf(() => fs.existsSync(report));
+  process.on("exit", () => {
+    if (!fs.existsSync(report)) return;
+    record({ runner });
+    for (const suite of JSON.parse(fs.readFileSync(report, "utf8")).testResults) {
+      const file = suite.name;
+      const tests = suite.assertionResults;
+      if (suite.status === "failed" && !tests.some((test) => test.status === "failed")) {
+        record({ file, name: [], status: "broken", message: suite.message });
+      }
+      for (const test of tests) {
+        const name = [...test.ancestorTitles.filter(Boolean), test.title];
+        record({ file, name, status: STATUSES[test.status] || "skipped", message: test.failureMessages?.[0] });
+      }
+    }
+  });
+};

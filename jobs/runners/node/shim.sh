@@ -1,0 +1,6 @@
+find_real /yarn-- /xfs- # Yarn's own stand-ins for node would lead back here
+is_probing || exec "$real" "$@"
+case "$NODE_OPTIONS" in
+  *verdictbot-probe/preload.cjs*) ;;
+  *) export NODE_OPTIONS="$NODE_OPTIONS --require \"$VERDICTBOT_PROBE/preload.cjs\"" ;;
+esac

@@ -1,0 +1,17 @@
+"""Node's own runner, `node --test`."""
+
+from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction
+
+NODE_TEST = NodeRunner(
+    "node:test",
+    probe_files=(
+        *NODE_PROBE,
+        ("bin/node", "node_test/shim.sh"),
+        ("reporter.cjs", "node_test/reporter.cjs"),
+        ("runners/node-test.cjs", "node_test/probe.cjs"),
+    ),
+    test_variable="NODE_TEST_CONTEXT",
+    reproductions={
+        "node": node_reproduction("node --test-reporter=spec {file}", r"\.[cm]?[jt]s", ran_nothing=r"^. pass 0$")
+    },
+)

@@ -1,0 +1,46 @@
+"""Every test runner, by its name, and what they know together."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from jobs.runners.base import TestRunner
+from jobs.runners.cargo import CARGO
+from jobs.runners.go import GO_TEST
+from jobs.runners.jest import JEST
+from jobs.runners.node_test import NODE_TEST
+from jobs.runners.others import OTHERS
+from jobs.runners.pytest import PYTEST
+from jobs.runners.vitest import VITEST
+
+RUNNERS = {runner.name: runner for runner in (PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, *OTHERS)}
+
+REPRODUCTIONS = {
+    name: (runner, command) for runner in RUNNERS.values() for name, command in runner.reproductions.items()
+}
+
+
+def runner_for(language: str) -> TestRunner:
+    """The runner whose ids stand for all of that language's."""
+    return next((runner for runner in RUNNERS.values() if runner.language == language), TestRunner("", language))
+
+
+def is_runner_config(path: str) -> bool:
+    """Whether the file says how tests are run, and which."""
+    names = any_of(runner.config_files for runner in RUNNERS.values())
+    return bool(re.fullmatch(names, PurePosixPath(path).name, re.IGNORECASE))
+
+
+def is_setup_file(path: str) -> bool:
+    return bool(re.search(any_of(runner.setup_files for runner in RUNNERS.values()), path))
+
+
+def manifest_sections(path: str) -> tuple[str, ...]:
+    """The parts of a manifest that belong to test runners: keys in JSON, otherwise the starts of section headers."""
+    name = PurePosixPath(path).name
+    return tuple(dict.fromkeys(part for runner in RUNNERS.values() for part in runner.manifest_sections.get(name, ())))
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    """One regular expression for several. Empty ones are left out, and with none it matches nothing."""
+    return "|".join(dict.fromkeys(filter(None, patterns))) or "(?!)"

@@ -1,0 +1,69 @@
+"""Runs a test command with the runners' probes, which record each test's result."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection
+from functools import cache
+from importlib import resources
+
+from jobs.contracts.requirements import Command
+from jobs.runners.registry import RUNNERS, any_of
+from jobs.runners.results import TestRun, read_test_run
+from jobs.sandbox.checkout import SandboxCheckout
+from jobs.sandbox.overlay import File, archive
+
+_RESULTS = "results.jsonl"
+
+
+def run_probed(checkout: SandboxCheckout, command: Command) -> TestRun:
+    """Runs the command as it is. After a failure that a probe may have caused, runs it again without them."""
+    probed = _run(checkout, command, {"runAll": False, "files": [], "exitZero": False})
+    return TestRun(checkout.run(command)) if probed.run.exit and "verdictbot-probe/" in probed.run.tail else probed
+
+
+def run_all_tests(checkout: SandboxCheckout, command: Command, files: Collection[str], *, exit_zero: bool) -> TestRun:
+    """Runs past the first failure and past any cache of results; only the tests of `files`, where the runner allows.
+
+    With `exit_zero`, a runner that has recorded its results exits 0, so that in `unit && e2e` both run.
+    """
+    options = {"runAll": True, "files": sorted(files), "exitZero": exit_zero}
+    return _run(checkout, command, options, aside=" to compare the tests")
+
+
+def _run(checkout: SandboxCheckout, command: Command, options: dict[str, object], aside: str = "") -> TestRun:
+    if checkout.obstacle:
+        return TestRun(checkout.run(command))
+    session = checkout.session
+    session.put("probes.tar", archive({**_probe_files(), "options.json": File(json.dumps(options).encode())}))
+    session.put("attach.sh", _read("probes/attach.sh"))
+    session.take(_RESULTS)
+    env = {
+        "VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", command.step.cwd),
+        "VERDICTBOT_TEST_VARIABLES": " ".join(filter(None, (runner.test_variable for runner in RUNNERS.values()))),
+    }
+    run = checkout.run(command, env=env, prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ', aside=aside)
+    run = run.model_copy(update={"tail": _without_probes(run.tail).rstrip(), "log": _without_probes(run.log)})
+    return read_test_run(run, session.take(_RESULTS) or b"")
+
+
+def _without_probes(output: str) -> str:
+    """Removes the lines that the probes caused. In a workspace, the package's name may stand before each."""
+    line = any_of(runner.probe_output for runner in RUNNERS.values())
+    return re.sub(rf"(?m)^.{{0,200}}(?:{line}).*\n?", "", output)
+
+
+@cache
+def _probe_files() -> dict[str, File]:
+    contents = {"wrap.py": _read("probes/wrap.py")}
+    for path, name in dict.fromkeys(pair for runner in RUNNERS.values() for pair in runner.probe_files):
+        contents[path] = contents.get(path, b"") + _read(name)
+    for path in contents:
+        if path.startswith("bin/"):
+            contents[path] = _read("probes/shim.sh") + contents[path] + b'exec "$real" "$@"\n'
+    return {path: File(data, "100755") for path, data in contents.items()}
+
+
+@cache
+def _read(name: str) -> bytes:
+    return resources.files("jobs.runners").joinpath(name).read_bytes()
