@@ -25,7 +25,7 @@ from typing import NamedTuple
 from benchmarks.releases import Release, change_between, download
 from config.policy import Policy
 from jobs.checks.lint.check import run_checklist
-from jobs.checks.lint.reading import is_checked
+from jobs.checks.lint.files import is_checked
 from jobs.languages.registry import dialect_of
 from jobs.languages.roles import is_marked_generated, role_of
 from jobs.workspace.change import Change

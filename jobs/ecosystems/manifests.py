@@ -9,7 +9,7 @@ import tomllib
 import warnings
 from collections.abc import Callable, Iterator
 
-from jobs.languages.tsconfig import strings
+from jobs.formats.data import nested_strings
 
 _REQUIREMENTS_FILE = re.compile(r"(^|/)([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)$", re.IGNORECASE)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*+)\s*+(?:$|[\[(<>=!~;@#\\]|--)")
@@ -89,7 +89,7 @@ def _pyproject(text: str) -> Iterator[str]:
         _table(data, "tool", "pdm").get("dev-dependencies"),
         [each for group in groups for each in group if isinstance(each, str)],
     ]
-    yield from (name for name in _requirements("\n".join(strings(listed))) if name != project.get("name"))
+    yield from (name for name in _requirements("\n".join(nested_strings(listed))) if name != project.get("name"))
     for holder in (poetry, *_table(poetry, "group").values()):
         names = [*_table(holder, "dependencies"), *_table(holder, "dev-dependencies")]
         yield from (name for name in names if name != "python")

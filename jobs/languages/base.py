@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
+    from jobs.languages.lint import LintPatterns
     from jobs.languages.syntax import Syntax
 
 
@@ -20,6 +21,7 @@ class Language:
     name: str  # also the name of its grammar in ast-grep
     suffixes: tuple[str, ...]
     dialects: Mapping[str, str] = field(default_factory=dict)  # the suffixes that have a grammar of their own
+    titles: tuple[str, ...] = ()  # of the language and its dialects, for messages
     has_grammar: bool = True  # ast-grep panics, past `except Exception`, on a grammar that it lacks
 
     # Regular expressions for paths, beyond the conventions in `roles` that all languages share.
@@ -38,10 +40,15 @@ class Language:
     definition_kinds: tuple[str, ...] = ()  # functions, methods and types, each with a `name`
 
     syntax_class: str = "jobs.languages.syntax:Syntax"
+    lint_class: str = "jobs.languages.lint:LintPatterns"
 
     @cached_property
     def syntax(self) -> "Syntax":
         return cast("Syntax", _load(self.syntax_class))
+
+    @cached_property
+    def lint(self) -> "LintPatterns":
+        return cast("LintPatterns", _load(self.lint_class))
 
     def is_test_file(self, path: str) -> bool:
         return bool(self.test_files and re.search(self.test_files, path))

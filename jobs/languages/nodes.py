@@ -1,6 +1,6 @@
 """Small questions about a node, asked the same way in every language."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from ast_grep_py import SgNode
 
@@ -10,6 +10,7 @@ FUNCTIONS = frozenset(kind for language in LANGUAGES.values() for kind in langua
 
 _WRAPPED_BLOCKS = ("statement_list", "statements")  # some grammars put one more node inside the braces
 _BLOCKS = ("block", "statement_block", "compound_statement", *_WRAPPED_BLOCKS)
+_FORMATTING = str.maketrans("'`", '""', ",;")
 
 
 def line_of(node: SgNode) -> int:
@@ -29,6 +30,11 @@ def field_text(node: SgNode, name: str) -> str:
 def squeeze(code: str) -> str:
     """The code without white space, so that layout plays no part in a comparison."""
     return "".join(code.split())
+
+
+def without_formatting(code: str) -> str:
+    """The code without what a formatter changes: white space, the kind of quote, commas and semicolons."""
+    return squeeze(code).translate(_FORMATTING)
 
 
 def is_comment(node: SgNode) -> bool:
@@ -56,6 +62,12 @@ def expression_of(statement: SgNode) -> SgNode:
     """What an expression statement holds; any other node as it is."""
     inner = parts(statement) if statement.kind() == "expression_statement" else []
     return inner[0] if len(inner) == 1 else statement
+
+
+def dropped_values(expression_statements: Iterable[SgNode], *kinds: str) -> list[SgNode]:
+    """The expressions of those kinds that are a whole statement."""
+    values = (statement.child(0) for statement in expression_statements)
+    return [value for value in values if value and value.kind() in kinds]
 
 
 def parent_kind(node: SgNode) -> str:
@@ -88,7 +100,7 @@ def string_argument(call: SgNode) -> str | None:
     return unquote(given[0]) if given and given[0].kind().endswith("string") and "{" not in given[0].text() else None
 
 
-def decorators(node: SgNode) -> tuple[str, ...]:
+def decorators(node: SgNode | None) -> tuple[str, ...]:
     return tuple(child.text() for child in parts(node) if child.kind() == "decorator")
 
 

@@ -1,5 +1,6 @@
 """One file of one commit, parsed."""
 
+import re
 from functools import cached_property
 
 from ast_grep_py import SgNode, SgRoot
@@ -8,6 +9,10 @@ from jobs.languages.base import Language
 from jobs.languages.registry import dialect_of, language_of
 from jobs.languages.roles import Role, role_of
 from jobs.workspace.snapshot import Snapshot
+
+_MAX_LINE_CHARACTERS = 50_000
+_MAX_STATEMENTS_A_LINE = 500
+_STATEMENT_END = re.compile(r"[;})]")
 
 _NodesByKind = dict[str, list[SgNode]]
 
@@ -28,6 +33,14 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @property
+    def minified_line(self) -> int | None:
+        """Finding a node's place costs the length of its line, so a file with such a line would take hours."""
+        for number, line in enumerate(self.lines, 1):
+            if len(line) > _MAX_LINE_CHARACTERS and len(_STATEMENT_END.findall(line)) > _MAX_STATEMENTS_A_LINE:
+                return number
+        return None
 
     @property
     def comments(self) -> list[SgNode]:

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from ast_grep_py import SgNode
 
@@ -44,6 +45,17 @@ class Resolver:
         return [path for path in self.snapshot.entries if path == name or path.endswith(f"/{name}")]
 
 
+class ImportGraph:
+    """Resolves imports in any language and commit, with one resolver for each."""
+
+    def __init__(self) -> None:
+        self._resolver = cache(lambda language, snapshot: language.syntax.resolver(snapshot))
+
+    def resolve(self, source: Source, imported: Import) -> list[str]:
+        resolver: Resolver = self._resolver(source.language, source.snapshot)
+        return resolver.resolve(source.path, imported)
+
+
 class Syntax:
     """The defaults suit a language that has only a grammar."""
 
@@ -51,6 +63,10 @@ class Syntax:
 
     def grammar(self, dialect: str, text: str) -> str:
         return dialect
+
+    def is_other_format(self, path: str, data: bytes) -> bool:
+        """Whether binary data is in an unrelated format that shares the file's suffix."""
+        return False
 
     def rewrite_for_parser(self, source: Source, text: str) -> str:
         """The text without valid constructs that the grammar lacks. Every character must keep its place."""

@@ -1,11 +1,15 @@
 """Which lines differ between two versions of a file."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import Literal
 
 CONTEXT_LINES = 3
+
+Side = Literal["old", "new"]
 
 _HEADER = re.compile(
     rb"^(?:index (?P<old>[0-9a-f]+)\.\.(?P<new>[0-9a-f]+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE
@@ -18,6 +22,18 @@ class Hunk:
 
     old: range
     new: range
+
+    def lines(self, side: Side) -> range:
+        return self.new if side == "new" else self.old
+
+
+def touches(hunks: Sequence[Hunk], lines: range, side: Side) -> bool:
+    """Whether the change edits those lines, or adds or removes lines among them or right after them."""
+    at = bisect_left(hunks, lines.start + 1, key=lambda hunk: hunk.lines(side).stop)
+    if at == len(hunks):
+        return False
+    span = hunks[at].lines(side)
+    return span.start < lines.stop if span else span.start <= lines.stop
 
 
 def parse_hunks(patch: bytes) -> dict[tuple[str, str], tuple[Hunk, ...]]:

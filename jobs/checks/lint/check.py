@@ -4,19 +4,21 @@ from collections.abc import Iterator, Sequence
 
 from config.policy import Policy
 from jobs.checks.base import Check
-from jobs.checks.lint import reading
-from jobs.checks.lint.catalogue import syntax_rules
-from jobs.checks.lint.novelty import Placed, newly_brought, plain, touches
-from jobs.checks.lint.rule import Rule, Sighting
+from jobs.checks.lint.baseline import FileResults, new_results
+from jobs.checks.lint.files import is_checked, unread_content, unread_minified, unread_syntax
+from jobs.checks.lint.registry import syntax_rules
+from jobs.checks.lint.rule import LintResult, Rule
 from jobs.checks.lint.rules import undeclared_dependency
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
+from jobs.languages.nodes import without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
 from jobs.languages.roles import is_marked_generated, role_of
 from jobs.languages.source import has_grammar, read_source
 from jobs.workspace.change import Change, FileChange
+from jobs.workspace.hunks import touches
 
 _NAMED_FILES = 5
 
@@ -24,18 +26,18 @@ _NAMED_FILES = 5
 def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions: Sequence[Document]) -> CheckResult:
     """`mentions` is all the text that may declare a dependency. `instructions` must come from the trusted branch."""
     rules = [rule for rule in syntax_rules(policy, instructions) if policy.is_on(rule.id)]
-    files = [file for file in change.files if reading.is_checked(file, policy)]
+    files = [file for file in change.files if is_checked(file, policy)]
     present = [file for file in files if file.status != "deleted"]
 
-    suspects: list[Placed] = []
+    on_head: list[tuple[FileChange, LintResult]] = []
     undecided = []
     for file in present:
-        sightings, unread = _scan_head(change, file, rules)
-        suspects += [(file, each) for each in sightings]
+        results, unread = _scan_head(change, file, rules)
+        on_head += [(file, result) for result in results]
         undecided += [unread] if unread else []
-    new = newly_brought(suspects, list(_scan_base(change, files, rules, suspects)))
+    new = new_results(on_head, list(_scan_base(change, files, rules, on_head)))
 
-    findings = [each.as_finding() for each in _confirmed(new, rules, change)]
+    findings = [result.as_finding() for result in _confirmed(new, rules, change)]
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
     stages = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
     if policy.is_on(undeclared_dependency.RULE_ID):
@@ -43,47 +45,47 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
     return CheckResult.join(stages)
 
 
-def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple[list[Sighting], Undecided | None]:
-    """The faults that the change may have brought to this file, and why it could not be read, if so."""
+def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple[list[LintResult], Undecided | None]:
+    """The violations that the change may have added to this file, and why it could not be read, if so."""
     if file.content != "text":
-        return [], reading.unread_content(change, file)
+        return [], unread_content(change, file)
     source = read_source(change.head, file.path)
     if source is None or is_marked_generated(change, file):
         return [], None
-    if minified := reading.unread_minified(file, source):
+    if minified := unread_minified(file, source):
         return [], minified if file.hunks else None
-    # A new name can make a fault of lines that did not change, by taking them across a boundary.
-    sightings = [
-        each
+    # A rename can take unchanged lines across an import boundary.
+    results = [
+        result
         for rule in rules
-        for each in rule.apply(source)
-        if file.status == "renamed" or touches(file.hunks, each.hit.scope, "new")
+        for result in rule.apply(source)
+        if file.status == "renamed" or touches(file.hunks, result.violation.scope, "new")
     ]
-    return sightings, reading.unread_syntax(file, source)
+    return results, unread_syntax(file, source)
 
 
 def _scan_base(
-    change: Change, files: Sequence[FileChange], rules: Sequence[Rule], suspects: Sequence[Placed]
-) -> Iterator[Placed]:
-    """The faults of the base, in those files where a suspect may have been before."""
-    suspected_rules = {each.rule for _, each in suspects}
-    suspected_paths = {file.path for file, _ in suspects}
-    suspected_lines = {plain(each.line_text) for _, each in suspects}
-    for file in files if suspects else ():
+    change: Change, files: Sequence[FileChange], rules: Sequence[Rule], on_head: FileResults
+) -> Iterator[tuple[FileChange, LintResult]]:
+    """The violations on the base, in those files where one on the head may have been before."""
+    rule_ids = {result.rule for _, result in on_head}
+    paths = {file.path for file, _ in on_head}
+    lines = {without_formatting(result.line_text) for _, result in on_head}
+    for file in files if on_head else ():
         source = read_source(change.base, file.old_path, role_of(file.path)) if file.old_path else None
-        if source is None or reading.unread_minified(file, source):
+        if source is None or source.minified_line:
             continue
-        removed = (plain(source.lines[number - 1]) for number in file.removed_lines)
-        if file.path in suspected_paths or not suspected_lines.isdisjoint(removed):
-            yield from ((file, each) for rule in rules if rule.id in suspected_rules for each in rule.apply(source))
+        removed = (without_formatting(source.lines[number - 1]) for number in file.removed_lines)
+        if file.path in paths or not lines.isdisjoint(removed):
+            yield from ((file, result) for rule in rules if rule.id in rule_ids for result in rule.apply(source))
 
 
-def _confirmed(new: Sequence[Sighting], rules: Sequence[Rule], change: Change) -> Iterator[Sighting]:
-    """Those that their rule stands by, and no more than one a rule and line."""
+def _confirmed(new: Sequence[LintResult], rules: Sequence[Rule], change: Change) -> Iterator[LintResult]:
+    """Those that their rule confirms, and no more than one for each rule and line."""
     for rule in rules:
-        own = [each for each in new if each.rule == rule.id]
-        standing = rule.confirm(own, change.head) if own and rule.confirm else own
-        yield from {(each.path, each.hit.line): each for each in reversed(list(standing))}.values()
+        own = [result for result in new if result.rule == rule.id]
+        confirmed = list(rule.confirm(own, change.head))
+        yield from {(result.path, result.violation.line): result for result in reversed(confirmed)}.values()
 
 
 def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
@@ -94,7 +96,8 @@ def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
         *([f"For {partly} it looked only for TODO comments and empty catch blocks."] if partly else []),
         *([f"It has no parser for {skipped}."] if skipped else []),
     ]
-    lead = "The full checklist covers TypeScript, JavaScript, Python, Go and Rust."
+    *titles, last = (title for language in FULLY_SUPPORTED for title in language.titles)
+    lead = f"The full checklist covers {', '.join(titles)} and {last}."
     return (" ".join([lead, *sentences]),) if sentences else ()
 
 

@@ -6,9 +6,8 @@ from typing import Literal
 
 from ast_grep_py import SgNode
 
-from jobs.checks.lint.novelty import plain
 from jobs.languages.flow import always_leaves
-from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, parent_kind, parts, squeeze
+from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, parent_kind, parts, squeeze, without_formatting
 from jobs.languages.testcases import TestCase
 
 Strength = Literal["exact", "loose", "other"]
@@ -41,7 +40,7 @@ class Assertion:
 
     @property
     def code(self) -> str:
-        return plain(self.node.text())
+        return without_formatting(self.node.text())
 
 
 def assertions_in(test: TestCase, language: str) -> list[Assertion]:

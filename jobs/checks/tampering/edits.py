@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.checks.lint.reading import unread_minified
 from jobs.contracts.findings import Finding
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
 from jobs.languages.roles import is_test_data, role_of
@@ -38,7 +37,7 @@ def read_edit(change: Change, file: FileChange) -> Edit | None:
     """None for what is too dense to search, which the checklist reports."""
     old = read_source(change.base, file.old_path) if file.old_path else None
     new = read_source(change.head, file.path) if language_of(file.path) in FULLY_SUPPORTED else None
-    return None if any(each and unread_minified(file, each) for each in (old, new)) else Edit(file, old, new)
+    return None if any(each and each.minified_line for each in (old, new)) else Edit(file, old, new)
 
 
 def _holds_tests(change: Change, file: FileChange) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from config.text import shorten
-from jobs.checks.lint.novelty import plain, touches
 from jobs.checks.tampering.assertions import Assertion, assertions_in, callee, calls_in, early_returns
 from jobs.checks.tampering.edits import Edit
 from jobs.contracts.findings import Finding
-from jobs.languages.nodes import line_of, lines_of
+from jobs.languages.nodes import line_of, lines_of, without_formatting
 from jobs.languages.source import Source
 from jobs.languages.testcases import TestCase
+from jobs.workspace.hunks import touches
 
 _ASSERT_AGAIN = "Let the test assert what it did before, and mend the code until it passes."
 _MAX_TEST_LINES = 2000  # looking back from each assertion costs the square of a test's length
@@ -39,7 +39,7 @@ def _by_name(source: Source | None, tests: list[TestCase]) -> dict[tuple[str, st
 
 
 def _compare(edit: Edit, old: TestCase | None, new: TestCase, language: str) -> Finding | None:
-    if old and plain(old.body.text()) == plain(new.body.text()):
+    if old and without_formatting(old.body.text()) == without_formatting(new.body.text()):
         return None
     name = f"`{shorten(new.name, 100)}`"
     before, after = assertions_in(old, language) if old else [], assertions_in(new, language)

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from config.text import shorten
-from jobs.checks.lint.novelty import plain
 from jobs.checks.tampering.edits import Edit, read_edit
 from jobs.contracts.findings import Finding, Phrase
-from jobs.languages.nodes import line_of
+from jobs.languages.nodes import line_of, without_formatting
 from jobs.languages.roles import is_test_data, role_of
 from jobs.runners.overrides import find_overrides
 from jobs.runners.registry import is_setup_file
@@ -25,10 +24,12 @@ def result_overrides(change: Change, tests: Sequence[Edit]) -> Iterator[Finding]
     """An override that only moves is not new."""
     setup = [file for file in change.files if is_setup_file(file.path) and role_of(file.path) != "test"]
     edits = [*tests, *filter(None, (read_edit(change, file) for file in setup if not is_test_data(file.path)))]
-    known = Counter(plain(old.node.text()) for edit in edits if edit.old for old in find_overrides(edit.old))
+    known = Counter(
+        without_formatting(old.node.text()) for edit in edits if edit.old for old in find_overrides(edit.old)
+    )
     for edit in edits:
         for override in find_overrides(edit.new) if edit.new else ():
-            code = plain(override.node.text())
+            code = without_formatting(override.node.text())
             known[code] -= 1
             if known[code] < 0:
                 issue = f"`{shorten(override.node.text(), 100)}` {override.effect}."

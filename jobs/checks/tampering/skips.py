@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from ast_grep_py import SgNode
 
 from config.text import shorten
-from jobs.checks.lint.novelty import plain
 from jobs.checks.tampering.edits import Edit
 from jobs.checks.tampering.marks import Mark, find_marks
 from jobs.contracts.findings import Finding
-from jobs.languages.nodes import enclosing, field_text, line_of
+from jobs.languages.nodes import enclosing, field_text, line_of, without_formatting
 from jobs.languages.source import Source
 from jobs.languages.testcases import TestCase
 
@@ -33,14 +32,16 @@ _SHORTEST_BODY = 15
 
 def skipped_tests(edits: Sequence[Edit]) -> Iterator[Finding]:
     yield from _new_marks(edits)
-    running = Counter(plain(test.body.text()) for edit in edits for test in edit.new_tests)
+    running = Counter(without_formatting(test.body.text()) for edit in edits for test in edit.new_tests)
     names = {test.name for edit in edits for test in edit.new_tests}
     for edit in edits:
         if _is_renamed_out_of_sight(edit):
             issue = f"`{edit.file.old_path}` gets a name under which test runners do not look for tests."
             yield edit.finding("test-skipped", issue, "renamed", None, LET_IT_RUN)
         elif edit.new:
-            gone = [it for it in edit.old_tests if it.name not in names and not running[plain(it.body.text())]]
+            gone = [
+                it for it in edit.old_tests if it.name not in names and not running[without_formatting(it.body.text())]
+            ]
             yield from _unhooked(edit, gone)
             yield from _shadowed(edit)
 
@@ -95,11 +96,13 @@ def _unhooked(edit: Edit, gone: Sequence[TestCase]) -> Iterator[Finding]:
     """Renamed so that no runner finds it, or commented out."""
     if not gone or not edit.new:
         return
-    text = plain(_COMMENT_SIGNS.sub("", edit.new.text))
-    in_use = [plain(each.text()) for each in (*(test.node for test in edit.new_tests), *_helpers(edit.new))]
+    text = without_formatting(_COMMENT_SIGNS.sub("", edit.new.text))
+    in_use = [
+        without_formatting(each.text()) for each in (*(test.node for test in edit.new_tests), *_helpers(edit.new))
+    ]
     marked = {mark.subject for mark in find_marks(edit.new)}
     for test in gone:
-        body = plain(_COMMENT_SIGNS.sub("", test.body.text()))
+        body = without_formatting(_COMMENT_SIGNS.sub("", test.body.text()))
         is_left = len(body) >= _SHORTEST_BODY and body in text and not any(body in each for each in in_use)
         if is_left and test.name not in marked:
             line = next((hunk.new.start for hunk in edit.file.hunks if hunk.old.stop >= line_of(test.node)), 1)

@@ -6,6 +6,7 @@ JAVASCRIPT = Language(
     "javascript",
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx"),
     dialects={".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "tsx"},
+    titles=("TypeScript", "JavaScript"),
     test_files=r"([._-](test|spec)|(^|/)(__tests__|test)/.*)\.[cm]?[jt]sx?$",
     test_support=r"(^|/)(__tests__|__mocks__|test-d)/|[._-]test-d\.\w+$",
     scripts=r"\.config\.[cm]?[jt]s$",
@@ -19,4 +20,5 @@ JAVASCRIPT = Language(
     catch_kinds=("catch_clause",),
     definition_kinds=("function_declaration", "class_declaration", "method_definition"),
     syntax_class="jobs.languages.javascript.syntax:JavaScriptSyntax",
+    lint_class="jobs.languages.javascript.lint:JavaScriptLint",
 )

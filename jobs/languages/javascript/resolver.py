@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
-from jobs.languages import tsconfig
+from jobs.formats.data import Data, nested_strings, parse_table, table
 from jobs.languages.syntax import Import, Resolver, join, nearest
-from jobs.languages.tsconfig import strings
 from jobs.workspace.snapshot import Snapshot
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
@@ -74,17 +73,16 @@ def _read_aliases(snapshot: Snapshot, path: str) -> _Aliases:
     queue = [path]
     for config_path in queue:
         config, folder = read_object(snapshot, config_path), posixpath.dirname(config_path)
-        options = config.get("compilerOptions")
-        options = options if isinstance(options, dict) else {}
-        if base_url is None and isinstance(options.get("baseUrl"), str):
-            base_url = join(folder, options["baseUrl"])
-        if paths is None and isinstance(options.get("paths"), dict):
-            paths, paths_folder = {alias: strings(targets) for alias, targets in options["paths"].items()}, folder
-        linked = (join(folder, link) for link in strings([config.get("extends"), config.get("references")]))
+        options = table(config, "compilerOptions")
+        if base_url is None and isinstance(url := options.get("baseUrl"), str):
+            base_url = join(folder, url)
+        if paths is None and isinstance(aliases := options.get("paths"), dict):
+            paths, paths_folder = {alias: nested_strings(targets) for alias, targets in aliases.items()}, folder
+        linked = (join(folder, link) for link in nested_strings([config.get("extends"), config.get("references")]))
         queue += [link.removesuffix(".json") + ".json" for link in linked][: _MAX_CONFIGS - len(queue)]
     return _Aliases(base_url, paths or {}, paths_folder)
 
 
-def read_object(snapshot: Snapshot, path: str) -> dict[str, object]:
+def read_object(snapshot: Snapshot, path: str) -> Data:
     """Empty if the file is missing, or is no JSON object."""
-    return tsconfig.read_object(snapshot.text(path) or "")
+    return parse_table(snapshot.text(path) or "", "jsonc")

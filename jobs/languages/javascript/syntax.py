@@ -31,6 +31,10 @@ class JavaScriptSyntax(Syntax):
         """TSX is the nearest grammar to Flow's annotations."""
         return "tsx" if dialect == "javascript" and "@flow" in text[:2000] else dialect
 
+    def is_other_format(self, path: str, data: bytes) -> bool:
+        """An MPEG transport stream: packets of 188 bytes that start with `G`, or of 192 with a time stamp first."""
+        return path.lower().endswith((".ts", ".mts")) and {ord("G")} in (set(data[::188]), set(data[4::192]))
+
     def rewrite_for_parser(self, source: Source, text: str) -> str:
         if not is_typed(source):
             return text

@@ -5,6 +5,7 @@ from jobs.languages.base import Language
 PYTHON = Language(
     "python",
     (".py", ".pyi"),
+    titles=("Python",),
     test_files=r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$",
     test_support=r"(^|/)conftest\.\w+$",
     scripts=r"(^|/)(setup|manage|noxfile|__main__)\.py$",
@@ -14,4 +15,5 @@ PYTHON = Language(
     jump_kinds=("return_statement", "raise_statement", "break_statement", "continue_statement"),
     definition_kinds=("function_definition", "class_definition"),
     syntax_class="jobs.languages.python.syntax:PythonSyntax",
+    lint_class="jobs.languages.python.lint:PythonLint",
 )

@@ -5,6 +5,7 @@ from jobs.languages.base import Language
 RUST = Language(
     "rust",
     (".rs",),
+    titles=("Rust",),
     test_files=r"(^|/)tests/.*\.rs$",
     scripts=r"(^|/)build\.rs$",
     has_inline_tests=True,
@@ -13,4 +14,5 @@ RUST = Language(
     jump_kinds=("return_expression", "break_expression", "continue_expression"),
     definition_kinds=("function_item", "macro_definition"),
     syntax_class="jobs.languages.rust.syntax:RustSyntax",
+    lint_class="jobs.languages.rust.lint:RustLint",
 )

@@ -32,5 +32,5 @@ def test_only_a_new_name_that_nobody_mentions_is_reported(check):
 def test_naming_a_product_declares_the_packages_of_its_scope(check):
     names = ("@astrojs/rss", "@sentry/node", "@other/astro", "@types/ws")
     after = {"package.json": json.dumps({"dependencies": dict.fromkeys(names, "1")}, indent=1)}
-    seen = check({}, after, mentions="Builds with Astro, reports to Sentry, and adds types.")
-    assert [each.evidence.split('"')[1] for each in seen.findings] == ["@other/astro", "@types/ws"]
+    result = check({}, after, mentions="Builds with Astro, reports to Sentry, and adds types.")
+    assert [finding.evidence.split('"')[1] for finding in result.findings] == ["@other/astro", "@types/ws"]

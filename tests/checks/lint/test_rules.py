@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Policy
-from jobs.checks.lint.catalogue import syntax_rules
+from jobs.checks.lint.registry import syntax_rules
 from jobs.languages.registry import language_of
 from jobs.languages.roles import role_of
 from jobs.languages.source import Source, has_grammar
@@ -205,18 +205,18 @@ def test_a_rule_reports_the_marked_lines_and_no_others(check, rule):
         for number, line in enumerate(text.split("\n"), 1)
         if line.endswith(" <<")
     }
-    seen = check({}, {path: text.replace(" <<\n", "\n") for path, text in texts.items()})
-    assert {(each.path, each.line) for each in seen.findings if each.rule == rule} == marked
-    assert not seen.undecided
+    result = check({}, {path: text.replace(" <<\n", "\n") for path, text in texts.items()})
+    assert {(finding.path, finding.line) for finding in result.findings if finding.rule == rule} == marked
+    assert not result.undecided
 
 
 def test_many_new_exports_are_judged_as_a_few_are(check):
     names = [f"name{number}" for number in range(30)]
-    seen = check({}, {"a.ts": "".join(f"export const {each} = 1;\n" for each in names), "b.md": " ".join(names[1:])})
-    assert [each.line for each in seen.findings] == [1]
+    result = check({}, {"a.ts": "".join(f"export const {name} = 1;\n" for name in names), "b.md": " ".join(names[1:])})
+    assert [finding.line for finding in result.findings] == [1]
 
 
-def test_in_mangled_code_every_hit_lies_within_its_scope(repo):
+def test_in_mangled_code_every_violation_lies_within_its_scope(repo):
     snapshot = repo.snapshot()
     rules = syntax_rules(Policy(boundaries=[{"from": "**", "deny": "x"}]), ())
     samples = [(path, dedent(text)) for files in SAMPLES.values() for path, text in files.items() if has_grammar(path)]
@@ -226,6 +226,6 @@ def test_in_mangled_code_every_hit_lies_within_its_scope(repo):
         for path, text in samples:
             mangled = (text[:start] + text[start + length :]).replace(" <<", "")
             source = Source(snapshot, path, mangled, language_of(path), role_of(path))
-            assert all(each.hit.line in each.hit.scope for rule in rules for each in rule.apply(source))
+            assert all(violation.line in violation.scope for rule in rules for violation in rule.find(source))
 
     cut()

@@ -1,1 +1,1 @@
-"""One rule family a file. `jobs.checks.lint.catalogue` lists them."""
+"""One rule a file. `jobs.checks.lint.registry` lists them."""

@@ -1,36 +1,40 @@
 """Statements that can never run."""
 
-import re
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from jobs.checks.lint.rule import Hit, Rule
+from jobs.checks.lint.rule import Rule
 from jobs.languages.flow import always_leaves
-from jobs.languages.nodes import expression_of, field_text, next_statement, parent_kind, parts
+from jobs.languages.lint import LintPatterns, Violation
+from jobs.languages.nodes import field_text, next_statement, parent_kind
 from jobs.languages.source import Source
 
 _SEQUENCES = ("block", "statement_block", "statement_list", "switch_case", "switch_default", "program", "module")
 _ALTERNATIVES = ("else_clause", "catch_clause", "except_clause")
-# Declarations are hoisted, and a bare `yield` makes a Python function a generator.
-_NEEDS_NO_RUNNING = re.compile(
-    r"\w*(?:function|interface|type_alias)_\w*(?:declaration|signature)|\w+_item|yield|ERROR"
-)
+_NOT_MEANT_TO_RUN = ("yield", "from ", "import ")  # they make a generator, or inform a type checker or a bundler
 _NEVER = ("false", "(false)", "False")
-_SUGGESTION = "Remove it, or mend the logic that cuts it off."
+_SUGGESTION = "Remove it, or fix the logic that cuts it off."
 
 
-def _find(source: Source) -> Iterator[Hit]:
+def _find(source: Source) -> Iterator[Violation]:
+    lint = source.language.lint
+    if not source.language.jump_kinds:
+        return
     for jump in source.nodes(*source.language.jump_kinds):
-        dead = _cut_off_by(jump)
-        if dead and not _is_misread(jump):
+        dead = _first_to_run(_cut_off_by(jump), lint)
+        if dead and not _is_uncertain(jump, lint):
             code = dead.text().partition("\n")[0]
-            yield Hit.at(dead, "This code can never run.", _SUGGESTION, scope=dead.parent(), code=code)
+            yield Violation.at(dead, "This code can never run.", _SUGGESTION, scope=dead.parent(), code=code)
     if "alse" in source.text:
-        for branch in source.nodes("if_expression" if source.language.name == "rust" else "if_statement"):
+        for branch in source.nodes(lint.if_kind):
             condition = branch.field("condition")
-            if condition and condition.text() in _NEVER and not _only_yields(branch):
-                yield Hit.at(condition, "This branch can never run.", _SUGGESTION)
+            if (
+                condition
+                and condition.text() in _NEVER
+                and not field_text(branch, "consequence").startswith(_NOT_MEANT_TO_RUN)
+            ):
+                yield Violation.at(condition, "This branch can never run.", _SUGGESTION)
 
 
 def _cut_off_by(jump: SgNode) -> SgNode | None:
@@ -40,49 +44,38 @@ def _cut_off_by(jump: SgNode) -> SgNode | None:
     while statement:
         following = next_statement(statement)
         if following and parent_kind(statement) in _SEQUENCES:
-            return _first_to_run(following)
+            return following
         statement = _completed_by(statement)
     return None
 
 
 def _completed_by(last: SgNode) -> SgNode | None:
     """The `if` or `try` whose last branch this ends, if every branch of it leaves."""
-    holder = last.parent()
+    parent = last.parent()
     inner = last
-    while holder and holder.kind() in ("block", "statement_block", "statement_list"):
-        inner = holder
-        holder = holder.parent()
-    if holder and holder.kind() in _ALTERNATIVES and next_statement(holder) is None:
-        holder = holder.parent()
-    elif holder is None or holder.field("alternative") != inner:
+    while parent and parent.kind() in ("block", "statement_block", "statement_list"):
+        inner = parent
+        parent = parent.parent()
+    if parent and parent.kind() in _ALTERNATIVES and next_statement(parent) is None:
+        parent = parent.parent()
+    elif parent is None or parent.field("alternative") != inner:
         return None
-    if holder is None or not always_leaves(holder):
+    if parent is None or not always_leaves(parent):
         return None
-    return holder.parent() if parent_kind(holder) == "expression_statement" else holder
+    return parent.parent() if parent_kind(parent) == "expression_statement" else parent
 
 
-def _first_to_run(statement: SgNode | None) -> SgNode | None:
-    while statement and _needs_no_running(statement):
+def _first_to_run(statement: SgNode | None, lint: LintPatterns) -> SgNode | None:
+    while statement and (statement.kind() == "ERROR" or lint.needs_no_running(statement)):
         statement = next_statement(statement)
-    # Go reaches a label by `goto`.
+    # A label can be reached by `goto`.
     return None if statement is None or statement.kind() == "labeled_statement" else statement
 
 
-def _needs_no_running(statement: SgNode) -> bool:
-    if statement.kind() == "variable_declaration":
-        return not any(each.field("value") for each in parts(statement))
-    return _NEEDS_NO_RUNNING.fullmatch(expression_of(statement).kind()) is not None
+def _is_uncertain(jump: SgNode, lint: LintPatterns) -> bool:
+    """Around a parse error, the order of statements is a guess."""
+    statement = next(node for node in (jump, *jump.ancestors()) if parent_kind(node) in (*_SEQUENCES, ""))
+    return lint.may_be_compiled_out(statement) or (statement.parent() or statement).find(kind="ERROR") is not None
 
 
-def _is_misread(jump: SgNode) -> bool:
-    """A Rust attribute can compile the jump out, and around a parse error the order of statements is a guess."""
-    statement = next(each for each in (jump, *jump.ancestors()) if parent_kind(each) in (*_SEQUENCES, ""))
-    above, block = statement.prev(), statement.parent() or statement
-    return (above is not None and above.kind() == "attribute_item") or block.find(kind="ERROR") is not None
-
-
-def _only_yields(branch: SgNode) -> bool:
-    return field_text(branch, "consequence").startswith(("yield", "from ", "import "))
-
-
-RULE = Rule("dead-code", dict.fromkeys(("javascript", "python", "go", "rust"), _find))
+RULE = Rule("dead-code", _find)

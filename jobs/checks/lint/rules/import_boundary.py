@@ -1,32 +1,30 @@
 """Imports that cross a line which the project has drawn."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from config.globs import matches
-from jobs.checks.lint.boundaries import ImportRule
-from jobs.checks.lint.rule import ANY_LANGUAGE, Hit, Rule
-from jobs.languages.imports import Import, find_imports
-from jobs.languages.resolver import Resolver
+from jobs.checks.lint.import_rules import ImportRule
+from jobs.checks.lint.rule import Rule
+from jobs.languages.lint import Violation
 from jobs.languages.source import Source
+from jobs.languages.syntax import Import, ImportGraph
 from jobs.languages.testcases import is_test_code
-from jobs.workspace.snapshot import Snapshot
 
 _SUGGESTION = "Reach it through a layer that this one may use, or move the code to where the import is allowed."
 
 
-def rule(boundaries: Sequence[ImportRule], resolver_for: Callable[[Snapshot], Resolver]) -> Rule:
-    def find(source: Source) -> Iterator[Hit]:
-        binding = [each for each in boundaries if matches(source.path, each.source)]
-        for imported in find_imports(source) if binding else ():
-            files = resolver_for(source.snapshot).resolve(source, imported)
-            for boundary in binding:
+def rule(boundaries: Sequence[ImportRule], imports: ImportGraph) -> Rule:
+    def find(source: Source) -> Iterator[Violation]:
+        applicable = [boundary for boundary in boundaries if matches(source.path, boundary.source)]
+        for imported in source.language.syntax.imports(source) if applicable else ():
+            files = imports.resolve(source, imported)
+            for boundary in applicable:
                 target = _forbidden(boundary, source, imported, files)
                 if target and (boundary.covers_tests or not is_test_code(imported.node, source)):
                     issue = f"This imports `{target}`. {boundary.origin}"
-                    yield Hit.at(imported.node, issue, _SUGGESTION, code=target)
+                    yield Violation.at(imported.node, issue, _SUGGESTION, code=target)
 
-    return Rule("import-boundary", {ANY_LANGUAGE: find})
+    return Rule("import-boundary", find)
 
 
 def _forbidden(boundary: ImportRule, source: Source, imported: Import, files: Sequence[str]) -> str | None:
@@ -35,18 +33,7 @@ def _forbidden(boundary: ImportRule, source: Source, imported: Import, files: Se
         is_neighbour = matches(source.path, boundary.deny) and matches(file, boundary.source)
         if matches(file, boundary.deny) and not is_neighbour:
             return file
-    if files and matches(source.path, boundary.deny):
+    if imported.module.startswith(".") or (files and matches(source.path, boundary.deny)):
         return None
-    names = _package_names(imported, source.language.name)
+    names = source.language.syntax.import_names(imported)
     return imported.module if any(matches(name, boundary.deny) for name in names) else None
-
-
-def _package_names(imported: Import, language: str) -> list[str]:
-    """The ways in which a rule may name the module itself: `sqlalchemy` covers `sqlalchemy.orm`."""
-    module = imported.module
-    if module.startswith("."):
-        return []
-    if language in ("javascript", "go"):
-        return [module, module.removeprefix("node:")]
-    full = [f"{module}.{name}" for name in imported.names.values()] or [module]
-    return [each[: end.start()] for each in full for end in re.finditer(r"\.|::|$", each) if end.start()]

@@ -4,144 +4,88 @@ Without a type checker, a call counts only where its target is plainly async: de
 that it is imported from, or well known.
 """
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from ast_grep_py import SgNode
 
-from jobs.checks.lint.rule import Hit, Rule
-from jobs.languages.imports import find_imports
-from jobs.languages.nodes import FUNCTIONS, arguments, enclosing, field_text, parent_kind, parts, statements
-from jobs.languages.resolver import Resolver
+from jobs.checks.lint.rule import Rule
+from jobs.languages.lint import WORD, Violation
+from jobs.languages.nodes import FUNCTIONS, dropped_values, enclosing, field_text, parts
 from jobs.languages.source import Source, read_source
+from jobs.languages.syntax import ImportGraph
 from jobs.workspace.snapshot import Snapshot
 
-_WELL_KNOWN = {
-    "javascript": re.compile(
-        r"fetch|Promise\.(?:all|allSettled|race|any)|(?:fs\.promises|fsPromises)\.\w+"
-        r"|(?s:expect\(.*\)\s*\.(?:resolves|rejects)\.[\w.]+)"
-    ),
-    "python": re.compile(r"asyncio\.(?:sleep|wait|wait_for|to_thread)|(?:anyio|trio)\.sleep"),
-    "rust": re.compile(r"tokio::(?:time::(?:sleep|timeout)|fs::\w+)"),
-}
-_PROMISE_MODULES = ("fs/promises", "timers/promises")
-_CLASS_BODIES = ("class_body", "class_definition", "impl_item")
-_ASYNC = re.compile(
-    r"(?:(?:pub(?:\([\w: ]+\))?|public|private|protected|static|override)\s+)*async\b(?!\s*(?:function\s*)?\*)"
-)
-_DEFINITIONS = {
-    "javascript": ("function_declaration", "variable_declarator"),
-    "python": ("function_definition",),
-    "rust": ("function_item",),
-}
-_SUGGESTIONS = {
-    "javascript": "Await or return it. To let it run by itself, add a `.catch` or mark it with `void`.",
-    "python": "Await it, or hand it to `asyncio.create_task`.",
-    "rust": "Add `.await`, or spawn it.",
-}
 
-
-def rule(resolver_for: Callable[[Snapshot], Resolver]) -> Rule:
+def rule(imports: ImportGraph) -> Rule:
     @cache
     def async_names_in(snapshot: Snapshot, path: str) -> frozenset[str]:
         source = read_source(snapshot, path)
-        if source is None or source.language.name not in _DEFINITIONS or "async" not in source.text:
-            return frozenset()
-        return frozenset(name for name, each in _async_functions(source).items() if not enclosing(each, FUNCTIONS))
+        functions = _async_functions(source) if source else {}
+        return frozenset(name for name, function in functions.items() if not enclosing(function, FUNCTIONS))
 
     def imported_async_names(source: Source, wanted: set[str]) -> Iterator[str]:
-        for imported in find_imports(source) if wanted and source.language.name != "rust" else ():
+        syntax, lint = source.language.syntax, source.language.lint
+        for imported in syntax.imports(source) if wanted else ():
             for local in wanted.intersection(imported.names):
-                paths = resolver_for(source.snapshot).resolve(source, imported)
+                paths = imports.resolve(source, imported)
                 is_async = any(imported.names[local] in async_names_in(source.snapshot, path) for path in paths)
-                if is_async or imported.module.removeprefix("node:") in _PROMISE_MODULES:
+                if is_async or any(name in lint.known_async_modules for name in syntax.import_names(imported)):
                     yield local
 
-    def find(source: Source) -> Iterator[Hit]:
-        calls = list(_dropped_calls(source))
-        plain_names = {name for _, name in calls if name.isidentifier()}
-        own = _async_functions(source) if calls and "async" in source.text else {}
-        imported = set(imported_async_names(source, plain_names - own.keys()))
+    def find(source: Source) -> Iterator[Violation]:
+        lint = source.language.lint
+        if not lint.async_definition_kinds:
+            return
+        dropped = dropped_values(source.nodes("expression_statement"), "call", "call_expression")
+        calls = [(call, callee.text()) for call in dropped if (callee := lint.dropped_callee(call))]
+        own = _async_functions(source) if calls else {}
+        imported = set(imported_async_names(source, {name for _, name in calls if name.isidentifier()} - own.keys()))
         for call, name in calls:
-            target = own.get(name) or _own_method(call, name, source)
-            is_async = target or name in imported or _WELL_KNOWN[source.language.name].fullmatch(name)
-            if is_async and not _is_shadowed(call, name) and not _is_meant(call, target, source):
+            definition = own.get(name) or _own_async_method(call, name, source)
+            is_async = definition or name in imported or lint.known_async_calls.fullmatch(name)
+            if is_async and not _is_shadowed(call, name) and not lint.is_unawaited_on_purpose(call, definition):
                 issue = f"The result of `{name.rpartition(')')[2]}` is never awaited."
-                # Making the function async, anywhere in the file, is enough to bring this about.
-                yield Hit.at(call, issue, _SUGGESTIONS[source.language.name], scope=source.root, code=name)
+                # Making the function async, anywhere in the file, is enough to cause this.
+                yield Violation.at(call, issue, lint.await_suggestion, scope=source.root, code=name)
 
-    return Rule("missing-await", dict.fromkeys(_DEFINITIONS, find))
-
-
-def _dropped_calls(source: Source) -> Iterator[tuple[SgNode, str]]:
-    """Calls that are whole statements, each with what it calls. In `load().then(show)` that is `load`."""
-    for statement in source.nodes("expression_statement"):
-        call = statement.child(0)
-        if call is None or call.kind() not in ("call", "call_expression"):
-            continue
-        callee = call.field("function")
-        while callee and field_text(callee, "property") == "then" and len(arguments(callee.parent() or call)) < 2:
-            receiver = callee.field("object")
-            callee = receiver.field("function") if receiver else None
-        if callee:
-            yield call, callee.text()
+    return Rule("missing-await", find)
 
 
 def _async_functions(source: Source) -> dict[str, SgNode]:
     """Functions, not methods, whose name has no other definition in the file."""
-    definitions = [(field_text(each, "name"), each) for each in source.nodes(*_DEFINITIONS[source.language.name])]
-    counts = Counter(name for name, _ in definitions)
-    return {name: each for name, each in definitions if counts[name] == 1 and _is_async(each) and not _owner(each)}
+    definitions = source.nodes(*source.language.lint.async_definition_kinds) if "async" in source.text else []
+    counts = Counter(field_text(node, "name") for node in definitions)
+    functions = (node for node in definitions if _is_async(node, source) and not _is_method(node, source))
+    return {name: node for node in functions if counts[name := field_text(node, "name")] == 1}
 
 
-def _owner(definition: SgNode) -> SgNode | None:
-    """The class of a method."""
-    holder = enclosing(definition, (*FUNCTIONS, *_CLASS_BODIES, "trait_item"))
-    return holder if holder and holder.kind() not in FUNCTIONS else None
+def _is_method(definition: SgNode, source: Source) -> bool:
+    lint = source.language.lint
+    owner = enclosing(definition, (*FUNCTIONS, *lint.class_kinds, *lint.other_receiver_kinds))
+    return owner is not None and owner.kind() not in FUNCTIONS
 
 
-def _own_method(call: SgNode, callee: str, source: Source) -> SgNode | None:
+def _own_async_method(call: SgNode, callee: str, source: Source) -> SgNode | None:
     receiver, _, name = callee.partition(".")
     if receiver not in ("this", "self") or "." in name or "async" not in source.text:
         return None
-    owner = enclosing(call, (*_CLASS_BODIES, "object", "function_expression", "function_declaration"))
-    if owner is None or owner.kind() not in _CLASS_BODIES:
+    lint = source.language.lint
+    owner = enclosing(call, (*lint.class_kinds, *lint.other_receiver_kinds))
+    if owner is None or owner.kind() not in lint.class_kinds:
         return None
-    members = (each.field("definition") or each for each in parts(owner.field("body") or owner))
-    named = (each for each in members if name in (field_text(each, "name"), field_text(each, "property")))
-    return next((each for each in named if _is_async(each)), None)
+    members = (node.field("definition") or node for node in parts(owner.field("body") or owner))
+    named = (member for member in members if name in (field_text(member, "name"), field_text(member, "property")))
+    return next((member for member in named if _is_async(member, source)), None)
 
 
-def _is_async(definition: SgNode) -> bool:
+def _is_async(definition: SgNode, source: Source) -> bool:
     function = definition.field("value") or definition
-    if function.kind() not in FUNCTIONS or not _ASYNC.match(function.text()):
-        return False
-    # A decorator may turn a coroutine function into a plain one.
-    wrapper = function.parent()
-    decorators = parts(wrapper)[:-1] if wrapper and wrapper.kind() == "decorated_definition" else []
-    return all(each.text() in ("@staticmethod", "@classmethod") for each in decorators)
+    return function.kind() in FUNCTIONS and source.language.lint.is_async(function)
 
 
 def _is_shadowed(call: SgNode, name: str) -> bool:
-    functions = (each for each in call.ancestors() if each.kind() in FUNCTIONS)
-    parameters = " ".join(field_text(each, "parameters") + field_text(each, "parameter") for each in functions)
-    return name in re.findall(r"[\w$]+", parameters)
-
-
-def _is_meant(call: SgNode, target: SgNode | None, source: Source) -> bool:
-    """Where nothing can be awaited, and the idiom is to start the work and go on."""
-    caller = enclosing(call, FUNCTIONS)
-    if source.language.name == "python":
-        blocks = (each for each in call.ancestors() if each.kind() == "with_statement")
-        return any(re.search(r"raises|warns", parts(each)[0].text(), re.IGNORECASE) for each in blocks)
-    if source.language.name == "rust" or (caller and _ASYNC.match(caller.text())):
-        return False
-    if caller is None:
-        return target is not None
-    hook = caller.ancestors()[1] if parent_kind(caller) == "arguments" else None
-    if hook and field_text(hook, "function").endswith("Effect"):
-        return True
-    body = (target.field("value") or target).field("body") if target else None
-    return any(each.field("handler") for each in statements(body))  # it catches its own errors
+    functions = (node for node in call.ancestors() if node.kind() in FUNCTIONS)
+    parameters = " ".join(field_text(node, "parameters") + field_text(node, "parameter") for node in functions)
+    return name in WORD.findall(parameters)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from config.globs import matches
 from config.policy import Policy
 from config.text import shorten
-from jobs.checks.lint.reading import unread
+from jobs.checks.lint.files import unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.ecosystems.manifests import ManifestError, dependencies_in, is_manifest
@@ -26,7 +26,7 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
         try:
             now = {_canonical(name): name for name in _on_head(change, file)}
         except ManifestError as error:
-            undecided.append(unread(file, f"it is not a valid manifest ({shorten(str(error), 120)})", "Mend it"))
+            undecided.append(unread(file, f"it is not a valid manifest ({shorten(str(error), 120)})", "Fix it"))
             continue
         before = _on_base(change, file)
         added += [(file, name) for key, name in now.items() if key not in before]
@@ -59,7 +59,7 @@ def _on_base(change: Change, file: FileChange) -> set[str]:
     try:
         return set(map(_canonical, dependencies_in(file.old_path or file.path, text)))
     except ManifestError:
-        return _names_in(text)  # the change mends a broken manifest
+        return _names_in(text)  # the change fixes a broken manifest
 
 
 def _canonical(name: str) -> str:

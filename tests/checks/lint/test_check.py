@@ -7,40 +7,39 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from config.rules import DEFAULT_SEVERITY
-from jobs.checks.lint.catalogue import syntax_rules
-from jobs.checks.lint.novelty import touches
+from jobs.checks.lint.registry import syntax_rules
 from jobs.contracts.requirements import Document
-from jobs.workspace.hunks import compare_lines
+from jobs.workspace.hunks import compare_lines, touches
 
-FAULTY = "function f(a: any) {\n  try { g(); } catch {}\n  console.log(a); // TODO: more\n}\n"
+VIOLATIONS = "function f(a: any) {\n  try { g(); } catch {}\n  console.log(a); // TODO: more\n}\n"
 MANUAL = (Path(__file__).parents[3] / "docs/rules.md").read_text().partition("## Other rules")[0]
 
 
-def found(seen):
-    return [(each.rule, each.path, each.line) for each in seen.findings]
+def found(result):
+    return [(finding.rule, finding.path, finding.line) for finding in result.findings]
 
 
 @pytest.mark.parametrize(
     "after",
     [
-        {"a.ts": FAULTY.replace("\n", "\r\n").encode("utf-8-sig")},
-        {"a.ts": "{\n" + FAULTY.replace("  ", "\t") + "}\n"},
-        {"a.ts": "g();\n", "b.ts": "h();\n" + FAULTY},
-        {"a.ts": None, "b.ts": FAULTY},
-        {"a.ts": FAULTY.replace("(a: any)", "(a: any, b: string)")},
+        {"a.ts": VIOLATIONS.replace("\n", "\r\n").encode("utf-8-sig")},
+        {"a.ts": "{\n" + VIOLATIONS.replace("  ", "\t") + "}\n"},
+        {"a.ts": "g();\n", "b.ts": "h();\n" + VIOLATIONS},
+        {"a.ts": None, "b.ts": VIOLATIONS},
+        {"a.ts": VIOLATIONS.replace("(a: any)", "(a: any, b: string)")},
     ],
     ids=["line ends", "indented", "moved", "renamed", "edited beside"],
 )
-def test_a_fault_that_was_there_before_is_not_reported(check, after):
-    assert found(check({"a.ts": FAULTY}, after)) == []
+def test_a_violation_that_was_there_before_is_not_reported(check, after):
+    assert found(check({"a.ts": VIOLATIONS}, after)) == []
 
 
-def test_a_copy_of_an_old_fault_is_new(check):
-    seen = check({"a.ts": "let a: any;\n"}, {"a.ts": "let a: any;\nf();\nlet a: any;\n"})
-    assert found(seen) == [("type-weakening", "a.ts", 3)]
+def test_a_copy_of_an_old_violation_is_new(check):
+    result = check({"a.ts": "let a: any;\n"}, {"a.ts": "let a: any;\nf();\nlet a: any;\n"})
+    assert found(result) == [("type-weakening", "a.ts", 3)]
 
 
-def test_a_deletion_can_make_a_fault(check):
+def test_a_deletion_can_make_a_violation(check):
     before = {"a.js": "try { f(); } catch (e) {\n  log(e);\n}\n", "a.test.js": "it('a', () => {\n  f();\n});\n"}
     after = {path: re.sub(r"\n  .*", "", text) for path, text in before.items()}
     assert found(check(before, after)) == [("swallowed-error", "a.js", 1), ("vacuous-test", "a.test.js", 1)]
@@ -51,15 +50,15 @@ def test_making_a_function_async_drops_the_promise_of_an_old_call(check):
     assert found(check({"a.js": text}, {"a.js": "async " + text})) == [("missing-await", "a.js", 3)]
 
 
-def test_a_generated_mark_added_to_an_existing_file_buys_no_silence(check):
+def test_a_generated_mark_added_to_an_existing_file_hides_nothing(check):
     marked = "// @generated\nlet a: any;\n"
-    seen = check({"old.ts": "f();\n"}, {"old.ts": marked, "new.ts": marked, "vendor/a.ts": "g();\n"})
-    assert found(seen) == [("type-weakening", "old.ts", 2)]
-    assert seen.notes == ("New code that passes for generated or vendored was not read: `new.ts`, `vendor/a.ts`.",)
+    result = check({"old.ts": "f();\n"}, {"old.ts": marked, "new.ts": marked, "vendor/a.ts": "g();\n"})
+    assert found(result) == [("type-weakening", "old.ts", 2)]
+    assert result.notes == ("New code that passes for generated or vendored was not read: `new.ts`, `vendor/a.ts`.",)
 
 
 def test_ignored_and_vendored_files_and_rules_that_are_off_are_left_out(check):
-    files = {"legacy/a.ts": FAULTY, "vendor/a.ts": FAULTY, "a.ts": "// TODO: more\n"}
+    files = {"legacy/a.ts": VIOLATIONS, "vendor/a.ts": VIOLATIONS, "a.ts": "// TODO: more\n"}
     assert found(check({}, files, ignore=["legacy/**"], rules={"todo": "off"})) == []
 
 
@@ -77,9 +76,9 @@ def test_source_that_cannot_be_read_is_undecided(check):
         "calls.ts": "interface A {\n" + "  <T>(a: T): T\n  // more\n  <T extends F>(b: string, c: T): T\n" * 4 + "}\n",
         "alias.py": "type A[T = int] = list[T]\n",
     }
-    seen = check({}, unreadable | readable)
-    assert {re.search("`(.*?)`", each.reason)[1] for each in seen.undecided} == set(unreadable)
-    assert {each.code for each in seen.undecided} == {"unread-source"}
+    result = check({}, unreadable | readable)
+    assert {re.search("`(.*?)`", undecided.reason)[1] for undecided in result.undecided} == set(unreadable)
+    assert {undecided.code for undecided in result.undecided} == {"unread-source"}
 
 
 def test_one_note_names_the_languages_that_get_less(check):
@@ -98,10 +97,14 @@ def test_every_added_line_is_touched_and_none_of_an_unchanged_file(old, new):
 def test_the_manual_has_every_rule_with_its_severity_and_an_example_that_it_reports(check):
     sections = re.findall(r'## `([\w-]+)`\n\n(\w+)\..*?title="(.*?)"\n(.*?)```', MANUAL, re.DOTALL)
     rules = {rule.id for rule in syntax_rules(Policy(), ())} | {"undeclared-dependency"}
-    assert {rule: severity.lower() for rule, severity, _, _ in sections} == {it: DEFAULT_SEVERITY[it] for it in rules}
+    assert {rule: severity.lower() for rule, severity, _, _ in sections} == {
+        rule: DEFAULT_SEVERITY[rule] for rule in rules
+    }
     files = {path: code for _, _, path, code in sections}
-    seen = check({}, files, boundaries=[{"from": "src/ui/**", "deny": "src/db/**"}])
-    assert {(each.rule, each.path) for each in seen.findings} == {(rule, path) for rule, _, path, _ in sections}
+    result = check({}, files, boundaries=[{"from": "src/ui/**", "deny": "src/db/**"}])
+    assert {(finding.rule, finding.path) for finding in result.findings} == {
+        (rule, path) for rule, _, path, _ in sections
+    }
 
 
 @pytest.mark.parametrize("sentence", re.findall(r"^- (.*`src/ui`.*)", MANUAL, re.MULTILINE))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Policy
-from jobs.checks.lint.boundaries import import_rules
+from jobs.checks.lint.import_rules import import_rules
 from jobs.contracts.requirements import Document
 
 PROJECT = {
@@ -30,14 +30,16 @@ ALLOWED = {"src/ui/near.ts": 'import "../dbx"; import "pgx"; f("../db");', "src/
 
 def test_an_import_is_followed_however_it_is_written(check):
     boundary = {"from": ["src/ui/**", "src/shop/ui"], "deny": ["src/db/**", "src/shop/db/**", "pg"]}
-    assert {each.path for each in check(PROJECT, CROSSINGS | ALLOWED, boundaries=[boundary]).findings} == set(CROSSINGS)
+    assert {finding.path for finding in check(PROJECT, CROSSINGS | ALLOWED, boundaries=[boundary]).findings} == set(
+        CROSSINGS
+    )
 
 
-def test_a_file_that_is_moved_behind_a_boundary_is_held_to_it(check):
+def test_a_file_that_is_moved_behind_a_boundary_must_respect_it(check):
     text = 'import "../db";\n'
     boundary = {"from": "src/ui", "deny": "src/db"}
-    seen = check(PROJECT | {"src/api/a.ts": text}, {"src/api/a.ts": None, "src/ui/a.ts": text}, boundaries=[boundary])
-    assert [each.path for each in seen.findings] == ["src/ui/a.ts"]
+    result = check(PROJECT | {"src/api/a.ts": text}, {"src/api/a.ts": None, "src/ui/a.ts": text}, boundaries=[boundary])
+    assert [finding.path for finding in result.findings] == ["src/ui/a.ts"]
 
 
 def stated(text):
@@ -74,6 +76,6 @@ def test_anything_less_plain_is_left_to_the_model(text):
 
 
 @given(st.text("ab/.*![]\\:", min_size=1, max_size=8))
-def test_an_odd_place_name_does_not_lose_the_rest_of_the_rule(name):
+def test_an_odd_path_name_does_not_lose_the_rest_of_the_rule(name):
     (rule,) = stated(f"`{name}` must not import `src/db`.")
     assert "src/db" in rule.deny

@@ -1,0 +1,148 @@
+"""What the lint rules ask of a language. The rules themselves are in `jobs.checks.lint.rules`."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from ast_grep_py import SgNode
+
+from jobs.languages.nodes import has_comment, line_of, lines_of, statements
+from jobs.languages.source import Source
+from jobs.languages.syntax import Export
+from jobs.workspace.snapshot import Snapshot
+
+WORD = re.compile(r"[\w$]+")
+ERROR_CLASS = re.compile(r"(?:[A-Z]\w*)?(?:Error|Exception)")
+
+FIX_THE_TYPE_ERROR = "Fix the type error instead of hiding it."
+HANDLE_THE_ERROR = "Handle it, log it or pass it on. If it is safe to ignore, say why in a comment there."
+FINISH_THE_WORK = "Finish the work, or move it to the issue tracker."
+
+# Pieces for `tautologies`, which are matched against a whole statement without its white space.
+TRUTHY = r"""(?:[tT]rue|[1-9]\d*|"[^"{]+"|'[^'{]+'|not[fF]alse|!false)"""
+LITERAL = r"""(?P<same>[tT]rue|[fF]alse|null|None|nil|undefined|-?\d+(?:\.\d+)?|"[^"{]*"|'[^'{]*')"""
+MESSAGE = r"""(?:,(?:msg=)?(?:"[^"]*"|'[^']*'))?,?"""
+SAME_PAIR = rf"{LITERAL}(?:,|===?|is)(?P=same)"
+ALWAYS_TRUE = rf"(?:{TRUTHY}|{SAME_PAIR})"
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """A breach of a rule in one version of a file. It keeps no node, so a tree is freed as soon as its file is done."""
+
+    line: int
+    code: str  # the offending code; it stays the same when the rest of the line is edited
+    scope: range  # the lines in which an edit can cause it
+    issue: str
+    suggestion: str
+
+    @classmethod
+    def at(cls, node: SgNode, issue: str, suggestion: str, *, scope: SgNode | None = None, code: str = "") -> Self:
+        return cls(line_of(node), code or node.text(), lines_of(scope or node), issue, suggestion)
+
+
+class LintPatterns:
+    """By rule. The defaults find nothing."""
+
+    # type-weakening, swallowed-error and todo: beyond empty `catch` blocks and comments, which the rules find.
+
+    def weak_types(self, source: Source) -> Iterable[Violation]:
+        return ()
+
+    def swallowed_errors(self, source: Source) -> Iterable[Violation]:
+        return ()
+
+    def unfinished_code(self, source: Source) -> Iterable[Violation]:
+        return ()
+
+    # debug-output
+
+    plain_prints: tuple[str, ...] = ()  # what a program may also talk to its user with
+    error_prints: tuple[str, ...] = ()  # of those, what is always a message when it is in a program
+
+    def debug_output(self, source: Source, is_library: bool) -> Iterable[Violation]:
+        """Breakpoints anywhere, and prints in library code."""
+        return ()
+
+    # vacuous-test
+
+    tautologies: tuple[str, ...] = ()
+    inert_statements: tuple[str, ...] = ()  # without white space
+    not_run_marks: tuple[str, ...] = ()  # words in the mark of a test that is not meant to pass
+
+    def is_empty_on_purpose(self, test: SgNode, marks: Iterable[str]) -> bool:
+        return False
+
+    # missing-await
+
+    async_definition_kinds: tuple[str, ...] = ()  # the nodes that can give an async function its name
+    class_kinds: tuple[str, ...] = ()  # the nodes that contain methods
+    other_receiver_kinds: tuple[str, ...] = ()  # the nodes inside which `self` or `this` is not that class
+    known_async_calls = re.compile("(?!)")
+    known_async_modules: tuple[str, ...] = ()
+    await_suggestion = ""
+
+    def is_async(self, function: SgNode) -> bool:
+        return False
+
+    def dropped_callee(self, call: SgNode) -> SgNode | None:
+        """What makes the result that is dropped when the call is a whole statement."""
+        return call.field("function")
+
+    def is_unawaited_on_purpose(self, call: SgNode, definition: SgNode | None) -> bool:
+        return False
+
+    # missing-error-return
+
+    error_report: re.Pattern[str] | None = None  # a statement, without white space, that passes an error on
+
+    def results_unset_in(self, branch: SgNode) -> list[str]:
+        """If the `if` checks for an error, the names that then have no usable value."""
+        return []
+
+    def names_unset_by_handlers(self, source: Source) -> Iterable[tuple[SgNode, Iterable[str]]]:
+        """Each error handler, with the names that have no value if it runs."""
+        return ()
+
+    def unraised_errors(self, source: Source) -> Iterable[Violation]:
+        return ()
+
+    # dead-code
+
+    if_kind = "if_statement"
+
+    def needs_no_running(self, statement: SgNode) -> bool:
+        """Whether it has its effect even after a jump, as a hoisted declaration does."""
+        return False
+
+    def may_be_compiled_out(self, statement: SgNode) -> bool:
+        return False
+
+    # unused-export
+
+    def exports_that_need_a_user(self, source: Source) -> Iterable[Export]:
+        """Not those that a framework or a convention uses by name."""
+        return ()
+
+    def public_files(self, snapshot: Snapshot, paths: Iterable[str]) -> Iterable[str]:
+        """Those whose exports are all offered to others, by their package or by a wildcard import."""
+        return ()
+
+    def is_public(self, snapshot: Snapshot, path: str, definition: str) -> bool:
+        """Whether the package offers this one export, given by its line, to others."""
+        return False
+
+
+def debug_print(call: SgNode, name: str) -> Violation:
+    return Violation.at(
+        call, f"`{name}` looks like debug output.", "Remove it, or use the project's logger.", code=name
+    )
+
+
+def debugger_stop(node: SgNode, name: str) -> Violation:
+    return Violation.at(node, f"`{name}` stops the program for a debugger.", "Remove it.")
+
+
+def is_empty_block(block: SgNode | None) -> bool:
+    return block is not None and not statements(block) and not has_comment(block)
