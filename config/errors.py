@@ -1,4 +1,4 @@
-"""Errors that a person can mend, shown as a message and never as a traceback."""
+"""Errors that a person can fix, shown as a message and never as a traceback."""
 
 
 class UsageError(Exception):

@@ -20,11 +20,11 @@ def fold_keys(data: dict[str, object], known: set[str]) -> dict[str, object]:
     return folded
 
 
-def _lowered(value: object) -> object:
+def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -35,8 +35,8 @@ def _without_nul(text: str) -> str:
 
 
 def _valid_pattern(pattern: str) -> str:
-    if fault := pattern_error(pattern):
-        raise ValueError(fault)
+    if error := pattern_error(pattern):
+        raise ValueError(error)
     return pattern
 
 
@@ -47,8 +47,8 @@ def _inside_repository(folder: str) -> str:
     return str(path)
 
 
-AnyCase = BeforeValidator(_lowered)
-OneOrMany = BeforeValidator(_listed)
+AnyCase = BeforeValidator(_lower_case)
+OneOrMany = BeforeValidator(_as_list)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)]
 Texts = Annotated[tuple[Text, ...], OneOrMany]

@@ -14,7 +14,7 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     """
     patterns = tuple(patterns)
     verdict = _compile(patterns).check_file(path).include
-    return any(_is_within(path, _clean(each)) for each in patterns) if verdict is None else verdict
+    return any(_is_within(path, _clean(pattern)) for pattern in patterns) if verdict is None else verdict
 
 
 def pattern_error(pattern: str) -> str | None:
@@ -36,7 +36,7 @@ def _is_within(path: str, folder: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([_anchor(each) for each in patterns], backend="simple")
+    return GitIgnoreSpec.from_lines([_anchor(pattern) for pattern in patterns], backend="simple")
 
 
 def _anchor(pattern: str) -> str:

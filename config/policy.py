@@ -21,7 +21,7 @@ class PolicySection(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _forgive_spelling(cls, data: object) -> object:
+    def _normalize_keys(cls, data: object) -> object:
         if not isinstance(data, dict):
             return data
         known = cls.key_names()
@@ -37,7 +37,9 @@ class Step(PolicySection, title="Step"):
     paths: Patterns = Field((), description="Run only when the change touches one of these.")
     timeout: Seconds | None = None
     retries: int = Field(0, ge=0, le=5)
-    proof: bool | None = Field(None, description="Whether this is the test command that proof runs crosswise.")
+    proof: bool | None = Field(
+        None, description="Whether this is the test command that runs new tests on the old code, and old on the new."
+    )
 
 
 class AwaitedCheck(PolicySection, title="AwaitedCheck"):

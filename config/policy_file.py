@@ -1,4 +1,4 @@
-"""Reads a policy file, and words its mistakes so that they can be mended."""
+"""Reads a policy file, and explains each error with its line and key."""
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -15,34 +15,34 @@ from config.yaml_reader import Location, ParsedYaml, YamlError, dotted, parse_ya
 
 POLICY_PATHS = (".github/verdictbot.yml", ".github/verdictbot.yaml")
 
-_SHOWN_MISTAKES = 10
+_MAX_ERRORS_SHOWN = 10
 
 
 def parse_policy(text: str, name: str = POLICY_PATHS[0]) -> Policy:
     try:
         parsed = parse_yaml(text)
-    except YamlError as fault:
-        raise PolicyError(f"{_place(name, fault.line)}: {fault}") from None
+    except YamlError as error:
+        raise PolicyError(f"{_position(name, error.line)}: {error}") from None
     try:
         return Policy.model_validate({} if parsed.value is None else parsed.value)
     except ValidationError as error:
-        mistakes = [_describe(each, parsed, name) for each in error.errors()[:_SHOWN_MISTAKES]]
-        raise PolicyError("\n".join(mistakes)) from None
+        messages = [_describe(details, parsed, name) for details in error.errors()[:_MAX_ERRORS_SHOWN]]
+        raise PolicyError("\n".join(messages)) from None
 
 
-def _place(name: str, line: int | None) -> str:
+def _position(name: str, line: int | None) -> str:
     return f"{name}, line {line}" if line else name
 
 
 def _describe(error: ErrorDetails, parsed: ParsedYaml, name: str) -> str:
     location = tuple(part for part in error["loc"] if part not in ("<step>", "<check>", "[key]"))
-    place = _place(name, parsed.line_of(location))
+    position = _position(name, parsed.line_of(location))
     if error["type"] == "extra_forbidden" or (error["type"] == "literal_error" and error["loc"][-1] == "[key]"):
-        return f"{place}: {_unknown_key(location, error['loc'])}"
-    return f"{place}: {shorten(dotted(location), 80) or 'the file'} {_complaint(error, location)}"
+        return f"{position}: {_unknown_key(location, error['loc'])}"
+    return f"{position}: {shorten(dotted(location), 80) or 'the file'} {_explanation(error, location)}"
 
 
-def _complaint(error: ErrorDetails, location: Location) -> str:
+def _explanation(error: ErrorDetails, location: Location) -> str:
     if location == ("version",):
         return "must be 1, the only policy format that this verdictbot reads"
     return {

@@ -13,7 +13,7 @@ _MAX_VALUES = 50_000  # aliases can make a short file expand without bound
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 # What pasting brings along. The parser stumbles over these later on, and then blames something else.
-_PASTED = {
+_PASTE_ERRORS = {
     re.compile(r"^(?:```|~~~)"): "a Markdown code fence is no part of the file; remove it",
     re.compile(r"^ *//"): "JSON has no comments, and those of YAML start with #",
     re.compile(r"^[ -]*\xa0|^[^:#]*:\xa0"): "it has a no-break space, as from a web page; type a plain one",
@@ -73,7 +73,7 @@ def _refuse_oversized(text: str) -> None:
 def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     line = error.problem_mark.line + 1 if error.problem_mark else None
     for number, words in enumerate(text.split("\n")[:line], 1):
-        for sign, cause in _PASTED.items():
+        for sign, cause in _PASTE_ERRORS.items():
             if sign.match(words):
                 return YamlError(cause, number)
     return YamlError(_with_hint(error.problem or "not valid YAML"), line)

@@ -56,29 +56,31 @@ class Checklist(Trigger):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        owners = [*(each.id.lower() for each in self.evaluators), SHARED]
-        for names in (owners, [each.id for each in self.questions]):
-            if twice := next((name for name in names if names.count(name) > 1), None):
-                raise ValueError(f"the id {twice!r} is used twice")
-        if stray := next((each for each in self.questions if each.owner.lower() not in owners), None):
-            raise ValueError(f"{stray.id} has the owner {stray.owner!r}, which is none of {', '.join(owners)}")
+        owners = [*(evaluator.id.lower() for evaluator in self.evaluators), SHARED]
+        for names in (owners, [question.id for question in self.questions]):
+            if duplicate := next((name for name in names if names.count(name) > 1), None):
+                raise ValueError(f"the id {duplicate!r} is used twice")
+        if unowned := next((question for question in self.questions if question.owner.lower() not in owners), None):
+            raise ValueError(f"{unowned.id} has the owner {unowned.owner!r}, which is none of {', '.join(owners)}")
         return self
 
     def owners_of(self, question: ChecklistQuestion) -> tuple[str, ...]:
-        return tuple(each.id for each in self.evaluators if question.owner.lower() in (each.id.lower(), SHARED))
+        return tuple(
+            evaluator.id for evaluator in self.evaluators if question.owner.lower() in (evaluator.id.lower(), SHARED)
+        )
 
 
 def parse_checklist(text: str, source: str) -> Checklist:
     try:
         parsed = parse_yaml(text)
         return Checklist.model_validate(parsed.value)
-    except YamlError as fault:
-        line, complaint = fault.line, str(fault)
+    except YamlError as error:
+        line, message = error.line, str(error)
     except ValidationError as error:
         first = error.errors()[0]
         line = parsed.line_of(first["loc"])
-        complaint = f"{dotted(first['loc']) or 'the checklist'}: {first['msg'].removeprefix('Value error, ')}"
-    raise PolicyError(f"{source}, line {line}: {complaint}" if line else f"{source}: {complaint}")
+        message = f"{dotted(first['loc']) or 'the checklist'}: {first['msg'].removeprefix('Value error, ')}"
+    raise PolicyError(f"{source}, line {line}: {message}" if line else f"{source}: {message}")
 
 
 @cache

@@ -31,11 +31,13 @@ class Settings(BaseModel):
         try:
             return cls()
         except ValidationError as error:
-            # Only the name and the complaint are shown: the value may be a secret.
-            raise UsageError("\n".join(_complaint(each["loc"], each["msg"]) for each in error.errors())) from None
+            # Only the name and the message are shown: the value may be a secret.
+            raise UsageError(
+                "\n".join(_error_line(details["loc"], details["msg"]) for details in error.errors())
+            ) from None
 
 
-def _complaint(location: tuple[int | str, ...], message: str) -> str:
+def _error_line(location: tuple[int | str, ...], message: str) -> str:
     message = message.removeprefix("Value error, ")
     if not location:
         return message

@@ -7,6 +7,7 @@ from typing import Literal
 
 from jobs.contracts.requirements import Document
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
+from jobs.formats.sentences import sentences
 from jobs.formats.shell import call_of, split
 
 # `shunned` is for a command that is not to be typed, though a script may call it: "never run `pytest` directly".
@@ -41,7 +42,6 @@ _OTHER_BUSINESS = re.compile(
     r"\b(?:releas\w+|deploy\w*|publish\w*|troubleshoot\w*|debugging|benchmarks?|profiling|documentation|docs)\b", re.I
 )
 _VERIFYING = re.compile(r"\b(?:test\w*|lint\w*|checks?|verif\w+|commands|before)\b", re.I)
-_SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<=[.!?。]) ")
 _BARE_COMMAND = re.compile(r"(?:npm|pnpm|yarn|cargo|go|make) (?:run )?[\w:]+(?: \./\.\.\.)?")
 _ASKS_TO_RUN = re.compile(r"(?:\b(?:run|running|with|via)|:|^) ?$", re.I)
 
@@ -78,7 +78,7 @@ def _stance_of_heading(heading: Heading) -> Stance:
 
 def _stance_of_label(text: str, outer: Stance) -> Stance:
     """What a lead-in or a comment says of the commands under it."""
-    last = _SENTENCE_END.split(text)[-1]
+    last = "".join(sentences(text)[-1:])
     if _BAN_ON_ALL.search(last):
         return "shunned" if _HAS_ALTERNATIVE.search(last) else "forbidden"
     return "aside" if outer == "offered" and _ASIDE.search(last) else outer
@@ -120,7 +120,7 @@ def _in_bare_lines(paragraph: Paragraph, source: str, stance: Stance) -> Iterato
 def _in_prose(paragraph: Paragraph, source: str, outer: Stance) -> Iterator[Written]:
     code = iter(paragraph.code)
     text = " ".join("".join(_CODE if span.is_code else span.text for span in paragraph.spans).split())
-    for sentence in _SENTENCE_END.split(text):
+    for sentence in sentences(text):
         for mark in re.finditer(_CODE, sentence):
             span = next(code)
             before, after = sentence[max(0, mark.start() - 200) : mark.start()], sentence[mark.end() :][:200]

@@ -153,6 +153,13 @@ def raw_paragraphs(text: str) -> Iterator[tuple[int, str]]:
             yield _line(node), node.children[0].content
 
 
+def comment_lines(text: str) -> set[int]:
+    """The lines of HTML comments that start a line, outside code."""
+    tokens = _parsers()[0].parse(_normalize(text), {"strict": False}) if "<!--" in text else []
+    comments = (token for token in tokens if token.type == "html_block" and token.content.lstrip().startswith("<!--"))
+    return {index + 1 for token in comments for index in range(*token.map or (0, 0))}
+
+
 def front_matter(text: str) -> dict[str, str]:
     """The plain values of the YAML at the top, as written, by lower-case key."""
     return _split_front_matter(text)[0]

@@ -11,7 +11,7 @@ from jobs.ecosystems.files import ProjectFiles, join, parent
 from jobs.ecosystems.node import scripts_of
 from jobs.ecosystems.scripts import ScriptCall, script_call
 from jobs.formats import makefile
-from jobs.formats.markdown import LIST_MARKER
+from jobs.formats.markdown import LIST_MARKER, comment_lines
 from jobs.formats.shell import Call, call_of, split
 from jobs.plan.draft import Draft, Line
 from jobs.plan.keeping import without_comments
@@ -121,9 +121,6 @@ def _scripts_on(text: str) -> Iterator[str]:
 
 
 def _outside_comments(draft: Draft) -> Iterator[Line]:
-    is_hidden = False
-    for line in draft.lines:
-        is_hidden = is_hidden or line.text.lstrip().startswith("<!--")
-        if not is_hidden:
-            yield line
-        is_hidden = is_hidden and "-->" not in line.text
+    for path in draft.paths:
+        hidden = comment_lines(draft.text(path).replace("\r", " "))
+        yield from (line for number, line in enumerate(draft.file(path), 1) if number not in hidden)

@@ -128,7 +128,7 @@ def _from_spec(
     if old_location is None:
         if any(role_of(path) != "docs" for path in work):
             return _stated(new.spec) if new.spec.entries else _note(f"{location.path} states no criteria.")
-        return _note(f"{location.path} comes with no code, so the change is not held to its criteria.")
+        return _note(f"{location.path} comes with no code, so its criteria do not apply.")
     try:
         old = _version(change.base, old_location)
     except UnreadableSpecError:
@@ -176,7 +176,7 @@ def _within_limits(stated: StatedCriteria) -> StatedCriteria:
     texts = [criterion.text for criterion in stated.criteria] + [metric.text for metric in stated.metrics]
     longest = max(texts, key=len, default="")
     if len(texts) > MAX_CRITERIA:
-        reason = f"The change is held to {len(texts):,} criteria and metrics, and the limit is {MAX_CRITERIA}."
+        reason = f"The change has {len(texts):,} criteria and metrics, and the limit is {MAX_CRITERIA}."
     elif len(longest) > MAX_CRITERION_LENGTH:
         reason = f'"{shorten(longest, 60)}" has {len(longest):,} characters, and the limit is {MAX_CRITERION_LENGTH:,}.'
     else:

@@ -77,7 +77,7 @@ def compare(base: Snapshot, head: Snapshot) -> Change:
     )
     hunks = parse_hunks(patch)
     names = _read_names(git(*options, "-z", "--name-status", base.commit, head.commit))
-    return Change(base, head, tuple(_describe(base, head, hunks, *each) for each in names))
+    return Change(base, head, tuple(_describe(base, head, hunks, *file) for file in names))
 
 
 def _refuse_oversized(base: Snapshot, head: Snapshot) -> None:

@@ -15,9 +15,9 @@ from jobs.workspace.origin import MissingContentError, Origin
 from jobs.workspace.snapshot import Snapshot
 from jobs.workspace.submodules import find_submodules
 
-MOST_SUBMODULES = 200
-MOST_LFS_GIB = 4
-_MOST_DEPTH = 8
+MAX_SUBMODULES = 200
+MAX_LFS_GIB = 4
+_MAX_DEPTH = 8
 
 
 def check_out(snapshot: Snapshot, folder: Path, also: Sequence[str] = ()) -> None:
@@ -51,7 +51,7 @@ def check_out(snapshot: Snapshot, folder: Path, also: Sequence[str] = ()) -> Non
 
 @dataclass
 class ExternalContent:
-    """For one tree. `fill` raises MissingContentError unless all that the policy asks for is there."""
+    """The submodules and LFS files of a tree. `fill` raises MissingContentError if one that is wanted is absent."""
 
     wanted: Checkout
     origin: Origin | None
@@ -84,7 +84,7 @@ class ExternalContent:
     ) -> None:
         pointers, submodules = find_pointers(snapshot), find_submodules(snapshot)
         if pointers and self.wanted.lfs:
-            self._smudge(pointers, _known(origin), folder)
+            self._write_lfs_files(pointers, _required(origin), folder)
         elif pointers:
             self._omitted.setdefault("lfs", f"LFS files such as `{shorten(next(iter(pointers)), 80)}`")
         if not submodules:
@@ -95,18 +95,18 @@ class ExternalContent:
             )
             return
         self._submodules += len(submodules)
-        if self._submodules > MOST_SUBMODULES or depth >= _MOST_DEPTH:
-            raise MissingContentError(f"there are over {MOST_SUBMODULES} submodules, or {_MOST_DEPTH} levels of them.")
+        if self._submodules > MAX_SUBMODULES or depth >= _MAX_DEPTH:
+            raise MissingContentError(f"there are over {MAX_SUBMODULES} submodules, or {_MAX_DEPTH} levels of them.")
         named = find_submodules(trusted) if trusted else []
         for submodule in submodules:
-            with _known(origin).submodule(submodule, named) as opened:
+            with _required(origin).submodule(submodule, named) as opened:
                 check_out(opened.snapshot, inner := _inside(folder, submodule.path))
                 self._fill(opened.snapshot, opened.trusted, opened.origin, inner, depth + 1)
 
-    def _smudge(self, pointers: Mapping[str, Pointer], origin: Origin, folder: Path) -> None:
-        self._lfs_bytes += sum(each.size for each in pointers.values())
-        if self._lfs_bytes > MOST_LFS_GIB << 30:
-            raise MissingContentError(f"the LFS files are larger than the limit of {MOST_LFS_GIB} GiB.")
+    def _write_lfs_files(self, pointers: Mapping[str, Pointer], origin: Origin, folder: Path) -> None:
+        self._lfs_bytes += sum(pointer.size for pointer in pointers.values())
+        if self._lfs_bytes > MAX_LFS_GIB << 30:
+            raise MissingContentError(f"the LFS files are larger than the limit of {MAX_LFS_GIB} GiB.")
         with origin.lfs_store(pointers.values()) as store:
             for path, pointer in pointers.items():
                 shutil.copyfile(pointer.path_in(store), _inside(folder, path))
@@ -115,7 +115,7 @@ class ExternalContent:
         run_git(["update-index", "--assume-unchanged", "-z", "--stdin"], cwd=folder, stdin=listing)
 
 
-def _known(origin: Origin | None) -> Origin:
+def _required(origin: Origin | None) -> Origin:
     if origin is None:
         raise MissingContentError("the policy's `checkout` asks for content that this kind of review cannot fetch.")
     return origin
@@ -123,7 +123,7 @@ def _known(origin: Origin | None) -> Origin:
 
 def _inside(folder: Path, path: str) -> Path:
     """Where letter case does not count, a link can take the place of another name in the commit."""
-    place = folder / path
-    if not place.exists() or place.resolve() != place:
+    destination = folder / path
+    if not destination.exists() or destination.resolve() != destination:
         raise MissingContentError(f"`{shorten(path, 80)}` has no place of its own in the tree. Rename it.")
-    return place
+    return destination

@@ -38,13 +38,15 @@ class Host:
 
     @contextmanager
     def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[OpenedSubmodule]:
-        name = self._named(wanted)
+        name = self._repository_of(wanted)
         if name is None:
             raise MissingContentError(
                 f"`.gitmodules` gives no repository on {self.url} for the submodule `{wanted.path}`, and nothing "
                 "is fetched from elsewhere. Move it there, or get it with a `setup` command."
             )
-        pinned = sorted((each.path != wanted.path, each.commit) for each in trusted if self._named(each) == name)
+        pinned = sorted(
+            (other.path != wanted.path, other.commit) for other in trusted if self._repository_of(other) == name
+        )
         if not pinned:
             raise MissingContentError(
                 f"the default branch does not name {name}, where the submodule `{wanted.path}` leads. "
@@ -59,24 +61,24 @@ class Host:
                     f"commit {wanted.commit[:12]} of the submodule `{wanted.path}` could not be fetched "
                     f"({shorten(str(error), 200)}). Push it to {name}, and install the App there if that is private."
                 ) from None
-            vouching = None
+            trusted_snapshot = None
             with suppress(GitError):  # then no submodule inside it is fetched
-                vouching = inner._fetch(mirror, pinned[0][1])
-            yield OpenedSubmodule(snapshot, vouching, inner)
+                trusted_snapshot = inner._fetch(mirror, pinned[0][1])
+            yield OpenedSubmodule(snapshot, trusted_snapshot, inner)
 
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
         with open_mirror(self.data_dir, f"{self.scope} {self.full_name.lower()}") as mirror:
             store = mirror.repository.git_dir / "lfs"
-            if lacking := [each for each in set(wanted) if not each.matches(each.path_in(store))]:
-                _download_lfs(self._clone_url, self._authorization(), lacking, store)
+            if missing := [pointer for pointer in set(wanted) if not pointer.matches(pointer.path_in(store))]:
+                _download_lfs(self._clone_url, self._authorization(), missing, store)
             yield store
 
     @property
     def _clone_url(self) -> str:
         return f"{self.url}/{self.full_name}.git"
 
-    def _named(self, submodule: Submodule) -> str | None:
+    def _repository_of(self, submodule: Submodule) -> str | None:
         return repository_named(submodule.url, self.url, self.full_name)
 
     def _authorization(self) -> str | None:

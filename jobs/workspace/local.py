@@ -54,24 +54,24 @@ class _UserRepository:
             raise UsageError(f"There is no folder {folder}.")
         self.root = folder.absolute()
         try:
-            asked = ("--is-inside-work-tree", "--show-object-format", "--git-dir", "--git-common-dir", "--show-cdup")
-            facts = self._ask("rev-parse", "--path-format=absolute", *asked).split("\n")
+            query = ("--is-inside-work-tree", "--show-object-format", "--git-dir", "--git-common-dir", "--show-cdup")
+            fields = self._query("rev-parse", "--path-format=absolute", *query).split("\n")
         except GitError as error:
             cause = "" if "not a git repository" in str(error) else f" Git says: {error}"
             raise UsageError(f"{self.root} is not in a git repository.{cause} Name one with --repo.") from None
-        self.is_bare = facts[0] != "true"
-        self._object_format = facts[1]
-        self._git_dir, self._common_dir = Path(facts[2]), Path(facts[3])
-        self.root = self.root.joinpath(*facts[4:]).resolve()
+        self.is_bare = fields[0] != "true"
+        self._object_format = fields[1]
+        self._git_dir, self._common_dir = Path(fields[2]), Path(fields[3])
+        self.root = self.root.joinpath(*fields[4:]).resolve()
 
-    def _ask(self, *arguments: str, accept: tuple[int, ...] = (0,)) -> str:
+    def _query(self, *arguments: str, accept: tuple[int, ...] = (0,)) -> str:
         # The user's own configuration is theirs to trust: it has `safe.directory`, and what they ignore.
         own = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME", "SUDO_UID") if name in os.environ}
         env = {**own, "GIT_CONFIG_GLOBAL": os.environ.get("GIT_CONFIG_GLOBAL") or str(_global_config())}
         return os.fsdecode(run_git(arguments, cwd=self.root, env=env, accept=accept)).removesuffix("\n")
 
     def _resolve(self, revision: str) -> str:
-        return self._ask(
+        return self._query(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", accept=(0, 1, 128)
         )
 
@@ -87,7 +87,9 @@ class _UserRepository:
 
     def default_base(self) -> str:
         """The branch that `origin` calls its default, else one with a usual name; the local one before origin's."""
-        listing = self._ask("for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes")
+        listing = self._query(
+            "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes"
+        )
         refs = {name: rest for name, *rest in (line.split(" ") for line in listing.splitlines())}
         branches = [name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")]
         stated = refs.get("refs/remotes/origin/HEAD", ["", ""])[1].removeprefix("refs/remotes/origin/")
@@ -101,16 +103,16 @@ class _UserRepository:
         raise UsageError("Cannot tell which branch is the default. Name it with --base.")
 
     def _is_cloned_from_a_folder(self) -> bool:
-        return self._ask("config", "remote.origin.url", accept=(0, 1)).startswith(("/", ".", "file:"))
+        return self._query("config", "remote.origin.url", accept=(0, 1)).startswith(("/", ".", "file:"))
 
     def branch_of(self, revision: str) -> str:
-        name = self._ask("rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision)
+        name = self._query("rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision)
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else ""
 
     def borrow(self, git_dir: Path) -> Repository:
         repository = Repository.create(git_dir, self._object_format)
         (git_dir / "objects/info/alternates").write_bytes(os.fsencode(self._common_dir / "objects") + b"\n")
-        tags = self._ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        tags = self._query("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         (git_dir / "packed-refs").write_bytes(os.fsencode(tags + "\n" if tags else ""))
         (git_dir / "info").mkdir()
         for name in ("shallow", "info/exclude"):
@@ -122,7 +124,7 @@ class _UserRepository:
         """What `git add --all` and `git commit` would make; `parent` itself if nothing differs from it."""
         for index in (*self._git_dir.glob("index"), *self._git_dir.glob("sharedindex.*")):
             shutil.copy2(index, repository.git_dir)  # with its time, by which git knows which files to read again
-        listed = self._ask("config", "--null", "--get-regexp", _PLAIN_SETTINGS, accept=(0, 1))
+        listed = self._query("config", "--null", "--get-regexp", _PLAIN_SETTINGS, accept=(0, 1))
         settings = dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
         env = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
         env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(self.root), **_SNAPSHOT_IDENTITY}

@@ -23,7 +23,7 @@ _FETCH_CONFIG = {
     "fetch.unpackLimit": "1",  # a pack arrives whole or not at all, whenever the fetch is killed
     "core.fsync": "objects,reference",
 }
-_MOST_PACKS = 50
+_MAX_PACKS = 50
 
 
 class Mirror:
@@ -39,8 +39,8 @@ class Mirror:
         specs = dict.fromkeys(f"+{ref}:{name}" for ref, name in zip(refs, local, strict=True))
         git_dir = self.repository.git_dir
         with _locked(git_dir / "fetching", fcntl.LOCK_EX):
-            for left_by_a_killed_fetch in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
-                left_by_a_killed_fetch.unlink(missing_ok=True)
+            for leftover in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):  # of a killed fetch
+                leftover.unlink(missing_ok=True)
             self.repository.git(
                 *("fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head"),
                 *("--", url, *specs, "+refs/tags/*:refs/tags/*"),
@@ -60,8 +60,8 @@ def open_mirror(data_dir: Path, scope: str) -> Iterator[Mirror]:
         git_dir.mkdir(exist_ok=True)
         with _locked(git_dir / "fetching", fcntl.LOCK_EX):
             if not (git_dir / "ready").exists():
-                for left_by_a_killed_init in git_dir.glob("*.lock"):
-                    left_by_a_killed_init.unlink()
+                for leftover in git_dir.glob("*.lock"):  # of a killed `git init`
+                    leftover.unlink()
                 Repository.create(git_dir)
                 (git_dir / "ready").touch()
         with Repository(git_dir) as repository:
@@ -78,24 +78,24 @@ def network_environment(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def remove_mirror(data_dir: Path, scope: str) -> None:
-    """Unless it is in use."""
+    """Deletes the mirror, unless it is in use."""
     if (git_dir := _git_dir(data_dir, scope)).exists():
-        with _alone(git_dir) as alone:
-            if alone:
+        with _try_exclusive_lock(git_dir) as is_unused:
+            if is_unused:
                 _remove(git_dir)
 
 
 def clean_mirrors(data_dir: Path, *, max_bytes: int, idle_seconds: float) -> None:
     """Keep the most recently used mirrors that fit, and compact them. Those in use are left as they are."""
-    mirrors = sorted(((_last_use(each), each) for each in _root(data_dir).glob("*.git")), reverse=True)
+    mirrors = sorted(((_last_use(git_dir), git_dir) for git_dir in _root(data_dir).glob("*.git")), reverse=True)
     kept_bytes = 0
     for used, git_dir in mirrors:
         size = _size(git_dir)
-        with _alone(git_dir) as alone:
-            if alone and (kept_bytes + size > max_bytes or time.time() - used > idle_seconds):
+        with _try_exclusive_lock(git_dir) as is_unused:
+            if is_unused and (kept_bytes + size > max_bytes or time.time() - used > idle_seconds):
                 _remove(git_dir)
                 continue
-            if alone and len(list(git_dir.glob("objects/pack/*"))) > 2 * _MOST_PACKS:
+            if is_unused and len(list(git_dir.glob("objects/pack/*"))) > 2 * _MAX_PACKS:
                 _compact(git_dir, idle_seconds)
         kept_bytes += size
 
@@ -104,8 +104,8 @@ def _compact(git_dir: Path, idle_seconds: float) -> None:
     for ref in git_dir.glob("refs/fetched/*"):
         if time.time() - ref.stat().st_mtime > idle_seconds:
             ref.unlink()
-    for left_by_a_killed_fetch in git_dir.glob("objects/pack/tmp_*"):
-        left_by_a_killed_fetch.unlink()
+    for leftover in git_dir.glob("objects/pack/tmp_*"):  # of a killed fetch
+        leftover.unlink()
     try:
         Repository(git_dir).git("repack", "-a", "-d", "-q", "--no-write-bitmap-index")
     except GitError:
@@ -121,15 +121,15 @@ def _remove(git_dir: Path) -> None:
 
 
 @contextmanager
-def _alone(git_dir: Path) -> Iterator[bool]:
-    with ExitStack() as held:
+def _try_exclusive_lock(git_dir: Path) -> Iterator[bool]:
+    with ExitStack() as locks:
         try:
-            held.enter_context(_locked(_use_lock(git_dir), fcntl.LOCK_EX | fcntl.LOCK_NB))
+            locks.enter_context(_locked(_use_lock(git_dir), fcntl.LOCK_EX | fcntl.LOCK_NB))
         except BlockingIOError:
-            alone = False
+            is_unused = False
         else:
-            alone = True
-        yield alone
+            is_unused = True
+        yield is_unused
 
 
 @contextmanager

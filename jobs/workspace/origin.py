@@ -18,7 +18,7 @@ from jobs.workspace.submodules import Submodule
 
 
 class MissingContentError(Exception):
-    """The message gives the cause and the cure."""
+    """The message gives the cause and the fix."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Clone:
     @cached_property
     def git_dirs(self) -> tuple[Path, ...]:
         """A linked work tree has two: its own and the common one."""
-        asked = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
-        return self.known_git_dirs or tuple(map(Path, os.fsdecode(run_git(asked, cwd=self.root)).splitlines()))
+        arguments = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        return self.known_git_dirs or tuple(map(Path, os.fsdecode(run_git(arguments, cwd=self.root)).splitlines()))
 
     @contextmanager
     def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[OpenedSubmodule]:
@@ -57,12 +57,12 @@ class Clone:
         is_plain = bool(wanted.name) and not wanted.name.startswith("/") and ".." not in wanted.name.split("/")
         kept = (git_dir / "modules" / wanted.name for git_dir in self.git_dirs if is_plain)
         embedded = (root / ".git",) if root.resolve() == self.root.resolve() / wanted.path else ()
-        git_dirs = tuple(each for each in (*kept, *embedded) if os.path.isdir(each / "objects"))  # noqa: PTH112
+        git_dirs = tuple(folder for folder in (*kept, *embedded) if os.path.isdir(folder / "objects"))  # noqa: PTH112
         object_format = "sha256" if len(wanted.commit) == 64 else "sha1"
         with TemporaryDirectory(prefix="verdictbot-") as own, Repository.create(Path(own), object_format) as borrowed:
-            alternates = b"".join(os.fsencode(each / "objects") + b"\n" for each in git_dirs)
+            alternates = b"".join(os.fsencode(folder / "objects") + b"\n" for folder in git_dirs)
             Path(own, "objects/info/alternates").write_bytes(alternates)
-            for shallow in (each / "shallow" for each in git_dirs if (each / "shallow").is_file()):
+            for shallow in (folder / "shallow" for folder in git_dirs if (folder / "shallow").is_file()):
                 shutil.copyfile(shallow, Path(own, "shallow"))
             if not borrowed.resolve(wanted.commit):
                 raise MissingContentError(
@@ -74,6 +74,7 @@ class Clone:
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
         stores = (git_dir / "lfs/objects" for git_dir in self.git_dirs)
-        if not (store := next((each for each in stores if all(p.matches(p.path_in(each)) for p in wanted)), None)):
+        complete = (store for store in stores if all(pointer.matches(pointer.path_in(store)) for pointer in wanted))
+        if not (store := next(complete, None)):
             raise MissingContentError("this clone lacks some LFS files. Get them with `git lfs fetch`.")
         yield store

@@ -58,14 +58,14 @@ class Repository:
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a ref or id names, if the repository has it."""
-        asked = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        return self.git(*asked, accept=(0, 1)).decode().strip() or None
+        query = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return self.git(*query, accept=(0, 1)).decode().strip() or None
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self.git("merge-base", one, other, accept=(0, 1)).decode().strip() or None
+    def merge_base(self, first: str, second: str) -> str | None:
+        return self.git("merge-base", first, second, accept=(0, 1)).decode().strip() or None
 
     def commits(self, base: str, head: str) -> list[Commit]:
-        """Those that `head` has and `base` lacks, oldest first."""
+        """The commits that `head` has and `base` lacks, oldest first."""
         log = self.git("log", "-z", "--reverse", "--topo-order", "--format=%H%x00%P%x00%s%x00%b", f"{base}..{head}")
         fields = log.decode(errors="replace").split("\0")[:-1]
         return [

@@ -44,8 +44,8 @@ class Snapshot:
         """Every file, symlink and submodule by its path, in git's order."""
         entries = {}
         for record in self.repository.git("ls-tree", "-r", "-z", "--long", self.commit).split(b"\0")[:-1]:
-            facts, _, path = record.partition(b"\t")
-            mode, _, oid, size = facts.decode().split()
+            fields, _, path = record.partition(b"\t")
+            mode, _, oid, size = fields.decode().split()
             entries[path_text(path)] = TreeEntry(mode, oid, int(size) if size.isdigit() else 0)
         return entries
 

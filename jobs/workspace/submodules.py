@@ -29,9 +29,9 @@ def find_submodules(snapshot: Snapshot) -> list[Submodule]:
 
 def _sections(snapshot: Snapshot) -> dict[str, dict[str, str]]:
     text = (snapshot.text(".gitmodules") or "").encode()
-    asked = ("config", "--file", "-", "--no-includes", "--null", "--list")
+    query = ("config", "--file", "-", "--no-includes", "--null", "--list")
     sections: dict[str, dict[str, str]] = {}
-    for entry in snapshot.repository.git(*asked, stdin=text, accept=(0, 128)).decode(errors="replace").split("\0"):
+    for entry in snapshot.repository.git(*query, stdin=text, accept=(0, 128)).decode(errors="replace").split("\0"):
         key, _, value = entry.partition("\n")
         if key.startswith("submodule."):
             name, _, setting = key.removeprefix("submodule.").rpartition(".")

@@ -76,7 +76,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         ("a: &a [*a]", "nested too deeply"),
         ("#" * 300_000, "the limit is 256,000"),
     ],
-    ids=lambda each: each[:30],
+    ids=lambda value: value[:30],
 )
 def test_a_mistake_is_named(text, message):
     with pytest.raises(PolicyError) as raised:

@@ -1,13 +1,11 @@
 import subprocess
 import sys
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.discovery.instructions import read_instructions
-from jobs.formats.markdown import fenced_blocks, front_matter, parse, sections, walk
-from jobs.specs.issue_references import IssueReference, closed_issues
+from jobs.formats.markdown import comment_lines, fenced_blocks, front_matter, parse, raw_paragraphs, sections, walk
 
 
 def test_fences_are_found_in_details_and_lists_but_not_in_comments_or_quotes():
@@ -19,7 +17,7 @@ def test_fences_are_found_in_details_and_lists_but_not_in_comments_or_quotes():
     assert found == [("yaml", "a: 1\n\nb: 2\n", 2), ("json", "{}\n", 10)]
 
 
-def test_pasted_marks_are_mended_everywhere_but_in_code():
+def test_pasted_markers_are_repaired_everywhere_but_in_code():
     code = "\u2022 a\n```\n##b\n"
     fence, item = parse(f"````\n{code}````\n\u2022\xa0c\n")
     assert (fence.text, item.lead.text) == (code, "c")
@@ -44,21 +42,13 @@ def test_every_block_lies_on_a_line_of_its_text(pieces):
     assert all(0 <= block.line <= text.count("\n") + 1 for block in walk(parse(text), quotes=True))
 
 
-@pytest.mark.parametrize(
-    ("text", "closed"),
-    [
-        ("Fixes #1, closes: #2 and RESOLVED GH-3, #4", [("o/r", 1), ("o/r", 2), ("o/r", 3)]),
-        ("**Fixes** other/repo#5; fix O/R#6; fix #6", [("other/repo", 5), ("o/r", 6)]),
-        ("Closes https://git.example/a/b/issues/7", [("a/b", 7)]),
-        ("Closes https://elsewhere.example/a/b/issues/7", []),
-        ("Fixes [#8](https://elsewhere.example/a/b/issues/8)", []),
-        ("`fixes #1` prefixes #2 <!-- fixes #3 -->\n\n> fixes #4\n\n```\nfixes #5\n```", []),
-        ("<blockquote>\n\nfixes #1\n\n</blockquote>", []),
-    ],
-)
-def test_closing_keywords_count_only_in_the_authors_own_prose(text, closed):
-    found = closed_issues(text, repository="o/r", host_url="https://git.example")
-    assert found == [IssueReference(*each) for each in closed]
+def test_raw_paragraphs_are_only_those_that_github_shows_at_the_top_level():
+    text = "a *b*\r\nc\n\n<details>\nhtml\n\n- item\n\n<!-- x --><blockquote>\n\nquoted\n\n</blockquote>\n\n##d\n"
+    assert list(raw_paragraphs(text)) == [(1, "a *b*\nc"), (15, "##d")]
+
+
+def test_comment_lines_are_not_those_of_code():
+    assert comment_lines("<!-- a\nb -->\n```\n<!-- c\n```\n- d\n  <!-- e -->\nf\n") == {1, 2, 7}
 
 
 def test_instructions_are_the_roots_with_imports_and_then_the_nearest(repo):
@@ -71,4 +61,4 @@ def test_instructions_are_the_roots_with_imports_and_then_the_nearest(repo):
         "web/CLAUDE.md": "web",
     }
     found = read_instructions(repo.snapshot(files), ["api/src/**"])
-    assert [each.source for each in found] == ["CLAUDE.md", "docs/rules.md", "api/AGENTS.md"]
+    assert [document.source for document in found] == ["CLAUDE.md", "docs/rules.md", "api/AGENTS.md"]

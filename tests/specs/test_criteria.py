@@ -39,7 +39,7 @@ SPEC_KIT = """
 
 
 def texts(found):
-    return [each.text for each in found]
+    return [criterion.text for criterion in found]
 
 
 def stated(change, title="", description="", branch="feature"):
@@ -75,17 +75,17 @@ def test_list_markers_and_line_ends_change_nothing(items, marker):
     assert texts(criteria_in(Document("issue #1", text))) == items
 
 
-def test_a_new_spec_binds_only_when_it_comes_with_code(repo):
+def test_a_new_spec_applies_only_when_it_comes_with_code(repo):
     alone = stated(repo.change({}, {"tasks/prd-a.md": PRD}))
     found = stated(repo.change({}, {"specs/001-csv/spec.md": SPEC_KIT, **CODE}))
     assert alone.criteria == ()
-    assert [each.story for each in found.criteria] == ["User Story 1", "User Story 2", None]
-    assert [(each.text, each.source) for each in found.metrics] == [
+    assert [criterion.story for criterion in found.criteria] == ["User Story 1", "User Story 2", None]
+    assert [(metric.text, metric.source) for metric in found.metrics] == [
         ("SC-001: Under a second", "specs/001-csv/spec.md:10")
     ]
 
 
-def test_a_spec_on_the_base_binds_only_the_stories_named(repo):
+def test_a_spec_on_the_base_applies_only_to_the_stories_named(repo):
     change = repo.change({"tasks/prd-csv.md": PRD}, CODE)
     assert texts(stated(change, "US-002: import", "US-001 is a follow-up.").criteria) == ["Reads CSV"]
     assert len(stated(change, "US-001 to US-002").metrics) == 1
@@ -93,7 +93,7 @@ def test_a_spec_on_the_base_binds_only_the_stories_named(repo):
     assert stated(change, "Tidy up").criteria == ()
 
 
-def test_a_criterion_cut_from_a_story_marked_done_still_binds(repo):
+def test_a_criterion_cut_from_a_story_marked_done_still_applies(repo):
     edited = PRD.replace("- [ ] Quotes commas\n", "").replace("[ ] Writes", "[x] Writes")
     change = repo.change({"tasks/prd-csv.md": PRD}, {"tasks/prd-csv.md": edited, **CODE})
     assert texts(stated(change).criteria) == ["Writes CSV", "Quotes commas"]
@@ -107,7 +107,7 @@ def test_ticked_tasks_mark_the_criteria_that_they_cite(repo):
     assert texts(stated(change).criteria) == ["Loads"]
 
 
-def test_a_ralph_story_binds_once_it_passes(repo):
+def test_a_ralph_story_applies_once_it_passes(repo):
     def prd(*passing):
         stories = [{"id": f"US-{n}", "acceptanceCriteria": [f"does {n}"], "passes": n in passing} for n in (1, 2, 3)]
         return {"prd.json": json.dumps({"userStories": stories})}
@@ -144,11 +144,13 @@ def test_what_cannot_be_read_whole_is_undecided(repo):
 def test_a_spec_reads_the_same_however_it_was_typed(text, clean, typed):
     def read(text):
         found = criteria_in(Document("specs/shop/spec.md", text))
-        return [(each.id, each.source, each.story and each.story.lower()) for each in found]
+        return [(criterion.id, criterion.source, criterion.story and criterion.story.lower()) for criterion in found]
 
     assert read("\ufeff" + text.replace(clean, typed).replace("\n", "\r\n")) == read(text) != []
 
 
 def test_the_keys_of_a_prd_json_count_in_another_spelling():
     prd = json.dumps({"UserStories": [{"ID": "US-001", "acceptance_criteria": ["Writes CSV"]}]})
-    assert [(each.story, each.text) for each in criteria_in(Document("prd.json", prd))] == [("US-001", "Writes CSV")]
+    assert [(criterion.story, criterion.text) for criterion in criteria_in(Document("prd.json", prd))] == [
+        ("US-001", "Writes CSV")
+    ]

@@ -66,7 +66,7 @@ def test_a_change_past_the_limit_is_refused(repo, monkeypatch):
         repo.change({}, dict.fromkeys("abc", "x"))
 
 
-def test_a_laid_out_tree_has_its_history_and_no_other_branch(repo, tmp_path):
+def test_a_checked_out_tree_has_its_history_and_no_other_branch(repo, tmp_path):
     repo.commit({"a.txt": "one\n"})
     repo.git("tag", "v1")
     head = repo.snapshot({"a.txt": "two\n"})

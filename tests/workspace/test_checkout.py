@@ -28,10 +28,10 @@ LFS_FILES = {".gitattributes": "*.png filter=lfs -text\n", "art/a.png": POINTER,
 
 
 def run(script, head, origin, trusted=None, checkout=ALL):
-    recipe = SandboxConfig(
+    config = SandboxConfig(
         Unconfined, SandboxPolicy(), (), head.commit, checkout=checkout, origin=origin, trusted=trusted
     )
-    with SandboxCheckout(recipe, head) as checkout:
+    with SandboxCheckout(config, head) as checkout:
         return checkout.run(Command(Step(run=script), "policy")), checkout
 
 
@@ -131,17 +131,17 @@ def test_lfs_files_are_fetched_once_and_only_where_the_attributes_say(repo, host
     head = repo.snapshot({**LFS_FILES, ".lfsconfig": f"[lfs]\nurl = {storage.url}\n"})
     for _ in range(2):
         assert run("cat art/a.png; head -c 7 sample.txt; git status -s", head, host)[0].tail == "pictureversion"
-    asked = [(each.path, each.headers["Authorization"]) for each in server.seen]
+    asked = [(request.path, request.headers["Authorization"]) for request in server.seen]
     assert asked == [("/team/app.git/info/lfs/objects/batch", login("team/app")), ("/picture", None)]
     assert storage.seen == []
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("overrides", "cause"),
     [({"href": None}, "does not have"), ({"picture": b"another"}, "another digest"), ({"href": "/object"}, "HTTPS")],
 )
-def test_an_lfs_file_that_is_absent_or_wrong_runs_nothing(repo, host, server, fault, cause):
-    vars(server).update(fault)
+def test_an_lfs_file_that_is_absent_or_wrong_runs_nothing(repo, host, server, overrides, cause):
+    vars(server).update(overrides)
     assert cause in why_nothing_ran(repo.snapshot(LFS_FILES), host)
 
 
@@ -157,7 +157,7 @@ def test_locally_content_comes_from_the_clone_whose_configuration_is_not_read(re
     assert "lacks commit" in why_nothing_ran(pin(repo, "../x", library.head, name=library.path / ".git"), clone)
 
 
-def test_content_that_the_policy_leaves_out_is_known_with_its_cure(repo):
+def test_content_that_the_policy_leaves_out_is_known_with_its_fix(repo):
     repo.commit(LFS_FILES)
     result, checkout = run("cat lib/lib.txt", pin(repo, "../lib", "1" * 40), None, checkout=Checkout())
     assert (result.result, checkout.obstacle) == ("fail", None)
@@ -167,13 +167,10 @@ def test_content_that_the_policy_leaves_out_is_known_with_its_cure(repo):
 @pytest.mark.parametrize(
     ("url", "name"),
     [
-        *(
-            (each, "team/lib")
-            for each in ("../lib", "https://me@Git.example/Team/lib.git/", "git@git.example:team/lib")
-        ),
+        *((url, "team/lib") for url in ("../lib", "https://me@Git.example/Team/lib.git/", "git@git.example:team/lib")),
         ("../../other/lib.git", "other/lib"),
-        *((each, None) for each in ("../../../x/lib", "https://git.example@other.example/team/lib", "/team/lib", "")),
-        *((each, None) for each in ("https://git.example:8443/team/lib", "file://git.example/team/lib", "ext::a/b")),
+        *((url, None) for url in ("../../../x/lib", "https://git.example@other.example/team/lib", "/team/lib", "")),
+        *((url, None) for url in ("https://git.example:8443/team/lib", "file://git.example/team/lib", "ext::a/b")),
     ],
 )
 def test_a_url_means_a_repository_on_the_host_or_nothing(url, name):
