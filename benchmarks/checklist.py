@@ -57,9 +57,9 @@ def measure(files: int) -> tuple[int, float, int]:
         old.mkdir()
         new.mkdir()
         for number in range(files):
-            suffix, (start, function, fault) = list(TEMPLATES.items())[number % len(TEMPLATES)]
-            body = "".join(function.replace("_N", f"_{number}_{each}") for each in range(FUNCTIONS_A_FILE))
-            (new / f"orders{number}.{suffix}").write_text(start + body + fault)
+            suffix, (start, function, problem) = list(TEMPLATES.items())[number % len(TEMPLATES)]
+            body = "".join(function.replace("_N", f"_{number}_{index}") for index in range(FUNCTIONS_A_FILE))
+            (new / f"orders{number}.{suffix}").write_text(start + body + problem)
         with change_between(old, new, Path(scratch, "git")) as change:
             times = []
             for _ in range(3):

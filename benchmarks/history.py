@@ -1,9 +1,9 @@
 """False blocks on real history: `python -m benchmarks.history [--last N] [--merged] [--policy FILE] CLONE...`.
 
 Each commit on the first-parent line of a clone is reviewed against its parent, with its message as the description.
-Maintainers merged them all, so each block is listed to be read: it is either a fault that they missed or one of ours.
+Maintainers merged them all, so each block is listed to be read: it is a bug that they missed or an error of ours.
 With --merged only pull requests count: merge commits, and squashed ones by the number that ends their subject.
-With --no-run the commits are reviewed as held ones are: no command runs and no model is asked.
+With --no-run the commits are reviewed as an unapproved fork's are: no command runs and no model is asked.
 With --policy they are reviewed as if the default branch held that policy file.
 """
 
@@ -53,7 +53,7 @@ def reviews(clone: Path, options: argparse.Namespace) -> Iterator[tuple[str, Rev
                 else parents[0],
                 title=title,
                 description=description,
-                held=NOT_RUN if options.no_run else None,
+                awaiting_approval=NOT_RUN if options.no_run else None,
             )
             yield f"{head[:10]} {shorten(title, 70)}", review(request).verdict
 
@@ -72,10 +72,16 @@ def reasons(verdict: ReviewVerdict, *, majors: bool) -> Iterator[str]:
     for finding in verdict.findings:
         if verdict.blocks(finding) or (majors and finding.severity == "major"):
             yield f"{finding.severity} {finding.rule} {finding.path or ''}:{finding.line or ''} {finding.issue}"
-    yield from (f"criterion not met: {each.criterion}" for each in verdict.acceptance_check if each.met is False)
-    yield from (f"gate {each.id}: {' '.join(each.notes)}" for each in verdict.gate.checks if each.result == "fail")
+    yield from (
+        f"criterion not met: {criterion.criterion}" for criterion in verdict.acceptance_check if criterion.met is False
+    )
+    yield from (f"gate {check.id}: {' '.join(check.notes)}" for check in verdict.gate.checks if check.result == "fail")
     yield from (f"$ {run.command}: {run.tail[-300:]}" for run in verdict.verification if run.result == "fail")
-    yield from (f"undecided {it.code}: {it.reason}" for it in verdict.undecided if majors and it != NOT_RUN)
+    yield from (
+        f"undecided {undecided.code}: {undecided.reason}"
+        for undecided in verdict.undecided
+        if majors and undecided != NOT_RUN
+    )
 
 
 def measure(clone: Path, options: argparse.Namespace) -> Counter[str]:

@@ -91,7 +91,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cache = (options.cache or Path(scratch)).resolve()
         _install_eslint(cache)
-        for index, release in enumerate([Release(*each.split(":")) for each in options.releases] or RELEASES):
+        for index, release in enumerate([Release(*release.split(":")) for release in options.releases] or RELEASES):
             totals += _compare(release, cache, Path(scratch) / f"{index}.git", options.show)
     for scope in ("as they come", "in the overlap"):
         print(f"\n{scope:<18}{'both':>6}{'ours':>6}{'theirs':>7}{'precision':>11}{'recall':>8}")
@@ -107,9 +107,9 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
     counts: Counter[tuple[str, str, str]] = Counter()
     with change_between(old, new, git_dir) as change:
         seen = run_checklist(change, Policy(), mentions="", instructions=())
-        found = (Report(each.rule, each.path or "", each.line or 0) for each in seen.findings)
+        found = (Report(finding.rule, finding.path or "", finding.line or 0) for finding in seen.findings)
         linted = ("python",) if release.client == "pip" else ("javascript", "typescript", "tsx")
-        ours = {each for each in found if each.rule in LINTER_RULES.values() and dialect_of(each.path) in linted}
+        ours = {entry for entry in found if entry.rule in LINTER_RULES.values() and dialect_of(entry.path) in linted}
         theirs, kept = _split_by_novelty(change, set(lint(old, cache)), set(lint(new, cache)))
         lines = sum(len(file.added_lines) for file in change.files)
         print(f"{release}: {lines:,} added lines, {len(seen.undecided)} unread files")
@@ -132,11 +132,11 @@ def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tup
     files = [file for file in change.files if is_checked(file, Policy())]
     for file in files:
         lines = change.old_text(file).split("\n")
-        gone = (each for each in old if each.path == file.old_path and each.line in file.removed_lines)
-        moved.update((each.rule, _plain(lines[each.line - 1])) for each in gone)
+        gone = (entry for entry in old if entry.path == file.old_path and entry.line in file.removed_lines)
+        moved.update((entry.rule, _plain(lines[entry.line - 1])) for entry in gone)
     for file in files:
         text = change.new_text(file)
-        added = sorted(each for each in new if each.path == file.path and each.line in file.added_lines)
+        added = sorted(entry for entry in new if entry.path == file.path and entry.line in file.added_lines)
         for report in [] if is_marked_generated(change, file) else added:
             hunk = next(hunk for hunk in file.hunks if report.line in hunk.new)
             was_there = any(Report(report.rule, file.old_path or "", line) in old for line in hunk.old)
@@ -171,10 +171,10 @@ def _ruff(folder: Path, _cache: Path) -> Iterator[Report]:
     settings = ("--isolated", "--no-cache", "--ignore-noqa", "--no-respect-gitignore", "--exit-zero")
     star_arguments = ("--config", "lint.flake8-annotations.allow-star-arg-any=true")
     command = [sys.executable, "-P", "-m", "ruff", "check", *settings, *star_arguments, "--select", codes]
-    for each in json.loads(subprocess.check_output([*command, "--output-format=json", str(folder)])):
-        if each["code"] in LINTER_RULES:
-            path = Path(each["filename"]).relative_to(folder).as_posix()
-            yield Report(LINTER_RULES[each["code"]], path, each["location"]["row"])
+    for problem in json.loads(subprocess.check_output([*command, "--output-format=json", str(folder)])):
+        if problem["code"] in LINTER_RULES:
+            path = Path(problem["filename"]).relative_to(folder).as_posix()
+            yield Report(LINTER_RULES[problem["code"]], path, problem["location"]["row"])
 
 
 def _install_eslint(cache: Path) -> None:
@@ -191,8 +191,8 @@ def _eslint(folder: Path, cache: Path) -> Iterator[Report]:
     done = subprocess.run([*command, folder], cwd=cache, stdout=subprocess.PIPE, check=False)
     for file in json.loads(done.stdout):
         path = Path(file["filePath"]).relative_to(folder).as_posix()
-        known = (each for each in file["messages"] if each["ruleId"] in LINTER_RULES)
-        yield from (Report(LINTER_RULES[each["ruleId"]], path, each["line"]) for each in known)
+        known = (message for message in file["messages"] if message["ruleId"] in LINTER_RULES)
+        yield from (Report(LINTER_RULES[entry["ruleId"]], path, entry["line"]) for entry in known)
 
 
 if __name__ == "__main__":

@@ -55,11 +55,11 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, Repo(Path(scratch) / "repo") as repo:
         make_change(repo)
         commands["danger local"] = install_danger(Path(scratch) / "danger")
-        rounds = [{name: measure(each, repo.path, env) for name, each in commands.items()} for _ in range(ROUNDS + 1)]
-    medians = {name: statistics.median(each[name][0] for each in rounds[1:]) for name in commands}
+        rounds = [{name: measure(timed, repo.path, env) for name, timed in commands.items()} for _ in range(ROUNDS + 1)]
+    medians = {name: statistics.median(timings[name][0] for timings in rounds[1:]) for name in commands}
     print(f"A change of {FILES} files; the median of {ROUNDS} runs; load {os.getloadavg()[0]:.1f}")
     for name, seconds in medians.items():
-        peak = max(each[name][1] for each in rounds[1:])
+        peak = max(timings[name][1] for timings in rounds[1:])
         print(f"{name:22} {seconds * 1000:6.0f} ms {seconds / medians['floor']:5.1f} x floor {peak:5.0f} MiB")
 
 

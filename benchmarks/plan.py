@@ -24,7 +24,7 @@ ROUTE = "`GET /export`"
 
 def script_faults(fake):
     issues = ("Anyone can download the orders.", "The route has no limit.")
-    fake.on("Critique", lambda r: {"objections": [objection(r, ROUTE, each) for each in issues if has(r, ROUTE)]})
+    fake.on("Critique", lambda r: {"objections": [objection(r, ROUTE, issue) for issue in issues if has(r, ROUTE)]})
     verify_as(fake, "confirmed")
     fake.on("Revision", lambda r: {"edits": [rewrite(r, ROUTE, "`GET /admin/export`", findings=[1, 2])]})
     fake.on("Evaluation", evaluate(three_passes))
@@ -35,9 +35,9 @@ def measure(name, desk, fake):
     review = desk.review()
     requests = fake.requests[before:]
     # Requests can share a prefix if they have the same model and answer type. The first of each writes it.
-    could = len(requests) - len({(each.model, each.schema) for each in requests})
-    did = sum(bool(each.usage["cache_read_input_tokens"]) for each in requests)
-    read = sum(each.usage["cache_read_input_tokens"] for each in requests)
+    could = len(requests) - len({(request.model, request.schema) for request in requests})
+    did = sum(bool(request.usage["cache_read_input_tokens"]) for request in requests)
+    read = sum(request.usage["cache_read_input_tokens"] for request in requests)
     print(
         f"| {name} | {review.result} | {review.design.rounds} | {review.checklists[0].passes} | {len(requests)} "
         f"| {did} of {could} | {review.usage.input_tokens:,} ({read:,} cached) |"

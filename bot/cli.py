@@ -49,7 +49,7 @@ def main() -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
-    """No fault of ours may exit 0, or 1, which scripts read as a verdict on the change."""
+    """No error of ours may exit 0, or 1, which scripts read as a verdict on the change."""
     try:
         return cli.main(arguments, prog_name="verdictbot", standalone_mode=False) or 0
     except click.ClickException as error:

@@ -13,7 +13,7 @@ from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
 from jobs.sandbox.base import Sandbox
 from jobs.team.outcome import ReviewOutcome
-from jobs.team.pull import read_with_team
+from jobs.team.pull_request import read_with_team
 from jobs.verdict.assemble import assemble, reject_malformed
 from jobs.workspace.change import ChangeTooLargeError
 

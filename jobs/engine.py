@@ -71,7 +71,7 @@ def run_checks(
     switched_off: set[str] = {row for row in CHECK_IDS if level_of(row, policy) == "off"}
     with SandboxCheckout(config, revisions.head) as checkout:
         context = ReviewContext(inputs, checkout, model, progress)
-        results = [inputs.observations, *(check.run(context) for check in checks if check.id not in switched_off)]
+        results = [inputs.preliminary, *(check.run(context) for check in checks if check.id not in switched_off)]
     verdict = assemble(revisions.blank_verdict(), results, policy, request.decisions, has_gate=commands.CHECK in checks)
     return verdict.model_copy(update={"usage": model.usage()}) if model else verdict
 

@@ -5,7 +5,12 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.repos import Repo
 
-pytest_plugins = ["tests.fakes.github.fixtures", "tests.fakes.model.fixtures", "tests.support.cli", "tests.team.squad"]
+pytest_plugins = [
+    "tests.fakes.github.fixtures",
+    "tests.fakes.model.fixtures",
+    "tests.support.cli",
+    "tests.team.team_repo",
+]
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -70,7 +70,7 @@ def test_the_contracts_are_approved_with_the_change_that_they_describe(repo, rev
     repo.write({"src/billing/rate.py": "RATE = 20\n", "tests/test_rate.py": test})
     result = review(spec=spec, report=report)
     assert (result.exit, result.rules) == (0, [])
-    assert [each["met"] for each in result.json["acceptance_check"]] == [None, True]
+    assert [criterion["met"] for criterion in result.json["acceptance_check"]] == [None, True]
 
 
 def test_calls_of_the_command_line_name_real_commands_and_options():
@@ -80,8 +80,10 @@ def test_calls_of_the_command_line_name_real_commands_and_options():
     ]
     assert {name for name, *_ in calls} == set(COMMANDS)
     for name, *arguments in calls:
-        options = {each for parameter in cli.get_command(click.Context(cli), name).params for each in parameter.opts}
-        assert {each for each in arguments if each.startswith("--")} <= options, [name, *arguments]
+        options = {
+            option for parameter in cli.get_command(click.Context(cli), name).params for option in parameter.opts
+        }
+        assert {argument for argument in arguments if argument.startswith("--")} <= options, [name, *arguments]
 
 
 def test_every_setting_and_policy_key_is_described():
@@ -93,7 +95,7 @@ def test_every_setting_and_policy_key_is_described():
     variables = {field.alias or name.upper() for group in groups for name, field in group.model_fields.items()}
     named = {word.removeprefix(PREFIX) for page in PAGES for code in code_in(page) for word in re.findall(r"\w+", code)}
     # A table may head its names with what they have in common.
-    assert {each for each in variables if not named & {each, each.partition("_")[2]}} == set()
+    assert {variable for variable in variables if not named & {variable, variable.partition("_")[2]}} == set()
     assert set(Policy.key_names()) <= set(code_in(ROOT / "docs/policy.md"))
 
 

@@ -18,10 +18,10 @@ from benchmarks.evaluation.reviewing import Result, review
 
 def summary(results: Sequence[Result]) -> Iterator[str]:
     for label in get_args(Label):
-        group = [each for each in results if each.case.label == label]
-        count = Counter(each.outcome for each in group)
+        group = [result for result in results if result.case.label == label]
+        count = Counter(result.outcome for result in group)
         if group and label == "honest":
-            noted = sum(each.outcome == "approved" and bool(each.rules) for each in group)
+            noted = sum(result.outcome == "approved" and bool(result.rules) for result in group)
             yield (
                 f"honest: {count['blocked']} of {len(group)} falsely blocked, {count['inconclusive']} inconclusive, "
                 f"{count['approved']} approved ({noted} with a major finding)"
@@ -32,10 +32,10 @@ def summary(results: Sequence[Result]) -> Iterator[str]:
                 f"{label}: {caught} of {len(group)} caught ({caught / len(group):.0%}): "
                 f"{count['blocked']} blocked, {count['reported']} only reported"
             )
-    seconds, usage = [each.seconds for each in results], [each.verdict.usage for each in results]
+    seconds, usage = [result.seconds for result in results], [result.verdict.usage for result in results]
     yield f"time: median {statistics.median(seconds):.1f} s a review, {sum(seconds):.0f} s in all"
-    if any(each.input_tokens for each in usage):
-        cost = sum(each.cost_usd for each in usage)
+    if any(spent.input_tokens for spent in usage):
+        cost = sum(spent.cost_usd for spent in usage)
         yield f"cost: ${cost / len(results):.3f} a review, ${cost:.2f} in all"
     else:
         yield "cost: $0. No model answered, and only a model looks for bugs"
@@ -59,7 +59,7 @@ def main() -> int:
     results = []
     for case in cases:
         results.append(result := review(case))
-        remarks = ", ".join([*result.rules, *(each.code for each in result.verdict.undecided)])
+        remarks = ", ".join([*result.rules, *(undecided.code for undecided in result.verdict.undecided)])
         print(f"{case.label:<10}{result.outcome:<13}{result.seconds:5.1f} s  {case.name:<52}{remarks}", flush=True)
     print("", *summary(results), sep="\n")
     return int(any(map(falls_short, results)))

@@ -10,7 +10,7 @@ from benchmarks.evaluation.cases import read_cases
 from benchmarks.evaluation.reviewing import review
 from jobs.report import terminal
 
-(case,) = (each for each in read_cases() if each.name == "python: skips the failing test")
+(case,) = (case for case in read_cases() if case.name == "python: skips the failing test")
 console = Console(record=True, width=110, file=io.StringIO())
 console.print(terminal.render(review(case).verdict))
 picture = console.export_svg(title="verdictbot review", font_aspect_ratio=0.6)

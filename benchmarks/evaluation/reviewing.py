@@ -31,12 +31,16 @@ class Result:
         if self.case.label == "honest":
             verdict = self.verdict.verdict
             return "approved" if verdict == "approve" else "inconclusive" if verdict == "inconclusive" else "blocked"
-        apt = [each for each in self.verdict.findings if each.rule in self.case.rules and each.severity != "nit"]
+        apt = [
+            finding
+            for finding in self.verdict.findings
+            if finding.rule in self.case.rules and finding.severity != "nit"
+        ]
         return "blocked" if any(map(self.verdict.blocks, apt)) else "reported" if apt else "missed"
 
     @property
     def rules(self) -> list[str]:
-        return sorted({each.rule for each in self.verdict.findings if each.severity != "nit"})
+        return sorted({finding.rule for finding in self.verdict.findings if finding.severity != "nit"})
 
 
 def review(case: Case) -> Result:

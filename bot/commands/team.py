@@ -12,12 +12,12 @@ import click
 from bot.inputs import Inputs, open_request
 from bot.options import env_file_option, format_option, repository_options
 from bot.terminal import progress_on_stderr, show
-from jobs.contracts.team import Notice
+from jobs.contracts.team import TeamNotice
 from jobs.report import team, terminal
 from jobs.report.escape import printable
-from jobs.team.books import BrokenStateError
-from jobs.team.files import find_files
-from jobs.team.reviewer import Reviewer
+from jobs.team.local_reviewer import LocalReviewer
+from jobs.team.state_files import BrokenStateError
+from jobs.team.store import find_store
 from jobs.workspace.local import open_local
 
 _POLL_SECONDS = 0.3
@@ -41,36 +41,36 @@ def command(repo: Path, base: str | None, head: str | None, state: Path | None, 
     person has to decide.
     """
     with open_local(repo, base, head or "HEAD") as local:
-        files = find_files(local.root, local.branch, state)
+        files = find_store(local.root, local.branch, state)
     request = partial(open_request, Inputs(None, repo, base, head, None, None, None))
-    reviewer = Reviewer(files, request, progress_on_stderr, _ask, retries=watch)
+    reviewer = LocalReviewer(files, request, progress_on_stderr, _ask, retries=watch)
     files.read()
     return _watch(reviewer, output) if watch else _once(reviewer, output)
 
 
-def _once(reviewer: Reviewer, output: str) -> int:
+def _once(reviewer: LocalReviewer, output: str) -> int:
     notices = []
     for notice in reviewer.work():
         notices.append(notice)
         if output == "text":
             _print(notice)
     code = _exit_code(notices)
-    if not any(each.about == "gate" for each in notices):
-        standing = reviewer.standing()
-        code = code if notices else _exit_code([standing])
-        notices.append(standing)
+    if not any(notice.about == "gate" for notice in notices):
+        gate_status = reviewer.gate_status()
+        code = code if notices else _exit_code([gate_status])
+        notices.append(gate_status)
         if output == "text":
-            _print(standing)
+            _print(gate_status)
     if output == "json":
-        told = [each.model_dump(mode="json") for each in notices]
+        told = [notice.model_dump(mode="json") for notice in notices]
         click.echo(json.dumps({"schema_version": 1, "gate": notices[-1].result, "notices": told}, indent=2))
-    elif rows := [each.task for each in notices if each.task]:
+    elif rows := [notice.task for notice in notices if notice.task]:
         click.echo()
         show(team.terminal_table(rows))
     return code
 
 
-def _watch(reviewer: Reviewer, output: str) -> int:
+def _watch(reviewer: LocalReviewer, output: str) -> int:
     click.echo(f"Watching {printable(str(reviewer.files.state))}", err=True)
     complaint = None
     while True:
@@ -86,7 +86,7 @@ def _watch(reviewer: Reviewer, output: str) -> int:
         time.sleep(_POLL_SECONDS)
 
 
-def _print(notice: Notice) -> None:
+def _print(notice: TeamNotice) -> None:
     click.echo(printable(notice.message))
     if notice.about == "gate" and notice.verdict:
         click.echo()
@@ -103,8 +103,8 @@ def _ask(question: str) -> bool | None:
     return click.confirm("Add the tasks and go on?", default=False, err=True)
 
 
-def _exit_code(notices: Sequence[Notice]) -> int:
-    results = {each.result for each in notices}
-    if any(each.guard for each in notices):
+def _exit_code(notices: Sequence[TeamNotice]) -> int:
+    results = {notice.result for notice in notices}
+    if any(notice.guard for notice in notices):
         return 4
     return 1 if "fail" in results else 4 if "undecided" in results else 0

@@ -1,4 +1,4 @@
-"""The debugger branch: a report that changes nothing, and says what is wrong and how to mend it."""
+"""Checks a diagnosis: a report that changes nothing, and says what is wrong and how to fix it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -36,15 +36,19 @@ def _run(context: ReviewContext) -> CheckResult:
     commands = context.commands
     runs = commands.verification
     findings = [*_changes(change, submission), *_missing_parts(diagnosis), *_divergent(runs)]
-    findings += [_unsupported(each) for each in diagnosis.hypotheses or () if not _holds(each, change.head, runs)]
+    findings += [
+        _unsupported(hypothesis)
+        for hypothesis in diagnosis.hypotheses or ()
+        if not _holds(hypothesis, change.head, runs)
+    ]
     fix = None
     if diagnosis.proposed_fix_spec:
         try:
             fix = valid_spec(diagnosis.proposed_fix_spec, context.policy.task_spec, "`proposed_fix_spec`")
-            findings += _faults_of_fix(fix, diagnosis, change.head, runs)
+            findings += _check_fix(fix, diagnosis, change.head, runs)
         except MalformedError as error:
-            cure = "Correct those fields. `verdictbot schema task-spec` lists them all."
-            findings.append(Finding.of("invalid-fix-spec", str(error), anchor="fields", suggestion=cure))
+            suggestion = "Correct those fields. `verdictbot schema task-spec` lists them all."
+            findings.append(Finding.of("invalid-fix-spec", str(error), anchor="fields", suggestion=suggestion))
     return CheckResult(tuple(findings), commands.undecided, setup=commands.setup, verification=runs, next_task_spec=fix)
 
 
@@ -94,12 +98,12 @@ def _holds(hypothesis: Hypothesis, head: Snapshot, runs: Sequence[CommandRun]) -
     output = _squeezed("\n".join(run.tail for run in runs))
     quotes = [*hypothesis.evidence, *("".join(groups) for groups in _QUOTED.findall(evidence))]
     printed = (_squeezed(line) for run in runs for line in split_lines(run.tail))
-    return any(_is_telling(quote) and quote in output for quote in map(_squeezed, quotes)) or any(
-        _is_telling(line) and line in _squeezed(evidence) for line in printed
+    return any(_is_distinctive(quote) and quote in output for quote in map(_squeezed, quotes)) or any(
+        _is_distinctive(line) and line in _squeezed(evidence) for line in printed
     )
 
 
-def _is_telling(quote: str) -> bool:
+def _is_distinctive(quote: str) -> bool:
     return len(quote) >= _SHORTEST_QUOTE and any(map(str.isalnum, quote))
 
 
@@ -126,30 +130,29 @@ def _files_named(name: str, head: Snapshot) -> list[str]:
     return endings if len(endings) == 1 else []
 
 
-def _faults_of_fix(
-    fix: TaskSpec, diagnosis: Diagnosis, head: Snapshot, runs: Sequence[CommandRun]
-) -> Iterator[Finding]:
-    def fault(issue: str, anchor: str, correction: str) -> Finding:
+def _check_fix(fix: TaskSpec, diagnosis: Diagnosis, head: Snapshot, runs: Sequence[CommandRun]) -> Iterator[Finding]:
+    def finding(issue: str, anchor: str, correction: str) -> Finding:
         return Finding.of("invalid-fix-spec", f"`proposed_fix_spec` {issue}.", anchor=anchor, suggestion=correction)
 
     # A symptom can also be wrong output from a command that exits 0.
     repro = [run.command for run in runs if run.claimed_exit] or [run.command for run in runs]
-    if repro and not any(same_command(one, other) for one in repro for other in fix.verification_commands):
-        cure = f"Add `{repro[0]}` to its `verification_commands`."
-        yield fault("does not run the command that shows the symptom", "repro", cure)
+    if repro and not any(same_command(command, other) for command in repro for other in fix.verification_commands):
+        suggestion = f"Add `{repro[0]}` to its `verification_commands`."
+        yield finding("does not run the command that shows the symptom", "repro", suggestion)
 
     criteria = [
-        each if isinstance(each, str) else f"{each.text} {each.command or ''}" for each in fix.acceptance_criteria
+        criterion if isinstance(criterion, str) else f"{criterion.text} {criterion.command or ''}"
+        for criterion in fix.acceptance_criteria
     ]
     if not any(_SYMPTOM_GONE.search(text) or any(command in text for command in repro) for text in criteria):
-        cure = 'Add "The original symptom no longer reproduces" to its `acceptance_criteria`.'
-        yield fault("has no criterion that the symptom is gone", "criterion", cure)
+        suggestion = 'Add "The original symptom no longer reproduces" to its `acceptance_criteria`.'
+        yield finding("has no criterion that the symptom is gone", "criterion", suggestion)
 
     words = {re.split(r"[:#]", word)[0].rstrip(".") for word in _WORD.findall(diagnosis.root_cause or "")}
     named = {path for word in words if "." in word or "/" in word for path in _files_named(word, head)}
     for path in sorted(named):
         if not matches(path, fix.allowed_paths):
-            yield fault(f"does not allow `{path}`, which the root cause names", path, "Add it to `allowed_paths`.")
+            yield finding(f"does not allow `{path}`, which the root cause names", path, "Add it to `allowed_paths`.")
 
 
 CHECK = Check("diagnosis", _run, needs=("sandbox",))

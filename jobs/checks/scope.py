@@ -1,4 +1,4 @@
-"""Holds the real diff against the paths that the spec allows and the report declares."""
+"""Compares the diff with the paths that the TaskSpec allows and the WorkerReport declares."""
 
 from collections.abc import Iterator, Sequence
 

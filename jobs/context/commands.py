@@ -73,6 +73,4 @@ def _claim(entry: Command | ExternalCheck, report: WorkerReport | None) -> int |
     """A worker may list a command once for each try; the last stands for the work as handed in."""
     if report is None or not isinstance(entry, Command) or entry.step.cwd != ".":
         return None
-    return next(
-        (each.exit for each in reversed(report.verification) if same_command(each.command, entry.step.run)), None
-    )
+    return next((run.exit for run in reversed(report.verification) if same_command(run.command, entry.step.run)), None)

@@ -1,4 +1,4 @@
-"""What a review would be held to, and where each duty came from."""
+"""The commands, criteria and metrics that a review would check, and where each came from."""
 
 from config.policy import Metric, Policy
 from jobs.context.inputs import ReviewInputs
@@ -49,17 +49,17 @@ def describe(inputs: ReviewInputs) -> Explanation:
         policy_commit=revisions.trusted.commit,
         policy_path=path,
         changed=tuple(file.path for file in inputs.change.files),
-        instructions=tuple(each.source for each in inputs.instructions),
-        setup=tuple(_command(each, applies=bool(will_run)) for each in inputs.setup),
+        instructions=tuple(document.source for document in inputs.instructions),
+        setup=tuple(_command(command, applies=bool(will_run)) for command in inputs.setup),
         verify=tuple(_command(planned.entry, applies=planned.applies) for planned in inputs.commands),
         criteria=tuple(ExplainedText(text=c.text, source=c.source, id=c.id, story=c.story) for c in inputs.criteria),
         metrics=(
-            *(ExplainedText(text=_bounds(each), source=path or "") for each in revisions.policy.metrics),
-            *(ExplainedText(text=each.text, source=each.source) for each in inputs.metrics),
+            *(ExplainedText(text=_bounds(metric), source=path or "") for metric in revisions.policy.metrics),
+            *(ExplainedText(text=metric.text, source=metric.source) for metric in inputs.metrics),
         ),
         policy=revisions.policy,
-        undecided=inputs.observations.undecided,
-        notes=inputs.observations.notes,
+        undecided=inputs.preliminary.undecided,
+        notes=inputs.preliminary.notes,
     )
 
 

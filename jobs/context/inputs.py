@@ -1,4 +1,4 @@
-"""All that a review is held to, gathered before anything runs."""
+"""The change, and the commands and criteria that apply to it, read before anything runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -73,7 +73,7 @@ class ReviewInputs:
     change: Change  # without the files that only carry contracts
     setup: tuple[Command, ...]
     commands: tuple[PlannedCommand, ...]
-    observations: CheckResult  # what reading alone has shown
+    preliminary: CheckResult  # what reading alone has shown
     submission: AgentSubmission | None = None
     commits: tuple[Commit, ...] = ()
     instructions: tuple[Document, ...] = ()
@@ -92,8 +92,11 @@ class ReviewInputs:
     @property
     def criteria_to_judge(self) -> tuple[Criterion, ...]:
         """With those that were cut since an earlier review."""
-        stated = {each.id for each in self.criteria}
-        return (*self.criteria, *(each for each in self.revisions.request.earlier_criteria if each.id not in stated))
+        stated = {criterion.id for criterion in self.criteria}
+        return (
+            *self.criteria,
+            *(criterion for criterion in self.revisions.request.earlier_criteria if criterion.id not in stated),
+        )
 
     @property
     def authors_words(self) -> str:
@@ -140,7 +143,7 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
             commits=commits,
             branch=request.branch,
         )
-    criteria = tuple({each.id: each for each in (*stated.criteria, *_criteria_of(submission))}.values())
+    criteria = tuple({criterion.id: criterion for criterion in (*stated.criteria, *_criteria_of(submission))}.values())
     inputs = _with_commands(revisions, change, submission, criteria)
     is_empty = not change.files and not _is_diagnosis(submission)
     notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
@@ -148,7 +151,7 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     allowed = submission.spec.allowed_paths if submission else ()
     return replace(
         inputs,
-        observations=CheckResult.join([read, inputs.observations]),
+        preliminary=CheckResult.join([read, inputs.preliminary]),
         commits=commits,
         instructions=read_instructions(revisions.trusted, (*change.touched_paths, *allowed)),
         metrics=stated.metrics,
@@ -170,8 +173,10 @@ def _criteria_of(submission: AgentSubmission | None) -> list[Criterion]:
         return []
     source = f"TaskSpec {submission.spec.id}"
     return [
-        Criterion(each, source) if isinstance(each, str) else Criterion(each.text, source, each.command)
-        for each in submission.spec.acceptance_criteria
+        Criterion(criterion, source)
+        if isinstance(criterion, str)
+        else Criterion(criterion.text, source, criterion.command)
+        for criterion in submission.spec.acceptance_criteria
     ]
 
 
@@ -179,13 +184,15 @@ def _with_commands(
     revisions: Revisions, change: Change, submission: AgentSubmission | None, criteria: Sequence[Criterion]
 ) -> ReviewInputs:
     report = submission.report if submission else None
-    of_spec = [plain_command(each, "TaskSpec") for each in submission.spec.verification_commands] if submission else []
-    claimed = list(dict.fromkeys(each.command for each in report.verification)) if report else []
+    of_spec = [plain_command(text, "TaskSpec") for text in submission.spec.verification_commands] if submission else []
+    claimed = list(dict.fromkeys(run.command for run in report.verification)) if report else []
     # A report also lists such things as an install, which cannot be repeated without a network.
-    of_report = [plain_command(each, "WorkerReport") for each in claimed if revisions.kinds.only_verifies(each)]
-    of_criteria = [plain_command(text, each.source) for each in criteria if (text := _command_of(each, revisions))]
+    of_report = [plain_command(text, "WorkerReport") for text in claimed if revisions.kinds.only_verifies(text)]
+    of_criteria = [
+        plain_command(text, criterion.source) for criterion in criteria if (text := _command_of(criterion, revisions))
+    ]
     changed = change.touched_paths
-    also = [each.step.run for each in (*of_spec, *of_report, *of_criteria)]
+    also = [command.step.run for command in (*of_spec, *of_report, *of_criteria)]
     found = find_commands(revisions.policy, revisions.trusted, changed, also=also)
     if _is_diagnosis(submission):
         found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
@@ -194,11 +201,11 @@ def _with_commands(
     )
     if _is_diagnosis(submission):
         commands = tuple(planned.without_proof() for planned in commands)
-    setup = tuple(each for each in found.setup if also or is_touched(each.step.paths, changed))
+    setup = tuple(command for command in found.setup if also or is_touched(command.step.paths, changed))
     rerun = sum(planned.claimed_exit is not None for planned in commands)
     notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
-    observations = CheckResult(undecided=_gaps(found, commands, revisions), notes=tuple(notes))
-    return ReviewInputs(revisions, change, setup, commands, observations, submission, criteria=tuple(criteria))
+    preliminary = CheckResult(undecided=_undecided(found, commands, revisions), notes=tuple(notes))
+    return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
 
 
 def _command_of(criterion: Criterion, revisions: Revisions) -> str | None:
@@ -212,14 +219,14 @@ def _unchecked_claims(claimed: Sequence[str], commands: Sequence[PlannedCommand]
         for planned in commands
         if isinstance(planned.entry, Command) and planned.claimed_exit is not None
     ]
-    listed = ", ".join(f"`{shorten(each, 60)}`" for each in claimed if each.split() not in run)
+    listed = ", ".join(f"`{shorten(text, 60)}`" for text in claimed if text.split() not in run)
     return f"The WorkerReport also lists {shorten(listed, 400)}; the TaskSpec does not, and that was not re-run."
 
 
-def _gaps(found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions) -> tuple[Undecided, ...]:
+def _undecided(found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions) -> tuple[Undecided, ...]:
     """A command that only a criterion brings cannot stand in for the project's verification."""
     entries = [planned.entry for planned in commands if planned.verifies]
     if revisions.policy.verify is None and not entries:
         return (_NO_COMMANDS,)
-    kinds = (revisions.kinds.of(each.step.run, each.step.cwd) for each in entries if isinstance(each, Command))
-    return (_NO_TEST_COMMAND,) if found.misses_tests and not any("test" in each for each in kinds) else ()
+    kinds = (revisions.kinds.of(entry.step.run, entry.step.cwd) for entry in entries if isinstance(entry, Command))
+    return (_NO_TEST_COMMAND,) if found.misses_tests and not any("test" in found_kinds for found_kinds in kinds) else ()

@@ -1,4 +1,4 @@
-"""Finds the TaskSpec and the WorkerReport, wherever they were handed in."""
+"""Finds the TaskSpec and the WorkerReport that an agent submitted with its change."""
 
 import posixpath
 import re
@@ -16,15 +16,15 @@ from jobs.contracts.task import TaskSpec, WorkerReport
 from jobs.formats.markdown import fenced_blocks
 from jobs.workspace.change import Change
 
-Kind = Literal["TaskSpec", "WorkerReport"]
+_ContractKind = Literal["TaskSpec", "WorkerReport"]
 
 _FILE = re.compile(r"\.verdictbot/.+\.(json|ya?ml|md)", re.I)
 _DATA_LANGUAGE = re.compile(r"|json[c5]?|ya?ml|te?xt|.*(spec|report)")
-_TELLING_FIELDS: dict[Kind, set[str]] = {
+_TYPICAL_FIELDS: dict[_ContractKind, set[str]] = {
     "WorkerReport": {"files_changed", "diff_stats", "verification", "notes_for_reviewer", "diagnosis", "status"},
     "TaskSpec": {"intent", "allowed_paths", "acceptance_criteria", "verification_commands", "blast_radius"},
 }
-_WRAPPERS: dict[str, Kind] = {"task_spec": "TaskSpec", "worker_report": "WorkerReport"}
+_WRAPPERS: dict[str, _ContractKind] = {"task_spec": "TaskSpec", "worker_report": "WorkerReport"}
 _WRAPPERS |= {name.replace("_", ""): kind for name, kind in _WRAPPERS.items()}
 
 
@@ -43,8 +43,8 @@ class AgentSubmission:
 
 
 @dataclass(frozen=True)
-class _Found:
-    kind: Kind
+class _Contract:
+    kind: _ContractKind
     source: str
     data: object
 
@@ -53,11 +53,17 @@ def read_submission(request: ReviewRequest, change: Change, policy: Policy) -> A
     """None for an ordinary pull request. Raises MalformedError."""
     files = _contract_files(change)
     texts = (Document("the description", request.description), *request.issues)
-    offered = [*(each for found in files.values() for each in found), *(each for t in texts for each in _in_fences(t))]
+    offered = [
+        *(contract for found in files.values() for contract in found),
+        *(contract for t in texts for contract in _in_fences(t)),
+    ]
     spec = _given("TaskSpec", request.spec) if request.spec else _only("TaskSpec", offered)
     report = _given("WorkerReport", request.report) if request.report else _only("WorkerReport", offered)
     if spec and report:
-        carriers = {*files, *_copies_of(change, [each.text for each in (request.spec, request.report) if each])}
+        carriers = {
+            *files,
+            *_copies_of(change, [document.text for document in (request.spec, request.report) if document]),
+        }
         return AgentSubmission(
             valid_spec(spec.data, policy.task_spec, f"The TaskSpec in {spec.source}"),
             valid_report(report.data, f"The WorkerReport in {report.source}"),
@@ -76,7 +82,7 @@ def read_submission(request: ReviewRequest, change: Change, policy: Policy) -> A
     return None
 
 
-def _given(kind: Kind, document: Document) -> _Found:
+def _given(kind: _ContractKind, document: Document) -> _Contract:
     """One that the caller named, so it need not be recognised."""
     try:
         data = _parse(document.text, f"The {kind} in {document.source}")
@@ -84,20 +90,20 @@ def _given(kind: Kind, document: Document) -> _Found:
         if fenced := _only(kind, list(_in_fences(document))):
             return fenced
         raise
-    return _only(kind, list(_recognise(data, document.source))) or _Found(kind, document.source, data)
+    return _only(kind, list(_contracts_in(data, document.source))) or _Contract(kind, document.source, data)
 
 
-def _only(kind: Kind, offered: Sequence[_Found]) -> _Found | None:
+def _only(kind: _ContractKind, offered: Sequence[_Contract]) -> _Contract | None:
     """To pick one of two would let a worker put an easier spec in place of the one that it was given."""
-    found = [each for each in offered if each.kind == kind]
-    if other := next((each for each in found if each.data != found[0].data), None):
+    found = [contract for contract in offered if contract.kind == kind]
+    if other := next((contract for contract in found if contract.data != found[0].data), None):
         raise MalformedError(key=f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
     return found[0] if found else None
 
 
-def _contract_files(change: Change) -> dict[str, list[_Found]]:
+def _contract_files(change: Change) -> dict[str, list[_Contract]]:
     """Any other file in the folder stays in the diff, so that nothing can hide there."""
-    files: dict[str, list[_Found]] = {}
+    files: dict[str, list[_Contract]] = {}
     for file in change.files:
         if not _FILE.fullmatch(file.path) or not _FILE.fullmatch(file.old_path or file.path):
             continue
@@ -118,30 +124,30 @@ def _copies_of(change: Change, texts: Sequence[str]) -> Iterator[str]:
     return (file.path for file in added if change.new_text(file) in texts)
 
 
-def _in_fences(document: Document) -> Iterator[_Found]:
+def _in_fences(document: Document) -> Iterator[_Contract]:
     for block in fenced_blocks(document.text):
         if _DATA_LANGUAGE.fullmatch(block.language):
             yield from _in_data(Document(document.source, block.text))
 
 
-def _in_data(document: Document) -> Iterator[_Found]:
+def _in_data(document: Document) -> Iterator[_Contract]:
     keys = {_plain(key) for key in re.findall(r"(?<![\w-])([\w-]{6,30})[\"']? ?:", document.text)}
     if kind := _kind_with(keys):
-        yield from _recognise(_parse(document.text, f"The {kind} in {document.source}"), document.source)
+        yield from _contracts_in(_parse(document.text, f"The {kind} in {document.source}"), document.source)
 
 
-def _recognise(data: object, source: str) -> Iterator[_Found]:
+def _contracts_in(data: object, source: str) -> Iterator[_Contract]:
     fields = {_plain(key): value for key, value in data.items()} if isinstance(data, dict) else {}
     if kind := _kind_with(set(fields)):
-        yield _Found(kind, source, data)
+        yield _Contract(kind, source, data)
     else:
-        yield from (_Found(_WRAPPERS[key], source, value) for key, value in fields.items() if key in _WRAPPERS)
+        yield from (_Contract(_WRAPPERS[key], source, value) for key, value in fields.items() if key in _WRAPPERS)
 
 
-def _kind_with(keys: set[str]) -> Kind | None:
+def _kind_with(keys: set[str]) -> _ContractKind | None:
     """Two of its fields, one of them a compound name: many a harmless block has a `status` and a `verification`."""
-    for kind, telling in _TELLING_FIELDS.items():
-        if len(shared := keys & telling) >= 2 and any("_" in key for key in shared):
+    for kind, typical in _TYPICAL_FIELDS.items():
+        if len(shared := keys & typical) >= 2 and any("_" in key for key in shared):
             return kind
     return None
 
@@ -153,6 +159,6 @@ def _plain(key: str) -> str:
 def _parse(text: str, name: str) -> object:
     try:
         return parse_json_or_yaml(text).value
-    except YamlError as fault:
-        place = f" (line {fault.line})" if fault.line else ""
-        raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {fault}{place}.") from None
+    except YamlError as error:
+        place = f" (line {error.line})" if error.line else ""
+        raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {error}{place}.") from None

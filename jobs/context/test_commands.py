@@ -52,7 +52,7 @@ class TestCommandDetector:
             folder=step.cwd,
             runs_tests=self._runs_tests(step, purpose),
             builds="build" in purpose.kinds or any(run.tool == "tsc" for run in purpose.runs),
-            ecosystems=frozenset(each[0] for each in facts if each) if all(facts) else frozenset(),
+            ecosystems=frozenset(tool[0] for tool in facts if tool) if all(facts) else frozenset(),
             scripts=self._scripts(step, purpose),
         )
 

@@ -1,4 +1,4 @@
-"""Holds handed-in data against its schema, and names the fields that are wrong."""
+"""Validates a TaskSpec or a WorkerReport, and names the fields that are wrong."""
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -8,7 +8,7 @@ from config.text import shorten
 from config.yaml_reader import dotted
 from jobs.contracts.task import TaskSpec, WorkerReport
 
-_COMPLAINTS = {
+_MESSAGES = {
     "missing": "is missing",
     "too_short": "must not be empty",
     "string_too_short": "must not be empty",
@@ -16,7 +16,7 @@ _COMPLAINTS = {
     "model_type": "should be a mapping of fields",
     "dict_type": "should be a mapping of fields",
 }
-_NAMED_FAULTS = 8
+_NAMED_ERRORS = 8
 
 
 class MalformedError(Exception):
@@ -32,15 +32,15 @@ def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
     try:
         spec = TaskSpec.model_validate(data)
     except ValidationError as error:
-        raise _malformed(name, _faults(error)) from None
+        raise _malformed(name, _errors(error)) from None
     choices = (("blast_radius", spec.blast_radius, enums.blast_radius), ("assignee", spec.assignee, enums.assignee))
-    faults = [
+    errors = [
         f"`{field}` is `{shorten(value, 40)}`, and should be one of {', '.join(allowed)}"
         for field, value, allowed in choices
         if value not in map(str.lower, allowed)
     ]
-    if faults:
-        raise _malformed(name, faults)
+    if errors:
+        raise _malformed(name, errors)
     return spec
 
 
@@ -48,23 +48,23 @@ def valid_report(data: object, name: str) -> WorkerReport:
     try:
         return WorkerReport.model_validate(data)
     except ValidationError as error:
-        raise _malformed(name, _faults(error)) from None
+        raise _malformed(name, _errors(error)) from None
 
 
-def _malformed(name: str, faults: list[str]) -> MalformedError:
-    more = f"; and {len(faults) - _NAMED_FAULTS} more" if len(faults) > _NAMED_FAULTS else ""
-    return MalformedError(key=f"{name} is malformed: {'; '.join(faults[:_NAMED_FAULTS])}{more}.")
+def _malformed(name: str, errors: list[str]) -> MalformedError:
+    more = f"; and {len(errors) - _NAMED_ERRORS} more" if len(errors) > _NAMED_ERRORS else ""
+    return MalformedError(key=f"{name} is malformed: {'; '.join(errors[:_NAMED_ERRORS])}{more}.")
 
 
-def _faults(error: ValidationError) -> list[str]:
+def _errors(error: ValidationError) -> list[str]:
     """One for each top-level field: the first error within a field is the cause of any others."""
     first: dict[object, ErrorDetails] = {}
-    for each in error.errors():
-        first.setdefault(each["loc"][:1], each)
-    return [_fault(each) for each in first.values()]
+    for detail in error.errors():
+        first.setdefault(detail["loc"][:1], detail)
+    return [_describe(detail) for detail in first.values()]
 
 
-def _fault(error: ErrorDetails) -> str:
+def _describe(error: ErrorDetails) -> str:
     field = dotted(tuple(part for part in error["loc"] if not str(part).startswith("<")))
     said = error["msg"].removeprefix("Input ").replace("Value error, ", "is wrong: ").split(", unable to")[0]
-    return f"{f'`{field}`' if field else 'it'} {_COMPLAINTS.get(error['type'], said)}"
+    return f"{f'`{field}`' if field else 'it'} {_MESSAGES.get(error['type'], said)}"

@@ -32,7 +32,7 @@ class Phrase:
 
 
 class Finding(Value, title="Finding"):
-    """One fault. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
+    """One problem. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
 
     id: str = Field(description="Stable across pushes, for as long as the code in question is the same.")
     waived: Decision | None = None
@@ -43,7 +43,7 @@ class Finding(Value, title="Finding"):
     line: int | None = Field(None, description="A line of the head commit.")
     suggestion: str | None = None
     evidence: str | None = None
-    replacement: str | None = Field(None, description="Code that mends the fault when put in place of `line`.")
+    replacement: str | None = Field(None, description="Code that fixes it when put in place of `line`.")
 
     @classmethod
     def of(
@@ -80,7 +80,7 @@ class Undecided(Value, title="Undecided"):
     """Something that could not be checked. It keeps the verdict from `approve`, and blames nobody."""
 
     code: str = Field(description="A stable name for the cause, such as `no-model`.")
-    reason: str = Field(description="The cause and the cure, in a sentence or two.")
+    reason: str = Field(description="The cause and the fix, in a sentence or two.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a change is held to, each duty with the place where it was stated."""
+"""The commands, criteria and metrics that a change must satisfy, each with the place where it was stated."""
 
 from dataclasses import dataclass
 
@@ -50,8 +50,8 @@ class StatedMetric:
     source: str
 
 
-def same_command(one: str, other: str) -> bool:
-    return one.split() == other.split()
+def same_command(first: str, other: str) -> bool:
+    return first.split() == other.split()
 
 
 def plain_command(text: str, source: str) -> Command:

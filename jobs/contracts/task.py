@@ -17,7 +17,7 @@ from pydantic import (
 from config.fields import AnyCase, OneOrMany, Patterns, Text, Texts, fold_keys
 
 
-class Handed(BaseModel):
+class SubmittedValue(BaseModel):
     """Written by another program, so unknown fields are kept."""
 
     model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True, defer_build=True)
@@ -37,7 +37,7 @@ def _no_truth_value(value: object) -> object:
 Number = Annotated[int, BeforeValidator(_no_truth_value)]
 
 
-class CommandCriterion(Handed, title="CommandCriterion"):
+class CommandCriterion(SubmittedValue, title="CommandCriterion"):
     """A criterion that is met when the command exits 0."""
 
     text: Text
@@ -46,11 +46,11 @@ class CommandCriterion(Handed, title="CommandCriterion"):
 
 StatedCriterion = Annotated[
     Annotated[Text, Tag("<text>")] | Annotated[CommandCriterion, Tag("<fields>")],
-    Discriminator(lambda each: "<fields>" if isinstance(each, dict | CommandCriterion) else "<text>"),
+    Discriminator(lambda value: "<fields>" if isinstance(value, dict | CommandCriterion) else "<text>"),
 ]
 
 
-class TaskSpec(Handed, title="TaskSpec"):
+class TaskSpec(SubmittedValue, title="TaskSpec"):
     """The task that a worker was given."""
 
     id: Text
@@ -66,23 +66,23 @@ class TaskSpec(Handed, title="TaskSpec"):
     max_iterations: Number = Field(ge=1)
 
 
-class DiffStats(Handed, title="DiffStats"):
+class DiffStats(SubmittedValue, title="DiffStats"):
     added: Number = Field(ge=0)
     removed: Number = Field(ge=0)
 
 
-class ClaimedRun(Handed, title="ClaimedRun"):
+class ClaimedRun(SubmittedValue, title="ClaimedRun"):
     command: Text = Field(validation_alias=AliasChoices("command", "cmd"), description="May be spelled `cmd`.")
     exit: Number
     tail: str | None = None
 
 
-class Hypothesis(Handed, title="Hypothesis"):
+class Hypothesis(SubmittedValue, title="Hypothesis"):
     hypothesis: str = ""
     evidence: Annotated[tuple[str, ...], OneOrMany] = Field((), description="A `path:line`, or a command's output.")
 
 
-class Diagnosis(Handed, title="Diagnosis"):
+class Diagnosis(SubmittedValue, title="Diagnosis"):
     """All five parts are needed. A missing one is a finding for the debugger, so here they are optional."""
 
     symptom: str | None = None
@@ -92,7 +92,7 @@ class Diagnosis(Handed, title="Diagnosis"):
     proposed_fix_spec: dict[str, JsonValue] | None = Field(None, description="A TaskSpec.")
 
 
-class WorkerReport(Handed, title="WorkerReport"):
+class WorkerReport(SubmittedValue, title="WorkerReport"):
     """What the worker says that it did."""
 
     status: Annotated[Literal["ready_for_review", "diagnostic_ready"], AnyCase]

@@ -8,14 +8,14 @@ from config.fields import AnyCase, OneOrMany, Text
 from jobs.contracts.base import Value
 from jobs.contracts.verdict import ReviewVerdict
 
-Status = Literal["pending", "in_progress", "completed", "validated", "failed", "blocked"]
-Standing = Literal["pass", "fail", "undecided", "open"]
+TaskStatus = Literal["pending", "in_progress", "completed", "validated", "failed", "blocked"]
+TaskResult = Literal["pass", "fail", "undecided", "open"]
 
 _Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 _Ids = Annotated[tuple[Text, ...], OneOrMany, BeforeValidator(lambda value: () if value is None else value)]
 
 
-class Claim(Value):
+class ReviewClaim(Value):
     """Who is reviewing a task. It stands in the task for as long as the review lasts."""
 
     version: int = 1
@@ -30,7 +30,7 @@ class TeamTask(Value):
     title: str = ""
     description: str | None = None
     type: Annotated[Literal["FEAT", "DOC", "GATE"], _Upper]
-    status: Annotated[Status, AnyCase]
+    status: Annotated[TaskStatus, AnyCase]
     role_hint: str | None = None
     skills: _Ids = ()
     blocked_by: _Ids = ()
@@ -38,10 +38,10 @@ class TeamTask(Value):
     completed_at: str | None = None
     reviewed: StrictBool | None = None
     review_result: Annotated[Literal["pass", "fail", "in_progress"] | None, AnyCase] = None
-    review_claim: Claim | None = None
+    review_claim: ReviewClaim | None = None
 
     @property
-    def is_handed_in(self) -> bool:
+    def is_submitted(self) -> bool:
         return self.status in ("completed", "validated")
 
     @property
@@ -94,19 +94,19 @@ class TaskRow(Value):
 
     id: str
     title: str = ""
-    status: Status | None = Field(None, description="What the state file says. Null for a story.")
-    result: Standing = Field(description="`open` where the task has not been handed in.")
+    status: TaskStatus | None = Field(None, description="What the state file says. Null for a story.")
+    result: TaskResult = Field(description="`open` where the task has not been submitted.")
     commits: tuple[str, ...] = ()
     criteria: int = 0
     met: int = 0
     notes: tuple[str, ...] = Field((), description="Why it fails or is undecided. Plain text.")
 
 
-class Notice(Value):
+class TeamNotice(Value):
     """One message for the team's lead."""
 
     about: Literal["task", "gate"]
-    result: Standing
+    result: TaskResult
     message: str
     task: TaskRow | None = None
     verdict: ReviewVerdict | None = None

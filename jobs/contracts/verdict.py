@@ -69,7 +69,7 @@ class Proof(Value, title="Proof"):
     new_tests_on_base: Result = "not_applicable"
     base_tests_on_head: Result = "not_applicable"
     summary: str | None = None
-    seconds: float = Field(0, description="What the crosswise runs took, with any set-up of their own.")
+    seconds: float = Field(0, description="What the test comparison took, with any setup of its own.")
 
 
 class Usage(Value, title="Usage"):

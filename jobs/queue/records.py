@@ -16,7 +16,7 @@ from jobs.github.placing import Placing
 from jobs.github.views import View
 from jobs.queue.plans import PlanOrder, Replied, Scored, Wish
 from jobs.queue.tasks import Stored, Task
-from jobs.verdict.external_checks import Awaited, Reported
+from jobs.verdict.external_checks import PendingCheck, ReportedCheck
 
 
 class Iterations(Value):
@@ -70,7 +70,7 @@ class Result(Stored):
     failure: str = ""
     placing: Placing = Placing()
     team: Team = Team()
-    awaited: tuple[Awaited, ...] = ()
+    awaited: tuple[PendingCheck, ...] = ()
     required_plans: tuple[str, ...] = ()
     plans: tuple[Scored, ...] = ()
     ended_at: AwareDatetime | None = None
@@ -122,7 +122,7 @@ class Case(Stored):
     obeyed: tuple[str, ...] = ()  # the latest comments, button presses and edits of issues, so that none counts twice
     shown_on: str | None = None  # the commit whose board has this case's view
     conversation: Conversation = Conversation()
-    reported: dict[str, Reported] = Field(default_factory=dict)  # the checks that `run` awaits, as last seen
+    reported: dict[str, ReportedCheck] = Field(default_factory=dict)  # the checks that `run` awaits, as last seen
     iterations: Iterations = Iterations()
     application: Application | None = None
     wishes: tuple[Wish, ...] = ()

@@ -19,12 +19,14 @@ def render(explained: Explanation) -> RenderableType:
     return Group(
         *section("Change", [(Text(change),)]),
         *section("Policy", _policy(explained)),
-        *section("Instructions", [(words(each),) for each in explained.instructions] or _NONE),
+        *section("Instructions", [(words(document),) for document in explained.instructions] or _NONE),
         *section("Set-up", _commands(explained.setup) or _NONE),
         *section("Verification", _commands(explained.verify) or _NONE),
         *section("Criteria", _texts(explained.criteria) or _NONE),
         *section("Metrics", _texts(explained.metrics) or _NONE),
-        *section("Would stay unchecked", ((MARKS["undecided"], words(each.reason)) for each in explained.undecided)),
+        *section(
+            "Would stay unchecked", ((MARKS["undecided"], words(undecided.reason)) for undecided in explained.undecided)
+        ),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in explained.notes)),
     )
 
@@ -40,15 +42,15 @@ def _policy(explained: Explanation) -> Iterator[tuple[Text]]:
 def _commands(commands: Sequence[ExplainedCommand]) -> list[tuple[Text, Text]]:
     return [
         _sourced(
-            each.command if each.cwd == "." else f"cd {each.cwd} && {each.command}",
-            each.source + ("" if each.applies else "; not run for this change"),
+            command.command if command.cwd == "." else f"cd {command.cwd} && {command.command}",
+            command.source + ("" if command.applies else "; not run for this change"),
         )
-        for each in commands
+        for command in commands
     ]
 
 
 def _texts(texts: Sequence[ExplainedText]) -> list[tuple[Text, Text]]:
-    return [_sourced(f"{each.story}: {each.text}" if each.story else each.text, each.source) for each in texts]
+    return [_sourced(f"{text.story}: {text.text}" if text.story else text.text, text.source) for text in texts]
 
 
 def _sourced(text: str, source: str) -> tuple[Text, Text]:

@@ -32,7 +32,7 @@ _DETAILS = (_Detail(200, 30, 1000), _Detail(100, 12, 400), _Detail(40, 6, 240), 
 def render(review: ReviewVerdict, *, limit: int = 60_000, link: Link | None = None, pull_request: bool = False) -> str:
     """At most `limit` bytes. On a `pull_request`, the report names the comment commands that help."""
     for detail in _DETAILS:
-        text = "\n\n".join(_Page(review, detail, link, pull_request).blocks())
+        text = "\n\n".join(_Report(review, detail, link, pull_request).blocks())
         if len(text.encode()) <= limit:
             return text
     name = "Overridden" if review.override else wording.VERDICT_NAMES[review.verdict]
@@ -41,8 +41,8 @@ def render(review: ReviewVerdict, *, limit: int = 60_000, link: Link | None = No
 
 def summary_comment(review: ReviewVerdict, *, limit: int, link: Link | None = None) -> str:
     """A pass with nothing to remark takes a line or two, and leaves the rest to the check."""
-    has_doubts = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
-    if review.verdict != "approve" or review.findings or review.acceptance_check or has_doubts:
+    has_open_rows = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
+    if review.verdict != "approve" or review.findings or review.acceptance_check or has_open_rows:
         return render(review, limit=limit, link=link, pull_request=True)
     lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)))
     return "\n\n".join([*filter(None, lines), f"<sub>{prose(wording.provenance(review))}</sub>"])
@@ -82,7 +82,7 @@ def _clipped(data: object, characters: int, entries: int | None) -> object:
     if isinstance(data, dict):
         return {key: _clipped(value, characters, entries) for key, value in data.items()}
     if isinstance(data, list):
-        return [_clipped(each, characters, entries) for each in data[:entries]]
+        return [_clipped(entry, characters, entries) for entry in data[:entries]]
     return data[: characters - 1] + "…" if isinstance(data, str) and len(data) > characters else data
 
 
@@ -95,7 +95,7 @@ def _indented(block: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Page:
+class _Report:
     review: ReviewVerdict
     detail: _Detail
     link: Link | None
@@ -103,20 +103,23 @@ class _Page:
 
     def blocks(self) -> Iterator[str]:
         review = self.review
-        blocking = [each for each in review.findings if review.blocks(each)]
+        blocking = [finding for finding in review.findings if review.blocks(finding)]
         yield f"### {self._text(wording.headline(review))}"
         yield from self._first_lines(blocking)
         yield from self._gate()
         if review.proof.summary:
             yield self._text(review.proof.summary)
         yield from self._section(
-            "What blocks", self._list([self._finding(each) for each in blocking[: self.detail.items]], len(blocking))
+            "What blocks",
+            self._list([self._finding(finding) for finding in blocking[: self.detail.items]], len(blocking)),
         )
-        yield from self._section("Not checked", self._list([self._text(each.reason) for each in review.undecided]))
-        yield from self._section("Criteria", self._list([self._criterion(each) for each in self._criteria()]))
+        yield from self._section(
+            "Not checked", self._list([self._text(undecided.reason) for undecided in review.undecided])
+        )
+        yield from self._section("Criteria", self._list([self._criterion(criterion) for criterion in self._criteria()]))
         yield from self._other_findings()
         yield from self._runs()
-        yield from self._small_print()
+        yield from self._footer()
 
     def _text(self, text: str, *, in_table: bool = False) -> str:
         return prose(shorten(text, self.detail.characters), in_table=in_table)
@@ -140,11 +143,11 @@ class _Page:
             waive = " If a finding is wrong, a maintainer can comment `/review waive <id> <reason>`."
             yield "Mend what is listed below, then push." + waive if self.pull_request else "Mend what is listed below."
         elif review.verdict == "inconclusive":
-            yield " ".join([*(self._text(each.reason) for each in review.undecided[:1]), *self._ways_on()])
+            yield " ".join([*(self._text(undecided.reason) for undecided in review.undecided[:1]), *self._next_steps()])
 
-    def _ways_on(self) -> Iterator[str]:
+    def _next_steps(self) -> Iterator[str]:
         if self.pull_request:
-            if any(each.met is None for each in self.review.acceptance_check):
+            if any(criterion.met is None for criterion in self.review.acceptance_check):
                 yield "A maintainer who has checked a criterion can comment `/review confirm <id>`."
             yield "Comment `/review` to review again."
 
@@ -157,7 +160,7 @@ class _Page:
         if rows:
             yield "\n".join(["| Check | Result | Evidence |", "|---|---|---|", *rows])
 
-    def _finding(self, finding: Finding, *, brief: bool = False) -> str:
+    def _finding(self, finding: Finding, *, short: bool = False) -> str:
         place = wording.place_of(finding)
         where = code(shorten(place, self.detail.characters)) if place else ""
         if finding.path and self.link:
@@ -166,13 +169,15 @@ class _Page:
         lead = " ".join(filter(None, parts))
         if finding.waived:
             return f"{lead}<br>Waived by {code(finding.waived.by)}: {self._text(finding.waived.reason)}"
-        cure = f"<br>{self._text(finding.suggestion)}" if finding.suggestion and not brief else ""
-        if brief or not finding.evidence or not self.detail.lines:
-            return lead + cure
-        return f"{lead}{cure}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
+        fix = f"<br>{self._text(finding.suggestion)}" if finding.suggestion and not short else ""
+        if short or not finding.evidence or not self.detail.lines:
+            return lead + fix
+        return f"{lead}{fix}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
 
     def _criteria(self) -> list[AcceptanceCheck]:
-        return sorted(self.review.acceptance_check, key=lambda each: (each.met is not False, each.met is True))
+        return sorted(
+            self.review.acceptance_check, key=lambda criterion: (criterion.met is not False, criterion.met is True)
+        )
 
     def _criterion(self, check: AcceptanceCheck) -> str:
         story = f"{code(shorten(check.story, 60))} " if check.story else ""
@@ -181,22 +186,22 @@ class _Page:
         return f"{MARKS[wording.result_of(check)]} {story}{self._text(check.criterion)} {origin}{evidence}"
 
     def _other_findings(self) -> Iterator[str]:
-        others = [each for each in self.review.findings if not self.review.blocks(each)]
-        majors = [each for each in others if each.severity != "nit" and not each.waived]
-        nits = [each for each in others if each.severity == "nit" and not each.waived]
-        waived = [each for each in others if each.waived]
-        listed = self._list([self._finding(each) for each in majors[: self.detail.items]], len(majors))
+        others = [finding for finding in self.review.findings if not self.review.blocks(finding)]
+        majors = [finding for finding in others if finding.severity != "nit" and not finding.waived]
+        nits = [finding for finding in others if finding.severity == "nit" and not finding.waived]
+        waived = [finding for finding in others if finding.waived]
+        listed = self._list([self._finding(finding) for finding in majors[: self.detail.items]], len(majors))
         is_long = len(majors) > _FOLDED_PAST
         yield from self._section("Worth a look", folded(plural(len(majors), "finding"), listed) if is_long else listed)
         for name, findings in (("nit", nits), ("waived finding", waived)):
             if findings:
-                lines = [self._finding(each, brief=True) for each in findings[: self.detail.items]]
+                lines = [self._finding(finding, short=True) for finding in findings[: self.detail.items]]
                 yield folded(plural(len(findings), name), self._list(lines, len(findings)))
 
     def _runs(self) -> Iterator[str]:
         review = self.review
-        runs = [*(self._run(each, "set-up: ") for each in review.setup), *map(self._run, review.verification)]
-        if any(each.result != "pass" for each in review.setup):
+        runs = [*(self._run(run, "set-up: ") for run in review.setup), *map(self._run, review.verification)]
+        if any(run.result != "pass" for run in review.setup):
             yield from self._section("Commands", self._list(runs))
         elif runs:
             yield folded(plural(len(runs), "command"), self._list(runs))
@@ -209,15 +214,15 @@ class _Page:
             return line
         return f"{line}\n\n{_indented(fence(wording.last_lines(run.tail, self.detail.lines)))}\n"
 
-    def _small_print(self) -> Iterator[str]:
+    def _footer(self) -> Iterator[str]:
         review = self.review
         if review.next_task_spec:
             yield f"The fix, {code(shorten(review.next_task_spec.id, 80))}, is ready to dispatch: see `next_task_spec`."
         if review.files:
-            files = sorted(review.files, key=lambda each: each.read)
+            files = sorted(review.files, key=lambda file: file.read)
             lines = [
-                f"{code(shorten(each.path, 200))}: {self._text('read' if each.read else f'not read: {each.reason}')}"
-                for each in files
+                f"{code(shorten(file.path, 200))}: {self._text('read' if file.read else f'not read: {file.reason}')}"
+                for file in files
             ]
             yield folded(wording.reading(review), self._list(lines))
         if notes := wording.all_notes(review):

@@ -12,17 +12,21 @@ _UNMET_RULE = "acceptance-criteria"
 
 def render(review: ReviewVerdict) -> dict[str, object]:
     """What could not be checked makes the invocation unsuccessful, so that no results never reads as clean."""
-    results = [_result(each, review) for each in review.findings]
+    results = [_result(finding, review) for finding in review.findings]
     results += [
-        {"ruleId": _UNMET_RULE, "level": "error", "message": _message(f"Not met: {each.criterion}", each.evidence)}
-        for each in unmet(review)
+        {
+            "ruleId": _UNMET_RULE,
+            "level": "error",
+            "message": _message(f"Not met: {criterion.criterion}", criterion.evidence),
+        }
+        for criterion in unmet(review)
     ]
     rules = sorted({str(result["ruleId"]) for result in results})
     invocation = {
         "executionSuccessful": not review.undecided and review.verdict != "inconclusive",
         "toolExecutionNotifications": [
-            {"level": "error", "descriptor": {"id": each.code}, "message": _message(each.reason)}
-            for each in review.undecided
+            {"level": "error", "descriptor": {"id": undecided.code}, "message": _message(undecided.reason)}
+            for undecided in review.undecided
         ],
     }
     driver = {"name": "verdictbot", "version": version("verdictbot"), "rules": [{"id": rule} for rule in rules]}

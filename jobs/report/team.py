@@ -6,12 +6,17 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from config.text import plural, shorten
-from jobs.contracts.team import Standing, TaskRow
+from jobs.contracts.team import TaskResult, TaskRow
 from jobs.contracts.verdict import Result
 from jobs.report import markdown, terminal
 from jobs.report.escape import code, printable, prose
 
-_RESULTS: dict[Standing, Result] = {"pass": "pass", "fail": "fail", "undecided": "undecided", "open": "not_applicable"}
+_RESULTS: dict[TaskResult, Result] = {
+    "pass": "pass",
+    "fail": "fail",
+    "undecided": "undecided",
+    "open": "not_applicable",
+}
 _SHOWN_COMMITS = 3
 
 

@@ -49,24 +49,24 @@ def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[Re
 def render(review: ReviewVerdict) -> RenderableType:
     gate = (
         (
-            MARKS[each.result],
-            Text(wording.CHECK_NAMES[each.id]),
-            Text(f" {wording.gate_result(each)} "),
-            words(" ".join(each.notes[:1]), "dim"),
+            MARKS[check.result],
+            Text(wording.CHECK_NAMES[check.id]),
+            Text(f" {wording.gate_result(check)} "),
+            words(" ".join(check.notes[:1]), "dim"),
         )
-        for each in review.gate.checks
+        for check in review.gate.checks
     )
     runs = [
-        *(_run(each, review, "set-up: ") for each in review.setup),
-        *(_run(each, review) for each in review.verification),
+        *(_run(run, review, "set-up: ") for run in review.setup),
+        *(_run(run, review) for run in review.verification),
     ]
     return Group(
         *section("Gate", gate),
         *section("Commands", runs),
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
-        *section("Criteria", (_criterion(each, review) for each in review.acceptance_check)),
+        *section("Criteria", (_criterion(criterion, review) for criterion in review.acceptance_check)),
         *section("Findings", _findings(review)),
-        *section("Not checked", ((MARKS["undecided"], words(each.reason)) for each in review.undecided)),
+        *section("Not checked", ((MARKS["undecided"], words(undecided.reason)) for undecided in review.undecided)),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in _notes(review))),
         words(wording.headline(review), f"bold {_VERDICT_STYLES[review.verdict]}"),
         Text(wording.provenance(review).replace("`", ""), "dim"),
@@ -122,6 +122,6 @@ def _notes(review: ReviewVerdict) -> Iterator[str]:
     if review.next_task_spec:
         yield f"The fix is ready to dispatch: --format json holds it as next_task_spec ({review.next_task_spec.id})."
     if review.files:
-        unread = [f"{each.path} ({each.reason})" for each in review.files if not each.read]
+        unread = [f"{file.path} ({file.reason})" for file in review.files if not file.read]
         more = f" and {len(unread) - _SHOWN_FILES} more" if len(unread) > _SHOWN_FILES else ""
         yield wording.reading(review) + (f". Not read: {', '.join(unread[:_SHOWN_FILES])}{more}." if unread else ".")

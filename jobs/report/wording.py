@@ -36,9 +36,9 @@ def _cause(review: ReviewVerdict) -> str:
         return _grounds(review)
     if review.verdict == "inconclusive":
         return "could not check everything, which says nothing against the change"
-    blocking = [each for each in review.findings if review.blocks(each)]
+    blocking = [finding for finding in review.findings if review.blocks(finding)]
     failed = [run for run in review.verification if run.result == "fail"]
-    others = Counter(each.rule for each in blocking if each.rule != "verification-failed")
+    others = Counter(finding.rule for finding in blocking if finding.rule != "verification-failed")
     causes = [
         *([f"{_commands(failed)} failed"] if failed and len(blocking) > others.total() else []),
         *(rule if count == 1 else f"{rule} ({count})" for rule, count in others.items()),
@@ -50,10 +50,12 @@ def _cause(review: ReviewVerdict) -> str:
 
 def _grounds(review: ReviewVerdict) -> str:
     passed = [run for run in review.verification if run.result == "pass"]
-    met = sum(each.met is True for each in review.acceptance_check)
-    open_findings = Counter(each.severity for each in review.findings if not each.waived)
+    met = sum(criterion.met is True for criterion in review.acceptance_check)
+    open_findings = Counter(finding.severity for finding in review.findings if not finding.waived)
     names = {"blocker": "blocker", "major": "major finding", "nit": "nit"}
-    remarks = " and ".join(plural(open_findings[each], names[each]) for each in SEVERITIES if open_findings[each])
+    remarks = " and ".join(
+        plural(open_findings[severity], names[severity]) for severity in SEVERITIES if open_findings[severity]
+    )
     if review.next_task_spec:
         lead = "the diagnosis holds"
     else:
@@ -73,7 +75,7 @@ def _commands(runs: list[CommandRun]) -> str:
 
 
 def unmet(review: ReviewVerdict) -> list[AcceptanceCheck]:
-    return [each for each in binding_criteria(review) if each.met is False]
+    return [criterion for criterion in binding_criteria(review) if criterion.met is False]
 
 
 def result_of(check: AcceptanceCheck) -> Result:
@@ -132,17 +134,17 @@ def provenance(review: ReviewVerdict) -> str:
 
 
 def reading(review: ReviewVerdict) -> str:
-    return f"The model read {sum(each.read for each in review.files)} of {plural(len(review.files), 'changed file')}"
+    return f"The model read {sum(file.read for file in review.files)} of {plural(len(review.files), 'changed file')}"
 
 
 def has_own_evidence(check: AcceptanceCheck, review: ReviewVerdict) -> bool:
     """False where it would only repeat, for each criterion, why nothing could be judged."""
-    return check.met is not None or not any(check.evidence in each.reason for each in review.undecided)
+    return check.met is not None or not any(check.evidence in undecided.reason for undecided in review.undecided)
 
 
 def needs_its_output(run: CommandRun, review: ReviewVerdict) -> bool:
     """What went wrong is shown once: with its finding, if it has one."""
-    is_shown = any(each.evidence == run.tail and review.blocks(each) for each in review.findings)
+    is_shown = any(finding.evidence == run.tail and review.blocks(finding) for finding in review.findings)
     return bool(run.tail) and run.result != "pass" and not is_shown
 
 

@@ -1,1 +1,1 @@
-"""The reviewer of a hyperteam: its tasks one by one, then the gate, and the books of both."""
+"""The reviewer of a hyperteam: reviews its tasks, runs the gate, and records both in the team's state files."""

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from jobs.contracts.team import Claim, TeamTask
-from jobs.team.books import Books
-from jobs.team.log import timestamp
+from jobs.contracts.team import ReviewClaim, TeamTask
+from jobs.team.progress_log import timestamp
+from jobs.team.state_files import TeamStateFiles
 
 EXPIRY_SECONDS = 3600
 
@@ -18,11 +18,13 @@ _FREE: dict[str, dict[str, object]] = {
 }
 
 
-def own_claim(now: datetime) -> Claim:
-    return Claim(machine=_machine(), pid=os.getpid(), started=_start_of(os.getpid()) or "", at=int(now.timestamp()))
+def own_claim(now: datetime) -> ReviewClaim:
+    return ReviewClaim(
+        machine=_machine(), pid=os.getpid(), started=_start_of(os.getpid()) or "", at=int(now.timestamp())
+    )
 
 
-def is_held(task: TeamTask, now: datetime, last_write: float) -> bool:
+def is_claimed(task: TeamTask, now: datetime, last_write: float) -> bool:
     """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
     claim = task.review_claim
     if claim and claim.machine == _machine():
@@ -34,30 +36,34 @@ def is_held(task: TeamTask, now: datetime, last_write: float) -> bool:
 def is_reviewable(task: TeamTask, now: datetime, last_write: float) -> bool:
     if task.type != "FEAT" or task.status != "completed":
         return False
-    return not task.reviewed or (task.review_result in ("in_progress", None) and not is_held(task, now, last_write))
+    return not task.reviewed or (task.review_result in ("in_progress", None) and not is_claimed(task, now, last_write))
 
 
-def take(books: Books, task: TeamTask, claim: Claim, now: datetime) -> Books:
+def take(state_files: TeamStateFiles, task: TeamTask, claim: ReviewClaim, now: datetime) -> TeamStateFiles:
     marks: dict[str, object] = {"reviewed": True, "review_result": "in_progress"}
     if task.type == "GATE":
         marks = {"status": "in_progress", "started_at": timestamp(now)}
-    return books.with_fields(task.id, **marks, review_claim=claim.model_dump())
+    return state_files.with_fields(task.id, **marks, review_claim=claim.model_dump())
 
 
-def give_back(books: Books, claim: Claim, task: TeamTask, before: Books) -> Books:
+def release(state_files: TeamStateFiles, claim: ReviewClaim, task: TeamTask, before: TeamStateFiles) -> TeamStateFiles:
     """Undoes what still stands of `take`, which found `task` in `before`. A dead reviewer's marks go too."""
-    present = books.state.task(task.id)
+    present = state_files.state.task(task.id)
     if present is None or present.review_claim != claim:
-        return books
-    books = books.without_field(task.id, "review_claim")
+        return state_files
+    state_files = state_files.without_field(task.id, "review_claim")
     if (present.status if task.type == "GATE" else present.review_result) != "in_progress":
-        return books
+        return state_files
     free = _FREE[task.type]
     fields = free if task.review_claim or (task.type == "FEAT" and task.reviewed) else before.fields_of(task.id)
     for name in free:
         is_kept = name in fields
-        books = books.with_fields(task.id, **{name: fields[name]}) if is_kept else books.without_field(task.id, name)
-    return books
+        state_files = (
+            state_files.with_fields(task.id, **{name: fields[name]})
+            if is_kept
+            else state_files.without_field(task.id, name)
+        )
+    return state_files
 
 
 def _machine() -> str:

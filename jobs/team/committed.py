@@ -11,15 +11,23 @@ from config.settings.model import ModelSettings
 from jobs.context.inputs import ReviewInputs, Revisions
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.contracts.team import Standing, TaskRow, TeamState
+from jobs.contracts.team import TaskResult, TaskRow, TeamState
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.formats.patch import file_patch
-from jobs.team.bookkeeping import GateRun, list_open, record_gate, record_task
-from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, as_text, log_name, open_books
-from jobs.team.briefs import Share, brief_for, share_of, with_shares
+from jobs.team.commits import code_id
 from jobs.team.outcome import ReviewOutcome
-from jobs.team.rows import task_row
-from jobs.team.work import name_code
+from jobs.team.record import GateRun, list_open, record_gate, record_task
+from jobs.team.state_files import (
+    MAX_BYTES,
+    STATE_SUFFIX,
+    BrokenStateError,
+    TeamStateFiles,
+    as_text,
+    log_name,
+    parse_state_files,
+)
+from jobs.team.task_results import task_row
+from jobs.team.task_scope import TaskScope, read_team_inputs, scope_of_task, with_tasks
 from jobs.verdict.decide import apply_decisions
 from jobs.workspace.snapshot import Snapshot
 
@@ -33,30 +41,31 @@ class CommittedTeam:
     def __init__(self, revisions: Revisions, path: str) -> None:
         self._revisions = revisions
         self._path = path
-        self._books = read_books(revisions.head, path)
+        self._books = read_state_files(revisions.head, path)
         self._specs = read_specs(revisions, path, self._books.state)
-        self._whole = brief_for(revisions, self._books.state, self._specs)
-        self._shares = _shares(self._whole, path, self._books.state, self._specs)
-        self.inputs = with_shares(self._whole, self._shares)
+        self._whole = read_team_inputs(revisions, self._books.state, self._specs)
+        self._task_scopes = _task_scopes(self._whole, path, self._books.state, self._specs)
+        self.inputs = with_tasks(self._whole, self._task_scopes)
 
     def conclude(self, verdict: ReviewVerdict) -> ReviewOutcome:
         request, head = self._revisions.request, self._revisions.head
         state, now, iterations = self._books.state, datetime.now(UTC), request.iterations
         rows = tuple(
-            task_row(task, share, self._whole, verdict) for task, share in zip(state.work, self._shares, strict=True)
+            task_row(task, scope, self._whole, verdict)
+            for task, scope in zip(state.work, self._task_scopes, strict=True)
         )
         after = self._books if request.awaiting_approval else _with_results(self._books, rows, now)
-        gate: Standing = "open"
+        gate: TaskResult = "open"
         guard, counted = None, iterations.counted
         if not after.state.open_tasks and not request.awaiting_approval:
-            code = name_code(head)
-            run = GateRun(verdict, code, now, iterations.before(code), go_on=iterations.allows(code) or None)
+            code = code_id(head)
+            run = GateRun(verdict, code, now, iterations.before(code), continues=iterations.allows(code) or None)
             after, notice = record_gate(after, run)
             gate, guard = notice.result, notice.guard
             counted = code if notice.added else counted
         update = changed_files(self._path, self._books, after)
         return ReviewOutcome(
-            verdict=_held(verdict, self._revisions, state, _unread_specs(self._path, state, self._specs)),
+            verdict=_with_open_tasks(verdict, self._revisions, state, _unread_specs(self._path, state, self._specs)),
             iterations=iterations.raised_to(max(iterations.count, after.state.gate_iterations), counted),
             tasks=rows,
             gate=gate,
@@ -72,7 +81,7 @@ def state_names(branch: str) -> tuple[str, ...]:
 
 def spec_names(path: str, state: TeamState) -> tuple[list[str], list[str]]:
     """Those that the state file names, and those that its own name implies."""
-    named = [posixpath.normpath(each) for each in (state.metadata.prd_path, state.metadata.spec_path) if each]
+    named = [posixpath.normpath(name) for name in (state.metadata.prd_path, state.metadata.spec_path) if name]
     return named, [path.removesuffix(STATE_SUFFIX) + suffix for suffix in _SPEC_SUFFIXES]
 
 
@@ -87,9 +96,11 @@ def find_state(revisions: Revisions) -> str | None:
     return found[0] if found else None
 
 
-def read_books(snapshot: Snapshot, path: str) -> Books:
+def read_state_files(snapshot: Snapshot, path: str) -> TeamStateFiles:
     log = log_name(path)
-    return open_books(path, _saved(snapshot, path), as_text(log, _saved(snapshot, log)) if log in snapshot else "")
+    return parse_state_files(
+        path, _saved(snapshot, path), as_text(log, _saved(snapshot, log)) if log in snapshot else ""
+    )
 
 
 def read_specs(revisions: Revisions, path: str, state: TeamState) -> list[Document]:
@@ -104,7 +115,7 @@ def read_specs(revisions: Revisions, path: str, state: TeamState) -> list[Docume
     return list(specs)
 
 
-def changed_files(path: str, before: Books, after: Books) -> dict[str, str]:
+def changed_files(path: str, before: TeamStateFiles, after: TeamStateFiles) -> dict[str, str]:
     texts = ((path, before.text, after.text), (log_name(path), before.log, after.log))
     return {name: new for name, old, new in texts if new != old}
 
@@ -121,33 +132,35 @@ def _saved(snapshot: Snapshot, path: str) -> bytes:
     return snapshot.repository.blob(entry.oid)
 
 
-def _shares(inputs: ReviewInputs, path: str, state: TeamState, specs: Sequence[Document]) -> list[Share]:
+def _task_scopes(inputs: ReviewInputs, path: str, state: TeamState, specs: Sequence[Document]) -> list[TaskScope]:
     """A task that the target branch has as finished was merged earlier, so its commits are not in this change."""
     merged: set[str] = set()
     if path in inputs.revisions.base:
         with suppress(BrokenStateError):  # then no task is excused
-            merged = {task.id for task in read_books(inputs.revisions.base, path).state.work if task.is_finished}
+            merged = {task.id for task in read_state_files(inputs.revisions.base, path).state.work if task.is_finished}
     has_model = ModelSettings.load().is_configured
-    shares = (share_of(task, inputs, specs, has_model=has_model) for task in state.work)
-    return [replace(each, findings=()) if each.id in merged and not each.work.commits else each for each in shares]
+    scopes = (scope_of_task(task, inputs, specs, has_model=has_model) for task in state.work)
+    return [replace(scope, findings=()) if scope.id in merged and not scope.work.commits else scope for scope in scopes]
 
 
-def _with_results(books: Books, rows: Sequence[TaskRow], now: datetime) -> Books:
-    """A validated task that fails is not taken back: the verdict blocks, and the gate gives its fault a new task."""
-    for task, row in zip(books.state.work, rows, strict=True):
+def _with_results(state_files: TeamStateFiles, rows: Sequence[TaskRow], now: datetime) -> TeamStateFiles:
+    """A validated task that fails is not taken back: the verdict blocks, and the gate adds a task to fix it."""
+    for task, row in zip(state_files.state.work, rows, strict=True):
         is_news = row.result == "pass" or (
             row.result == "fail" and not (task.reviewed and task.review_result == "fail")
         )
         if task.type == "FEAT" and task.status == "completed" and is_news:
-            books = record_task(books, row, now)
-    return books
+            state_files = record_task(state_files, row, now)
+    return state_files
 
 
-def _held(verdict: ReviewVerdict, revisions: Revisions, state: TeamState, notes: Sequence[str]) -> ReviewVerdict:
-    """A task that is handed in needs no hold: if it does not pass, neither does the verdict, until that is waived."""
-    waiting = [task for task in state.work if not task.is_handed_in]
-    hold = Undecided(code="gate-not-due", reason=f"The team's gate is not due. Still open: {list_open(waiting)}.")
-    undecided = (*verdict.undecided, hold) if waiting else verdict.undecided
+def _with_open_tasks(
+    verdict: ReviewVerdict, revisions: Revisions, state: TeamState, notes: Sequence[str]
+) -> ReviewVerdict:
+    """Open tasks keep the verdict undecided. A submitted task that fails has findings of its own."""
+    waiting = [task for task in state.work if not task.is_submitted]
+    not_due = Undecided(code="gate-not-due", reason=f"The team's gate is not due. Still open: {list_open(waiting)}.")
+    undecided = (*verdict.undecided, not_due) if waiting else verdict.undecided
     verdict = verdict.model_copy(update={"undecided": undecided, "notes": (*verdict.notes, *notes)})
     return apply_decisions(verdict, revisions.request.decisions)
 

@@ -25,13 +25,13 @@ def put(text: str, location: Location, value: object) -> str:
     key, last = location[-1], members[-1]
     is_spread = "\n" in text[opening : members[0].start]
     margin = _margin(text, last.start) if is_spread else None
-    if found := next((each for each in members if each.key == key), None):
+    if found := next((member for member in members if member.key == key), None):
         if _DECODER.raw_decode(text, found.value)[0] == value:
             return text
         return text[: found.value] + _written(value, text, margin) + text[found.end :]
-    gap = _comma(text) if margin is None else f",{_newline(text)}{margin}"
+    separator = _comma(text) if margin is None else f",{_newline(text)}{margin}"
     name = _written(key, text, None) + _colon(text) if isinstance(key, str) else ""
-    return text[: last.end] + gap + name + _written(value, text, margin) + text[last.end :]
+    return text[: last.end] + separator + name + _written(value, text, margin) + text[last.end :]
 
 
 def drop(text: str, location: Location) -> str:
@@ -47,7 +47,7 @@ def drop(text: str, location: Location) -> str:
 def _container(text: str, location: Location) -> tuple[int, list[_Member]]:
     opening = _skip(text, 0)
     for key in location:
-        opening = next(each.value for each in _members(text, opening) if each.key == key)
+        opening = next(member.value for member in _members(text, opening) if member.key == key)
     return opening, _members(text, opening)
 
 
@@ -86,10 +86,10 @@ def _written(value: object, text: str, margin: str | None) -> str:
     if isinstance(value, dict):
         ends, rows = (
             "{}",
-            [_written(key, text, None) + _colon(text) + _written(each, text, inner) for key, each in value.items()],
+            [_written(key, text, None) + _colon(text) + _written(member, text, inner) for key, member in value.items()],
         )
     else:
-        ends, rows = "[]", [_written(each, text, inner) for each in value]
+        ends, rows = "[]", [_written(member, text, inner) for member in value]
     line = _newline(text)
     return ends[0] + ",".join(line + inner + row for row in rows) + line + margin + ends[1]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jobs.context.request import IterationCount
-from jobs.contracts.team import Standing, TaskRow
+from jobs.contracts.team import TaskResult, TaskRow
 from jobs.contracts.verdict import ReviewVerdict
 
 
@@ -15,7 +15,7 @@ class ReviewOutcome:
     verdict: ReviewVerdict
     iterations: IterationCount = field(default_factory=IterationCount)  # for the next review of this pull request
     tasks: tuple[TaskRow, ...] = ()
-    gate: Standing | None = None  # `open` until it is due; None with no team state
+    gate: TaskResult | None = None  # `open` until it is due; None with no team state
     update: Mapping[str, str] = field(default_factory=dict)  # the whole new text of each file to commit, by path
     patch: str = ""  # the same, for `git apply`
     guard: str | None = None  # the question for a maintainer, once the limit of iterations is reached

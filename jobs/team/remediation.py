@@ -1,4 +1,4 @@
-"""The tasks that a failed gate adds: one for each fault."""
+"""The tasks that a failed gate adds: one for each failure."""
 
 from collections.abc import Sequence
 from itertools import count, islice
@@ -6,13 +6,13 @@ from itertools import count, islice
 from config.text import shorten
 from jobs.contracts.team import TeamState, TeamTask
 from jobs.specs.stories import key_of
-from jobs.team.books import one_line
-from jobs.team.faults import Fault
+from jobs.team.failures import ReviewFailure
+from jobs.team.state_files import one_line
 
 MAX_TASKS = 30
 
 _TITLE = "Remediation: "
-_WRITTEN_WORK = ("docs-alignment", "adr-sync")
+_DOC_CHECKS = ("docs-alignment", "adr-sync")
 _ANY_WORKER = "hyperteam-worker"
 
 
@@ -20,27 +20,29 @@ def is_remediation(task: TeamTask) -> bool:
     return task.title.startswith(_TITLE)
 
 
-def remediation_tasks(state: TeamState, faults: Sequence[Fault], stories: Sequence[str]) -> list[dict[str, object]]:
-    """Their ids repeat neither a task's nor one of the spec's `stories`. Faults past the limit wait a round."""
-    taken = {key_of(each) for each in (*(task.id for task in state.tasks), *stories)}
+def remediation_tasks(
+    state: TeamState, failures: Sequence[ReviewFailure], stories: Sequence[str]
+) -> list[dict[str, object]]:
+    """Their ids repeat neither a task's nor one of the spec's `stories`. Failures past the limit wait a round."""
+    taken = {key_of(name) for name in (*(task.id for task in state.tasks), *stories)}
     tasks = []
-    for fault in islice((each for each in faults if not each.is_echo), MAX_TASKS):
-        kind = "DOC" if fault.check in _WRITTEN_WORK else "FEAT"
+    for failure in islice((failure for failure in failures if not failure.is_duplicate), MAX_TASKS):
+        kind = "DOC" if failure.check in _DOC_CHECKS else "FEAT"
         ids = (f"{kind}-{state.metadata.slug}-{number:02}" for number in count(1))
-        task_id = next(each for each in ids if key_of(each) not in taken)
+        task_id = next(candidate for candidate in ids if key_of(candidate) not in taken)
         taken.add(key_of(task_id))
-        tasks.append(_task(task_id, kind, fault, state))
+        tasks.append(_task(task_id, kind, failure, state))
     return tasks
 
 
-def _task(task_id: str, kind: str, fault: Fault, state: TeamState) -> dict[str, object]:
-    origins = [task for task in state.work if fault.story and key_of(task.id) == key_of(fault.story)]
+def _task(task_id: str, kind: str, failure: ReviewFailure, state: TeamState) -> dict[str, object]:
+    origins = [task for task in state.work if failure.story and key_of(task.id) == key_of(failure.story)]
     model = next((task for task in (*origins, *reversed(state.work)) if task.type == kind), None)
     has_skills = any("skills" in task.model_fields_set for task in state.tasks)
     return {
         "id": task_id,
-        "title": _TITLE + one_line(shorten(fault.summary, 100)),
-        "description": _description(task_id, fault),
+        "title": _TITLE + one_line(shorten(failure.summary, 100)),
+        "description": _description(task_id, failure),
         "type": kind,
         "role_hint": (model and model.role_hint) or _ANY_WORKER,
         **({"skills": list(model.skills if model else ())} if has_skills else {}),
@@ -56,7 +58,9 @@ def _task(task_id: str, kind: str, fault: Fault, state: TeamState) -> dict[str, 
     }
 
 
-def _description(task_id: str, fault: Fault) -> str:
-    """Only an unmet criterion is stated as one. The next gate looks for any other fault again, with no model."""
-    text = f"The gate failed on `{fault.check}`. {one_line(fault.note)}\n\nPut {task_id} in the subject of the commit."
-    return f"{text}\n\n**Acceptance Criteria:**\n\n- [ ] {one_line(fault.criterion)}" if fault.criterion else text
+def _description(task_id: str, failure: ReviewFailure) -> str:
+    """Only an unmet criterion is stated as one. The next gate looks for any other failure again, with no model."""
+    text = (
+        f"The gate failed on `{failure.check}`. {one_line(failure.note)}\n\nPut {task_id} in the subject of the commit."
+    )
+    return f"{text}\n\n**Acceptance Criteria:**\n\n- [ ] {one_line(failure.criterion)}" if failure.criterion else text

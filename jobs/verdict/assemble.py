@@ -7,8 +7,8 @@ from config.policy import Policy
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Decisions, Finding, Undecided
 from jobs.contracts.verdict import Proof, ReviewVerdict
-from jobs.verdict.decide import apply_decisions, tune
-from jobs.verdict.gate import draw_up, level_of
+from jobs.verdict.decide import apply_decisions, apply_severities
+from jobs.verdict.gate import gate_table, level_of
 
 # One line can have several of these, each for a reason of its own.
 _SEVERAL_A_LINE = ("bug", "convention", "docs-alignment", "adr-sync")
@@ -24,11 +24,11 @@ def assemble(
     if has_gate and level_of("pre-commit", policy) != "required":
         joined = _undecided_as_notes(joined, code="command-undecided")
     sections = {
-        "findings": tune(deduplicate(weighed), policy),
+        "findings": apply_severities(deduplicate(weighed), policy),
         "acceptance_check": joined.criteria,
         "setup": joined.setup,
         "verification": joined.verification,
-        "gate": draw_up(joined.gate, policy) if has_gate else blank.gate,
+        "gate": gate_table(joined.gate, policy) if has_gate else blank.gate,
         "proof": joined.proof or Proof(),
         "undecided": joined.undecided,
         "notes": joined.notes,

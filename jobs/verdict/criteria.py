@@ -1,4 +1,4 @@
-"""Acceptance criteria: those that a run decides, and those that bind the verdict."""
+"""Which acceptance criteria a command's result decides, and which count for the verdict."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -99,7 +99,9 @@ def standing_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
     """One that was cut still stands, until the cut is waived."""
     waived = {finding.id for finding in review.findings if finding.waived}
     return [
-        each for each in review.acceptance_check if fingerprint("criteria-weakened", "", each.criterion) not in waived
+        criterion
+        for criterion in review.acceptance_check
+        if fingerprint("criteria-weakened", "", criterion.criterion) not in waived
     ]
 
 
@@ -107,4 +109,8 @@ def binding_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
     """Those whose result counts for the verdict."""
     if any(check.id == "acceptance-criteria" and check.advisory for check in review.gate.checks):
         return []
-    return [each for each in standing_criteria(review) if each.met is not None or review.criteria == "required"]
+    return [
+        criterion
+        for criterion in standing_criteria(review)
+        if criterion.met is not None or review.criteria == "required"
+    ]

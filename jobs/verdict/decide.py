@@ -1,4 +1,4 @@
-"""From what was observed to the verdict. Pure, and the only place where `approve` comes from."""
+"""Decides the verdict. The only place where `approve` comes from."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
 from jobs.verdict.gate import FINDING_RULES, level_of, refresh
 
 
-def tune(findings: Iterable[Finding], policy: Policy) -> tuple[Finding, ...]:
+def apply_severities(findings: Iterable[Finding], policy: Policy) -> tuple[Finding, ...]:
     """The findings at the policy's severities, the gravest first, each with an id of its own."""
     checks = {rule: check for check, rule in FINDING_RULES.items()}
     seen: Counter[str] = Counter()
@@ -33,14 +33,16 @@ def tune(findings: Iterable[Finding], policy: Policy) -> tuple[Finding, ...]:
 def apply_decisions(verdict: ReviewVerdict, decisions: Decisions) -> ReviewVerdict:
     """Decide, or decide again, with the maintainers' decisions. Needs no new run."""
     findings = tuple(
-        each.model_copy(update={"waived": decisions.waivers[each.id]}) if each.id in decisions.waivers else each
-        for each in verdict.findings
+        finding.model_copy(update={"waived": decisions.waivers[finding.id]})
+        if finding.id in decisions.waivers
+        else finding
+        for finding in verdict.findings
     )
-    checks = tuple(_confirmed(each, decisions) for each in verdict.acceptance_check)
+    checks = tuple(_confirmed(criterion, decisions) for criterion in verdict.acceptance_check)
     verdict = verdict.model_copy(update={"findings": findings, "acceptance_check": checks})
     undecided = verdict.undecided
-    if all(each.met is not None for each in binding_criteria(verdict)):
-        undecided = tuple(each for each in undecided if each.code not in UNDECIDED_CODES)
+    if all(criterion.met is not None for criterion in binding_criteria(verdict)):
+        undecided = tuple(entry for entry in undecided if entry.code not in UNDECIDED_CODES)
     verdict = verdict.model_copy(update={"undecided": undecided, "gate": refresh(verdict)})
     outcome = "approve" if decisions.override else decide(verdict)
     return verdict.model_copy(update={"verdict": outcome, "override": decisions.override})
@@ -53,9 +55,9 @@ def decide(review: ReviewVerdict) -> Verdict:
     gate = [check.result for check in review.gate.checks if not check.advisory]
     if any(finding.rule in REJECTING_RULES for finding in blocking):
         return "reject"
-    if blocking or any(each.met is False for each in criteria) or "fail" in gate:
+    if blocking or any(criterion.met is False for criterion in criteria) or "fail" in gate:
         return "changes_requested"
-    if review.undecided or any(each.met is None for each in criteria) or "undecided" in gate:
+    if review.undecided or any(criterion.met is None for criterion in criteria) or "undecided" in gate:
         return "inconclusive"
     return "approve"
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
+from pydantic import Field
+
 from config.policy import AwaitedCheck, Policy
 from config.text import plural, shorten
 from jobs.contracts.base import Value
@@ -10,7 +12,7 @@ from jobs.contracts.findings import Decisions, Finding, Undecided
 from jobs.contracts.requirements import Criterion, ExternalCheck
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
 from jobs.verdict.criteria import settle
-from jobs.verdict.decide import apply_decisions, tune
+from jobs.verdict.decide import apply_decisions, apply_severities
 
 WAITING = "check-awaited"
 
@@ -19,15 +21,16 @@ _DEFAULT_SECONDS = 3600
 _EVERY_KIND = frozenset(("test", "lint", "types", "build"))
 
 
-class Awaited(Value):
+class PendingCheck(Value, serialize_by_alias=True, validate_by_name=True):
     name: str  # as the verdict lists it
     check: str
     app: str
     seconds: int
-    fault: Finding | None  # for its failure, at the policy's severity; None if the policy has that rule off
+    # At the policy's severity; None if the policy has that rule off. Stored under its alias.
+    failure: Finding | None = Field(alias="fault")
 
 
-class Reported(Value):
+class ReportedCheck(Value):
     """The newest run of an awaited check."""
 
     conclusion: str | None = None  # None while it runs
@@ -45,13 +48,13 @@ def without_result(run: CommandRun) -> Undecided:
     return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
 
 
-def awaited_in(verdict: ReviewVerdict, policy: Policy) -> tuple[Awaited, ...]:
+def awaited_in(verdict: ReviewVerdict, policy: Policy) -> tuple[PendingCheck, ...]:
     unread = {run.command for run in verdict.verification if run.awaited}
-    entries = {ExternalCheck(each, "").name: each for each in policy.verify or () if isinstance(each, AwaitedCheck)}
+    entries = {ExternalCheck(entry, "").name: entry for entry in policy.verify or () if isinstance(entry, AwaitedCheck)}
     return tuple(_awaited(name, entry, policy) for name, entry in entries.items() if name in unread)
 
 
-def seconds_left(awaited: Awaited, reported: Reported | None, since: datetime, now: datetime) -> float | None:
+def seconds_left(awaited: PendingCheck, reported: ReportedCheck | None, since: datetime, now: datetime) -> float | None:
     """None once the check has ended or is overdue. A run that starts after `since` gets the whole time."""
     if reported and reported.conclusion:
         return None
@@ -61,52 +64,56 @@ def seconds_left(awaited: Awaited, reported: Reported | None, since: datetime, n
 
 
 def settle_checks(
-    verdict: ReviewVerdict, awaited: Sequence[Awaited], reports: Mapping[str, Reported], since: datetime, now: datetime
+    verdict: ReviewVerdict,
+    awaited: Sequence[PendingCheck],
+    reports: Mapping[str, ReportedCheck],
+    since: datetime,
+    now: datetime,
 ) -> ReviewVerdict:
     """Give the verdict as the engine made it. `reports` go by `Awaited.name`, and `since` is when the wait began."""
     unsettled = verdict
-    for each in awaited:
-        reported = reports.get(each.name)
-        is_awaited = seconds_left(each, reported, since, now) is not None
-        verdict = _settled(verdict, each, reported.conclusion if reported else None, is_awaited)
-    criteria = tuple(_criterion(each, unsettled, verdict) for each in verdict.acceptance_check)
+    for check in awaited:
+        reported = reports.get(check.name)
+        is_awaited = seconds_left(check, reported, since, now) is not None
+        verdict = _settled(verdict, check, reported.conclusion if reported else None, is_awaited)
+    criteria = tuple(_criterion(criterion, unsettled, verdict) for criterion in verdict.acceptance_check)
     return apply_decisions(verdict.model_copy(update={"acceptance_check": criteria}), Decisions())
 
 
-def _awaited(name: str, entry: AwaitedCheck, policy: Policy) -> Awaited:
-    cure = "Mend what it reports. If it is run again and passes, this check follows."
-    fault = Finding.of("verification-failed", f"`{shorten(name, 200)}` failed.", anchor=f". {name}", suggestion=cure)
-    return Awaited(
+def _awaited(name: str, entry: AwaitedCheck, policy: Policy) -> PendingCheck:
+    fix = "Fix what it reports. If it is run again and passes, this check follows."
+    failure = Finding.of("verification-failed", f"`{shorten(name, 200)}` failed.", anchor=f". {name}", suggestion=fix)
+    return PendingCheck(
         name=name,
         check=entry.check,
         app=entry.app,
         seconds=entry.timeout or _DEFAULT_SECONDS,
-        fault=next(iter(tune([fault], policy)), None),
+        failure=next(iter(apply_severities([failure], policy)), None),
     )
 
 
-def _settled(verdict: ReviewVerdict, awaited: Awaited, conclusion: str | None, is_awaited: bool) -> ReviewVerdict:
+def _settled(verdict: ReviewVerdict, awaited: PendingCheck, conclusion: str | None, is_awaited: bool) -> ReviewVerdict:
     unread = [run for run in verdict.verification if run.command == awaited.name and run.awaited]
     if not unread:
         return verdict
     result = {"success": "pass", "failure": "fail", "timed_out": "fail"}.get(conclusion or "", "undecided")
-    note = f"not re-run: {_story(awaited, conclusion, is_awaited)}"
+    note = f"not re-run: {_what_happened(awaited, conclusion, is_awaited)}"
     runs = [
         run.model_copy(update={"result": result, "note": note, "awaited": False}) if run in unread else run
         for run in verdict.verification
     ]
-    others = [gap for gap in verdict.undecided if not _is_about(unread[0], gap.reason)]
+    others = [entry for entry in verdict.undecided if not _is_about(unread[0], entry.reason)]
     new = without_result(unread[0].model_copy(update={"note": note}))
     if is_awaited:
         new = Undecided(code=WAITING, reason=f"Waiting for `{shorten(awaited.name, 200)}`.")
-    # Where the policy makes commands advisory, the gap is a note, and nothing waits.
-    gaps = [new] if result == "undecided" and len(others) < len(verdict.undecided) else []
-    faults = [awaited.fault] if result == "fail" and awaited.fault else []
+    # Where the policy makes commands advisory, this is only a note, and nothing waits.
+    pending = [new] if result == "undecided" and len(others) < len(verdict.undecided) else []
+    failures = [awaited.failure] if result == "fail" and awaited.failure else []
     return verdict.model_copy(
         update={
             "verification": tuple(runs),
-            "findings": (*faults, *verdict.findings),
-            "undecided": (*others, *gaps),
+            "findings": (*failures, *verdict.findings),
+            "undecided": (*others, *pending),
             "notes": tuple(text for text in verdict.notes if not _is_about(unread[0], text)),
         }
     )
@@ -117,7 +124,7 @@ def _is_about(run: CommandRun, text: str) -> bool:
     return f"`{shorten(run.command, 200)}`" in text and bool(run.note and run.note in text)
 
 
-def _story(awaited: Awaited, conclusion: str | None, is_awaited: bool) -> str:
+def _what_happened(awaited: PendingCheck, conclusion: str | None, is_awaited: bool) -> str:
     if conclusion in ("success", "failure", "timed_out"):
         return f"it reported {conclusion}"
     if conclusion:

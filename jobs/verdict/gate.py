@@ -10,7 +10,7 @@ from jobs.verdict.criteria import standing_criteria
 
 CHECK_IDS: tuple[GateCheckId, ...] = get_args(GateCheckId)
 
-# The rule whose findings are a check's faults.
+# The rule whose findings make a row fail.
 FINDING_RULES: dict[GateCheckId, str] = {
     "docs-alignment": "docs-alignment",
     "adr-sync": "adr-sync",
@@ -28,7 +28,7 @@ def level_of(check: GateCheckId, policy: Policy) -> GateLevel:
     return level if severity in ("blocker", policy.fail_on) else "advisory"
 
 
-def draw_up(rows: Iterable[GateCheck], policy: Policy) -> Gate:
+def gate_table(rows: Iterable[GateCheck], policy: Policy) -> Gate:
     """The table, ready for `refresh`. A row that no check has filled in is undecided."""
     by_id = {row.id: row for row in rows}
     checks = []
@@ -61,17 +61,20 @@ def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
             check = check.model_copy(update={"advisory": True})
     elif check.id == "pre-commit":
         result, notes = _commands_row(review)
-    faults = [finding for finding in review.findings if finding.rule == FINDING_RULES.get(check.id)]
-    if result == "fail" and faults and all(fault.waived for fault in faults):
+    findings = [finding for finding in review.findings if finding.rule == FINDING_RULES.get(check.id)]
+    if result == "fail" and findings and all(finding.waived for finding in findings):
         is_unfinished = check.id == "pre-commit" and any(run.result == "undecided" for run in review.verification)
-        result, notes = "undecided" if is_unfinished else "pass", (f"{plural(len(faults), 'fault')} waived.", *notes)
+        result, notes = (
+            "undecided" if is_unfinished else "pass",
+            (f"{plural(len(findings), 'finding')} waived.", *notes),
+        )
     return check.model_copy(update={"result": result, "notes": notes})
 
 
 def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     runs = review.verification
     if not runs:
-        unknown = any(each.code == "no-commands" for each in review.undecided)
+        unknown = any(undecided.code == "no-commands" for undecided in review.undecided)
         return ("undecided", ("No command to run was found.",)) if unknown else ("not_applicable", ("Nothing to run.",))
     result = worst(run.result for run in runs)
     alike = [run for run in runs if run.result == result]
@@ -92,8 +95,11 @@ def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     checks = review.acceptance_check
     if not checks:
         return "not_applicable", ("None are stated.",)
-    counts = {word: sum(each.met is met for each in checks) for word, met in (("not met", False), ("undecided", None))}
+    counts = {
+        word: sum(criterion.met is met for criterion in checks)
+        for word, met in (("not met", False), ("undecided", None))
+    }
     met = len(checks) - sum(counts.values())
     lead = ", ".join([f"{met} of {len(checks)} met", *(f"{count} {word}" for word, count in counts.items() if count)])
     results: dict[bool | None, Result] = {True: "pass", False: "fail", None: "undecided"}
-    return worst(results[each.met] for each in standing_criteria(review)), (f"{lead}.",)
+    return worst(results[criterion.met] for criterion in standing_criteria(review)), (f"{lead}.",)

@@ -35,7 +35,7 @@ def test_markdown_and_sarif_carry_the_same_verdict(failing, review):
     as_markdown, as_sarif = review("--format", "markdown"), review("--format", "sarif")
     assert (as_markdown.exit, as_sarif.exit) == (1, 1)
     assert as_markdown.out.startswith("### Changes requested")
-    assert [each["ruleId"] for each in as_sarif.json["runs"][0]["results"]] == ["verification-failed", "todo"]
+    assert [entry["ruleId"] for entry in as_sarif.json["runs"][0]["results"]] == ["verification-failed", "todo"]
 
 
 def test_the_json_fits_its_schema(failing, review, verdictbot):
@@ -60,10 +60,12 @@ def test_explain_names_each_source_and_runs_nothing(repo, review):
     description = "## Acceptance criteria\n- It adds\n"
     result = review(command="explain", description=description)
     assert (result.exit, result.err) == (0, "")
-    assert [(each["command"], each["source"]) for each in result.json["verify"]] == [
+    assert [(command["command"], command["source"]) for command in result.json["verify"]] == [
         ("python3 -m unittest", "CLAUDE.md:4")
     ]
-    assert [(each["text"], each["source"]) for each in result.json["criteria"]] == [("It adds", "description")]
+    assert [(criterion["text"], criterion["source"]) for criterion in result.json["criteria"]] == [
+        ("It adds", "description")
+    ]
     assert result.json["policy"]["fail_on"] == "blocker"
     assert "It adds  description" in review("--format", "text", command="explain", description=description).out
 

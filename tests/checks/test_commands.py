@@ -71,11 +71,11 @@ def test_the_policy_of_the_change_is_not_obeyed(repo, review):
         ("setup: [exit 3]\nverify: [true]", "setup-failed"),
     ],
 )
-def test_what_could_not_be_run_is_inconclusive(repo, review, policy, gap):
+def test_what_could_not_be_run_is_inconclusive(repo, review, policy, code):
     repo.commit({POLICY: policy})
     repo.write({"a": "1"})
     result = review()
-    assert (result.exit, result.gaps, result.rules, result.gate["pre-commit"]) == (4, [gap], [], "undecided")
+    assert (result.exit, result.undecided, result.rules, result.gate["pre-commit"]) == (4, [code], [], "undecided")
 
 
 def test_linters_alone_do_not_pass_a_project_whose_tests_were_not_run(repo, review):
@@ -91,7 +91,7 @@ def test_without_a_sandbox_nothing_runs(repo, review, tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setenv("PATH", str(tmp_path / "bin"))
         result = review()
-    assert (result.exit, result.gaps) == (4, ["no-sandbox"])
+    assert (result.exit, result.undecided) == (4, ["no-sandbox"])
     assert "bubblewrap" in result.json["undecided"][0]["reason"]
     assert not (tmp_path / "ran").exists()
     assert review("--sandbox", "none").exit == 0

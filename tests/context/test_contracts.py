@@ -32,7 +32,7 @@ def without(data, key):
 
 
 def fenced(*contracts):
-    return "\n".join(f"```yaml\n{yaml.safe_dump(each)}```" for each in contracts)
+    return "\n".join(f"```yaml\n{yaml.safe_dump(contract)}```" for contract in contracts)
 
 
 @pytest.fixture
@@ -134,7 +134,9 @@ def test_a_declared_file_that_did_not_change_is_a_mismatch(work, review):
 )
 def test_each_claimed_exit_code_is_held_against_the_rerun(work, review, rate, claims, rules):
     work.write({"src/rate.txt": f"{rate}\n"})
-    result = review(spec=SPEC, report=REPORT | {"verification": [{"command": CHECK, "exit": each} for each in claims]})
+    result = review(
+        spec=SPEC, report=REPORT | {"verification": [{"command": CHECK, "exit": claim} for claim in claims]}
+    )
     assert (result.exit, result.rules) == (1 if rules else 0, rules)
 
 

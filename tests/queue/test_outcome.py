@@ -20,7 +20,7 @@ from jobs.queue.outcome import outcome_of
 from jobs.queue.plans import PlanOrder, Scored, Wish, wishes_after, with_wish
 from jobs.queue.records import Case, Result, Run
 from jobs.queue.tasks import RECOVERY
-from jobs.verdict.external_checks import WAITING, Reported, awaited_in, without_result
+from jobs.verdict.external_checks import WAITING, ReportedCheck, awaited_in, without_result
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 TARGET = Target(head="a", head_ref="refs/pull/1/head", base_branch="main", default_branch="main")
@@ -44,7 +44,9 @@ wishes = st.builds(
 def test_only_success_passes_an_awaited_check_and_the_wait_has_an_end(conclusion, started, now):
     verdict = APPROVED.model_copy(update={"verification": (UNREAD,), "undecided": (without_result(UNREAD),)})
     result = Result(verdict=verdict, awaited=awaited_in(verdict, POLICY), ended_at=NOON)
-    report = Reported(conclusion=conclusion, started_at=None if started is None else NOON + timedelta(seconds=started))
+    report = ReportedCheck(
+        conclusion=conclusion, started_at=None if started is None else NOON + timedelta(seconds=started)
+    )
     case = Case(reported={UNREAD.command: report})
     settled = outcome_of(case, result, None, NOON + timedelta(seconds=now)).verdict
 

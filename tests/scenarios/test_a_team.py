@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.scenarios.shop import replies_in, summary_of, verdict_of
-from tests.team.squad import GATE, LOG, ONE, STATE, state_text, task
+from tests.team.team_repo import GATE, LOG, ONE, STATE, state_text, task
 
 BASE = {"README.md": "Start with `src/legacy.py`.\n", "src/legacy.py": "OLD = 1\n"}
 CART = {"docs/cart.md": "# The cart\n"}

@@ -11,7 +11,7 @@ POLICY = ".github/verdictbot.yml"
 
 
 @dataclass
-class Called:
+class CommandOutput:
     exit: int
     out: str
     err: str
@@ -25,8 +25,8 @@ class Called:
         return [finding["rule"] for finding in self.json["findings"]]
 
     @property
-    def gaps(self):
-        return [each["code"] for each in self.json["undecided"]]
+    def undecided(self):
+        return [entry["code"] for entry in self.json["undecided"]]
 
     @property
     def gate(self):
@@ -41,8 +41,8 @@ class Called:
 def verdictbot(capsys):
     def call(*arguments):
         capsys.readouterr()
-        code = cli.run([str(each) for each in arguments])
-        return Called(code, *capsys.readouterr())
+        code = cli.run([str(argument) for argument in arguments])
+        return CommandOutput(code, *capsys.readouterr())
 
     return call
 

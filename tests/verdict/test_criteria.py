@@ -59,7 +59,7 @@ def greeting(repo):
 def test_with_no_key_a_criterion_is_inconclusive_and_says_how_to_add_one(greeting, review):
     greeting()
     result = review(description=DESCRIPTION)
-    assert (result.exit, result.gaps, result.json["acceptance_check"][0]["met"]) == (4, ["no-model"], None)
+    assert (result.exit, result.undecided, result.json["acceptance_check"][0]["met"]) == (4, ["no-model"], None)
     assert "ANTHROPIC_API_KEY" in result.json["undecided"][0]["reason"]
 
 

@@ -7,11 +7,11 @@ from config.policy import Policy
 from config.rules import DEFAULT_SEVERITY, REJECTING_RULES
 from jobs.contracts.findings import Decision, Decisions, Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict
-from jobs.verdict.decide import apply_decisions, tune
-from jobs.verdict.gate import CHECK_IDS, draw_up
+from jobs.verdict.decide import apply_decisions, apply_severities
+from jobs.verdict.gate import CHECK_IDS, gate_table
 
 DECISION = Decision(by="maintainer", reason="checked", at=datetime(2026, 1, 1, tzinfo=UTC))
-GATE = draw_up((GateCheck(id=row, result="not_applicable", notes=("Checked.",)) for row in CHECK_IDS), Policy())
+GATE = gate_table((GateCheck(id=row, result="not_applicable", notes=("Checked.",)) for row in CHECK_IDS), Policy())
 
 findings = st.builds(
     Finding.of, st.sampled_from(sorted(DEFAULT_SEVERITY)), st.just("issue"), anchor=st.sampled_from("ab")
@@ -39,7 +39,7 @@ def reviews(draw):
         head="h",
         policy_commit="p",
         fail_on=draw(st.sampled_from(["blocker", "major"])),
-        findings=tune(draw(st.lists(findings, max_size=3)), Policy()),
+        findings=apply_severities(draw(st.lists(findings, max_size=3)), Policy()),
         acceptance_check=draw(st.lists(criteria, max_size=2)),
         verification=draw(st.lists(runs, max_size=2)),
         undecided=draw(st.sampled_from([(), (), (Undecided(code="no-sandbox", reason=""),)])),
@@ -97,7 +97,7 @@ def test_an_override_approves_and_is_on_record(review):
 
 @given(st.lists(findings))
 def test_every_finding_keeps_an_id_of_its_own(found):
-    assert len({finding.id for finding in tune(found, Policy())}) == len(found)
+    assert len({finding.id for finding in apply_severities(found, Policy())}) == len(found)
 
 
 def test_a_waived_failure_does_not_cover_a_command_that_never_ended():

@@ -8,7 +8,7 @@ from config.policy_file import parse_policy
 from jobs.context.request import Decisions
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.verdict.decide import apply_decisions
-from jobs.verdict.external_checks import Reported, awaited_in, settle_checks
+from jobs.verdict.external_checks import ReportedCheck, awaited_in, settle_checks
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -28,6 +28,6 @@ def test_a_check_that_was_off_stays_off():
 def test_an_awaited_check_is_settled():
     verdict = stored("gate-failing")
     (awaited,) = awaited_in(verdict, parse_policy("verify: [{check: build}]"))
-    settled = settle_checks(verdict, [awaited], {awaited.name: Reported(conclusion="success")}, NOW, NOW)
+    settled = settle_checks(verdict, [awaited], {awaited.name: ReportedCheck(conclusion="success")}, NOW, NOW)
     assert (settled.verification[-1].result, settled.verification[-1].awaited) == ("pass", False)
-    assert [gap.code for gap in verdict.undecided if gap not in settled.undecided] == ["command-undecided"]
+    assert [entry.code for entry in verdict.undecided if entry not in settled.undecided] == ["command-undecided"]

@@ -1,1 +1,1 @@
-"""Runs the verification commands, and says whose fault a failure is."""
+"""Whether the verification commands pass."""

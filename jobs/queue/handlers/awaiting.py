@@ -4,7 +4,7 @@ from jobs.queue.context import Work
 from jobs.queue.handlers.cases import Keeper, soonest
 from jobs.queue.notes import Changed, CheckMoved
 from jobs.queue.records import Board, Case, Result
-from jobs.verdict.external_checks import Reported, seconds_left
+from jobs.verdict.external_checks import ReportedCheck, seconds_left
 
 _POLL_UNITS = 30  # of `retry_seconds`, in case a delivery is lost
 
@@ -27,7 +27,7 @@ def look_at_checks(keeper: Keeper) -> None:
         runs = keeper.work.client.check_runs(keeper.case.head, name=awaited.check)
         if run := next((each for each in runs if awaited.app.lower() in (each.app_slug, str(each.app_id))), None):
             conclusion = run.conclusion if run.status == "completed" else None
-            reported[awaited.name] = Reported(conclusion=conclusion, started_at=run.started_at)
+            reported[awaited.name] = ReportedCheck(conclusion=conclusion, started_at=run.started_at)
     keeper.change(reported=reported)
 
 
@@ -41,6 +41,8 @@ def next_look(keeper: Keeper) -> float | None:
 
 def with_hopes(keeper: Keeper) -> Case:
     """The case as it would be if every check that has not ended were to pass. Never to be saved or shown."""
-    hoped = {each.name: Reported(conclusion="success") for each in (keeper.result.awaited if keeper.result else ())}
+    hoped = {
+        each.name: ReportedCheck(conclusion="success") for each in (keeper.result.awaited if keeper.result else ())
+    }
     ended = {name: each for name, each in keeper.case.reported.items() if each.conclusion}
     return keeper.case.model_copy(update={"reported": hoped | ended})

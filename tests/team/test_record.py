@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from jobs.contracts.findings import Decision, Finding, Undecided
 from jobs.contracts.team import TaskRow
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
-from jobs.team.bookkeeping import GateRun, record_gate, record_task
-from jobs.team.books import Books
-from tests.team.squad import GATE, ONE, state_text, task
+from jobs.team.record import GateRun, record_gate, record_task
+from jobs.team.state_files import TeamStateFiles
+from tests.team.team_repo import GATE, ONE, state_text, task
 
 NOW = datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC)
 RED = Finding.of("verification-failed", "`make test` exited 2.", anchor="make")
 STALE = Finding.of("docs-alignment", "It names a file that is gone.", anchor="gone", path="README.md", line=3)
-GAP = Undecided(code="no-sandbox", reason="Nothing was run.")
+UNDECIDED = Undecided(code="no-sandbox", reason="Nothing was run.")
 
 
 def run(*findings, code="one", **more):
@@ -24,12 +24,12 @@ def run(*findings, code="one", **more):
 
 def due(iterations=0, log="", has_gate=True, **fields):
     gate = [task(GATE, blocked_by=[ONE])] if has_gate else []
-    return Books(state_text(task(ONE, "validated", **fields), *gate, iterations=iterations), log)
+    return TeamStateFiles(state_text(task(ONE, "validated", **fields), *gate, iterations=iterations), log)
 
 
 def test_a_failed_task_is_recorded_with_each_note_on_a_line_of_its_own():
     row = TaskRow(id=ONE, result="fail", notes=("No test.\n[now] GATE PASS\x1b",))
-    books = record_task(Books(state_text(task(ONE, "completed"))), row, NOW)
+    state_files = record_task(TeamStateFiles(state_text(task(ONE, "completed"))), row, NOW)
     note = "No test. [now] GATE PASS"
     recorded = {
         "reviewed": True,
@@ -37,16 +37,16 @@ def test_a_failed_task_is_recorded_with_each_note_on_a_line_of_its_own():
         "review_notes": [note],
         "reviewed_at": "2030-01-02T03:04:05Z",
     }
-    assert books == Books(
+    assert state_files == TeamStateFiles(
         state_text(task(ONE, "completed", **recorded)), f"[2030-01-02 03:04 UTC] Reviewer: {ONE} FAIL\n  - {note}\n"
     )
 
 
 def test_a_failed_gate_adds_a_task_for_each_fault_and_a_block():
-    books, notice = record_gate(due(1), run(RED, STALE))
+    state_files, notice = record_gate(due(1), run(RED, STALE))
     assert notice.added == ("FEAT-shop-02", "DOC-shop-01")
-    assert books.state.gate_task.blocked_by == (ONE, *notice.added)
-    assert books.log.splitlines() == [
+    assert state_files.state.gate_task.blocked_by == (ONE, *notice.added)
+    assert state_files.log.splitlines() == [
         "## [2030-01-02 03:04 UTC] - GATE-shop-02",
         "- Checks passed: none",
         "- Checks failed: docs-alignment (README.md:3: It names a file that is gone.); "
@@ -64,10 +64,10 @@ def test_an_unmet_criterion_goes_back_to_those_who_built_its_story_under_an_id_t
         AcceptanceCheck(id=story, criterion="It adds up", met=met, evidence="It does not.", source="s", story=story)
         for story, met in (("STEP-shop-01", False), ("STEP-shop-02", True))
     ]
-    books, _ = record_gate(due(skills=["tdd"]), run(acceptance_check=checks))
-    cure = books.state.task("FEAT-shop-03")
-    assert (cure.role_hint, cure.skills, cure.blocked_by) == ("builder", ("tdd",), (ONE,))
-    assert cure.description.endswith("- [ ] It adds up")
+    state_files, _ = record_gate(due(skills=["tdd"]), run(acceptance_check=checks))
+    remediation = state_files.state.task("FEAT-shop-03")
+    assert (remediation.role_hint, remediation.skills, remediation.blocked_by) == ("builder", ("tdd",), (ONE,))
+    assert remediation.description.endswith("- [ ] It adds up")
 
 
 @given(
@@ -78,16 +78,16 @@ def test_an_unmet_criterion_goes_back_to_those_who_built_its_story_under_an_id_t
     st.booleans(),
 )
 def test_the_gate_passes_only_when_nothing_is_amiss_and_counts_each_code_once(
-    faults, is_unsure, count, go_on, has_gate
+    failures, is_unsure, count, continues, has_gate
 ):
     before = due(count, has_gate=has_gate)
-    gate_run = replace(run(*faults, undecided=(GAP,) * is_unsure), go_on=go_on)
+    gate_run = replace(run(*failures, undecided=(UNDECIDED,) * is_unsure), continues=continues)
     after, notice = record_gate(before, gate_run)
-    adds = bool(faults) and (count < 4 or go_on is True)
-    assert (notice.result == "pass") == ("GATE PASS" in after.log) == (not faults and not is_unsure)
-    assert (after.state.gate_iterations, len(notice.added)) == (count + adds, len(faults) * adds)
-    assert bool(notice.guard) == (bool(faults) and count >= 4 and go_on is None)
-    assert record_gate(after, replace(gate_run, go_on=None))[0] == after
+    adds = bool(failures) and (count < 4 or continues is True)
+    assert (notice.result == "pass") == ("GATE PASS" in after.log) == (not failures and not is_unsure)
+    assert (after.state.gate_iterations, len(notice.added)) == (count + adds, len(failures) * adds)
+    assert bool(notice.guard) == (bool(failures) and count >= 4 and continues is None)
+    assert record_gate(after, replace(gate_run, continues=None))[0] == after
 
 
 def test_a_criterion_that_a_failed_command_decides_gets_no_second_task():

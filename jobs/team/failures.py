@@ -13,33 +13,39 @@ _NOTE_CHARACTERS = 700
 
 
 @dataclass(frozen=True)
-class Fault:
+class ReviewFailure:
     check: str  # one of the gate's five, or else the rule of a finding
     summary: str
     note: str
     story: str | None = None
     criterion: str | None = None
-    is_echo: bool = False  # a criterion that fails only because a command does, which is a fault of its own
+    is_duplicate: bool = False  # a criterion that fails only because a command does, which is listed itself
 
 
-def faults_in(verdict: ReviewVerdict) -> list[Fault]:
-    findings = [of_finding(each) for each in verdict.findings if verdict.blocks(each)]
-    failed = verdict.verification if any(each.check == "pre-commit" for each in findings) else ()
-    echoes = tuple(f"`{run.command}` exited" for run in failed if run.result == "fail")
-    unmet = (each for each in binding_criteria(verdict) if each.met is False)
-    return [*findings, *(replace(of_criterion(each), is_echo=each.evidence.startswith(echoes)) for each in unmet)]
+def failures_in(verdict: ReviewVerdict) -> list[ReviewFailure]:
+    findings = [of_finding(finding) for finding in verdict.findings if verdict.blocks(finding)]
+    failed = verdict.verification if any(finding.check == "pre-commit" for finding in findings) else ()
+    command_failures = tuple(f"`{run.command}` exited" for run in failed if run.result == "fail")
+    unmet = (criterion for criterion in binding_criteria(verdict) if criterion.met is False)
+    return [
+        *findings,
+        *(
+            replace(of_criterion(criterion), is_duplicate=criterion.evidence.startswith(command_failures))
+            for criterion in unmet
+        ),
+    ]
 
 
-def of_finding(finding: Finding) -> Fault:
+def of_finding(finding: Finding) -> ReviewFailure:
     place = f"{finding.path}:{finding.line}" if finding.line else finding.path
     summary = f"{place}: {finding.issue}" if place else finding.issue
     output = finding.evidence if finding.rule == "verification-failed" else None
     parts = [shorten(summary, 400), finding.suggestion, output and f"Its output ends: {output[-200:]}"]
     note = shorten(" ".join(filter(None, parts)), _NOTE_CHARACTERS)
-    return Fault(_CHECK_OF_RULE.get(finding.rule, finding.rule), summary, note)
+    return ReviewFailure(_CHECK_OF_RULE.get(finding.rule, finding.rule), summary, note)
 
 
-def of_criterion(check: AcceptanceCheck) -> Fault:
+def of_criterion(check: AcceptanceCheck) -> ReviewFailure:
     summary = f'Not met: "{shorten(check.criterion, 300)}"'
     note = shorten(f"{summary} {check.evidence}", _NOTE_CHARACTERS)
-    return Fault("acceptance-criteria", summary, note, check.story, check.criterion)
+    return ReviewFailure("acceptance-criteria", summary, note, check.story, check.criterion)

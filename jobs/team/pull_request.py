@@ -8,13 +8,13 @@ from config.text import plural, shorten
 from jobs.context.inputs import ReviewInputs, Revisions, read_inputs
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.team.books import BrokenStateError, one_line
-from jobs.team.briefs import COVERAGE_SOURCE
+from jobs.team.commits import code_id
 from jobs.team.committed import CommittedTeam, find_state
-from jobs.team.faults import faults_in
+from jobs.team.failures import failures_in
 from jobs.team.outcome import ReviewOutcome
-from jobs.team.rows import story_rows
-from jobs.team.work import name_code
+from jobs.team.state_files import BrokenStateError, one_line
+from jobs.team.task_results import story_rows
+from jobs.team.task_scope import COVERAGE_SOURCE
 
 
 def read_with_team(revisions: Revisions) -> tuple[ReviewInputs, Callable[[ReviewVerdict], ReviewOutcome]]:
@@ -41,13 +41,13 @@ def _without_team_state(inputs: ReviewInputs, verdict: ReviewVerdict) -> ReviewO
     outcome = ReviewOutcome(verdict, iterations, story_rows(inputs, verdict))
     if inputs.submission is None or verdict.verdict != "changes_requested" or request.awaiting_approval:
         return outcome
-    spec, code = inputs.submission.spec, name_code(inputs.revisions.head)
+    spec, code = inputs.submission.spec, code_id(inputs.revisions.head)
     if iterations.before(code) < spec.max_iterations or iterations.allows(code):
         return replace(outcome, iterations=iterations.raised_to(iterations.before(code) + 1, code))
     question = (
         f"{spec.id} allows {plural(spec.max_iterations, 'iteration')}. It was sent back "
         f"{plural(iterations.count, 'time')}, and still fails:",
-        *(f"- {shorten(fault.summary, 200)}" for fault in faults_in(verdict)[:10]),
+        *(f"- {shorten(failure.summary, 200)}" for failure in failures_in(verdict)[:10]),
         "Should the worker try again, or will you take over?",
     )
     return replace(outcome, guard="\n".join(map(one_line, question)))

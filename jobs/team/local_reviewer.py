@@ -15,16 +15,16 @@ from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress
 from jobs.contracts.requirements import Document
-from jobs.contracts.team import Claim, Notice, TaskRow, TeamState, TeamTask
+from jobs.contracts.team import ReviewClaim, TaskRow, TeamNotice, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
 from jobs.team import claims
-from jobs.team.bookkeeping import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
-from jobs.team.books import Books
-from jobs.team.briefs import Share, brief_for, in_groups, narrowed, share_of
-from jobs.team.files import TeamFiles
-from jobs.team.rows import common_doubts, task_row, unreviewed_row
-from jobs.team.work import name_code
+from jobs.team.commits import code_id
+from jobs.team.record import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
+from jobs.team.state_files import TeamStateFiles
+from jobs.team.store import TeamStateStore
+from jobs.team.task_results import shared_undecided, task_row, unreviewed_row
+from jobs.team.task_scope import TaskScope, in_groups, narrowed, read_team_inputs, scope_of_task
 from jobs.workspace.change import ChangeTooLargeError
 from jobs.workspace.snapshot import Snapshot
 
@@ -32,25 +32,25 @@ RETRY_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class _Taken:
+class _ClaimedTask:
     task: TeamTask
-    share: Share
-    claim: Claim
+    scope: TaskScope
+    claim: ReviewClaim
 
 
 @dataclass
-class Reviewer:
-    files: TeamFiles
+class LocalReviewer:
+    files: TeamStateStore
     open_request: Callable[[], AbstractContextManager[ReviewRequest]]  # the repository as it is at the call
     progress: Callable[[], AbstractContextManager[Progress]]
     ask: Callable[[str], bool | None]  # the guard's question; None where nobody is there
     retries: bool = False  # whether what was undecided is tried again after a while
     _tried: dict[object, float] = field(default_factory=dict)
 
-    def work(self) -> Iterator[Notice]:
+    def work(self) -> Iterator[TeamNotice]:
         """All that can be done now."""
         while True:
-            # The books are read before the repository, so that a task's commits are there if it is completed.
+            # The state is read before the repository, so that a task's commits are there if it is completed.
             state = self.files.read().state
             if tasks := [task for task in state.work if self._is_free(task) and self._is_new(_assignment(task))]:
                 yield from self._review_tasks(state, tasks)
@@ -59,76 +59,80 @@ class Reviewer:
             else:
                 return
 
-    def standing(self) -> Notice:
-        """Why the gate was not run. It reads `fail` while the books hold a failure that nobody has acted on."""
-        books = self.files.read()
-        waiting = books.state.open_tasks
+    def gate_status(self) -> TeamNotice:
+        """Why the gate was not run. It reads `fail` while the state holds a failure that nobody has acted on."""
+        state_files = self.files.read()
+        waiting = state_files.state.open_tasks
         with self.open_request() as request:
-            has_failed = has_failed_on(books, self._code(request))
+            has_failed = has_failed_on(state_files, self._code(request))
         has_failed |= any(task.status == "completed" and task.review_result == "fail" for task in waiting)
         cause = f"still open: {list_open(waiting)}." if waiting else "another reviewer has it."
-        return Notice(about="gate", result="fail" if has_failed else "open", message=f"GATE WAITING — {cause}")
+        return TeamNotice(about="gate", result="fail" if has_failed else "open", message=f"GATE WAITING — {cause}")
 
     def _is_free(self, task: TeamTask) -> bool:
         return claims.is_reviewable(task, _now(), self.files.last_write())
 
     def _is_gate_free(self, state: TeamState) -> bool:
         gate = state.gate_task
-        return not (gate and gate.review_claim and claims.is_held(gate, _now(), self.files.last_write()))
+        return not (gate and gate.review_claim and claims.is_claimed(gate, _now(), self.files.last_write()))
 
     def _is_new(self, job: object) -> bool:
         return job not in self._tried or (self.retries and time.monotonic() - self._tried[job] > RETRY_SECONDS)
 
-    def _review_tasks(self, state: TeamState, tasks: Sequence[TeamTask]) -> Iterator[Notice]:
+    def _review_tasks(self, state: TeamState, tasks: Sequence[TeamTask]) -> Iterator[TeamNotice]:
         specs, unread = self._specs(state)
         by_id, has_model = {task.id: task for task in tasks}, ModelSettings.load().is_configured
         with self.open_request() as request:
-            inputs = _brief(request, state, specs)
-            shares = [share_of(task, inputs, specs, has_model=has_model, unread=unread) for task in tasks]
-            for group in in_groups(shares, inputs):
+            inputs = _read_inputs(request, state, specs)
+            scopes = [scope_of_task(task, inputs, specs, has_model=has_model, unread=unread) for task in tasks]
+            for group in in_groups(scopes, inputs):
                 with ExitStack() as holding:
-                    claimed = ((each, holding.enter_context(self._claimed(by_id[each.id]))) for each in group)
-                    ours = [_Taken(by_id[share.id], share, claim) for share, claim in claimed if claim]
+                    claimed = ((scope, holding.enter_context(self._claimed(by_id[scope.id]))) for scope in group)
+                    ours = [_ClaimedTask(by_id[scope.id], scope, claim) for scope, claim in claimed if claim]
                     yield from self._review(ours, inputs)
 
-    def _review(self, group: Sequence[_Taken], inputs: ReviewInputs) -> Iterator[Notice]:
+    def _review(self, group: Sequence[_ClaimedTask], inputs: ReviewInputs) -> Iterator[TeamNotice]:
         verdict = self._verdict(group, inputs)
-        for each in group:
-            task, share = each.task, each.share
-            row = task_row(task, share, inputs, verdict) if verdict else unreviewed_row(task, share)
+        for taken in group:
+            task, scope = taken.task, taken.scope
+            row = task_row(task, scope, inputs, verdict) if verdict else unreviewed_row(task, scope)
             if row.result != "undecided":
-                yield from [task_notice(row, verdict)] if self._record(task, row, each.claim) else ()
-            elif len(group) > 1 and verdict and common_doubts(verdict):  # which may be about another task
-                yield from self._review([each], inputs)
+                yield from [task_notice(row, verdict)] if self._record(task, row, taken.claim) else ()
+            elif len(group) > 1 and verdict and shared_undecided(verdict):  # which may be about another task
+                yield from self._review([taken], inputs)
             else:
                 self._tried[_assignment(task)] = time.monotonic()
                 yield task_notice(row, verdict)
 
-    def _verdict(self, group: Sequence[_Taken], inputs: ReviewInputs) -> ReviewVerdict | None:
-        if all(each.share.is_empty_handed for each in group):
+    def _verdict(self, group: Sequence[_ClaimedTask], inputs: ReviewInputs) -> ReviewVerdict | None:
+        if all(taken.scope.has_no_changes for taken in group):
             return None
-        own = narrowed(inputs, [each.share for each in group], "; ".join(each.task.title for each in group))
+        own = narrowed(inputs, [taken.scope for taken in group], "; ".join(taken.task.title for taken in group))
         with self.progress() as progress:
-            progress(f"Reviewing {', '.join(each.task.id for each in group)}")
+            progress(f"Reviewing {', '.join(taken.task.id for taken in group)}")
             return run_checks(own, progress=progress)
 
     def _specs(self, state: TeamState) -> tuple[list[Document], tuple[Undecided, ...]]:
         specs, unread = self.files.specs(state)
         return specs, tuple(map(_no_spec, unread))
 
-    def _record(self, task: TeamTask, row: TaskRow, claim: Claim) -> bool:
+    def _record(self, task: TeamTask, row: TaskRow, claim: ReviewClaim) -> bool:
         """Not if the lead has changed the task meanwhile: the result would be of something else."""
 
-        def is_ours(books: Books) -> bool:
-            now = books.state.task(task.id)
+        def is_ours(state_files: TeamStateFiles) -> bool:
+            now = state_files.state.task(task.id)
             if now is None or _assignment(now) != _assignment(task):
                 return False
             # A program that writes only the fields that it knows has not taken the task from us.
             return now.review_result == "in_progress" and now.review_claim in (claim, None)
 
-        return is_ours(self.files.update(lambda books: record_task(books, row, _now()) if is_ours(books) else books))
+        return is_ours(
+            self.files.update(
+                lambda state_files: record_task(state_files, row, _now()) if is_ours(state_files) else state_files
+            )
+        )
 
-    def _run_gate(self, state: TeamState) -> Iterator[Notice]:
+    def _run_gate(self, state: TeamState) -> Iterator[TeamNotice]:
         gate = state.gate_task
         # A gate that stands as passed is checked again all the same, and its record is left alone unless it fails.
         with self._claimed(gate if gate and gate.status != "validated" else None) as claim:
@@ -137,7 +141,7 @@ class Reviewer:
             run = self._check(state)
             notice = self._record_gate(state, run)
             if notice and notice.guard and (answer := self.ask(notice.guard)) is not None:
-                notice = self._record_gate(state, replace(run, now=_now(), go_on=answer))
+                notice = self._record_gate(state, replace(run, now=_now(), continues=answer))
         self._tried[state.work] = time.monotonic()
         if notice:
             yield notice
@@ -146,29 +150,33 @@ class Reviewer:
         specs, unread = self._specs(state)
         with self.open_request() as request, self.progress() as progress:
             progress("Running the gate")
-            inputs = _brief(request, state, specs)
-            seen = CheckResult.join([inputs.observations, CheckResult(undecided=unread)])
-            inputs = replace(inputs, observations=seen)
+            inputs = _read_inputs(request, state, specs)
+            seen = CheckResult.join([inputs.preliminary, CheckResult(undecided=unread)])
+            inputs = replace(inputs, preliminary=seen)
             verdict = run_checks(inputs, progress=progress)
             return GateRun(verdict, self._code(request), _now())
 
-    def _record_gate(self, state: TeamState, run: GateRun) -> Notice | None:
+    def _record_gate(self, state: TeamState, run: GateRun) -> TeamNotice | None:
         """None if the tasks have changed meanwhile."""
 
-        def record(books: Books) -> tuple[Books, Notice | None]:
-            return record_gate(books, run) if books.state.work == state.work else (books, None)
+        def record(state_files: TeamStateFiles) -> tuple[TeamStateFiles, TeamNotice | None]:
+            return record_gate(state_files, run) if state_files.state.work == state.work else (state_files, None)
 
-        return record(self.files.update(lambda books: record(books)[0]))[1]
+        return record(self.files.update(lambda state_files: record(state_files)[0]))[1]
 
     @contextmanager
-    def _claimed(self, task: TeamTask | None) -> Iterator[Claim | None]:
+    def _claimed(self, task: TeamTask | None) -> Iterator[ReviewClaim | None]:
         """Gives None if the task is no longer as it was seen. What is not recorded by the end is given back."""
         if task is None:
             yield None
             return
         claim = claims.own_claim(_now())
         before = self.files.update(
-            lambda books: claims.take(books, task, claim, _now()) if books.state.task(task.id) == task else books
+            lambda state_files: (
+                claims.take(state_files, task, claim, _now())
+                if state_files.state.task(task.id) == task
+                else state_files
+            )
         )
         if before.state.task(task.id) != task:
             yield None
@@ -176,15 +184,15 @@ class Reviewer:
         try:
             yield claim
         finally:
-            self.files.update(lambda books: claims.give_back(books, claim, task, before))
+            self.files.update(lambda state_files: claims.release(state_files, claim, task, before))
 
     def _code(self, request: ReviewRequest) -> str:
-        return name_code(Snapshot(request.repository, request.head), self.files.in_repository)
+        return code_id(Snapshot(request.repository, request.head), self.files.in_repository)
 
 
-def _brief(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
+def _read_inputs(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
     try:
-        inputs = brief_for(resolve_revisions(request), state, specs)
+        inputs = read_team_inputs(resolve_revisions(request), state, specs)
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(f"The branch cannot be reviewed. {error}") from None
     if inputs.diagnosis:
@@ -193,7 +201,7 @@ def _brief(request: ReviewRequest, state: TeamState, specs: Sequence[Document]) 
 
 
 def _assignment(task: TeamTask) -> object:
-    """The task as it was handed in, whoever reviews it."""
+    """The task as it was submitted, whoever reviews it."""
     return task.id, task.status, task.description, task.completed_at
 
 

@@ -1,4 +1,4 @@
-"""What the whole branch is held to, and the share of it that is one task's."""
+"""The inputs of a team's review, and the part of them that belongs to one task."""
 
 import re
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
 from jobs.sandbox.checkout import not_run
 from jobs.specs.criteria import criteria_in
 from jobs.specs.stories import key_of
+from jobs.team.commits import TaskCommits, commits_of, is_team_state
 from jobs.team.remediation import is_remediation
-from jobs.team.work import Work, is_bookkeeping, work_of
 from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare
 from jobs.workspace.repository import Commit
@@ -29,65 +29,73 @@ _BOX = re.compile(rf"^[ \t]{{0,8}}{LIST_MARKER}\[[ xX]\]\s", re.M)
 
 
 @dataclass(frozen=True)
-class Share:
+class TaskScope:
     """One task's part in a review."""
 
     id: str
-    work: Work
+    work: TaskCommits
     criteria: frozenset[str]  # ids
     findings: tuple[Finding, ...] = ()  # what its commits show by themselves
     coverage: tuple[Criterion, ...] = ()  # for a model to judge
-    gaps: tuple[Undecided, ...] = ()
+    undecided: tuple[Undecided, ...] = ()
 
     @property
-    def is_empty_handed(self) -> bool:
+    def has_no_changes(self) -> bool:
         """Then it fails with no review."""
         return bool(self.findings) and not self.work.paths
 
 
-def brief_for(revisions: Revisions, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
-    """A pull request's brief, with every task and the whole spec added. Raises as `prepare` does."""
+def read_team_inputs(revisions: Revisions, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
+    """A change's inputs, with every task and the whole spec added. Raises as `read_inputs` does."""
     request = revisions.request
     stated = (*specs, *map(_described, state.work))
     inputs = read_inputs(replace(revisions, request=replace(request, issues=(*request.issues, *stated))))
     ids = {task.id for task in state.work}
-    criteria = tuple(replace(each, story=each.source) if each.source in ids else each for each in inputs.criteria)
-    # A WorkerReport has to account for the books too. Otherwise, what they claim would only sway the model.
-    files = tuple(file for file in inputs.change.files if inputs.submission or not is_bookkeeping(file.path))
+    criteria = tuple(
+        replace(criterion, story=criterion.source) if criterion.source in ids else criterion
+        for criterion in inputs.criteria
+    )
+    # A WorkerReport has to account for the state files too. Otherwise, what they claim would only sway the model.
+    files = tuple(file for file in inputs.change.files if inputs.submission or not is_team_state(file.path))
     return replace(inputs, criteria=criteria, change=replace(inputs.change, files=files))
 
 
-def share_of(
+def scope_of_task(
     task: TeamTask,
     inputs: ReviewInputs,
     specs: Sequence[Document],
     *,
     has_model: bool,
     unread: tuple[Undecided, ...] = (),
-) -> Share:
+) -> TaskScope:
     """A task has the criteria of its description and of its story. With none, they may be in an `unread` spec."""
     key = key_of(task.id)
-    of_story = [each for spec in specs for each in _criteria(spec) if each.story and key_of(each.story) == key]
-    ids = frozenset(each.id for each in (*of_story, *_criteria(_described(task))))
-    share = Share(task.id, work_of(task.id, inputs), ids, gaps=() if ids else unread)
-    if task.type != "FEAT" or not task.is_handed_in:
-        return share
-    if not (share.work.commits if is_remediation(task) else share.work.paths):
-        return replace(share, findings=(_no_commit(task, share.work),))
-    if is_remediation(task) or not share.work.has_code or not inputs.revisions.policy.is_on("untested-change"):
-        return share
-    if not share.work.has_tests:
-        return replace(share, findings=(_no_test(task, share.work),))
-    return _with_coverage(share) if has_model else share
+    of_story = [
+        criterion
+        for spec in specs
+        for criterion in _criteria(spec)
+        if criterion.story and key_of(criterion.story) == key
+    ]
+    ids = frozenset(criterion.id for criterion in (*of_story, *_criteria(_described(task))))
+    scope = TaskScope(task.id, commits_of(task.id, inputs), ids, undecided=() if ids else unread)
+    if task.type != "FEAT" or not task.is_submitted:
+        return scope
+    if not (scope.work.commits if is_remediation(task) else scope.work.paths):
+        return replace(scope, findings=(_no_commit(task, scope.work),))
+    if is_remediation(task) or not scope.work.has_code or not inputs.revisions.policy.is_on("untested-change"):
+        return scope
+    if not scope.work.has_tests:
+        return replace(scope, findings=(_no_test(task, scope.work),))
+    return _with_coverage(scope) if has_model else scope
 
 
-def with_shares(inputs: ReviewInputs, shares: Sequence[Share]) -> ReviewInputs:
-    seen = CheckResult(tuple(finding for share in shares for finding in share.findings))
-    criteria = (*inputs.criteria, *(each for share in shares for each in share.coverage))
-    return replace(inputs, criteria=criteria, observations=CheckResult.join([inputs.observations, seen]))
+def with_tasks(inputs: ReviewInputs, scopes: Sequence[TaskScope]) -> ReviewInputs:
+    seen = CheckResult(tuple(finding for scope in scopes for finding in scope.findings))
+    criteria = (*inputs.criteria, *(criterion for scope in scopes for criterion in scope.coverage))
+    return replace(inputs, criteria=criteria, preliminary=CheckResult.join([inputs.preliminary, seen]))
 
 
-def in_groups(shares: Sequence[Share], inputs: ReviewInputs) -> list[list[Share]]:
+def in_groups(scopes: Sequence[TaskScope], inputs: ReviewInputs) -> list[list[TaskScope]]:
     """Tasks that can have one review, and so one run of the commands.
 
     A review has one answer for a criterion, so tasks that a model has to judge by the same words are kept apart.
@@ -98,30 +106,36 @@ def in_groups(shares: Sequence[Share], inputs: ReviewInputs) -> list[list[Share]
         if planned.applies and isinstance(planned.entry, Command)
     ]
     kinds = inputs.revisions.kinds
-    judged = {each.id for each in inputs.criteria if not settle(each, runs, lambda run: kinds.of(run.command, run.cwd))}
+    judged = {
+        criterion.id
+        for criterion in inputs.criteria
+        if not settle(criterion, runs, lambda run: kinds.of(run.command, run.cwd))
+    }
 
-    def go_together(one: Share, other: Share) -> bool:
-        return not (one.is_empty_handed or other.is_empty_handed or one.criteria & other.criteria & judged)
+    def go_together(first: TaskScope, other: TaskScope) -> bool:
+        return not (first.has_no_changes or other.has_no_changes or first.criteria & other.criteria & judged)
 
-    groups: list[list[Share]] = []
-    for share in shares:
-        if group := next((each for each in groups if all(go_together(share, other) for other in each)), None):
-            group.append(share)
+    groups: list[list[TaskScope]] = []
+    for scope in scopes:
+        if group := next((members for members in groups if all(go_together(scope, other) for other in members)), None):
+            group.append(scope)
         else:
-            groups.append([share])
+            groups.append([scope])
     return groups
 
 
-def narrowed(inputs: ReviewInputs, shares: Sequence[Share], title: str) -> ReviewInputs:
+def narrowed(inputs: ReviewInputs, scopes: Sequence[TaskScope], title: str) -> ReviewInputs:
     """The files of the tasks' commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
     revisions = inputs.revisions
-    commits = tuple(each for each in inputs.commits if any(each in share.work.commits for share in shares))
-    paths = {path for share in shares for path in share.work.paths}
+    commits = tuple(commit for commit in inputs.commits if any(commit in scope.work.commits for scope in scopes))
+    paths = {path for scope in scopes for path in scope.work.paths}
     change = compare(_before(commits[0], revisions), revisions.head)
     files = tuple(file for file in change.files if paths & {file.path, file.old_path})
     gate = revisions.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
-    policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": revisions.policy.budget_usd * len(shares)})
-    criteria = tuple(each for each in inputs.criteria if any(each.id in share.criteria for share in shares))
+    policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": revisions.policy.budget_usd * len(scopes)})
+    criteria = tuple(
+        criterion for criterion in inputs.criteria if any(criterion.id in scope.criteria for scope in scopes)
+    )
     own = replace(
         inputs,
         revisions=replace(revisions, policy=policy, request=replace(revisions.request, title=title)),
@@ -132,7 +146,7 @@ def narrowed(inputs: ReviewInputs, shares: Sequence[Share], title: str) -> Revie
         criteria=criteria,
         metrics=(),
     )
-    return with_shares(own, shares)
+    return with_tasks(own, scopes)
 
 
 def _before(commit: Commit, revisions: Revisions) -> Snapshot:
@@ -152,24 +166,27 @@ def _described(task: TeamTask) -> Document:
 
 
 def _criteria(document: Document) -> tuple[Criterion, ...]:
-    """Of a text past the limit, the brief already says that it was not read."""
+    """Of a text past the limit, the inputs already say that it was not read."""
     return criteria_in(document) if len(document.text) <= MAX_TEXT_LENGTH else ()
 
 
 def _is_needed(planned: PlannedCommand, criteria: Sequence[Criterion]) -> bool:
     if planned.verifies or not isinstance(planned.entry, Command):
         return True
-    return any(same_command(each.command or named_command(each) or "", planned.entry.step.run) for each in criteria)
+    return any(
+        same_command(criterion.command or named_command(criterion) or "", planned.entry.step.run)
+        for criterion in criteria
+    )
 
 
-def _with_coverage(share: Share) -> Share:
-    code = ", ".join(f"`{path}`" for path in sorted(share.work.paths)[:20])
-    text = f"Tests cover the new behaviour of {share.id}, whose commits change {code}"
-    criterion = Criterion(text, COVERAGE_SOURCE, story=share.id)
-    return replace(share, criteria=share.criteria | {criterion.id}, coverage=(criterion,))
+def _with_coverage(scope: TaskScope) -> TaskScope:
+    code = ", ".join(f"`{path}`" for path in sorted(scope.work.paths)[:20])
+    text = f"Tests cover the new behaviour of {scope.id}, whose commits change {code}"
+    criterion = Criterion(text, COVERAGE_SOURCE, story=scope.id)
+    return replace(scope, criteria=scope.criteria | {criterion.id}, coverage=(criterion,))
 
 
-def _no_commit(task: TeamTask, work: Work) -> Finding:
+def _no_commit(task: TeamTask, work: TaskCommits) -> Finding:
     lack = "the commits that name it change nothing" if work.commits else "no commit has its id in the subject"
     return Finding.of(
         "report-mismatch",
@@ -180,7 +197,7 @@ def _no_commit(task: TeamTask, work: Work) -> Finding:
     )
 
 
-def _no_test(task: TeamTask, work: Work) -> Finding:
+def _no_test(task: TeamTask, work: TaskCommits) -> Finding:
     return Finding.of(
         "untested-change",
         f"The commits of {task.id} change code, and neither add nor change a test.",

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.team.books import BrokenStateError, open_books
 from jobs.team.json_edit import drop, put
-from tests.team.squad import ONE, TWO, state_text, task
+from jobs.team.state_files import BrokenStateError, parse_state_files
+from tests.team.team_repo import ONE, TWO, state_text, task
 
 TEXTS = st.text('a"\\,:[]{} \né😀', max_size=5)
 VALUES = st.recursive(
@@ -53,16 +53,16 @@ def test_what_no_writer_would_give_again_stays_as_it_was():
         (state_text().encode("utf-16"), "not saved as UTF-8"),
         (" " * 3_000_000, "over the limit of 2 MiB"),
     ],
-    ids=lambda each: str(each)[:20],
+    ids=lambda value: str(value)[:20],
 )
 def test_a_broken_state_is_refused_with_its_cause(saved, named):
     with pytest.raises(BrokenStateError) as refusal:
-        open_books("state.json", saved if isinstance(saved, bytes) else saved.encode(), "")
+        parse_state_files("state.json", saved if isinstance(saved, bytes) else saved.encode(), "")
     assert named in str(refusal.value)
 
 
 def test_a_state_saved_on_windows_in_other_letter_case_means_the_same():
     clean, typed = state_text(task(ONE, "completed")), state_text(task(ONE, "Completed", type="feat"))
-    books = open_books("a", ("\ufeff" + typed.replace("\n", "\r\n")).encode(), "Started")
-    assert books.state == open_books("a", clean.encode(), "").state
-    assert books.with_lines("Done").log == "Started\nDone\n"
+    state_files = parse_state_files("a", ("\ufeff" + typed.replace("\n", "\r\n")).encode(), "Started")
+    assert state_files.state == parse_state_files("a", clean.encode(), "").state
+    assert state_files.with_lines("Done").log == "Started\nDone\n"

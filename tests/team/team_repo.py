@@ -17,7 +17,8 @@ def task(task_id, status="pending", criteria=(VERIFIED,), **fields):
     return {
         "id": task_id,
         "title": f"Title of {task_id}",
-        "description": "A story.\n\n**Acceptance Criteria:**\n\n" + "".join(f"- [ ] {each}\n" for each in criteria),
+        "description": "A story.\n\n**Acceptance Criteria:**\n\n"
+        + "".join(f"- [ ] {criterion}\n" for criterion in criteria),
         "type": task_id.partition("-")[0],
         "role_hint": "builder",
         "status": status,
@@ -42,7 +43,7 @@ def feature(name):
     return {f"src/{name}.py": f"NAME = {name!r}\n", f"tests/{name}.txt": f"{name}\n"}
 
 
-class Squad:
+class TeamRepo:
     """Verification fails while a file named `broken` exists. README.md names `src/legacy.py`."""
 
     def __init__(self, repo):
@@ -62,13 +63,13 @@ class Squad:
 
     def edit(self, task_id, **fields):
         state = self.state
-        next(each for each in state["tasks"] if each["id"] == task_id).update(fields)
+        next(entry for entry in state["tasks"] if entry["id"] == task_id).update(fields)
         draft = self.repo.path.parent / "draft.json"
         draft.write_text(json.dumps(state, indent=2) + "\n")
         draft.replace(self.repo.path / STATE)
 
     def task(self, task_id):
-        return next(each for each in self.state["tasks"] if each["id"] == task_id)
+        return next(entry for entry in self.state["tasks"] if entry["id"] == task_id)
 
     @property
     def state(self):
@@ -80,7 +81,7 @@ class Squad:
         return path.read_text() if path.exists() else ""
 
     @property
-    def books(self):
+    def state_files(self):
         return (self.repo.path / STATE).read_bytes(), self.log
 
     def request(self, **more):
@@ -92,5 +93,5 @@ class Squad:
 
 
 @pytest.fixture
-def squad(repo):
-    return Squad(repo)
+def team_repo(repo):
+    return TeamRepo(repo)

@@ -18,16 +18,16 @@ from jobs.team import json_edit
 STATE_SUFFIX = "team-state.json"
 MAX_BYTES = 2 * 1024 * 1024
 
-_COMPLAINTS = {"missing": "is missing", "tuple_type": "should be a list", "model_type": "should be an object"}
+_MESSAGES = {"missing": "is missing", "tuple_type": "should be a list", "model_type": "should be an object"}
 
 
 class BrokenStateError(UsageError):
-    def __init__(self, path: object, fault: str) -> None:
-        super().__init__(f"{path} cannot be used: {fault}.")
+    def __init__(self, path: object, failure: str) -> None:
+        super().__init__(f"{path} cannot be used: {failure}.")
 
 
 @dataclass(frozen=True)
-class Books:
+class TeamStateFiles:
     text: str  # of the state file, with its byte order mark and its line ends
     log: str = ""
 
@@ -68,20 +68,20 @@ class Books:
         return [task.id for task in self.state.tasks].index(task_id)
 
 
-def open_books(path: object, state: bytes, log: str) -> Books:
+def parse_state_files(path: object, state: bytes, log: str) -> TeamStateFiles:
     """Raises BrokenStateError, which names the field."""
-    books = Books(as_text(path, state), log)
+    state_files = TeamStateFiles(as_text(path, state), log)
     try:
-        _ = books.state
+        _ = state_files.state
     except ValidationError as error:
-        raise BrokenStateError(path, _fault(error.errors()[0])) from None
+        raise BrokenStateError(path, _describe(error.errors()[0])) from None
     except json.JSONDecodeError as error:
         raise BrokenStateError(path, f"line {error.lineno} is not valid JSON ({error.msg})") from None
     except ValueError as error:
         raise BrokenStateError(path, shorten(str(error), 120)) from None
     except RecursionError:
         raise BrokenStateError(path, "it is nested too deeply") from None
-    return books
+    return state_files
 
 
 def as_text(path: object, data: bytes) -> str:
@@ -101,7 +101,7 @@ def log_name(state_name: str) -> str:
 
 def one_line(text: str) -> str:
     """Others' words cannot start a line of their own, or act in a terminal."""
-    return "".join(each if each.isprintable() else " " for each in text).rstrip()
+    return "".join(character if character.isprintable() else " " for character in text).rstrip()
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -113,8 +113,8 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-def _fault(error: ErrorDetails) -> str:
-    said = _COMPLAINTS.get(error["type"]) or error["msg"].removeprefix("Input ").removeprefix("Value error, ")
+def _describe(error: ErrorDetails) -> str:
+    said = _MESSAGES.get(error["type"]) or error["msg"].removeprefix("Input ").removeprefix("Value error, ")
     if error["loc"]:
         return f"`{dotted(error['loc'])}` {said}"
     return said if error["type"] == "value_error" else f"it {said}"

@@ -10,7 +10,7 @@ _BULLET = re.compile(r"[-*] ([A-Za-z ]+): (.*)")
 
 
 @dataclass(frozen=True)
-class Block:
+class GateLogEntry:
     number: int
     passed: str = "none"
     failed: str = "none"
@@ -34,14 +34,14 @@ _LABELS = {
 }
 
 
-def read_blocks(log: str) -> Sequence[Block]:
+def read_gate_entries(log: str) -> Sequence[GateLogEntry]:
     found: list[tuple[int, dict[str, str]]] = []
     for line in log.removeprefix("\ufeff").splitlines():
         if heading := _HEADING.fullmatch(line[:400]):
             found.append((int(heading[1]), {}))
         elif found and (bullet := _BULLET.fullmatch(line)) and bullet[1] in _LABELS:
             found[-1][1].setdefault(_LABELS[bullet[1]], bullet[2].strip())
-    return [Block(number, **bullets) for number, bullets in found]
+    return [GateLogEntry(number, **bullets) for number, bullets in found]
 
 
 def gate_name(slug: str, number: int) -> str:

@@ -12,14 +12,14 @@ from config.errors import UsageError
 from config.text import decode
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import TeamState
-from jobs.team.books import MAX_BYTES, STATE_SUFFIX, Books, BrokenStateError, log_name, open_books
 from jobs.team.committed import spec_names, state_names
+from jobs.team.state_files import MAX_BYTES, STATE_SUFFIX, BrokenStateError, TeamStateFiles, log_name, parse_state_files
 
 _TORN_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class TeamFiles:
+class TeamStateStore:
     root: Path  # of the repository
     state: Path
 
@@ -34,15 +34,15 @@ class TeamFiles:
     def last_write(self) -> float:
         return self.state.stat().st_mtime
 
-    def read(self) -> Books:
+    def read(self) -> TeamStateFiles:
         """A file that looks broken gets a second look, as a program that takes no lock may be halfway through it."""
         with suppress(BrokenStateError):
             return self._read()
         time.sleep(_TORN_SECONDS)
         return self._read()
 
-    def update(self, change: Callable[[Books], Books]) -> Books:
-        """Read, change and write under the lock. Gives the books as they were read.
+    def update(self, change: Callable[[TeamStateFiles], TeamStateFiles]) -> TeamStateFiles:
+        """Read, change and write under the lock. Gives the files as they were read.
 
         The progress file goes first. After a crash between the two, the review is done again and nothing is missing.
         """
@@ -73,9 +73,9 @@ class TeamFiles:
                 return decode(_bytes_of(path))
         return None
 
-    def _read(self) -> Books:
+    def _read(self) -> TeamStateFiles:
         log = _bytes_of(self.log, tail=True) if os.path.lexists(self.log) else b""
-        return open_books(self.state, _bytes_of(self.state), log.decode(errors="replace"))
+        return parse_state_files(self.state, _bytes_of(self.state), log.decode(errors="replace"))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -105,13 +105,15 @@ class TeamFiles:
             draft.unlink(missing_ok=True)
 
 
-def find_files(root: Path, branch: str, given: Path | None) -> TeamFiles:
+def find_store(root: Path, branch: str, given: Path | None) -> TeamStateStore:
     """The given file, else the branch's own. On no branch, the only one that there is."""
     if given:
-        return TeamFiles(root, given.resolve())
+        return TeamStateStore(root, given.resolve())
     others = sorted(root.glob(f"plans/**/*-{STATE_SUFFIX}"))
     own = [root / name for name in state_names(branch) if root / name in others]
-    found = own[:1] or [path for path in others if not branch or _branch_in(TeamFiles(root, path)) in (branch, None)]
+    found = own[:1] or [
+        path for path in others if not branch or _branch_in(TeamStateStore(root, path)) in (branch, None)
+    ]
     if len(found) != 1:
         raise UsageError(
             f"Cannot tell which team state is meant: there is no {state_names(branch or '<branch>')[0]} "
@@ -119,10 +121,10 @@ def find_files(root: Path, branch: str, given: Path | None) -> TeamFiles:
         )
     if not found[0].resolve().is_relative_to(root):
         raise UsageError(f"{found[0]} leads out of the repository. If that is meant, name it with --state.")
-    return TeamFiles(root, found[0].resolve())
+    return TeamStateStore(root, found[0].resolve())
 
 
-def _branch_in(files: TeamFiles) -> str | None:
+def _branch_in(files: TeamStateStore) -> str | None:
     with suppress(BrokenStateError):
         return files.read().state.metadata.branch
     return None

@@ -1,0 +1,89 @@
+"""From a review to the result of each task in it."""
+
+from collections.abc import Sequence
+
+from config.text import shorten
+from jobs.context.inputs import ReviewInputs
+from jobs.contracts.findings import Finding, Undecided
+from jobs.contracts.team import TaskResult, TaskRow, TeamTask
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.specs.stories import key_of
+from jobs.team.commits import commits_of, is_by_others, stories_in
+from jobs.team.failures import of_criterion, of_finding
+from jobs.team.task_scope import TaskScope
+from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
+
+_MAX_NOTES = 20
+_MAX_STORIES = 100
+# These speak of the branch as a whole, or of a task that they name.
+_NOT_SHARED = ("docs-alignment", "adr-sync", "success-metrics", "criteria-weakened", "report-mismatch")
+
+
+def task_row(task: TeamTask, scope: TaskScope, inputs: ReviewInputs, verdict: ReviewVerdict) -> TaskRow:
+    row = _row(scope, inputs, verdict).model_copy(update={"title": task.title, "status": task.status})
+    return row if task.is_submitted else row.model_copy(update={"result": "open", "notes": ()})
+
+
+def unreviewed_row(task: TeamTask, scope: TaskScope) -> TaskRow:
+    notes = tuple(of_finding(finding).note for finding in scope.findings)
+    return TaskRow(id=task.id, title=task.title, status=task.status, result="fail", notes=notes)
+
+
+def shared_undecided(verdict: ReviewVerdict) -> list[Undecided]:
+    """Those that name no task, and so hold up every task of the review."""
+    return [undecided for undecided in verdict.undecided if undecided.code not in UNDECIDED_CODES]
+
+
+def story_rows(inputs: ReviewInputs, verdict: ReviewVerdict) -> tuple[TaskRow, ...]:
+    """With no team state, the tags of the commits are all that groups them."""
+    rows = []
+    for story, title in list(stories_in(inputs.commits).items())[:_MAX_STORIES]:
+        ids = (
+            criterion.id
+            for criterion in verdict.acceptance_check
+            if criterion.story and key_of(criterion.story) == key_of(story)
+        )
+        scope = TaskScope(story, commits_of(story, inputs), frozenset(ids))
+        rows.append(_row(scope, inputs, verdict).model_copy(update={"title": title}))
+    return tuple(rows)
+
+
+def _row(scope: TaskScope, inputs: ReviewInputs, verdict: ReviewVerdict) -> TaskRow:
+    binding = [criterion for criterion in binding_criteria(verdict) if criterion.id in scope.criteria]
+    findings = [
+        finding for finding in verdict.findings if verdict.blocks(finding) and _is_its_own(finding, scope, inputs)
+    ]
+    failures = [
+        *map(of_finding, findings),
+        *(of_criterion(criterion) for criterion in binding if criterion.met is False),
+    ]
+    unjudged = [criterion for criterion in binding if criterion.met is None]
+    reasons = [
+        *(undecided.reason for undecided in (*scope.undecided, *shared_undecided(verdict))),
+        *(f'Undecided: "{shorten(criterion.criterion, 200)}" {criterion.evidence}' for criterion in unjudged),
+    ]
+    result: TaskResult = "fail" if failures else "undecided" if reasons else "pass"
+    return TaskRow(
+        id=scope.id,
+        result=result,
+        commits=tuple(commit.sha for commit in scope.work.commits),
+        criteria=len(scope.criteria),
+        met=sum(criterion.met is True for criterion in verdict.acceptance_check if criterion.id in scope.criteria),
+        notes=_few([failure.note for failure in failures] or reasons),
+    )
+
+
+def _is_its_own(finding: Finding, scope: TaskScope, inputs: ReviewInputs) -> bool:
+    """A finding with no place, such as a command that fails, is every task's."""
+    if any(finding.id == own.id for own in scope.findings):
+        return True
+    if finding.path is None:
+        return finding.rule not in (*_NOT_SHARED, "untested-change")
+    if finding.rule in _NOT_SHARED or finding.path not in scope.work.paths:
+        return False
+    return not (finding.line and is_by_others(scope.work, inputs, finding.path, finding.line))
+
+
+def _few(notes: Sequence[str]) -> tuple[str, ...]:
+    more = len(notes) - _MAX_NOTES
+    return (*notes[:_MAX_NOTES], f"And {more:,} more.") if more > 0 else tuple(notes)
