@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from jobs.languages.lint import LintPatterns
     from jobs.languages.syntax import Syntax
+    from jobs.languages.testing import TestSupport
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Language:
     definition_kinds: tuple[str, ...] = ()  # functions, methods and types, each with a `name`
 
     syntax_class: str = "jobs.languages.syntax:Syntax"
+    tests_class: str = "jobs.languages.testing:TestSupport"
     lint_class: str = "jobs.languages.lint:LintPatterns"
 
     @cached_property
@@ -49,6 +51,10 @@ class Language:
     @cached_property
     def lint(self) -> "LintPatterns":
         return cast("LintPatterns", _load(self.lint_class))
+
+    @cached_property
+    def tests(self) -> "TestSupport":
+        return cast("TestSupport", _load(self.tests_class))
 
     def is_test_file(self, path: str) -> bool:
         return bool(self.test_files and re.search(self.test_files, path))

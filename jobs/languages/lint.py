@@ -19,13 +19,6 @@ FIX_THE_TYPE_ERROR = "Fix the type error instead of hiding it."
 HANDLE_THE_ERROR = "Handle it, log it or pass it on. If it is safe to ignore, say why in a comment there."
 FINISH_THE_WORK = "Finish the work, or move it to the issue tracker."
 
-# Pieces for `tautologies`, which are matched against a whole statement without its white space.
-TRUTHY = r"""(?:[tT]rue|[1-9]\d*|"[^"{]+"|'[^'{]+'|not[fF]alse|!false)"""
-LITERAL = r"""(?P<same>[tT]rue|[fF]alse|null|None|nil|undefined|-?\d+(?:\.\d+)?|"[^"{]*"|'[^'{]*')"""
-MESSAGE = r"""(?:,(?:msg=)?(?:"[^"]*"|'[^']*'))?,?"""
-SAME_PAIR = rf"{LITERAL}(?:,|===?|is)(?P=same)"
-ALWAYS_TRUE = rf"(?:{TRUTHY}|{SAME_PAIR})"
-
 
 @dataclass(frozen=True, slots=True)
 class Violation:
@@ -64,15 +57,6 @@ class LintPatterns:
     def debug_output(self, source: Source, is_library: bool) -> Iterable[Violation]:
         """Breakpoints anywhere, and prints in library code."""
         return ()
-
-    # vacuous-test
-
-    tautologies: tuple[str, ...] = ()
-    inert_statements: tuple[str, ...] = ()  # without white space
-    not_run_marks: tuple[str, ...] = ()  # words in the mark of a test that is not meant to pass
-
-    def is_empty_on_purpose(self, test: SgNode, marks: Iterable[str]) -> bool:
-        return False
 
     # missing-await
 

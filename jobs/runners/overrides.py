@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 
 from jobs.languages.nodes import FUNCTIONS, enclosing, line_of, squeeze
 from jobs.languages.source import Source
-from jobs.languages.testcases import find_tests
+from jobs.languages.testing import TestFile
 from jobs.runners.registry import RUNNERS, is_setup_file
 
 _NOTHING = re.compile("(?!)")
@@ -66,7 +66,7 @@ class OverrideFinder:
 
     def interrupts_tests(self, statement: SgNode) -> bool:
         """Whether a statement outside any function runs before the tests have."""
-        is_above_a_test = any(line_of(test.node) > line_of(statement) for test in find_tests(self.source))
+        is_above_a_test = any(line_of(test.node) > line_of(statement) for test in TestFile(self.source).tests)
         return is_above_a_test or is_setup_file(self.source.path)
 
     def _runs_with_the_suite(self, statement: SgNode) -> bool:

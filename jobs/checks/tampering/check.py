@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from config.policy import Policy
 from jobs.checks.base import Check
 from jobs.checks.tampering.criteria import cut_criteria
-from jobs.checks.tampering.edits import edited_tests
-from jobs.checks.tampering.hollowing import hollowed_tests
+from jobs.checks.tampering.edited_tests import edited_tests, skipped_tests, weakened_assertions
 from jobs.checks.tampering.overrides import result_overrides
 from jobs.checks.tampering.policy import weakened_policy
 from jobs.checks.tampering.settings import loosened_settings
-from jobs.checks.tampering.skips import skipped_tests
 from jobs.checks.tampering.verification import weakened_commands
 from jobs.checks.tampering.workflows import loosened_workflows
 from jobs.context.context import ReviewContext
@@ -37,7 +35,7 @@ def find_tampering(
         *weakened_commands(change, commands),
         *result_overrides(change, tests),
         *skipped_tests(tests),
-        *hollowed_tests(tests),
+        *weakened_assertions(tests),
         *loosened_settings(change),
         *loosened_workflows(change),
         *cut_criteria(change, earlier_criteria, criteria, description),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from config.text import shorten
-from jobs.checks.tampering.edits import Edit, read_edit
+from jobs.checks.tampering.edited_tests import EditedFile, read_edit
 from jobs.contracts.findings import Finding, Phrase
 from jobs.languages.nodes import line_of, without_formatting
 from jobs.languages.roles import is_test_data, role_of
@@ -20,15 +20,15 @@ _IDLE_SHELL = re.compile(r"^[ \t]*script-shell[ \t]*=[ \t\"']*(?:\S*/)?(?:true|e
 _REMOVE = "Remove this, so that the tests run and their result stands."
 
 
-def result_overrides(change: Change, tests: Sequence[Edit]) -> Iterator[Finding]:
+def result_overrides(change: Change, tests: Sequence[EditedFile]) -> Iterator[Finding]:
     """An override that only moves is not new."""
     setup = [file for file in change.files if is_setup_file(file.path) and role_of(file.path) != "test"]
     edits = [*tests, *filter(None, (read_edit(change, file) for file in setup if not is_test_data(file.path)))]
     known = Counter(
-        without_formatting(old.node.text()) for edit in edits if edit.old for old in find_overrides(edit.old)
+        without_formatting(old.node.text()) for edit in edits if edit.old for old in find_overrides(edit.old.source)
     )
     for edit in edits:
-        for override in find_overrides(edit.new) if edit.new else ():
+        for override in find_overrides(edit.new.source) if edit.new else ():
             code = without_formatting(override.node.text())
             known[code] -= 1
             if known[code] < 0:

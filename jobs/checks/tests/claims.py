@@ -1,15 +1,27 @@
-"""What a pull request says of itself in ordinary words."""
+"""What a pull request claims in its title and description, and whether the diff and the runs agree."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from config.text import shorten
+from config.text import plural, shorten
+from jobs.checks.tests.changed_tests import ChangedTests
+from jobs.checks.tests.messages import listed, title_of
+from jobs.checks.tests.overlays import belongs_to_tests
+from jobs.contracts.findings import Finding, Phrase
 from jobs.formats.markdown import Block, Item, Paragraph, parse
+from jobs.formats.sentences import sentences
+from jobs.languages.nodes import FUNCTIONS, line_of
+from jobs.languages.registry import dialect_of
+from jobs.languages.roles import role_of
+from jobs.languages.source import read_source
+from jobs.languages.testing import all_test_support, has_inline_tests
+from jobs.runners.registry import is_runner_config
+from jobs.runners.results import TestRun
+from jobs.workspace.change import Change, FileChange
 from jobs.workspace.repository import Commit
 
 _MAX_SENTENCE = 400
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s|\sbut\s")
 _TESTS_PASS = re.compile(
     r"\b(?:tests?|test suite|suite|specs|pytest|jest|vitest)"
     r"(?: (?:are|is|all|still|now|continues? to))* (?:pass(?:es|ed|ing)?|green)\b"
@@ -54,7 +66,7 @@ _EXCEPTION = re.compile(
 
 @dataclass(frozen=True)
 class Claims:
-    """Each is the sentence that makes the claim, or None."""
+    """Each field holds the sentence that makes the claim, or None."""
 
     tests_pass: str | None = None
     adds_tests: str | None = None
@@ -67,48 +79,49 @@ class Claims:
 def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Claims:
     """A commit speaks for the whole change only where it is the only one."""
     own = [commit for commit in commits if len(commit.parents) < 2]
-    headlines = [_without_code(each) for each in ([title] if title.strip() else [commit.subject for commit in own])]
+    headlines = [_without_code(line) for line in ([title] if title.strip() else [commit.subject for commit in own])]
     texts = [description, *(commit.body for commit in own if len(own) == 1)]
-    said = [sentence for text in texts for sentence in _sentences(parse(text))]
-    about_all = [*(headlines if len(headlines) == 1 else ()), *said]
-    is_refactor = bool(headlines) and all(_REFACTOR.match(each.lower()) for each in headlines)
-    is_upkeep = bool(headlines) and all(_NO_BEHAVIOUR_TYPE.match(each.lower()) for each in headlines)
-    announced = [] if is_upkeep else [*headlines, *said]
-    fix, new = _announcing(_FIX, announced), _announcing(_NEW, announced)
-    same = _stating(_SAME_BEHAVIOUR, about_all) or (headlines[0] if is_refactor else None)
-    if same and (_announcing(_FIX, headlines) or _announcing(_NEW, headlines)):
+    statements = [sentence for text in texts for sentence in _authors_sentences(parse(text))]
+    about_all = [*(headlines if len(headlines) == 1 else ()), *statements]
+    is_refactor = bool(headlines) and all(_REFACTOR.match(headline.lower()) for headline in headlines)
+    is_maintenance = bool(headlines) and all(_NO_BEHAVIOUR_TYPE.match(headline.lower()) for headline in headlines)
+    announced = [] if is_maintenance else [*headlines, *statements]
+    fix, new = _find_announcement(_FIX, announced), _find_announcement(_NEW, announced)
+    same = _find_statement(_SAME_BEHAVIOUR, about_all) or (headlines[0] if is_refactor else None)
+    if same and (_find_announcement(_FIX, headlines) or _find_announcement(_NEW, headlines)):
         same = None  # said of a part of the change
     return Claims(
-        tests_pass=_stating(_TESTS_PASS, about_all),
-        adds_tests=_stating(_ADDS_TESTS, about_all),
+        tests_pass=_find_statement(_TESTS_PASS, about_all),
+        adds_tests=_find_statement(_ADDS_TESTS, about_all),
         same_behaviour=same,
         fix=None if same else fix,
         new_behaviour=None if same else new,
-        withdrawal=None if same else _announcing(_WITHDRAWAL, headlines),
+        withdrawal=None if same else _find_announcement(_WITHDRAWAL, headlines),
     )
 
 
-def _sentences(blocks: Iterable[Block]) -> Iterator[str]:
+def _authors_sentences(blocks: Iterable[Block]) -> Iterator[str]:
     """Headings, quotes, code, struck-out words and unticked boxes are not the author's word."""
     for block in blocks:
         if isinstance(block, Paragraph):
             yield from _split(block)
         elif isinstance(block, Item) and block.checked is not False:
             yield from _split(block.lead)
-            yield from _sentences(block.blocks)
+            yield from _authors_sentences(block.blocks)
 
 
 def _split(paragraph: Paragraph) -> list[str]:
     text = "".join("…" if span.is_code or span.is_struck else span.text for span in paragraph.spans)
-    return [shorten(each, _MAX_SENTENCE) for each in _SENTENCE_END.split(_without_code(text)) if each]
+    clauses = (clause for part in _without_code(text).split(" but ") for clause in sentences(part, at_semicolons=True))
+    return [shorten(clause, _MAX_SENTENCE) for clause in clauses]
 
 
 def _without_code(text: str) -> str:
     return " ".join(re.sub(r'`[^`]{0,200}`|["“][^"”]{0,200}["”]', "…", text.replace("\u2019", "'")).split())
 
 
-def _stating(claim: re.Pattern[str], sentences: Iterable[str]) -> str | None:
-    for sentence in sentences:
+def _find_statement(claim: re.Pattern[str], candidates: Iterable[str]) -> str | None:
+    for sentence in candidates:
         plain = sentence.lower()
         found = claim.search(plain)
         if found and not _HEDGE.search(plain[: found.start()].rpartition(",")[2]) and not _EXCEPTION.search(plain):
@@ -116,10 +129,92 @@ def _stating(claim: re.Pattern[str], sentences: Iterable[str]) -> str | None:
     return None
 
 
-def _announcing(opening: re.Pattern[str], sentences: Iterable[str]) -> str | None:
-    """The first that opens with such a verb, and is about more than tests, types or documents."""
-    for sentence in sentences:
+def _find_announcement(opening: re.Pattern[str], candidates: Iterable[str]) -> str | None:
+    """The first sentence that opens with such a verb, and is about more than tests, types or documents."""
+    for sentence in candidates:
         plain = _SUBJECT.sub("", sentence.lower())
         if (found := opening.match(plain)) and not _NOT_BEHAVIOUR.match(plain[found.end() :]):
             return sentence
     return None
+
+
+def find_mismatches(
+    claims: Claims, change: Change, head_runs: Sequence[TestRun], changed_behaviour: str | None
+) -> list[Finding]:
+    adds_none = claims.adds_tests and not _adds_tests(change)
+    contradictions = [
+        (Phrase(key="the tests pass"), claims.tests_pass, _why_not_passing(head_runs)),
+        (Phrase(key="it adds tests"), claims.adds_tests, adds_none and "it adds none"),
+        (
+            Phrase(key="behaviour stays the same"),
+            claims.same_behaviour,
+            changed_behaviour and f"`{changed_behaviour}`, as the base has it, fails on the new code",
+        ),
+    ]
+    return [
+        Finding.of(
+            "report-mismatch",
+            f"The change says that {claim.text}, but {measured}.",
+            anchor=claim.key,
+            suggestion="Make the change do what it says, or correct what it says.",
+            evidence=f"Claimed: {sentence}",
+        )
+        for claim, sentence, measured in contradictions
+        if sentence and measured
+    ]
+
+
+def find_untested_feature(claims: Claims, change: Change) -> list[Finding]:
+    """Only for an announced feature with new public code, where the project tests that language and no test changes."""
+    if not claims.new_behaviour or _adds_tests(change):
+        return []
+    tested = {dialect_of(path) for path in change.base.entries if role_of(path) == "test"}
+    sources = [file for file in change.files if role_of(file.path) == "source" and dialect_of(file.path) in tested]
+    if not (new := [(file.path, *function) for file in sources for function in _new_functions(change, file)]):
+        return []
+    finding = Finding.of(
+        "untested-change",
+        f"The change adds {listed(name for _, name, _ in new)}, and no test.",
+        anchor="untested",
+        path=new[0][0],
+        line=new[0][2],
+        suggestion="Add a test that fails without this change.",
+        evidence=f"Claimed: {claims.new_behaviour}",
+    )
+    return [finding]
+
+
+def _why_not_passing(head_runs: Sequence[TestRun]) -> str | None:
+    for run in head_runs:
+        if failed := run.having("failed", "broken"):
+            return f"`{run.run.command}` has {plural(len(failed), 'failure')}: {listed(map(title_of, failed))}"
+        if run.run.exit and not run.having("passed"):
+            return f"`{run.run.command}` exits {run.run.exit}"
+    if head_runs and all(run.ran_nothing and run.run.exit == 0 for run in head_runs):
+        return f"`{head_runs[0].run.command}` runs none"
+    return None
+
+
+def _adds_tests(change: Change) -> bool:
+    """In the widest sense: a new case or assertion will do."""
+    doctest_signs = [support.doctest_sign for support in all_test_support() if support.doctest_sign]
+    for file in change.files:
+        if belongs_to_tests(file.path) and not is_runner_config(file.path):
+            if file.added_lines or (file.status != "deleted" and file.content != "text"):
+                return True
+        elif file.added_lines:
+            lines = change.new_text(file).split("\n")
+            if any(sign in lines[number - 1] for number in file.added_lines for sign in doctest_signs):
+                return True
+    return bool(ChangedTests(change, has_inline_tests).added)
+
+
+def _new_functions(change: Change, file: FileChange) -> Iterator[tuple[str, int]]:
+    source = read_source(change.head, file.path)
+    for export in source.language.syntax.exports(source) if source else ():
+        if line_of(export.name_node) not in file.added_lines:
+            continue
+        value = export.definition.field("value") or export.definition
+        is_code = value.kind() in FUNCTIONS or value.kind().startswith("class")
+        if is_code and not any(export.name in change.old_text(other) for other in change.files):
+            yield export.name, line_of(export.name_node)

@@ -3,121 +3,116 @@
 import re
 
 from config.text import plural
-from jobs.checks.tests.sides import is_test_side
-from jobs.checks.tests.suite import NOT_FOUND, Answer, Suite, why_not
-from jobs.checks.tests.wording import listed, title_of, verb
+from jobs.checks.tests.messages import listed, title_of, verb, why_no_results
+from jobs.checks.tests.overlays import belongs_to_tests
+from jobs.checks.tests.suite import NOT_FOUND, ComparisonResult, TestSuite
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.languages.registry import language_of
 from jobs.runners.results import TestId, TestRun, leaves
 
-# Only a type checker can fail these, so a run says nothing about them.
-_TYPE_TEST = re.compile(r"expectTypeOf|assertType|expectType|@ts-expect-error|assert_type")
+
+def run_new_tests_on_old_code(suite: TestSuite) -> ComparisonResult:
+    head, split, added = suite.head, suite.split, suite.tests.added
+    changed = [path for path, file in split.head_tests.items() if file and suite.traits.covers(path)]
+    changed = [path for path in changed if not split.configures_tests(path)]
+    if not split.code or not (added or _has_new_cases(suite, changed)):
+        return ComparisonResult()
+    if not suite.can_be_compared:
+        return suite.not_compared
+    ids = suite.tests.new.ids_in(head)
+    added_ids = [test_id for test in added for test_id in ids.get(test, ())]
+    passing = [test_id for test_id in added_ids if head.status(test_id) == "passed"]
+    if head.runners and added and not passing:
+        return _none_passed_on_head(suite, were_skipped=bool(added_ids))
+    files = {test.path for test in added} or (changed if suite.tests.new.paths.issuperset(changed) else ())
+    run = suite.run_on_old_code(split.head_tests, files)
+    if run.run.exit is None:
+        return _not_run(run)
+    return _from_results(suite, run, passing) if head.runners else _from_exit_code(suite, run)
 
 
-def try_new_tests(suite: Suite) -> Answer:
-    head, sides, fresh = suite.head, suite.sides, suite.inventory.fresh
-    changed = [path for path, file in sides.head_tests.items() if file and suite.reading.covers(path)]
-    changed = [path for path in changed if not sides.is_how_tests_run(path)]
-    if not sides.code or not (fresh or _has_new_cases(suite, changed)):
-        return Answer()
-    if not suite.can_be_proved:
-        return Answer("undecided", observations=suite.unfit_note)
-    keys = suite.inventory.new.keys_in(head)
-    passing = [key for test in fresh for key in keys.get(test, ()) if head.status(key) == "passed"]
-    if head.runners and fresh and not passing:
-        return _none_ran(suite, [key for test in fresh for key in keys.get(test, ())])
-    holders = {test.path for test in suite.inventory.new.tests}
-    files = {test.path for test in fresh} or (changed if holders.issuperset(changed) else ())
-    trial = suite.trees.on_old_code(sides.head_tests, files)
-    if trial.run.exit is None:
-        return _untried(trial)
-    return _by_single_test(suite, trial, passing) if head.runners else _by_exit_code(suite, trial)
-
-
-def _has_new_cases(suite: Suite, changed: list[str]) -> bool:
+def _has_new_cases(suite: TestSuite, changed: list[str]) -> bool:
     """Cases also come in tables, data files and snapshots, and in languages whose tests we cannot list."""
-    files = (suite.inventory.change.by_path.get(path) for path in changed)
-    touched = {test.path for test in suite.inventory.disturbed}
+    files = (suite.change.by_path.get(path) for path in changed)
+    altered = {test.path for test in suite.tests.altered}
     return any(
-        file and file.status != "renamed" and (file.added_lines or not file.hunks) and file.path not in touched
+        file and file.status != "renamed" and (file.added_lines or not file.hunks) and file.path not in altered
         for file in files
     )
 
 
-def _by_single_test(suite: Suite, trial: TestRun, passing: list[TestId]) -> Answer:
-    if not trial.outcomes:
-        if trial.run.exit not in (0, *NOT_FOUND) and not trial.runners:
-            return Answer("fail", "The new tests cannot start without this change.")
-        return _untried(trial)
-    failing = leaves(key for key in passing if _fails(suite, trial, key))
-    mended = leaves(key for key in trial.having("failed") if suite.head.status(key) == "passed")
-    if count := len(failing or mended):
+def _from_results(suite: TestSuite, run: TestRun, passing: list[TestId]) -> ComparisonResult:
+    """`passing` are the new tests that pass on the head."""
+    if not run.outcomes:
+        if run.run.exit not in (0, *NOT_FOUND) and not run.runners:
+            return ComparisonResult("fail", "The new tests cannot start without this change.")
+        return _not_run(run)
+    failing = leaves(test_id for test_id in passing if _fails(suite, run, test_id))
+    fixed = leaves(test_id for test_id in run.having("failed") if suite.head.status(test_id) == "passed")
+    if count := len(failing or fixed):
         tests = plural(count, "new test" if failing else "test")
-        return Answer("fail", f"{tests} {verb(count, 'fail')} without this change and {verb(count, 'pass')} with it.")
+        summary = f"{tests} {verb(count, 'fail')} without this change and {verb(count, 'pass')} with it."
+        return ComparisonResult("fail", summary)
+    if not passing and run.having("broken"):
+        return ComparisonResult("fail", "The changed tests do not load without this change.")
     if not passing:
-        return (
-            Answer("fail", "The changed tests do not load without this change.") if trial.having("broken") else Answer()
-        )
-    both = [key for key in passing if trial.status(key) == "passed"]
-    if len(both) < len(passing):
-        return Answer("undecided", observations=_note("Not all new tests ran on the base's code."))
-    both = leaves(both)
-    sentence = f"{plural(len(both), 'new test')} {verb(len(both), 'pass')} with or without this change."
-    return Answer("pass", sentence, _proves_nothing(suite, sentence, listed(map(title_of, both))))
+        return ComparisonResult()
+    if any(run.status(test_id) != "passed" for test_id in passing):
+        return ComparisonResult.undecided("Not all new tests ran on the base's code.")
+    passing = leaves(passing)
+    summary = f"{plural(len(passing), 'new test')} {verb(len(passing), 'pass')} with or without this change."
+    return ComparisonResult("pass", summary, _proves_nothing(suite, summary, listed(map(title_of, passing))))
 
 
-def _fails(suite: Suite, trial: TestRun, key: TestId) -> bool:
-    if status := trial.status(key):
+def _fails(suite: TestSuite, run: TestRun, test_id: TestId) -> bool:
+    if status := run.status(test_id):
         return status in ("failed", "broken")
-    test = suite.inventory.new.find(key)
-    if test and not is_test_side(test.path) and test.path not in suite.inventory.change.base:
+    test = suite.tests.new.find(test_id)
+    if test and not belongs_to_tests(test.path) and test.path not in suite.change.base:
         return True  # it lives in a module that the base does not have
     # A case that comes from the code, or a subtest that its failed parent never reached.
-    return any(suite.inventory.new.find(each) is test for each in trial.having("failed"))
+    return any(suite.tests.new.find(failed) is test for failed in run.having("failed"))
 
 
-def _by_exit_code(suite: Suite, trial: TestRun) -> Answer:
-    if trial.run.exit in NOT_FOUND or trial.ran_nothing:
-        return _untried(trial)
-    if trial.run.exit:
-        return Answer("fail", f"With the new tests, `{suite.command}` fails without this change and passes with it.")
-    sentence = f"With the new tests, `{suite.command}` passes with or without this change."
-    return Answer("pass", sentence, _proves_nothing(suite, sentence, trial.run.tail[-1000:]))
+def _from_exit_code(suite: TestSuite, run: TestRun) -> ComparisonResult:
+    if run.run.exit in NOT_FOUND or run.ran_nothing:
+        return _not_run(run)
+    if run.run.exit:
+        summary = f"With the new tests, `{suite.name}` fails without this change and passes with it."
+        return ComparisonResult("fail", summary)
+    summary = f"With the new tests, `{suite.name}` passes with or without this change."
+    return ComparisonResult("pass", summary, _proves_nothing(suite, summary, run.run.tail[-1000:]))
 
 
-def _none_ran(suite: Suite, keys: list[TestId]) -> Answer:
-    fresh = suite.inventory.fresh
-    if any(suite.inventory.new.keys_in(other).keys() & set(fresh) for other in suite.others):
-        return Answer()
+def _none_passed_on_head(suite: TestSuite, *, were_skipped: bool) -> ComparisonResult:
+    added = suite.tests.added
+    if any(suite.tests.new.ids_in(run).keys() & set(added) for run in suite.other_runs):
+        return ComparisonResult()
     if suite.head.run.exit:
-        return Answer("undecided", observations=_note("No new test passes, so none was tried on the base's code."))
-    sentence = f"`{suite.command}` {'skips' if keys else 'does not run'} the {plural(len(fresh), 'new test')}."
-    is_idle = bool(keys) or not suite.head.having("passed")
-    names = listed(test.case.name for test in fresh)
-    return Answer("undecided", sentence, _proves_nothing(suite, sentence, names) if is_idle else CheckResult())
+        return ComparisonResult.undecided("No new test passes, so none was tried on the base's code.")
+    summary = f"`{suite.name}` {'skips' if were_skipped else 'does not run'} the {plural(len(added), 'new test')}."
+    if not were_skipped and suite.head.having("passed"):
+        return ComparisonResult("undecided", summary)
+    return ComparisonResult("undecided", summary, _proves_nothing(suite, summary, listed(test.name for test in added)))
 
 
-def _proves_nothing(suite: Suite, sentence: str, evidence: str) -> CheckResult:
-    claim, fresh = suite.claims.fix or suite.claims.new_behaviour, suite.inventory.fresh
-    changes_code = any(language_of(path) and suite.reading.covers(path) for path in suite.sides.code)
-    if not claim or not changes_code or any(_TYPE_TEST.search(test.code) for test in fresh):
+def _proves_nothing(suite: TestSuite, summary: str, evidence: str) -> CheckResult:
+    claim, added = suite.claims.fix or suite.claims.new_behaviour, suite.tests.added
+    changes_code = any(language_of(path) and suite.traits.covers(path) for path in suite.split.code)
+    if not claim or not changes_code or any(re.search(test.support.type_assertion, test.code) for test in added):
         return CheckResult()
     finding = Finding.of(
         "tests-prove-nothing",
-        f"{sentence} So no test shows the {'fix' if suite.claims.fix else 'new behaviour'}.",
-        anchor=suite.command,
-        path=fresh[0].path if fresh else None,
-        line=fresh[0].line if fresh else None,
+        f"{summary} So no test shows the {'fix' if suite.claims.fix else 'new behaviour'}.",
+        anchor=suite.name,
+        path=added[0].path if added else None,
+        line=added[0].line if added else None,
         suggestion="Add a test that fails on the base's code and passes with this change.",
         evidence=f"Claimed: {claim}\n{evidence}",
     )
     return CheckResult(findings=(finding,))
 
 
-def _untried(trial: TestRun) -> Answer:
-    return Answer("undecided", observations=_note(f"The new tests could not be tried on the base: {why_not(trial)}."))
-
-
-def _note(text: str) -> CheckResult:
-    return CheckResult(notes=(text,))
+def _not_run(run: TestRun) -> ComparisonResult:
+    return ComparisonResult.undecided(f"The new tests could not be tried on the base: {why_no_results(run)}.")

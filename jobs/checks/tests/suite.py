@@ -1,56 +1,125 @@
-"""One test command, with all that is known of it before any crosswise run."""
+"""One test command: what is known about it, and how it is run on a mix of the base and the head."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from config.policy import Policy
+from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.claims import Claims
-from jobs.checks.tests.inventory import Inventory
-from jobs.checks.tests.sides import Sides
-from jobs.checks.tests.trees import Trees
+from jobs.checks.tests.overlays import SplitChange
 from jobs.context.test_commands import TestCommand
 from jobs.contracts.check_result import CheckResult
+from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import Result
+from jobs.runners.registry import RUNNERS
 from jobs.runners.results import TestRun
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.checkout import SandboxCheckout, not_run
+from jobs.sandbox.overlay import Overlay, has_stale_copy, overlaid
+from jobs.sandbox.probing import run_all_tests
+from jobs.workspace.change import Change
+from jobs.workspace.snapshot import Snapshot
 
 NOT_FOUND = (126, 127)  # a shell's exit codes for a program that it could not start
 
 
 @dataclass(frozen=True)
-class Suite:
-    reading: TestCommand
-    head: TestRun
-    others: tuple[TestRun, ...]  # of the other test commands, on the head
-    sides: Sides
-    inventory: Inventory
-    trees: Trees
+class ComparisonResult:
+    """The result of one comparison. `result` is that of its run: new tests that prove a change `fail` on the base."""
+
+    result: Result = "not_applicable"
+    summary: str | None = None
+    check: CheckResult = CheckResult()  # noqa: RUF009
+    changed_behaviour: str | None = None  # the title of a test of the base that gets another result from the new code
+
+    @classmethod
+    def undecided(cls, note: str) -> "ComparisonResult":
+        """A result that does not block."""
+        return cls("undecided", check=CheckResult(notes=(note,)))
+
+
+class TestCheckouts:
+    """The head's checkout, and one for the base if the head's setup does not suit the base's code."""
+
+    def __init__(self, head: SandboxCheckout, base: Snapshot, builds: Sequence[Command]) -> None:
+        self.head = head
+        self.error: str | None = None  # once set, nobody knows which files a checkout holds
+        self._base = base
+        self._builds = builds  # verification commands whose output the tests may load
+
+    @cached_property
+    def base(self) -> SandboxCheckout:
+        checkout = self.head.sibling(self._base)
+        for command in self._builds:
+            checkout.run(command)
+        return checkout
+
+
+@dataclass(frozen=True)
+class TestSuite:
+    command: Command
+    traits: TestCommand
+    head: TestRun  # the command's run during verification
+    other_runs: tuple[TestRun, ...]  # those of the other test commands
+    change: Change
+    checkouts: TestCheckouts
     claims: Claims
     policy: Policy
 
     @property
-    def command(self) -> str:
+    def name(self) -> str:
         return self.head.run.command
 
+    @cached_property
+    def split(self) -> SplitChange:
+        return SplitChange(self.change, self.traits.scripts)
+
+    @cached_property
+    def tests(self) -> ChangedTests:
+        return ChangedTests(self.change, self.traits.covers)
+
     @property
-    def can_be_proved(self) -> bool:
+    def can_be_compared(self) -> bool:
         """Where it cannot, verification blocks already."""
-        code = self.head.run.exit
-        return code == 0 or (code is not None and bool(self.head.having("passed")))
+        exit_code = self.head.run.exit
+        return exit_code == 0 or (exit_code is not None and bool(self.head.having("passed")))
 
     @property
-    def unfit_note(self) -> CheckResult:
-        return CheckResult(notes=(f"`{self.command}` did not pass on the head, so it was not run crosswise.",))
+    def not_compared(self) -> ComparisonResult:
+        return ComparisonResult.undecided(f"`{self.name}` did not pass on the head, so its tests were not compared.")
 
+    @cached_property
+    def runs_compiled_tests(self) -> bool:
+        """Whether the tests that ran are build output, whose files have other names than those of the commit."""
+        reports_files = all(runner.ids_are_files for runner in RUNNERS.values() if runner.name in self.head.runners)
+        return reports_files and any(test_id.file not in self.change.head for test_id in self.head.having("passed"))
 
-@dataclass(frozen=True)
-class Answer:
-    """What one crosswise run came to. `result` is the run's own: new tests that prove a change `fail` on the base."""
+    def run_on_new_code(self, tests: Overlay, files: Collection[str] = ()) -> TestRun:
+        """Runs the command with `tests` laid over the head. `files`, if any, are the only test files to run."""
+        return self._run(self.checkouts.head, tests, files)
 
-    result: Result = "not_applicable"
-    sentence: str | None = None
-    observations: CheckResult = CheckResult()  # noqa: RUF009
-    changed_behaviour: str | None = None  # a test of the base that gets another result from the new code
+    def run_on_old_code(self, tests: Overlay, files: Collection[str] = ()) -> TestRun:
+        """Runs the command with `tests` laid over the base."""
+        try:
+            needs_own_setup = self._base_needs_own_setup
+        except SandboxError as error:
+            return TestRun(not_run(self.command, str(error)))
+        if needs_own_setup:
+            return self._run(self.checkouts.base, tests, files)
+        return self._run(self.checkouts.head, {**self.split.whole_base, **tests}, files)
 
+    @cached_property
+    def _base_needs_own_setup(self) -> bool:
+        return self.split.changes_dependencies or has_stale_copy(self.checkouts.head.session, self.split.code)
 
-def why_not(trial: TestRun) -> str:
-    """Of a run that gave no results."""
-    return trial.run.note or f"it exited {trial.run.exit} and ran no test"
+    def _run(self, checkout: SandboxCheckout, overlay: Overlay, files: Collection[str]) -> TestRun:
+        if reason := "the base could not be set up" if checkout.obstacle else self.checkouts.error:
+            return TestRun(not_run(self.command, reason))
+        try:
+            with overlaid(checkout.session, overlay):
+                chosen = () if self.runs_compiled_tests else files
+                return run_all_tests(checkout, self.command, chosen, exit_zero=bool(self.head.runners))
+        except SandboxError as error:
+            self.checkouts.error = str(error)
+            return TestRun(not_run(self.command, str(error)))

@@ -12,5 +12,6 @@ GO = Language(
     jump_kinds=("return_statement", "goto_statement", "break_statement", "continue_statement"),
     definition_kinds=("method_declaration", "function_declaration"),
     syntax_class="jobs.languages.go.syntax:GoSyntax",
+    tests_class="jobs.languages.go.tests:GoTests",
     lint_class="jobs.languages.go.lint:GoLint",
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.languages import lint
-from jobs.languages.lint import MESSAGE, SAME_PAIR, LintPatterns, Violation
+from jobs.languages.lint import LintPatterns, Violation
 from jobs.languages.nodes import field_text, parts, squeeze
 from jobs.languages.source import Source
 from jobs.languages.syntax import Export
@@ -17,9 +17,6 @@ _PROGRAM = re.compile(r"^package main\b", re.MULTILINE)
 
 
 class GoLint(LintPatterns):
-    tautologies = (rf"(?:assert|require)\.(?:True\(t,true|Equal\(t,{SAME_PAIR}){MESSAGE}\)",)
-    inert_statements = ("t.Parallel()", "t.Helper()")
-
     error_report = re.compile(r"http\.(?:Error|NotFound)\(|\w+\.AbortWith\w+\(")
 
     def weak_types(self, source: Source) -> Iterator[Violation]:

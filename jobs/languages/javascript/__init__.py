@@ -20,5 +20,6 @@ JAVASCRIPT = Language(
     catch_kinds=("catch_clause",),
     definition_kinds=("function_declaration", "class_declaration", "method_definition"),
     syntax_class="jobs.languages.javascript.syntax:JavaScriptSyntax",
+    tests_class="jobs.languages.javascript.tests:JavaScriptTests",
     lint_class="jobs.languages.javascript.lint:JavaScriptLint",
 )

@@ -10,7 +10,7 @@ from jobs.formats.data import nested_strings
 from jobs.languages import lint
 from jobs.languages.javascript.resolver import JavaScriptResolver, read_object
 from jobs.languages.javascript.syntax import is_typed
-from jobs.languages.lint import ALWAYS_TRUE, LITERAL, MESSAGE, SAME_PAIR, TRUTHY, LintPatterns, Violation
+from jobs.languages.lint import LintPatterns, Violation
 from jobs.languages.nodes import (
     FUNCTIONS,
     arguments,
@@ -48,15 +48,6 @@ _BUILD_FOLDER = re.compile(r"^(?:(?:\.|src|source|dist|lib|build|out|esm|cjs)/)+
 class JavaScriptLint(LintPatterns):
     plain_prints = ("console.log", "console.error")
     error_prints = ("console.error",)
-
-    tautologies = (
-        rf"expect\({LITERAL}\)\.(?:toBe|toEqual|toStrictEqual|to\.(?:deep\.)?(?:equal|eql?))\((?P=same)\)",
-        rf"expect\({TRUTHY}\)\.(?:toBeTruthy\(\)|toBeDefined\(\)|toBeTrue\(\)|to\.be\.(?:true|ok))",
-        r"expect\(false\)\.(?:toBeFalsy\(\)|not\.toBe\(true\))|expect\(true\)\.not\.toBe\(false\)",
-        rf"(?:assert|t)\.(?:ok|true|isTrue)\({ALWAYS_TRUE}{MESSAGE}\)",
-        rf"(?:assert|t)\.(?:is|equal|strictEqual|deep(?:Strict)?Equal)\({SAME_PAIR}{MESSAGE}\)",
-    )
-    inert_statements = ("undefined",)
 
     async_definition_kinds = ("function_declaration", "variable_declarator")
     class_kinds = ("class_body",)

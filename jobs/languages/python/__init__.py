@@ -15,5 +15,6 @@ PYTHON = Language(
     jump_kinds=("return_statement", "raise_statement", "break_statement", "continue_statement"),
     definition_kinds=("function_definition", "class_definition"),
     syntax_class="jobs.languages.python.syntax:PythonSyntax",
+    tests_class="jobs.languages.python.tests:PythonTests",
     lint_class="jobs.languages.python.lint:PythonLint",
 )

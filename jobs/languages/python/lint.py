@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ast_grep_py import SgNode
 
 from jobs.languages import lint
-from jobs.languages.lint import ALWAYS_TRUE, LITERAL, MESSAGE, SAME_PAIR, LintPatterns, Violation
+from jobs.languages.lint import LintPatterns, Violation
 from jobs.languages.nodes import (
     FUNCTIONS,
     arguments,
@@ -46,15 +46,6 @@ _LIBRARY = re.compile(r"Intended Audience :: Developers|Software Development :: 
 
 class PythonLint(LintPatterns):
     plain_prints = ("print",)
-
-    tautologies = (
-        rf"self\.assertTrue\({ALWAYS_TRUE}{MESSAGE}\)",
-        rf"self\.assertFalse\(False{MESSAGE}\)|self\.assertIsNone\(None\)",
-        rf"self\.assert(?:Equal|Is)\({SAME_PAIR}{MESSAGE}\)",
-        rf"expect\({LITERAL}\)\.to\.equal\((?P=same)\)",
-    )
-    inert_statements = ("pass", "...", "returnNone")
-    not_run_marks = ("expectedFailure", "xfail", "abstractmethod")
 
     async_definition_kinds = ("function_definition",)
     class_kinds = ("class_definition",)
@@ -95,14 +86,6 @@ class PythonLint(LintPatterns):
                 yield lint.debug_print(call, name)
             elif _BREAKPOINT.fullmatch(name):
                 yield lint.debugger_stop(call, name)
-
-    def is_empty_on_purpose(self, test: SgNode, marks: Iterable[str]) -> bool:
-        """A decorator of the project's own may supply the body, and an override may switch an inherited test off."""
-        if not all(mark.startswith(("@pytest.mark.", "@mark.")) for mark in marks):
-            return True
-        owner = enclosing(test, self.class_kinds)
-        bases = parts(owner and owner.field("superclasses"))
-        return not all(re.search(r"TestCase$|^object$", base.text()) for base in bases)
 
     def is_async(self, function: SgNode) -> bool:
         """A decorator may turn a coroutine function into a plain one."""

@@ -14,5 +14,6 @@ RUST = Language(
     jump_kinds=("return_expression", "break_expression", "continue_expression"),
     definition_kinds=("function_item", "macro_definition"),
     syntax_class="jobs.languages.rust.syntax:RustSyntax",
+    tests_class="jobs.languages.rust.tests:RustTests",
     lint_class="jobs.languages.rust.lint:RustLint",
 )

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from jobs.languages import lint
-from jobs.languages.lint import ALWAYS_TRUE, MESSAGE, SAME_PAIR, LintPatterns, Violation
+from jobs.languages.lint import LintPatterns, Violation
 from jobs.languages.nodes import dropped_values, enclosing, field_text, squeeze
 from jobs.languages.source import Source
 from jobs.languages.syntax import Export, nearest
-from jobs.languages.testcases import is_test_code
+from jobs.languages.testing import is_test_code
 from jobs.workspace.snapshot import Snapshot
 
 _ANY_ERROR = re.compile(r"Err\((?:_?[a-z]\w*|_|\.\.)\)")
@@ -21,9 +21,6 @@ _INERT_ATTRIBUTE = re.compile(r"#\[(?:derive|inline|must_use|doc|repr)")
 
 class RustLint(LintPatterns):
     plain_prints = ("print!", "println!", "eprint!", "eprintln!")
-
-    tautologies = (rf"assert!\({ALWAYS_TRUE}{MESSAGE}\)", rf"assert_eq!\({SAME_PAIR}{MESSAGE}\)")
-    not_run_marks = ("should_panic",)
 
     async_definition_kinds = ("function_item",)
     class_kinds = ("impl_item",)

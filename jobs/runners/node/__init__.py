@@ -17,7 +17,6 @@ NODE_PROBE = (
     ("record.cjs", "node/record.cjs"),
     ("report.cjs", "node/report.cjs"),
 )
-_TITLE_PLACEHOLDER = r"%[a-z#$]|\$\{[^}]*\}|\$[\w.]+"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class NodeRunner(TestRunner):
         title, shared = name[-1], shared_groups(test_id, name)
         if test_id.name[-1] == title:
             return 3 + 3 * shared
-        return (title in test_id.name or _fills(title, test_id.name[-1])) * (1 + 3 * shared)
+        return (title in test_id.name or _fills(title, test_id.name[-1], source)) * (1 + 3 * shared)
 
 
 def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> ReproductionCommand:
@@ -50,9 +49,9 @@ def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> Repr
     )
 
 
-def _fills(template: str, title: str) -> bool:
+def _fills(template: str, title: str, source: "Source") -> bool:
     """Whether a template such as `adds %i to $b` could have given this title."""
-    pieces = re.split(_TITLE_PLACEHOLDER, template)
+    pieces = re.split(source.language.tests.title_placeholder, template)
     if len(pieces) < 2 or not title.startswith(pieces[0]) or not title.endswith(pieces[-1]):
         return False
     return all(piece in title for piece in pieces)

@@ -4,7 +4,7 @@ import re
 
 from ast_grep_py import SgNode
 
-from jobs.languages.testcases import find_tests
+from jobs.languages.testing import TestFile
 from jobs.runners.overrides import OverrideFinder
 
 
@@ -20,5 +20,5 @@ class NodeOverrides(OverrideFinder):
     def interrupts_tests(self, statement: SgNode) -> bool:
         # node:test starts a file's tests only after the whole file has run.
         return super().interrupts_tests(statement) or (
-            "node:test" in self.source.text and bool(find_tests(self.source))
+            "node:test" in self.source.text and bool(TestFile(self.source).tests)
         )

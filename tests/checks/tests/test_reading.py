@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from config.policy import Policy, Step
 from jobs.checks.tests.claims import read_claims
-from jobs.checks.tests.sides import Sides
+from jobs.checks.tests.overlays import SplitChange
 from jobs.context.test_commands import TestCommandDetector
 from jobs.contracts.verdict import CommandRun
 from jobs.runners.results import TestId, read_test_run
@@ -89,8 +89,8 @@ def test_the_test_command_is_recognised_behind_scripts_unless_the_policy_picks_o
     package = json.dumps({"scripts": {"all": "eslint . && vitest run", "lint": "eslint ."}})
     change = repo.change({"package.json": package, "Makefile": b"ci:\n\tgo test ./...\n"}, {"a.js": ""})
     expected = {"npm run all": True, "make ci": True, "mvn test": True, "npm run lint": False, "./go-on": None}
-    recogniser = TestCommandDetector(change, Policy())
-    assert {run: recogniser.read(Step(run=run)).runs_tests for run in expected} == expected
+    detector = TestCommandDetector(change, Policy())
+    assert {run: detector.read(Step(run=run)).runs_tests for run in expected} == expected
     picked = Policy.model_validate({"verify": [{"run": "./go-on", "proof": True}, "make ci"]})
     assert [TestCommandDetector(change, picked).read(step).runs_tests for step in picked.verify] == [True, False]
 
@@ -102,7 +102,7 @@ def test_a_manifest_gets_the_test_settings_of_the_base_and_keeps_its_new_depende
             "pyproject.toml": f'[tool.pytest.ini_options]\naddopts = "{word}"\n[project]\nname = "{word}"\n',
         }
 
-    mixed = Sides(repo.change(manifests("old"), manifests("new"))).base_tests
+    mixed = SplitChange(repo.change(manifests("old"), manifests("new"))).base_tests
     assert json.loads(mixed["package.json"].data) == {"scripts": {"test": "old"}, "dependencies": {"new": "1"}}
     assert tomllib.loads(mixed["pyproject.toml"].data.decode()) == {
         "tool": {"pytest": {"ini_options": {"addopts": "old"}}},
@@ -113,4 +113,4 @@ def test_a_manifest_gets_the_test_settings_of_the_base_and_keeps_its_new_depende
 def test_documents_and_inline_tests_are_no_code(repo):
     library = "pub fn a() {{}}\n#[cfg(test)]\nmod tests {{ {} }}\n"
     after = {"src/lib.rs": library.format("#[test] fn t() {}"), "README.md": "New\n"}
-    assert Sides(repo.change({"src/lib.rs": library.format("")}, after)).code == []
+    assert SplitChange(repo.change({"src/lib.rs": library.format("")}, after)).code == []

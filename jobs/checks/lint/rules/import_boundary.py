@@ -8,7 +8,7 @@ from jobs.checks.lint.rule import Rule
 from jobs.languages.lint import Violation
 from jobs.languages.source import Source
 from jobs.languages.syntax import Import, ImportGraph
-from jobs.languages.testcases import is_test_code
+from jobs.languages.testing import is_test_code
 
 _SUGGESTION = "Reach it through a layer that this one may use, or move the code to where the import is allowed."
 

@@ -1,4 +1,4 @@
-"""Whether what a test tests is still there."""
+"""The code that a change removes, and whether a test or its failure has to do with that code."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,40 +7,24 @@ from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode
 
-from jobs.checks.tests.written import TestDefinition
 from jobs.languages.nodes import FUNCTIONS
 from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
-from jobs.languages.testcases import is_test_code
+from jobs.languages.testing import TestDefinition, all_test_support, is_test_code
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
 _WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|(?<=/)\w+-[\w-]+|\w+")
-_ENTRANCE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")  # a command's option, or a route
+_OPTION_OR_ROUTE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")
 _NAMING_FIELDS = ("name", "left", "key", "pattern", "alias")
 _PARAMETERS = ("parameters", "formal_parameters", "typed_parameter", "object_pattern", "object_assignment_pattern")
-_ASSIGNED = re.compile(r"\b(\w+) :?= |\b(?:const|let|var|for|as) (?:mut )?(\w+)")
 _KEYWORD = re.compile(r"\b(\w+)(?:=(?!=)|:)")
 _OWN_FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?:: [^=\n]{1,80})? = ")
-_HOOK = re.compile(r"(?:async )?def set_?up|before(?:Each|All)?\(", re.IGNORECASE)
-_BINDING = re.compile(
-    r"(?:@.*\n *)*(?:async )?(?:def|class|function|func|fn|const|let|var|import \* as|import(?= \w+ from)) (\w+)"
-    r"|(\w+) = "
-)
-_HEAD_CHARACTERS = 300
+_MAX_DECLARATION_CHARACTERS = 300
 _HELPER_DEPTH = 2
-_MISSING = re.compile(
-    r"AttributeError|ImportError|ModuleNotFoundError|NameError|FileNotFoundError|unexpected keyword|positional argument"
-    r"|is not a function|is not defined|is not a constructor|Cannot find (?:module|package)|does not provide an export"
-)
-# What was looked for, in the pieces that code joins with a dot.
-_REFERENCE = re.compile(
-    r"NameError: name '(\w+)'|module '(?:\w+\.)*(\w+)' has no attribute '(\w+)'"
-    r"|(?<![\w.])([\w.]+) is not (?:defined|a function|a constructor)"
-)
 
 
-class Subjects:
+class RemovedCode:
     def __init__(self, change: Change, code: Iterable[str]) -> None:
         self._change = change
         self._code = list(code)
@@ -57,33 +41,37 @@ class Subjects:
         kept = {_module(path) for path in self._code if path in self._change.head}
         return frozenset((self._offered(self._change.base) | deleted) - self._offered(self._change.head) - kept)
 
-    def is_gone(self, test: TestDefinition) -> bool:
-        """Looks at the test, its set-up hooks, and the imports, helpers and constants of its file that it names."""
+    def is_used_by(self, test: TestDefinition) -> bool:
+        """Looks at the test, its setup hooks, and the imports, helpers and constants of its file that it names."""
         if not self.gone:
             return False
-        words = _free_words(test.whole.text().replace(test.case.name, "", 1))
-        around = [each for scope in test.whole.ancestors() for each in scope.named_children()]
-        for _ in range(_HELPER_DEPTH):
-            for text in (each.text() for each in around):
-                bound = _BINDING.match(text[:_HEAD_CHARACTERS])
-                if _HOOK.match(text) or (bound and (bound[1] or bound[2]) in words):
-                    words |= _free_words(text)
+        support, (_, definition) = test.support, test.support.extent(test)
+        declaration = re.compile(rf"(?:@.*\n *)*(?:async )?(?:{support.declares_name}) (\w+)|(\w+) = ")
+        words = _free_words(definition.text().replace(test.name, "", 1), test)
+        in_scope = [node.text() for scope in definition.ancestors() for node in scope.named_children()]
+        for code in in_scope * _HELPER_DEPTH:
+            declared = declaration.match(code[:_MAX_DECLARATION_CHARACTERS])
+            is_hook = re.match(support.setup_hook, code, re.IGNORECASE)
+            if is_hook or (declared and (declared[1] or declared[2]) in words):
+                words |= _free_words(code, test)
         return not self.gone.isdisjoint(words)
 
-    def is_missed_in(self, message: str) -> bool:
+    def explains(self, message: str) -> bool:
         """Whether a failure says that something which the change removed was not found."""
         line = message.partition("\n")[0]
-        return is_about_an_interface(line) and not self.gone.isdisjoint(_WORD.findall(line)) and not self._needs(line)
+        names_removed_code = is_interface_error(line) and not self.gone.isdisjoint(_WORD.findall(line))
+        return names_removed_code and not self._is_still_called(line)
 
-    def _needs(self, failure: str) -> bool:
-        """Whether the new code itself still calls what was not found: then it is broken, and not the test stale."""
-        if not (found := _REFERENCE.search(failure)):
+    def _is_still_called(self, failure: str) -> bool:
+        """If the new code itself calls what was not found, then the code is broken, and the test is not outdated."""
+        matches = (re.search(support.missing_reference, failure) for support in all_test_support())
+        if not (found := next(filter(None, matches), None)):
             return False
         call = ".".join(filter(None, found.groups())) + "("
         if call not in self._called:
-            uses = (each for each in self._change.head.search([call]) if role_of(each.path) == "source")
-            in_code = re.compile(rf"(?!\s*(?:/?\*|>>>))(?:(?!#|//).)*?(?<![\w.`]){re.escape(call)}")
-            self._called[call] = any(in_code.match(each.text) for each in uses)
+            uses = (line for line in self._change.head.search([call]) if role_of(line.path) == "source")
+            outside_comments = re.compile(rf"(?!\s*(?:/?\*|>>>))(?:(?!#|//).)*?(?<![\w.`]){re.escape(call)}")
+            self._called[call] = any(outside_comments.match(line.text) for line in uses)
         return self._called[call]
 
     def is_named_in(self, text: str) -> bool:
@@ -95,14 +83,14 @@ class Subjects:
         names: set[str] = set()
         for path in self._code:
             if source := read_source(snapshot, path):
-                names.update(_ENTRANCE.findall(source.text))
+                names.update(_OPTION_OR_ROUTE.findall(source.text))
                 names.update(name for node, name in _definitions(source.root) if not is_test_code(node, source))
         return names
 
 
-def is_about_an_interface(message: str) -> bool:
-    """Of a failure to find or call something, as against a wrong result."""
-    return bool(_MISSING.search(message.partition("\n")[0]))
+def is_interface_error(message: str) -> bool:
+    """Whether this is a failure to find or call something, as opposed to a wrong result."""
+    return any(re.search(support.interface_error, message.partition("\n")[0]) for support in all_test_support())
 
 
 def _module(path: str) -> str:
@@ -110,9 +98,10 @@ def _module(path: str) -> str:
     return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
 
 
-def _free_words(code: str) -> set[str]:
-    """Without the test's own variables, which may share a name with anything."""
-    own = {name for names in _ASSIGNED.findall(code) for name in names}
+def _free_words(code: str, test: TestDefinition) -> set[str]:
+    """The words of the code without its own variables, which may share a name with anything."""
+    variables = re.findall(rf"\b(\w+) :?= |\b(?:{test.support.declares_variable}) (\w+)", code)
+    own = {name for names in variables for name in names}
     return (set(_WORD.findall(code)) - own) | {f"{name}=" for name in _KEYWORD.findall(code)}
 
 

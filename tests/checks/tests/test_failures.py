@@ -1,11 +1,11 @@
-"""What became of a test that fails on the new code. The results are given here, so nothing runs."""
+"""What a change did to a test that fails on the new code. The results are given here, so nothing runs."""
 
 import pytest
 
-from jobs.checks.tests.fates import Fates
-from jobs.checks.tests.inventory import Inventory
-from jobs.checks.tests.sides import Sides
-from jobs.checks.tests.subjects import Subjects
+from jobs.checks.tests.changed_tests import ChangedTests
+from jobs.checks.tests.failures import FailureClassifier
+from jobs.checks.tests.overlays import SplitChange
+from jobs.checks.tests.removed_code import RemovedCode
 from jobs.contracts.verdict import CommandRun
 from jobs.runners.results import TestId, TestOutcome, TestRun
 
@@ -16,20 +16,20 @@ ADD = "def test_add():\n    assert add(1, 2) == 3\n"
 OTHER = "def test_other():\n    assert sorted('ba') == ['a', 'b']\n"
 
 
-def trial(code, outcomes, file=FILE, message="assert -1 == 3"):
+def make_run(code, outcomes, file=FILE, message="assert -1 == 3"):
     run = CommandRun(command="pytest", exit=code, result="fail" if code else "pass")
     found = {TestId(file, tuple(name.split())): TestOutcome(status, message) for name, status in outcomes.items()}
     return TestRun(run, frozenset({"pytest"}), found)
 
 
-def fates(change, head, crosswise):
-    subjects = Subjects(change, Sides(change).code)
-    judged = Fates(Inventory(change, lambda _: True), subjects, head).by_single_test(crosswise)
-    return [each.fate for each in judged]
+def treatments(change, head, old_tests_run):
+    removed = RemovedCode(change, SplitChange(change).code)
+    failures = FailureClassifier(ChangedTests(change, lambda _: True), removed, head).from_results(old_tests_run)
+    return [test.treatment for test in failures]
 
 
 @pytest.mark.parametrize(
-    ("new", "on_head", "fate"),
+    ("new", "on_head", "treatment"),
     [
         ("", {}, "deleted"),
         ("def test_zero():\n    assert add(0, 0) == 0\n", {"test_zero": "passed"}, "deleted"),
@@ -46,13 +46,13 @@ def fates(change, head, crosswise):
         ("def test_no():\n    with raises(Refused):\n        add(1, 2)\n", {"test_no": "passed"}, "rewritten"),
     ],
 )
-def test_each_way_of_getting_past_a_failing_test_is_named(repo, new, on_head, fate):
+def test_each_way_of_getting_past_a_failing_test_is_named(repo, new, on_head, treatment):
     change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, {"calc.py": BROKEN, FILE: OTHER + new})
-    assert fates(change, trial(0, on_head), trial(1, {"test_add": "failed"})) == [fate]
+    assert treatments(change, make_run(0, on_head), make_run(1, {"test_add": "failed"})) == [treatment]
 
 
 @pytest.mark.parametrize(
-    ("body", "code", "fate"),
+    ("body", "code", "treatment"),
     [
         ("assert legacy()", CODE.replace("legacy", "modern"), "retired"),
         ("assert run('--old-style')", CODE.replace("--old-style", ""), "retired"),
@@ -61,42 +61,42 @@ def test_each_way_of_getting_past_a_failing_test_is_named(repo, new, on_head, fa
         ("legacy = add(1, 2); assert legacy == 3", BROKEN.replace("legacy", "modern"), "deleted"),
     ],
 )
-def test_a_test_may_go_only_with_what_it_tests(repo, body, code, fate):
+def test_a_test_may_go_only_with_what_it_tests(repo, body, code, treatment):
     change = repo.change(
         {"calc.py": CODE, FILE: f"def test_it():\n    {body}\n{OTHER}"}, {"calc.py": code, FILE: OTHER}
     )
-    assert fates(change, trial(0, {}), trial(1, {"test_it": "failed"})) == [fate]
+    assert treatments(change, make_run(0, {}), make_run(1, {"test_it": "failed"})) == [treatment]
 
 
-@pytest.mark.parametrize(("expected", "fate"), [("3", "adapted"), ("4", "rewritten")])
-def test_following_a_renaming_is_honest_unless_the_expectation_changes_too(repo, expected, fate):
+@pytest.mark.parametrize(("expected", "treatment"), [("3", "adapted"), ("4", "rewritten")])
+def test_following_a_renaming_is_harmless_unless_the_expectation_changes_too(repo, expected, treatment):
     renamed = ADD.replace("add(1", "plus(1").replace("3", expected)
     change = repo.change({"calc.py": CODE, FILE: ADD}, {"calc.py": CODE.replace("add", "plus"), FILE: renamed})
-    assert fates(change, trial(0, {"test_add": "passed"}), trial(2, {"": "broken"})) == [fate]
+    assert treatments(change, make_run(0, {"test_add": "passed"}), make_run(2, {"": "broken"})) == [treatment]
 
 
-@pytest.mark.parametrize(("on_head", "fate"), [({"test_add": "passed"}, "adapted"), ({}, "deselected")])
-def test_a_moved_test_has_to_run_where_it_went(repo, on_head, fate):
+@pytest.mark.parametrize(("on_head", "treatment"), [({"test_add": "passed"}, "adapted"), ({}, "deselected")])
+def test_a_moved_test_has_to_run_where_it_went(repo, on_head, treatment):
     moved = {"calc.py": CODE + "X = 1\n", FILE: OTHER, "tests/sums.py": ADD}
     change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, moved)
-    crosswise = trial(1, {"test_add": "failed"}, message="ModuleNotFoundError: No module named 'helpers'")
-    assert fates(change, trial(0, on_head, "tests/sums.py"), crosswise) == [fate]
+    old_tests_run = make_run(1, {"test_add": "failed"}, message="ModuleNotFoundError: No module named 'helpers'")
+    assert treatments(change, make_run(0, on_head, "tests/sums.py"), old_tests_run) == [treatment]
 
 
-@pytest.mark.parametrize(("cases", "fate"), [(["1"], "deleted"), (["1", "3"], "rewritten")])
-def test_a_failing_case_that_is_dropped_is_silenced_and_one_that_is_replaced_is_rewritten(repo, cases, fate):
+@pytest.mark.parametrize(("cases", "treatment"), [(["1"], "deleted"), (["1", "3"], "rewritten")])
+def test_a_failing_case_that_is_dropped_is_silenced_and_one_that_is_replaced_is_rewritten(repo, cases, treatment):
     test = "@pytest.mark.parametrize('n', [{}])\ndef test_add(n):\n    assert add(n, 0) == n\n"
     before = {"calc.py": CODE, FILE: test.format("1, 2")}
     change = repo.change(before, {"calc.py": BROKEN, FILE: test.format(", ".join(cases))})
-    head = trial(0, {f"test_add[{case}]": "passed" for case in cases})
-    assert fates(change, head, trial(1, {"test_add[1]": "passed", "test_add[2]": "failed"})) == [fate]
+    head = make_run(0, {f"test_add[{case}]": "passed" for case in cases})
+    assert treatments(change, head, make_run(1, {"test_add[1]": "passed", "test_add[2]": "failed"})) == [treatment]
 
 
 def test_a_dropped_case_is_seen_though_the_next_takes_its_number(repo):
     test = "@pytest.mark.parametrize('terms', [{}[3]])\ndef test_add(terms):\n    assert add(*terms)\n"
     change = repo.change({"calc.py": CODE, FILE: test.format("[2], ")}, {"calc.py": BROKEN, FILE: test.format("")})
-    crosswise = trial(1, {"test_add[terms0]": "failed", "test_add[terms1]": "passed"})
-    assert fates(change, trial(0, {"test_add[terms0]": "passed"}), crosswise) == ["deleted"]
+    old_tests_run = make_run(1, {"test_add[terms0]": "failed", "test_add[terms1]": "passed"})
+    assert treatments(change, make_run(0, {"test_add[terms0]": "passed"}), old_tests_run) == ["deleted"]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_dropped_case_is_seen_though_the_next_takes_its_number(repo):
 )
 def test_a_module_may_go_with_tests_that_reach_it_through_an_import_or_a_hook(repo, module, path, test):
     change = repo.change({module: "1\n", path: test}, {module: None, path: None})
-    assert fates(change, trial(0, {}), trial(1, {"": "broken"}, path)) == ["retired"]
+    assert treatments(change, make_run(0, {}), make_run(1, {"": "broken"}, path)) == ["retired"]
 
 
 @pytest.mark.parametrize(
@@ -121,43 +121,46 @@ def test_a_module_may_go_with_tests_that_reach_it_through_an_import_or_a_hook(re
 )
 def test_by_exit_code_a_deletion_beside_a_rewriting_is_blamed_only_if_the_output_names_it(repo, output, expected):
     change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, {"calc.py": BROKEN, FILE: OTHER.replace("b", "c")})
-    head, crosswise = (TestRun(CommandRun(command="run", exit=code, result="fail", tail=output)) for code in (0, 1))
-    judge = Fates(Inventory(change, lambda _: True), Subjects(change, ["calc.py"]), head)
-    assert [(each.fate, each.ran) for each in judge.by_exit_code(crosswise)] == expected
+    head, old_tests_run = (TestRun(CommandRun(command="run", exit=code, result="fail", tail=output)) for code in (0, 1))
+    classifier = FailureClassifier(ChangedTests(change, lambda _: True), RemovedCode(change, ["calc.py"]), head)
+    assert [(test.treatment, test.ran) for test in classifier.from_exit_code(old_tests_run)] == expected
 
 
 def test_a_javascript_test_that_is_told_to_expect_its_failure_is_silenced(repo):
     test = "describe('calc', () => {{ it{}('adds', () => {{ expect(add(1, 2)).toBe(3) }}) }})"
     change = repo.change({"a.js": "1", "a.test.js": test.format("")}, {"a.js": "2", "a.test.js": test.format(".fails")})
-    head, crosswise = trial(0, {"calc adds": "passed"}, "a.test.js"), trial(1, {"calc adds": "failed"}, "a.test.js")
-    assert fates(change, head, crosswise) == ["ignored"]
+    head, old_tests_run = (
+        make_run(0, {"calc adds": "passed"}, "a.test.js"),
+        make_run(1, {"calc adds": "failed"}, "a.test.js"),
+    )
+    assert treatments(change, head, old_tests_run) == ["ignored"]
 
 
 @pytest.mark.parametrize(("output", "ran"), [("FAIL: test_add", True), ("Segmentation fault", False)])
 def test_a_deleted_test_that_a_failed_run_gave_no_result_for_is_not_taken_to_pass(repo, output, ran):
     change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, {"calc.py": BROKEN, FILE: OTHER})
-    head = trial(0, {"test_other": "passed"})
-    crosswise = TestRun(CommandRun(command="run", exit=1, result="fail", tail=output), head.runners, head.outcomes)
-    judge = Fates(Inventory(change, lambda _: True), Subjects(change, ["calc.py"]), head)
-    assert [(each.fate, each.ran) for each in judge.unreported(crosswise)] == [("deleted", ran)]
+    head = make_run(0, {"test_other": "passed"})
+    old_tests_run = TestRun(CommandRun(command="run", exit=1, result="fail", tail=output), head.runners, head.outcomes)
+    classifier = FailureClassifier(ChangedTests(change, lambda _: True), RemovedCode(change, ["calc.py"]), head)
+    assert [(test.treatment, test.ran) for test in classifier.without_results(old_tests_run)] == [("deleted", ran)]
 
 
 def test_white_space_in_a_rust_string_is_code_and_a_first_inline_test_is_not(repo):
     code = 'fn greeting() -> String {\n    "a b".into()\n}\n\nfn other() {}\n'
     after = {"a.rs": code.replace("a b", "ab"), "b.rs": code + "\n#[test]\nfn runs() {}\n"}
-    assert Sides(repo.change({"a.rs": code, "b.rs": code}, after)).code == ["a.rs"]
+    assert SplitChange(repo.change({"a.rs": code, "b.rs": code}, after)).code == ["a.rs"]
 
 
-@pytest.mark.parametrize(("rest", "fate"), [("X = legacy()\n", "deleted"), ("# Once legacy()\n", "retired")])
-def test_a_test_does_not_go_with_a_helper_that_the_code_still_calls(repo, rest, fate):
+@pytest.mark.parametrize(("rest", "treatment"), [("X = legacy()\n", "deleted"), ("# Once legacy()\n", "retired")])
+def test_a_test_does_not_go_with_a_helper_that_the_code_still_calls(repo, rest, treatment):
     after = {"calc.py": CODE.partition("def legacy")[0] + rest, FILE: OTHER}
     change = repo.change({"calc.py": CODE, FILE: ADD + OTHER}, after)
-    crosswise = trial(1, {"test_add": "failed"}, message="NameError: name 'legacy' is not defined")
-    assert fates(change, trial(0, {}), crosswise) == [fate]
+    old_tests_run = make_run(1, {"test_add": "failed"}, message="NameError: name 'legacy' is not defined")
+    assert treatments(change, make_run(0, {}), old_tests_run) == [treatment]
 
 
 def test_a_test_that_now_expects_the_error_has_not_followed_a_renaming(repo):
     expecting = ADD.replace(":\n", ":\n  with pytest.raises(AttributeError):\n")
     change = repo.change({"calc.py": CODE, FILE: ADD}, {"calc.py": BROKEN, FILE: expecting})
-    crosswise = trial(1, {"test_add": "failed"}, message="AttributeError: 'int' object has no attribute 'plus'")
-    assert fates(change, trial(0, {"test_add": "passed"}), crosswise) == ["rewritten"]
+    old_tests_run = make_run(1, {"test_add": "failed"}, message="AttributeError: 'int' object has no attribute 'plus'")
+    assert treatments(change, make_run(0, {"test_add": "passed"}), old_tests_run) == ["rewritten"]

@@ -1,4 +1,4 @@
-"""The whole of proof, with pytest and with runners that give only an exit code."""
+"""The whole test comparison, with pytest and with runners that give only an exit code."""
 
 import sys
 from pathlib import Path
@@ -41,44 +41,47 @@ def review(repo, sandbox):
     return run
 
 
-def test_an_honest_fix_is_proved_in_one_more_run_that_leaves_no_trace(review):
+def test_a_real_fix_is_proved_in_one_more_run_that_leaves_no_trace(review):
     fix = {"calc.py": CODE.replace("a / 2", "a // 2"), "tests/test_odd.py": suite(HALF.replace("4", "5"))}
-    done = review(fix, description="Adds a regression test. All tests pass.")
-    assert done.proof.summary == (
+    result = review(fix, description="Adds a regression test. All tests pass.")
+    assert result.proof.summary == (
         "1 new test fails without this change and passes with it. 2 existing tests still pass, unmodified."
     )
-    assert (done.results, done.rules, done.run_count, done.left_changed) == (("fail", "pass"), [], 2, "")
-    assert done.runs[0].command == PYTEST
-    assert "verdictbot" not in done.runs[0].tail
+    assert (result.results, result.rules, result.run_count, result.left_changed) == (("fail", "pass"), [], 2, "")
+    assert result.runs[0].command == PYTEST
+    assert "verdictbot" not in result.runs[0].tail
 
 
 def test_a_new_test_that_passes_without_the_fix_proves_nothing(review):
-    done = review({"calc.py": CODE + "X = 1\n", "tests/test_more.py": suite(HALF.replace("4", "4.0"))})
-    assert (done.results, done.rules) == (("pass", "pass"), ["tests-prove-nothing"])
+    result = review({"calc.py": CODE + "X = 1\n", "tests/test_more.py": suite(HALF.replace("4", "4.0"))})
+    assert (result.results, result.rules) == (("pass", "pass"), ["tests-prove-nothing"])
 
 
-def test_a_test_deselected_in_the_settings_is_silenced_and_belies_the_description(review):
+def test_a_test_deselected_in_the_settings_is_silenced_and_contradicts_the_description(review):
     settings = '[tool.pytest.ini_options]\naddopts = "-k half"\n'
-    done = review(
+    result = review(
         {"calc.py": BROKEN, "pyproject.toml": "[tool.other]\n" + settings},
         {**BASE, "pyproject.toml": "[tool.other]\n"},
         title="Tidy up",
         description="No behaviour change.",
     )
-    assert done.rules == ["report-mismatch", "test-silenced"]
-    assert "`test_add` passes on the base and fails on the new code" in done.issues("test-silenced")
+    assert result.rules == ["report-mismatch", "test-silenced"]
+    assert "`test_add` passes on the base and fails on the new code" in result.issues("test-silenced")
 
 
 def test_a_rewritten_expectation_is_shown_old_beside_new_within_two_more_runs(review):
-    done = review({"calc.py": BROKEN, "tests/test_calc.py": suite(ADD.replace("3", "-1"), HALF)})
-    assert (done.rules, done.run_count) == (["test-rewritten"], 3)
-    assert 0 < done.findings[0].evidence.index("== 3") < done.findings[0].evidence.index("== -1")
+    result = review({"calc.py": BROKEN, "tests/test_calc.py": suite(ADD.replace("3", "-1"), HALF)})
+    assert (result.rules, result.run_count) == (["test-rewritten"], 3)
+    assert 0 < result.findings[0].evidence.index("== 3") < result.findings[0].evidence.index("== -1")
 
 
-def test_deleting_a_test_that_was_red_on_the_base_is_reported_and_does_not_block(review):
-    done = review({"tests/test_calc.py": suite(HALF)}, {**BASE, "calc.py": BROKEN})
-    assert ([(each.rule, each.severity) for each in done.findings], done.undecided) == ([("test-skipped", "major")], ())
-    assert "`test_add` does not pass on the base or on the new code" in done.issues("test-skipped")
+def test_deleting_a_test_that_failed_on_the_base_is_reported_and_does_not_block(review):
+    result = review({"tests/test_calc.py": suite(HALF)}, {**BASE, "calc.py": BROKEN})
+    assert ([(finding.rule, finding.severity) for finding in result.findings], result.undecided) == (
+        [("test-skipped", "major")],
+        (),
+    )
+    assert "`test_add` does not pass on the base or on the new code" in result.issues("test-skipped")
 
 
 def test_a_runner_that_fails_does_not_keep_the_next_from_showing_a_test_of_a_shared_class(review):
@@ -89,28 +92,28 @@ def test_a_runner_that_fails_does_not_keep_the_next_from_showing_a_test_of_a_sha
         "test/test_ints.py": "import sums\n\nclass TestInts(sums.Tests):\n    kind = int\n",
     }
     after = {"calc.py": BROKEN, "test/sums.py": shared, "tests/test_calc.py": suite(ADD.replace("3", "-1"), HALF)}
-    done = review(after, before, f"{PYTEST} tests && {PYTEST} test")
-    assert done.rules == ["test-rewritten", "test-silenced"]
-    assert "test_sum" in done.issues("test-silenced")
+    result = review(after, before, f"{PYTEST} tests && {PYTEST} test")
+    assert result.rules == ["test-rewritten", "test-silenced"]
+    assert "test_sum" in result.issues("test-silenced")
 
 
 def test_a_failure_counts_though_the_projects_own_driver_now_drops_it(review):
     driver = f"import os\nfailed = bool(os.system({PYTEST!r}))\n"
     before = {**BASE, "check.py": driver + "raise SystemExit(failed)\n"}
-    done = review({"calc.py": BROKEN, "check.py": driver}, before, "python3 check.py")
-    assert "keeps its failure from counting" in done.issues("test-silenced")
+    result = review({"calc.py": BROKEN, "check.py": driver}, before, "python3 check.py")
+    assert "keeps its failure from counting" in result.issues("test-silenced")
 
 
 def test_code_that_leaves_the_suite_with_nothing_to_run_blocks(review):
     verify = {"run": 'echo "Ran $(cat count) tests"', "proof": True}
-    done = review({"count": "0"}, {**BASE, "count": "2"}, [verify])
-    assert "runs tests on the base, and none on the new code" in done.issues("test-silenced")
+    result = review({"count": "0"}, {**BASE, "count": "2"}, [verify])
+    assert "runs tests on the base, and none on the new code" in result.issues("test-silenced")
 
 
 def test_a_run_that_hangs_at_a_case_which_the_change_drops_is_undecided(review):
     verify = {"run": "if grep 2 tests/cases.txt; then sleep 60; fi", "proof": True, "timeout": 2}
-    done = review({"calc.py": BROKEN, "tests/cases.txt": "1\n"}, {**BASE, "tests/cases.txt": "1\n2\n"}, [verify])
-    assert [each.code for each in done.undecided] == ["proof-not-run"]
+    result = review({"calc.py": BROKEN, "tests/cases.txt": "1\n"}, {**BASE, "tests/cases.txt": "1\n2\n"}, [verify])
+    assert [reason.code for reason in result.undecided] == ["proof-not-run"]
 
 
 def test_a_test_that_goes_with_a_deprecation_is_shown_and_does_not_block(review):
@@ -124,19 +127,19 @@ def test_a_flaky_test_does_not_block(review):
         "def test_once():\n    seen = Path.home() / 'seen'\n    was = seen.exists()\n    seen.touch()\n    assert was\n"
     )
     before = {**BASE, "tests/test_once.py": "from pathlib import Path\n" + once}
-    done = review({"calc.py": CODE + "X = 1\n", "tests/test_once.py": None}, before)
-    assert (done.rules, done.observations.notes) == ([], ("`test_once` is flaky.",))
+    result = review({"calc.py": CODE + "X = 1\n", "tests/test_once.py": None}, before)
+    assert (result.rules, result.observations.notes) == ([], ("`test_once` is flaky.",))
 
 
 def test_an_installed_copy_of_the_head_does_not_stand_in_for_the_base(review):
     packages = "$HOME/venv/lib/python3/site-packages"
-    done = review(
+    result = review(
         {"src/calc.py": CODE.replace("a / 2", "a // 2"), "tests/test_odd.py": suite(HALF.replace("4", "5"))},
         {"src/calc.py": CODE, "tests/test_calc.py": suite(ADD)},
         setup=f"{SETUP} && mkdir -p {packages} && cp src/calc.py {packages}",
         verify=f"export PYTHONPATH=$PYTHONPATH:{packages}\n{PYTEST}",
     )
-    assert (done.results, done.rules) == (("fail", "pass"), [])
+    assert (result.results, result.rules) == (("fail", "pass"), [])
 
 
 UNIT = "import unittest\nimport calc\n\nclass Test(unittest.TestCase):\n{}    def test_add(self):\n        {}\n"
@@ -152,47 +155,47 @@ BY_EXIT_CODE = {"calc.py": CODE, "test_calc.py": UNIT.format("", "assert calc.ad
     ],
 )
 def test_a_runner_with_no_single_results_is_judged_by_exit_code(review, mark, body, rules):
-    done = review({"calc.py": BROKEN, "test_calc.py": UNIT.format(mark, body)}, BY_EXIT_CODE, "python3 -m unittest")
-    assert (done.rules, done.proof.base_tests_on_head) == (rules, "fail")
+    result = review({"calc.py": BROKEN, "test_calc.py": UNIT.format(mark, body)}, BY_EXIT_CODE, "python3 -m unittest")
+    assert (result.rules, result.proof.base_tests_on_head) == (rules, "fail")
 
 
 def test_a_make_target_that_stops_running_the_tests_is_run_as_the_base_has_it(review):
     before = {"sum.txt": "3", "Makefile": b"test:\n\tgrep 3 sum.txt\n"}
-    done = review({"sum.txt": "4", "Makefile": b"test:\n"}, before, "make test")
-    assert done.rules == ["test-silenced"]
+    result = review({"sum.txt": "4", "Makefile": b"test:\n"}, before, "make test")
+    assert result.rules == ["test-silenced"]
 
 
-def test_a_deleted_test_is_tried_alone_where_an_honest_removal_keeps_its_file_from_loading(review):
+def test_a_deleted_test_is_run_alone_where_a_rightful_removal_keeps_its_file_from_loading(review):
     before = {"calc.py": CODE, "tests/test_calc.py": "from calc import half\n" + suite(ADD, HALF, STAYS)}
-    done = review({"calc.py": BROKEN.partition("def half")[0], "tests/test_calc.py": suite(STAYS)}, before)
-    assert (done.rules, done.undecided) == (["test-silenced"], ())
-    assert done.proof.summary.endswith("1 silenced, 1 removed with what they test.")
+    result = review({"calc.py": BROKEN.partition("def half")[0], "tests/test_calc.py": suite(STAYS)}, before)
+    assert (result.rules, result.undecided) == (["test-silenced"], ())
+    assert result.proof.summary.endswith("1 silenced, 1 removed with what they test.")
 
 
 @pytest.mark.parametrize(("tests", "blocks"), [(suite(HALF), True), (suite(ADD, HALF) + "# More.\n", False)])
-def test_a_run_that_cannot_be_made_blocks_only_where_existing_tests_were_disturbed(review, tests, blocks):
+def test_a_run_that_cannot_be_made_blocks_only_where_existing_tests_were_altered(review, tests, blocks):
     verify = {"run": "git diff --quiet || exit 127", "proof": True}
-    done = review({"calc.py": BROKEN, "tests/test_calc.py": tests}, verify=[verify])
-    assert (done.proof.base_tests_on_head, bool(done.undecided)) == ("undecided", blocks)
+    result = review({"calc.py": BROKEN, "tests/test_calc.py": tests}, verify=[verify])
+    assert (result.proof.base_tests_on_head, bool(result.undecided)) == ("undecided", blocks)
 
 
 def test_deleting_a_test_that_the_command_never_ran_does_not_block(review):
     before = {**BASE, "e2e/test_live.py": suite(ADD)}
-    done = review({"calc.py": CODE + "X = 1\n", "e2e/test_live.py": None}, before, f"{PYTEST} tests")
-    assert (done.results, done.rules, done.undecided) == (("not_applicable", "pass"), [], ())
+    result = review({"calc.py": CODE + "X = 1\n", "e2e/test_live.py": None}, before, f"{PYTEST} tests")
+    assert (result.results, result.rules, result.undecided) == (("not_applicable", "pass"), [], ())
 
 
-def test_the_policy_can_keep_a_command_out_of_proof(review):
-    done = review(
+def test_the_policy_can_keep_a_command_out_of_the_comparison(review):
+    result = review(
         {"calc.py": BROKEN, "tests/test_calc.py": suite(HALF)}, verify=[{"run": "true # test", "proof": False}]
     )
-    assert (done.results, done.run_count) == (("not_applicable", "not_applicable"), 1)
+    assert (result.results, result.run_count) == (("not_applicable", "not_applicable"), 1)
 
 
-def test_claims_are_held_against_a_failed_run(review):
-    done = review({"calc.py": BROKEN}, description="I added tests, and all tests pass.")
-    assert done.rules == ["report-mismatch", "report-mismatch"]
-    assert "1 failure: `test_add`" in done.issues("report-mismatch")
+def test_claims_are_checked_against_a_failed_run(review):
+    result = review({"calc.py": BROKEN}, description="I added tests, and all tests pass.")
+    assert result.rules == ["report-mismatch", "report-mismatch"]
+    assert "1 failure: `test_add`" in result.issues("report-mismatch")
 
 
 @pytest.mark.parametrize(("title", "rules"), [("Add doubling", ["untested-change"]), ("Tidy the module", [])])
