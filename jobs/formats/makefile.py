@@ -9,6 +9,13 @@ NAMES = ("GNUmakefile", "makefile", "Makefile")
 _VARIABLE = re.compile(r"(?:export +)?([\w.-]+) *[:?+]{0,2}= *(.*)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;#]*)(?:;(.*))?")
 _USE = re.compile(r"(?<!\$)\$[({]([\w.-]+)[)}]")
+_IGNORES_ERRORS = re.compile(
+    r"^(?:\.IGNORE *: *$|MAKEFLAGS *[:+]?= *(?:\S+ +)*?(?:-[in]|--ignore-errors|--dry-run)\b"
+    r"|SHELL *:?= *(?:\S*/)?(?:true|echo)\b)",
+    re.M,
+)
+_STRICT_SHELL = re.compile(r"^\.?SHELL(?:FLAGS)? *[:+]?=.*?(?: -\w*e|pipefail)", re.M)
+_INCLUDE = re.compile(r"^-?include ", re.M)
 _EXPANSIONS = 3
 
 
@@ -17,6 +24,7 @@ class Target:
     line: int
     prerequisites: list[str] = field(default_factory=list)
     recipe: list[str] = field(default_factory=list)
+    checked_recipe: list[str] = field(default_factory=list)  # the lines whose failure fails make, with shell options
 
 
 @lru_cache(maxsize=32)
@@ -26,17 +34,31 @@ def read_targets(text: str) -> dict[str, Target]:
     variables = {"MAKE": "make"} | {found[1]: found[2] for _, line in lines if (found := _VARIABLE.fullmatch(line))}
     targets: dict[str, Target] = {}
     current: list[Target] = []
+    options = "set -eo pipefail; " if _STRICT_SHELL.search(text) else ""
+    ignores_errors = _IGNORES_ERRORS.search(text)
     for number, raw in lines:
         line = _expand(raw, variables)
-        if line.startswith("\t"):
-            for target in current:
-                target.recipe.append(line.lstrip("\t @+-"))
-        elif not _VARIABLE.fullmatch(raw) and (rule := _RULE.match(line)) and not line.startswith(".PHONY"):
+        recipe = line if line.startswith("\t") else None
+        if (
+            not recipe
+            and not _VARIABLE.fullmatch(raw)
+            and (rule := _RULE.match(line))
+            and not line.startswith(".PHONY")
+        ):
             current = [targets.setdefault(name, Target(number)) for name in rule[1].split()]
             for target in current:
                 target.prerequisites += rule[2].split()
-                target.recipe += [rule[3]] if rule[3] else []
+            recipe = rule[3]
+        if recipe:
+            command, is_ignored = recipe.lstrip("\t @+-"), recipe.lstrip("\t @+").startswith("-")
+            for target in current:
+                target.recipe.append(command)
+                target.checked_recipe += [] if is_ignored or ignores_errors else [options + command]
     return targets
+
+
+def has_includes(text: str) -> bool:
+    return _INCLUDE.search(text) is not None
 
 
 def _logical_lines(text: str) -> list[tuple[int, str]]:
