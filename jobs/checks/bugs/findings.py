@@ -4,13 +4,12 @@ from config.rules import Severity
 from config.text import shorten, split_lines
 from jobs.checks.bugs.answers import BugVerification
 from jobs.checks.bugs.inquiry import TEXT_CHARACTERS
-from jobs.checks.bugs.reproduce import Trial
-from jobs.checks.bugs.trial import Standing, standing_of
+from jobs.checks.bugs.reproduce import BugStatus, ReproductionResult, bug_status
 from jobs.contracts.findings import Finding
 from jobs.model.citations import Citation
 from jobs.workspace.change import Change
 
-_WEIGHTS: dict[Standing, tuple[Severity, str]] = {
+_WEIGHTS: dict[BugStatus, tuple[Severity, str]] = {
     "regression": ("blocker", "A test shows it: it passes before this change and fails after it."),
     "broken-promise": ("blocker", "A test shows the new code breaking what the project says of it."),
     "unproven": ("major", "A second reading confirms this, but no test proves it."),
@@ -19,11 +18,13 @@ _WEIGHTS: dict[Standing, tuple[Severity, str]] = {
 _SHOWN_CITATIONS = 4
 
 
-def finding_for(change: Change, code: Citation, verdict: BugVerification, trial: Trial | None) -> Finding | None:
+def finding_for(
+    change: Change, code: Citation, verdict: BugVerification, trial: ReproductionResult | None
+) -> Finding | None:
     """None where the verifier's own test passes on the head."""
     promise = verdict.promise
     has_promise = promise is not None and (promise.path, promise.line) != (code.path, code.line)
-    standing = standing_of(trial.head, trial.base, has_promise=has_promise) if trial else "unproven"
+    standing = bug_status(trial.head, trial.base, has_promise=has_promise) if trial else "unproven"
     if standing == "refuted":
         return None
     severity, grounds = _WEIGHTS[standing]
@@ -41,9 +42,9 @@ def finding_for(change: Change, code: Citation, verdict: BugVerification, trial:
     )
 
 
-def _evidence(verdict: BugVerification, trial: Trial | None) -> str:
+def _evidence(verdict: BugVerification, trial: ReproductionResult | None) -> str:
     promise = [f"Expected because of {verdict.promise}"] if verdict.promise else []
-    if not (trial and trial.head == "shows" and (test := verdict.reproduction)):
+    if not (trial and trial.head == "reproduces" and (test := verdict.reproduction)):
         return "\n".join([*promise, *map(str, verdict.citations[:_SHOWN_CITATIONS])])
     run = f"$ {trial.command}\n{shorten(trial.failure or '', TEXT_CHARACTERS)}"
     return "\n\n".join([*promise, f"{test.path}:\n{test.code.strip()}", run])

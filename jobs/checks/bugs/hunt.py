@@ -66,7 +66,7 @@ def _weigh(
     """One finding a line: the best proved, where several finders point at it."""
     reproducer = Reproducer(checkout, change) if checkout else None
     tests = list(dict.fromkeys(verdict.reproduction for _, verdict in bugs if verdict.reproduction))
-    trials = {test: reproducer.try_out(test) for test in tests[:MAX_REPRODUCTIONS]} if reproducer else {}
+    trials = {test: reproducer.run(test) for test in tests[:MAX_REPRODUCTIONS]} if reproducer else {}
     weighed = [
         finding_for(change, suspect.code, verdict, trials.get(verdict.reproduction) if verdict.reproduction else None)
         for suspect, verdict in bugs

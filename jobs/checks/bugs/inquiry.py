@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from config.prompts.loader import prompt
 from config.text import shorten
 from jobs.checks.bugs.answers import BugSearch, BugVerification, Suspect
-from jobs.checks.bugs.reproduce import reproduction_fault
+from jobs.checks.bugs.reproduce import reproduction_error
 from jobs.contracts.findings import Undecided
 from jobs.model.citations import Citation, citations_fault
 from jobs.model.fence import fence
@@ -98,5 +98,5 @@ class Inquiry:
             return "`confirmed` needs an `issue`"
         if answer.promise and answer.promise.origin not in ("head", "document"):
             return "a `promise` must still stand: cite it from `head` or `document`"
-        test_fault = reproduction_fault(answer.reproduction, self.change) if answer.reproduction else None
+        test_fault = reproduction_error(answer.reproduction, self.change) if answer.reproduction else None
         return citations_fault([answer.promise] if answer.promise else [], self.sources) or test_fault

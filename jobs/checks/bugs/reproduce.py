@@ -1,74 +1,86 @@
 """Runs a model's test in the sandbox. The model writes the file and names the runner; the command is ours."""
 
-import ast
 import posixpath
 import re
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Literal, cast
 
 from config.policy import Step
-from jobs.checks.bugs.answers import Reproduction, Runner
-from jobs.checks.bugs.trial import MARK, Showing, failure_line, showing_of
+from jobs.checks.bugs.answers import Reproduction
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.ecosystems.files import ProjectFiles, parent, upwards
 from jobs.ecosystems.python import launcher
 from jobs.ecosystems.tools import Ecosystem
 from jobs.projects.projects import project_at
+from jobs.runners.registry import REPRODUCTIONS, any_of
 from jobs.sandbox.base import SandboxError
 from jobs.sandbox.checkout import SandboxCheckout, not_run
 from jobs.workspace.change import Change
 
 MAX_TEST_CHARACTERS = 4_000
+MARKER = "REPRODUCED:"
 
 _SECONDS = 120
-_EXCHANGED = "reproduction"
+_EXCHANGE_FILE = "reproduction"
 _PLAIN_PATH = re.compile(r"\w[\w@.-]*(?:/[\w@][\w@.-]*)*", re.A)
-_RUNNERS: dict[Runner, tuple[Ecosystem, str, str]] = {
-    "pytest": ("python", r"\.py", "python -m pytest -q --tb=short -o addopts= -p no:cacheprovider {file}"),
-    "python": ("python", r"\.py", "env PYTHONPATH=.:src python {file}"),
-    "vitest": ("node", r"\.[cm]?[jt]sx?", "npx --no-install vitest run --coverage.enabled=false {file}"),
-    "jest": ("node", r"\.[cm]?[jt]sx?", "npx --no-install jest --coverage=false --runTestsByPath {file}"),
-    "node": ("node", r"\.[cm]?[jt]s", "node --test-reporter=spec {file}"),
-    "go": ("go", r"_test\.go", "go test -count=1 -run TestReproduction {package}"),
-    "cargo": ("cargo", r"(?:^|/)tests/[\w-]+\.rs", "cargo test --test {stem}"),
-}
+# A traceback repeats the test's source, where the marker follows a quote.
+_FAILURE_LINE = re.compile(rf"""^[^"'`\n]*{MARKER}.*""", re.M)
+_COMMANDS = [command for _, command in REPRODUCTIONS.values()]
+
+# `absent`: the test uses a name that the commit lacks. `broken`: it failed in another way, or did not end.
+ReproductionOutcome = Literal["passes", "reproduces", "absent", "broken"]
+BugStatus = Literal["regression", "broken-promise", "unproven", "older", "refuted"]
 
 
 @dataclass(frozen=True)
-class Trial:
+class ReproductionResult:
     command: str
-    head: Showing
-    base: Showing | None  # asked only once the head shows the bug
+    head: ReproductionOutcome
+    base: ReproductionOutcome | None  # run only if the head reproduces the bug
     failure: str | None
 
 
-def reproduction_fault(test: Reproduction, change: Change) -> str | None:
+def reproduction_error(test: Reproduction, change: Change) -> str | None:
     """Why this cannot be run, in words for the model."""
-    ending = _RUNNERS[test.runner][1]
+    _, command = REPRODUCTIONS[test.runner]
+    ending = command.path_ending
     if len(test.path) > 200 or not _PLAIN_PATH.fullmatch(test.path) or not re.search(f"{ending}$", test.path):
         return f"the test's `path` must be a plain relative path that ends in /{ending}/"
-    if any(each in change.head or each in change.base for each in upwards(test.path)):
+    if any(path in change.head or path in change.base for path in upwards(test.path)):
         return "the test's `path` must be that of a new file"
     if len(test.code) > MAX_TEST_CHARACTERS:
         return f"the test must be shorter than {MAX_TEST_CHARACTERS:,} characters"
-    if test.runner == "python" and _only_defines(test.code):
-        return "the `python` runner calls no function by itself, so this test would pass unrun"
-    return None if MARK in test.code else f"the test must fail with a message that starts with `{MARK}`"
+    if error := command.validate(test.code):
+        return error
+    return None if MARKER in test.code else f"the test must fail with a message that starts with `{MARKER}`"
 
 
-def _only_defines(script: str) -> bool:
-    definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign
-    try:
-        statements = ast.parse(script).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False  # its run will show that it is broken
-    return all(isinstance(each, definitions) or _is_docstring(each) for each in statements)
+def outcome_of(run: CommandRun) -> ReproductionOutcome:
+    if run.exit is None:
+        return "broken"
+    if run.exit == 0:
+        ran_nothing = re.search(any_of(command.ran_nothing for command in _COMMANDS), run.tail, re.M)
+        return "broken" if ran_nothing else "passes"
+    if (line := _failure_line(run)) and not re.search(any_of(command.load_error for command in _COMMANDS), line):
+        return "reproduces"
+    return "absent" if re.search(any_of(command.missing_name for command in _COMMANDS), run.tail) else "broken"
 
 
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+def bug_status(head: ReproductionOutcome, base: ReproductionOutcome | None, *, has_promise: bool) -> BugStatus:
+    """A pass on the base shows that the test expects the right thing. For new code, only the project's words can."""
+    if head != "reproduces":
+        return "refuted" if head == "passes" else "unproven"
+    if base == "absent":
+        return "broken-promise" if has_promise else "unproven"
+    return "regression" if base == "passes" else "older" if base == "reproduces" else "unproven"
+
+
+def _failure_line(run: CommandRun) -> str | None:
+    return found[0].strip() if (found := _FAILURE_LINE.search(run.tail)) else None
 
 
 class Reproducer:
@@ -76,27 +88,30 @@ class Reproducer:
         self._head = checkout
         self._change = change
 
-    def try_out(self, test: Reproduction) -> Trial:
+    def run(self, test: Reproduction) -> ReproductionResult:
         folder, command = self._command(test)
         first = _run(self._head, test, folder, command)
-        head = showing_of(first)
+        head = outcome_of(first)
         # A test that fails by chance would also pass on the base by chance.
-        if head == "shows" and showing_of(_run(self._head, test, folder, command)) != "shows":
+        if head == "reproduces" and outcome_of(_run(self._head, test, folder, command)) != "reproduces":
             head = "broken"
-        base = showing_of(_run(self._base, test, folder, command)) if head == "shows" else None
-        return Trial(command if folder == "." else f"cd {folder} && {command}", head, base, failure_line(first))
+        base = outcome_of(_run(self._base, test, folder, command)) if head == "reproduces" else None
+        shown = command if folder == "." else f"cd {folder} && {command}"
+        return ReproductionResult(shown, head, base, _failure_line(first))
 
     @cached_property
     def _base(self) -> SandboxCheckout:
         return self._head.sibling(self._change.base)
 
     def _command(self, test: Reproduction) -> tuple[str, str]:
-        ecosystem, _, template = _RUNNERS[test.runner]
+        runner, reproduction = REPRODUCTIONS[test.runner]
+        ecosystem = cast(Ecosystem, runner.ecosystem)
         files = ProjectFiles(self._change.head, ())
         project = project_at(files, parent(test.path), ecosystem)
         file = posixpath.relpath(test.path, project.folder)
-        stem = posixpath.basename(file).removesuffix(".rs")
-        command = template.format(file=f"./{file}", package=f"./{parent(file)}", stem=stem)
+        command = reproduction.template.format(
+            file=f"./{file}", folder=f"./{parent(file)}", stem=PurePosixPath(file).stem
+        )
         # Only the root's environments are on the PATH.
         is_nested = ecosystem == "python" and project.home != "."
         return project.folder, (launcher(files, project) if is_nested else "") + command
@@ -105,17 +120,17 @@ class Reproducer:
 def _run(checkout: SandboxCheckout, test: Reproduction, folder: str, command: str) -> CommandRun:
     """The file is there for this run alone."""
     path = shlex.quote(test.path)
-    lay_out = f'mkdir -p {shlex.quote(parent(test.path))} && cp "$VERDICTBOT_EXCHANGE/{_EXCHANGED}" {path}'
-    tidy = Command(Step(run=f"rm -f {path}"), "reproduction")
-    trial = Command(Step(run=command, cwd=folder, timeout=_SECONDS), "reproduction")
+    write = f'mkdir -p {shlex.quote(parent(test.path))} && cp "$VERDICTBOT_EXCHANGE/{_EXCHANGE_FILE}" {path}'
+    remove = Command(Step(run=f"rm -f {path}"), "reproduction")
+    test_command = Command(Step(run=command, cwd=folder, timeout=_SECONDS), "reproduction")
     if checkout.obstacle:
-        return not_run(trial, "it cannot start")
+        return not_run(test_command, "it cannot start")
     try:
-        checkout.session.put(_EXCHANGED, test.code.encode(errors="replace"))
+        checkout.session.put(_EXCHANGE_FILE, test.code.encode(errors="replace"))
     except (OSError, SandboxError):
-        return not_run(trial, "the test could not be written")
-    if checkout.run(Command(Step(run=lay_out), "reproduction")).result != "pass":
-        return not_run(trial, "the test could not be written")
-    run = checkout.run(trial)
-    checkout.run(tidy)
+        return not_run(test_command, "the test could not be written")
+    if checkout.run(Command(Step(run=write), "reproduction")).result != "pass":
+        return not_run(test_command, "the test could not be written")
+    run = checkout.run(test_command)
+    checkout.run(remove)
     return run
