@@ -14,7 +14,7 @@ _READ = {
 
 def dump_redis(redis):
     """Of RQ's keys only the waiting jobs are kept: the rest belong to a living worker."""
-    queues = redis.keys("rq:queue:*")
+    queues = [key for key in redis.keys("rq:queue:*") if b":intermediate" not in key]
     jobs = [b"rq:job:" + job for queue in queues for job in redis.lrange(queue, 0, -1)]
     dumped = {}
     for key in sorted([*redis.keys("verdictbot:*"), *queues, *jobs]):
