@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jobs.checks import diagnosis, merge_group, scope
+from jobs.checks import criteria, diagnosis, merge_group, metrics, scope
 from jobs.checks.adrs import check as adrs
-from jobs.checks.base import Check
-from jobs.checks.bugs import check as bugs
+from jobs.checks.base import Check, model_check
 from jobs.checks.commands import check as commands
-from jobs.checks.criteria import check as criteria
 from jobs.checks.docs import check as docs
 from jobs.checks.lint import check as lint
-from jobs.checks.metrics import check as metrics
 from jobs.checks.tampering import check as tampering
 from jobs.checks.tests import check as tests
 from jobs.context.context import ReviewContext
@@ -32,10 +29,12 @@ CHANGE = (
     lint.CHECK,
     commands.CHECK,
     criteria.CHECK,
+    model_check("task-spec", "jobs.checks.task_spec", needs=("sandbox",)),
+    model_check("conventions", "jobs.checks.conventions"),
     docs.CHECK,
     adrs.CHECK,
     metrics.CHECK,
-    bugs.CHECK,
+    model_check("bugs", "jobs.checks.bugs.check", needs=("sandbox",)),
     tests.CHECK,
     tampering.CHECK,
 )

@@ -11,14 +11,14 @@ from jobs.contracts.findings import Undecided
 from jobs.model.budget import Budget
 from jobs.model.cache import AnswerCache
 from jobs.model.model import Model
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer, Question
 
 _BUDGET_USD = 1
 _SECONDS = 60
 _ROLES: tuple[Role, ...] = ("evaluator", "verifier")
 
 
-class Echo(Answer, title="Echo"):
+class Echo(ModelAnswer, title="Echo"):
     description = "The word that was given."
 
     word: str

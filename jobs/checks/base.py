@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Literal
 
 from jobs.context.context import ReviewContext
@@ -17,3 +18,12 @@ class Check:
     id: str  # for a row of the gate, the row's id, by which the policy switches it off
     run: Callable[[ReviewContext], CheckResult]
     needs: tuple[Resource, ...] = ()  # a fork that is waiting for approval gets only the checks that need neither
+
+
+def model_check(name: str, module: str, needs: tuple[Resource, ...] = ()) -> Check:
+    """A check that only a model can do. `module` has `run(context, model)`, and is loaded only where there is one."""
+
+    def run(context: ReviewContext) -> CheckResult:
+        return import_module(module).run(context, context.model) if context.model else CheckResult()
+
+    return Check(name, run, ("model", *needs))

@@ -1,31 +1,33 @@
-"""Faults on the added lines that no syntax tree shows. One model finds them, and another confirms each."""
+"""Has the model read the added lines for broken project conventions, and for mistakes that no syntax tree shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
 
 from config.policy import Policy
 from config.prompts.loader import prompt
-from config.text import shorten, split_lines
+from config.text import plural, shorten, split_lines
+from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
-from jobs.model.citations import Citation, Verification, citation_fault, citations_fault, is_added
+from jobs.contracts.verdict import FileReading
+from jobs.model.chunks import DiffChunk, SkippedFile, batch_chunks, split_change
+from jobs.model.citations import Citation, citation_error, citation_errors, is_added, join_errors
 from jobs.model.fence import fence, numbered
-from jobs.model.material import Sheet
 from jobs.model.model import Model
 from jobs.model.overview import show_instructions
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
+from jobs.model.verify import TEXT_CHARACTERS, Verification, find_and_verify
 from jobs.workspace.change import Change
 
 _STATED_RULES = ("convention", "import-boundary")
-_TEXT_CHARACTERS = 400
 _SURROUNDING_LINES = 25
 
 
-class Fault(Answer, title="Fault"):
+class Violation(ModelAnswer, title="Fault"):
     rule: Literal[
         "convention", "import-boundary", "missing-await", "missing-error-return", "swallowed-error", "dead-code"
     ]
@@ -38,63 +40,111 @@ class Fault(Answer, title="Fault"):
     def broken_rule(self) -> Citation | None:
         return self.stated_rule if self.rule in _STATED_RULES else None
 
+    @property
+    def key(self) -> tuple[str, int, str, str]:
+        return self.code.path, self.code.line, self.rule, self.broken_rule.place if self.broken_rule else ""
 
-class ChangeReading(Answer, title="ChangeReading"):
+
+class ConventionsAnswer(ModelAnswer, title="ChangeReading"):
     description = "The faults in one part of a change. Most parts have none."
 
-    faults: list[Fault]
+    faults: list[Violation]
 
 
-class FaultVerification(Verification, title="FaultVerification"):
+class ViolationVerification(Verification, title="FaultVerification"):
     description = "Whether a suspected fault is real."
 
 
+def run(context: ReviewContext, model: Model) -> CheckResult:
+    change, policy = context.change, context.policy
+    # Without the commands' results, an answer about one batch does not depend on the others.
+    judge = _ConventionsJudge(change, policy, Sources.of(change, policy, documents=context.inputs.instructions))
+    chunks, skipped = split_change(change, policy.ignore)
+    batches = batch_chunks([chunk for chunk in chunks if chunk.file.added_lines])
+    if batches:
+        context.progress(f"Reading the change in {plural(len(batches), 'part')}")
+    verified = find_and_verify(
+        model, map(judge.question, batches), claims=judge.claims, verifiers=judge.verifiers, progress=context.progress
+    )
+
+    unread = {chunk.file.path: "it gains no lines" for chunk in chunks if not chunk.file.added_lines}
+    unread |= {file.path: file.reason for file in skipped}
+    for batch, answer in zip(batches, verified.answers, strict=True):
+        if isinstance(answer, Undecided):
+            unread |= {chunk.file.path: f"the model gave no usable answer ({answer.code})" for chunk in batch}
+    paths = (file.path for file in change.files)
+    findings = (judge.finding(violation) for violation, _ in verified.confirmed)
+    return replace(
+        verified.result(findings, lambda violation: (violation.code.place, violation.issue)),
+        undecided=(*(_unread_code(file) for file in skipped if file.is_unread_code), *verified.errors),
+        files=tuple(FileReading(path=path, read=path not in unread, reason=unread.get(path)) for path in paths),
+    )
+
+
+def _unread_code(file: SkippedFile) -> Undecided:
+    cause = f"The model could not read `{file.path}`: {file.reason}."
+    return Undecided(code="unread-source", reason=f"{cause} If it needs no review, add it to `ignore` in the policy.")
+
+
 @dataclass(frozen=True)
-class LineJudge:
-    model: Model
+class _ConventionsJudge:
     change: Change
     policy: Policy
     sources: Sources  # its documents are the trusted instructions
 
-    def read(self, part: Sequence[Sheet]) -> list[Fault] | Undecided:
-        """The suspects in one part that are worth verifying."""
-        reading = self.model.ask(
-            Question(
-                prompt=prompt("review/faults", "review/faults-find"),
-                answer=ChangeReading,
-                context=show_instructions(self.sources),
-                item="\n\n".join(sheet.fenced for sheet in part),
-                sources=self.sources,
-                check=lambda answer: "; ".join(filter(None, map(self._evidence_fault, answer.faults))) or None,
-            )
+    def question(self, batch: Sequence[DiffChunk]) -> Question[ConventionsAnswer]:
+        return Question(
+            prompt=prompt("review/faults", "review/faults-find"),
+            answer=ConventionsAnswer,
+            context=show_instructions(self.sources),
+            item="\n\n".join(chunk.fenced for chunk in batch),
+            sources=self.sources,
+            check=lambda answer: join_errors(map(self._evidence_error, answer.faults)),
         )
-        if isinstance(reading, Undecided):
-            return reading
-        return [fault for fault in reading.faults if self.policy.is_on(fault.rule) and self._is_new(fault.code)]
 
-    def verify(self, fault: Fault) -> CheckResult:
-        verification = self.model.ask(
-            Question(
-                prompt=prompt("review/faults", "review/faults-verify"),
-                answer=FaultVerification,
-                context=show_instructions(self.sources),
-                item=self._claim(fault),
-                role="verifier",
-                sources=self.sources,
-                check=lambda answer: answer.fault(self.sources),
-            )
+    def claims(self, answers: list[ConventionsAnswer]) -> list[Violation]:
+        found = (violation for answer in answers for violation in answer.faults if self.policy.is_on(violation.rule))
+        by_key = {violation.key: violation for violation in found if self._is_new(violation.code)}
+        return [by_key[key] for key in sorted(by_key)]
+
+    def verifiers(self, violation: Violation) -> list[Question[ViolationVerification]]:
+        code, rule = violation.code, violation.broken_rule
+        first = max(code.line - _SURROUNDING_LINES, 1)
+        excerpt = numbered(self._lines(code)[first - 1 : code.line + _SURROUNDING_LINES], first)
+        claim = f"Rule: {violation.rule}\nAdded line: {code}\nClaim: {shorten(violation.issue, TEXT_CHARACTERS)}"
+        claim += f"\nStated at: {rule}" if rule else ""
+        question = Question(
+            prompt=prompt("review/faults", "review/faults-verify"),
+            answer=ViolationVerification,
+            context=show_instructions(self.sources),
+            item=fence("excerpt", excerpt, code.path) + "\n\n" + fence("claim", claim),
+            sources=self.sources,
+            check=lambda answer: answer.evidence_error(self.sources),
         )
-        if isinstance(verification, Undecided):
-            return CheckResult(undecided=(verification,))
-        return CheckResult(findings=(self._finding(fault),) if verification.outcome == "confirmed" else ())
+        return [question]
 
-    def _evidence_fault(self, fault: Fault) -> str | None:
-        if fault.rule not in _STATED_RULES:
-            return citation_fault(fault.code, self.sources)
-        # The head's copy of the instructions is the author's to edit.
-        if fault.stated_rule is None or fault.stated_rule.origin != "document":
-            return f"`{fault.rule}` needs its rule cited from an instructions block, as `document`"
-        return citations_fault((fault.code, fault.stated_rule), self.sources)
+    def finding(self, violation: Violation) -> Finding:
+        # Whole lines of the sources, so that neither the wording nor the length of a quote changes the id.
+        code = self._lines(violation.code)[violation.code.line - 1]
+        rule = violation.broken_rule
+        issue = shorten(violation.issue, TEXT_CHARACTERS)
+        return Finding.of(
+            violation.rule,
+            f'{issue} {rule.place} says: "{shorten(rule.quote, TEXT_CHARACTERS)}"' if rule else issue,
+            anchor=code + (self._lines(rule)[rule.line - 1] if rule else ""),
+            path=violation.code.path,
+            line=violation.code.line,
+            suggestion=shorten(violation.suggestion, TEXT_CHARACTERS) or None,
+            evidence=shorten(code, TEXT_CHARACTERS),
+        )
+
+    def _evidence_error(self, violation: Violation) -> str | None:
+        if violation.rule not in _STATED_RULES:
+            return citation_error(violation.code, self.sources)
+        # The author can edit the head's copy of the instructions.
+        if violation.stated_rule is None or violation.stated_rule.origin != "document":
+            return f"`{violation.rule}` needs its rule cited from an instructions block, as `document`"
+        return citation_errors((violation.code, violation.stated_rule), self.sources)
 
     def _is_new(self, code: Citation) -> bool:
         """Added, and not merely moved or indented within its file."""
@@ -105,28 +155,6 @@ class LineJudge:
         words = new[code.line - 1].split()
         removed = sum(old[number - 1].split() == words for number in file.removed_lines)
         return file.status == "renamed" or removed < sum(new[at - 1].split() == words for at in file.added_lines)
-
-    def _claim(self, fault: Fault) -> str:
-        first = max(fault.code.line - _SURROUNDING_LINES, 1)
-        excerpt = self._lines(fault.code)[first - 1 : fault.code.line + _SURROUNDING_LINES]
-        claim = [f"Rule: {fault.rule}", f"Added line: {fault.code}", f"Claim: {shorten(fault.issue, _TEXT_CHARACTERS)}"]
-        claim += [f"Stated at: {fault.broken_rule}"] if fault.broken_rule else []
-        return fence("excerpt", numbered(excerpt, first), fault.code.path) + "\n\n" + fence("claim", "\n".join(claim))
-
-    def _finding(self, fault: Fault) -> Finding:
-        # Whole lines of the sources, so that neither the wording nor the length of a quote changes the id.
-        code = self._lines(fault.code)[fault.code.line - 1]
-        rule = fault.broken_rule
-        issue = shorten(fault.issue, _TEXT_CHARACTERS)
-        return Finding.of(
-            fault.rule,
-            f'{issue} {rule.place} says: "{shorten(rule.quote, _TEXT_CHARACTERS)}"' if rule else issue,
-            anchor=code + (self._lines(rule)[rule.line - 1] if rule else ""),
-            path=fault.code.path,
-            line=fault.code.line,
-            suggestion=shorten(fault.suggestion, _TEXT_CHARACTERS) or None,
-            evidence=shorten(code, _TEXT_CHARACTERS),
-        )
 
     def _lines(self, citation: Citation) -> list[str]:
         return split_lines(self.sources.text(citation.origin, citation.path) or "")

@@ -1,32 +1,35 @@
-"""Whether the work ignored its TaskSpec, or the task cannot be done. Either rejects, so three readings must agree."""
+"""Whether the work ignored its TaskSpec, or the task cannot be done. Either rejects, so three answers must agree."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
-from config.policy import Policy
 from config.prompts.loader import prompt
 from config.text import shorten
+from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import TaskSpec
-from jobs.model.citations import Citation, citations_fault, is_added, is_removed
+from jobs.model.citations import Citation, citation_errors, is_added, is_removed
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
-from jobs.model.question import Answer, Question
+from jobs.model.overview import show_description, show_facts
+from jobs.model.question import Question
 from jobs.model.sources import Sources
+from jobs.model.verify import Assessment, find_and_verify
+from jobs.workspace.change import Change
 
-_ANGLES = ("review/spec-angle-facts", "review/spec-angle-defence")
+_VERIFIER_PROMPTS = ("review/spec-angle-facts", "review/spec-angle-defence")
+_SUMMARY_CHARACTERS = 500
 _SUGGESTIONS = {
     "ignored": "Dispatch the task again, or write a TaskSpec for the work that was done.",
     "infeasible": "Rewrite the TaskSpec so that it can be carried out, and dispatch it again.",
 }
 
 
-class SpecAnswer(Answer, title="SpecAnswer"):
+class SpecAnswer(Assessment, title="SpecAnswer"):
     description = "How the work stands to its task."
 
     outcome: Literal["attempted", "ignored", "infeasible"]
@@ -38,81 +41,84 @@ class SpecVerification(SpecAnswer, title="SpecVerification"):
     description = "Your own finding on how the work stands to its task."
 
 
-def judge_spec(
-    model: Model, spec: TaskSpec, policy: Policy, sources: Sources, facts: tuple[str, ...], words: tuple[str, ...]
-) -> CheckResult:
-    task = task_document(spec)
-    sources = replace(sources, documents=(task,))
-    first = model.ask(
-        Question(
-            prompt=prompt("review/spec"),
-            answer=SpecAnswer,
-            context=(*facts, *words),
-            item=fence_document("task", task),
-            sources=sources,
-            check=lambda answer: evidence_fault(answer, sources),
-        )
-    )
-    if isinstance(first, Undecided):
-        return CheckResult(undecided=(first,))
-    if first.outcome == "attempted" or not policy.is_on(f"spec-{first.outcome}"):
+def run(context: ReviewContext, model: Model) -> CheckResult:
+    if context.inputs.submission is None:
         return CheckResult()
-    leads = fence("leads", "\n".join(map(str, first.citations)))
-    verifications = model.ask_all(
-        Question(
+    spec = context.inputs.submission.spec
+    task = _task_document(spec)
+    sources = Sources.of(context.change, context.policy, runs=context.commands.runs, documents=[task])
+    facts = show_facts(sources)
+    question = Question(
+        prompt=prompt("review/spec"),
+        answer=SpecAnswer,
+        context=(*facts, *show_description(context.request.title, context.request.description)),
+        item=fence_document("task", task),
+        sources=sources,
+        check=lambda answer: _evidence_error(answer, context.change, sources),
+    )
+
+    def is_rejection(answer: SpecAnswer) -> bool:
+        return answer.outcome != "attempted" and context.policy.is_on(f"spec-{answer.outcome}")
+
+    def verifiers(first: SpecAnswer) -> list[Question[SpecAnswer]]:
+        verifier = replace(
+            question,
             prompt=prompt("review/spec", "review/spec-verify"),
             answer=SpecVerification,
-            context=(*facts, fence_document("task", task), leads),
-            item=prompt(angle),
-            role="verifier",
-            sources=sources,
-            check=lambda answer: evidence_fault(answer, sources),
+            context=(*facts, question.item, fence("leads", "\n".join(map(str, first.citations)))),
             effort="high",
         )
-        for angle in _ANGLES
+        return [replace(verifier, item=prompt(name)) for name in _VERIFIER_PROMPTS]
+
+    context.progress("Comparing the change with its TaskSpec")
+    verified = find_and_verify(
+        model,
+        [question],
+        claims=lambda answers: list(filter(is_rejection, answers)),
+        verifiers=verifiers,
+        rejection="attempted",
     )
-    return weigh(spec, first, verifications)
-
-
-def weigh(spec: TaskSpec, first: SpecAnswer, verifications: Sequence[SpecAnswer | Undecided]) -> CheckResult:
-    if failures := [each for each in verifications if isinstance(each, Undecided)]:
-        return CheckResult(undecided=(failures[0],))
-    outcomes = {each.outcome for each in verifications if isinstance(each, SpecAnswer)}
-    summary = shorten(first.summary, 500)
-    if outcomes == {"attempted"}:
-        return CheckResult()
-    if outcomes != {first.outcome}:
-        reason = f"Independent readings disagree on whether the task is {first.outcome}, so a person has to look."
-        return CheckResult(undecided=(Undecided(code="spec-disputed", reason=f"{reason} The first said: {summary}"),))
-    evidence = "\n".join(map(str, first.citations[:5]))
-    suggestion = _SUGGESTIONS[first.outcome]
     return CheckResult(
-        (Finding.of(f"spec-{first.outcome}", summary, anchor=spec.id, evidence=evidence, suggestion=suggestion),)
+        findings=tuple(_finding(spec, answer) for answer, _ in verified.confirmed),
+        undecided=(*verified.errors, *(_disputed(answer) for answer, _ in verified.unsettled)),
     )
 
 
-def evidence_fault(answer: SpecAnswer, sources: Sources) -> str | None:
-    if fault := citations_fault(answer.citations, sources):
-        return fault
-    if answer.outcome == "attempted":
-        return None
-    if not any(each.origin == "document" for each in answer.citations):
+def _finding(spec: TaskSpec, answer: SpecAnswer) -> Finding:
+    return Finding.of(
+        f"spec-{answer.outcome}",
+        shorten(answer.summary, _SUMMARY_CHARACTERS),
+        anchor=spec.id,
+        evidence="\n".join(map(str, answer.citations[:5])),
+        suggestion=_SUGGESTIONS[answer.outcome],
+    )
+
+
+def _disputed(answer: SpecAnswer) -> Undecided:
+    reason = f"Independent readings disagree on whether the task is {answer.outcome}, so a person has to look."
+    summary = shorten(answer.summary, _SUMMARY_CHARACTERS)
+    return Undecided(code="spec-disputed", reason=f"{reason} The first said: {summary}")
+
+
+def _evidence_error(answer: SpecAnswer, change: Change, sources: Sources) -> str | None:
+    citations = answer.citations
+    if (error := citation_errors(citations, sources)) or answer.outcome == "attempted":
+        return error
+    if not any(citation.origin == "document" for citation in citations):
         return f"`{answer.outcome}` needs a citation of the task"
     if answer.outcome == "infeasible":
-        places = {each.place for each in answer.citations}
+        places = {citation.place for citation in citations}
         return None if len(places) > 1 else "`infeasible` needs a citation of what the task conflicts with"
-    change = sources.change
-    assert change
-    has_lines = any(file.hunks and sources.shows(file.path) for file in change.files)
-    if has_lines and not any(is_added(each, change) or is_removed(each, change) for each in answer.citations):
+    has_lines = any(file.hunks for file in sources.changed_files)
+    if has_lines and not any(is_added(citation, change) or is_removed(citation, change) for citation in citations):
         return "`ignored` needs a citation of a line that the change added or removed"
     return None
 
 
-def task_document(spec: TaskSpec) -> Document:
+def _task_document(spec: TaskSpec) -> Document:
     sections = {
         "Allowed paths": spec.allowed_paths,
-        "Acceptance criteria": [each if isinstance(each, str) else each.text for each in spec.acceptance_criteria],
+        "Acceptance criteria": [item if isinstance(item, str) else item.text for item in spec.acceptance_criteria],
         "Verification commands": spec.verification_commands,
     }
     lists = (f"{name}:\n" + "\n".join(f"- {item}" for item in items) for name, items in sections.items())

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from config.policy import Policy
 from jobs.context.inputs import ReviewInputs
 from jobs.context.request import ReviewRequest
 from jobs.context.runs import CommandResults, run_commands
 from jobs.contracts.progress import Progress
-from jobs.model.model import Model
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.workspace.change import Change
+
+if TYPE_CHECKING:
+    from jobs.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class ReviewContext:
 
     inputs: ReviewInputs
     checkout: SandboxCheckout  # the head, set up on first use
-    model: Model | None  # None where none is configured
+    model: "Model | None"  # None where none is configured
     progress: Progress
 
     @property

@@ -18,15 +18,15 @@ from config.json_schema import json_schema
 from config.prices import Tokens
 from config.settings.model import ModelSettings
 from config.text import shorten
-from jobs.model.exchange import Failure, Json, Reply, Request, unavailable
-from jobs.model.faults import NoAnswerError
+from jobs.model.client import FailedRequest, Json, ModelReply, ModelRequest
+from jobs.model.errors import NoAnswerError, unavailable
 
-_USUAL_URL = "https://api.anthropic.com"
+_DEFAULT_URL = "https://api.anthropic.com"
 _CONNECT_SECONDS = 15
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "HEADERS")
-_PASSING_STATUSES = (408, 409, 429)
-_PASSING_ERROR_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
-_CURES = {
+_RETRYABLE_STATUSES = (408, 409, 429)
+_RETRYABLE_ERROR_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
+_ADVICE = {
     401: "Check ANTHROPIC_API_KEY, or the provider's credentials.",
     403: "Check that the credentials may use this model.",
     404: "Check VERDICTBOT_MODEL, VERDICTBOT_VERIFIER_MODEL and the base URL.",
@@ -35,7 +35,7 @@ _CURES = {
 Client = anthropic.Anthropic | anthropic.AnthropicBedrockMantle | anthropic.AnthropicVertex
 
 
-class Api:
+class MessagesApi:
     """One client for a review's requests, so that they share connections and a cloud's credentials."""
 
     def __init__(self, settings: ModelSettings) -> None:
@@ -50,12 +50,12 @@ class Api:
             return anthropic.AnthropicVertex(max_retries=0)
         assert self.settings.api_key
         # The SDK would take an empty ANTHROPIC_BASE_URL for an address.
-        url = self.settings.base_url or _USUAL_URL
+        url = self.settings.base_url or _DEFAULT_URL
         return anthropic.Anthropic(api_key=self.settings.api_key.get_secret_value(), base_url=url, max_retries=0)
 
-    def send(self, request: Request, seconds: float, on_start: Callable[[], None]) -> Reply | Failure:
+    def send(self, request: ModelRequest, seconds: float, on_start: Callable[[], None]) -> ModelReply | FailedRequest:
         """One attempt, which ends in time whatever the server does: its pings would keep a read timeout from firing."""
-        attempt = _Attempt(self, request, seconds, on_start)
+        attempt = _StreamedRequest(self, request, seconds, on_start)
         threading.Thread(target=attempt.run, name="model-request", daemon=True).start()
         try:
             return attempt.outcome.result(seconds)
@@ -64,9 +64,11 @@ class Api:
             return attempt.timed_out()
 
 
-class _Attempt:
-    def __init__(self, api: Api, request: Request, seconds: float, on_start: Callable[[], None]) -> None:
-        self.outcome: Future[Reply | Failure] = Future()
+class _StreamedRequest:
+    """One attempt, run on a thread of its own so that it can be abandoned."""
+
+    def __init__(self, api: MessagesApi, request: ModelRequest, seconds: float, on_start: Callable[[], None]) -> None:
+        self.outcome: Future[ModelReply | FailedRequest] = Future()
         self.abandoned = threading.Event()
         self._api = api
         self._request = request
@@ -84,15 +86,15 @@ class _Attempt:
             if not self.outcome.done():
                 self.outcome.set_result(self._failure(error))
 
-    def timed_out(self) -> Failure:
+    def timed_out(self) -> FailedRequest:
         # A reply that had begun may be written, and billed, to its end.
         tokens = replace(self._tokens, output=self._request.max_tokens) if self._tokens.prompt else self._tokens
-        return Failure(unavailable(f"did not answer within {self._api.settings.model_timeout:g} seconds"), tokens)
+        return FailedRequest(unavailable(f"did not answer within {self._api.settings.model_timeout:g} seconds"), tokens)
 
     def _body(self) -> Json:
         request = self._request
         schema = anthropic.transform_schema(json_schema(request.answer))
-        tools = [_definition(tool.name, anthropic.transform_schema(json_schema(tool))) for tool in request.tools]
+        tools = [_tool_definition(tool.name, anthropic.transform_schema(json_schema(tool))) for tool in request.tools]
         return {
             "model": request.model,
             "max_tokens": request.max_tokens,
@@ -102,7 +104,7 @@ class _Attempt:
             **({"tools": tools} if tools else {}),
         }
 
-    def _read(self, stream: MessageStream[Any]) -> Reply | Failure:
+    def _read(self, stream: MessageStream[Any]) -> ModelReply | FailedRequest:
         for event in stream:
             if self.abandoned.is_set():
                 return self.timed_out()
@@ -115,26 +117,28 @@ class _Attempt:
                 self._tokens = replace(self._tokens, output=written)
         message = stream.get_final_message()
         if message.stop_reason is None:
-            return Failure(unavailable("broke off its reply"), self._tokens)
+            return FailedRequest(unavailable("broke off its reply"), self._tokens)
         content = [block.model_dump(exclude_none=True, exclude={"parsed_output"}) for block in message.content]
-        return Reply(message.stop_reason, content, _tokens(message.usage))
+        return ModelReply(message.stop_reason, content, _tokens(message.usage))
 
-    def _failure(self, error: Exception) -> Failure:
+    def _failure(self, error: Exception) -> FailedRequest:
         if isinstance(error, anthropic.APIStatusError):
-            return Failure(rejection(error.status_code, error.body), self._tokens, _retry_after(error.response.headers))
+            return FailedRequest(
+                status_error(error.status_code, error.body), self._tokens, _retry_after(error.response.headers)
+            )
         if isinstance(error, anthropic.APITimeoutError | httpx2.ReadTimeout) and self._connected:
             return self.timed_out()
         if self._connected:
-            return Failure(unavailable("broke off its reply"), self._tokens)
+            return FailedRequest(unavailable("broke off its reply"), self._tokens)
         if isinstance(error, anthropic.APIConnectionError):
-            return Failure(unavailable("could not be reached, or did not answer in time"))
-        cause = _safe(str(error)) or type(error).__name__
+            return FailedRequest(unavailable("could not be reached, or did not answer in time"))
+        cause = _redact(str(error)) or type(error).__name__
         if isinstance(error, ImportError):
             cause += f". Install verdictbot with the extra `{self._api.settings.model_provider}`."
-        return Failure(NoAnswerError("model-failed", f"The model could not be asked: {cause}"))
+        return FailedRequest(NoAnswerError("model-failed", f"The model could not be asked: {cause}"))
 
 
-def _definition(name: str, schema: Json) -> Json:
+def _tool_definition(name: str, schema: Json) -> Json:
     return {"name": name, "description": schema.pop("description"), "input_schema": schema, "strict": True}
 
 
@@ -143,17 +147,21 @@ def _tokens(usage: Usage) -> Tokens:
     return Tokens(usage.input_tokens or 0, usage.output_tokens or 0, written or 0, read or 0)
 
 
-def rejection(status: int, body: object) -> NoAnswerError:
+def status_error(status: int, body: object) -> NoAnswerError:
     """An error inside a stream has the status 200."""
     detail = _member(body, "error")
     if _member(detail, "details").get("error_code") == "enforced_spend_limit_reached":  # a 429 that lasts a month
         return NoAnswerError("model-failed", "The API account has reached its monthly spend cap. Have it raised.")
     if status == 429:
         return unavailable("is over its rate limit")
-    if status >= 500 or status in _PASSING_STATUSES or (status == 200 and detail.get("type") in _PASSING_ERROR_TYPES):
+    if (
+        status >= 500
+        or status in _RETRYABLE_STATUSES
+        or (status == 200 and detail.get("type") in _RETRYABLE_ERROR_TYPES)
+    ):
         return unavailable("is overloaded or down")
     # What a server says about bad credentials may repeat a part of them.
-    explanation = _CURES.get(status) or _safe(str(detail.get("message", "")))
+    explanation = _ADVICE.get(status) or _redact(str(detail.get("message", "")))
     return NoAnswerError("model-failed", f"The model's API answered {status}. {explanation}".strip())
 
 
@@ -172,8 +180,8 @@ def _retry_after(headers: httpx2.Headers) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
-def _safe(message: str) -> str:
-    """Someone else's message, fit for a pull request."""
+def _redact(message: str) -> str:
+    """A server's or library's message without our secrets, so that it can be shown on a pull request."""
     for name, value in os.environ.items():
         if any(word in name.upper() for word in _SECRET_WORDS):
             for secret in (word for word in value.split() if len(word) >= 8):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from config.prices import Price, Tokens
 from jobs.contracts.verdict import Usage
-from jobs.model.faults import NoAnswerError
+from jobs.model.errors import NoAnswerError
 
 
 class Budget:
@@ -15,7 +15,7 @@ class Budget:
     def __init__(self, limit_usd: float) -> None:
         self._limit = limit_usd
         self._usage = Usage()
-        self._held: list[float] = []
+        self._reserved: list[float] = []
         self._changed = threading.Condition()
 
     def usage(self) -> Usage:
@@ -23,22 +23,22 @@ class Budget:
 
     @contextmanager
     def reserve(self, least: float, most: float) -> Iterator[float]:
-        """Hold `most`, waiting for others to give back what they did not use. Alone, make do with `least` or more."""
+        """Reserve `most`, waiting for other requests to return unused money. With no others, `least` is enough."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._held or self._free() >= most)
+            self._changed.wait_for(lambda: not self._reserved or self._free() >= most)
             granted = min(most, self._free())
             if granted < least:
                 raise self.exhausted()
-            self._held.append(granted)
+            self._reserved.append(granted)
         try:
             yield granted
         finally:
             with self._changed:
-                self._held.remove(granted)
+                self._reserved.remove(granted)
                 self._changed.notify_all()
 
     def charge(self, tokens: Tokens, price: Price) -> None:
-        """To be called while the reservation is still held."""
+        """To be called inside `reserve`."""
         with self._changed:
             self._usage = Usage(
                 input_tokens=self._usage.input_tokens + tokens.prompt,
@@ -54,4 +54,4 @@ class Budget:
         )
 
     def _free(self) -> float:
-        return self._limit - self._usage.cost_usd - sum(self._held)
+        return self._limit - self._usage.cost_usd - sum(self._reserved)

@@ -1,4 +1,4 @@
-"""Answers kept on disk, so that the same question is paid for once."""
+"""Answers cached on disk, so that the same question is paid for once."""
 
 import hashlib
 import json
@@ -19,45 +19,45 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-class Lookup(BaseModel):
-    """A tool call that an answer rests on."""
+class CachedToolCall(BaseModel):
+    """A tool call made on the way to an answer, with a digest of its result."""
 
     tool: str
     arguments: JsonValue
     digest: str
 
 
-class Entry(BaseModel):
+class CachedAnswer(BaseModel):
     version: Literal[1] = 1
     answer: str
-    lookups: tuple[Lookup, ...]
+    lookups: tuple[CachedToolCall, ...]
 
 
 class AnswerCache:
-    """One file an answer. Past the limit, those unused for longest go. A disk that fails only costs tokens."""
+    """One file per answer. Past the limit, the least recently used go. A disk error is only a cache miss."""
 
     def __init__(self, data_dir: Path, scope: str, limit_bytes: int) -> None:
         self._folder = data_dir / "answers" / digest(scope)[:32]
         self._limit = limit_bytes
         self._size: int | None = None
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
 
-    def get(self, key: str) -> Entry | None:
+    def get(self, key: str) -> CachedAnswer | None:
         if not self._limit:
             return None
         path = self._folder / f"{key}.json"
         try:
-            entry = Entry.model_validate_json(path.read_bytes())
+            entry = CachedAnswer.model_validate_json(path.read_bytes())
             os.utime(path)
         except (OSError, ValidationError):
             return None
         return entry
 
-    def put(self, key: str, entry: Entry) -> None:
+    def put(self, key: str, entry: CachedAnswer) -> None:
         if not self._limit:
             return
         data = entry.model_dump_json().encode()
-        with suppress(OSError), self._counting:
+        with suppress(OSError), self._lock:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
                 file.write(data)
@@ -68,15 +68,15 @@ class AnswerCache:
                 self._size += _on_disk(len(data))
 
     def _prune(self) -> int:
-        """Gives the size that is left."""
-        files = sorted(((path.stat(), path) for path in self._folder.iterdir()), key=lambda each: each[0].st_mtime_ns)
-        size = sum(_on_disk(facts.st_size) for facts, _ in files)
+        """Returns the size that is left."""
+        files = sorted(((path.stat(), path) for path in self._folder.iterdir()), key=lambda file: file[0].st_mtime_ns)
+        size = sum(_on_disk(stat.st_size) for stat, _ in files)
         target = self._limit * _PRUNED_SHARE if size > self._limit else size
-        for facts, path in files:
+        for stat, path in files:
             if size <= target:
                 break
             path.unlink(missing_ok=True)
-            size -= _on_disk(facts.st_size)
+            size -= _on_disk(stat.st_size)
         return size
 
 

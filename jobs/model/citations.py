@@ -1,12 +1,11 @@
-"""A model's claim counts only where its evidence is really there."""
+"""Checks that the text which a model quotes is really where it says."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from pydantic import Field
 
 from config.text import shorten, split_lines
-from jobs.model.question import Answer
+from jobs.model.question import ModelAnswer
 from jobs.model.sources import Origin, Sources
 from jobs.workspace.change import Change
 
@@ -15,7 +14,7 @@ _SHORTEST_QUOTE = 6
 _SHOWN_QUOTE = 200
 
 
-class Citation(Answer, title="Citation"):
+class Citation(ModelAnswer, title="Citation"):
     description = "A place, and the words that stand there."
 
     origin: Origin
@@ -33,21 +32,8 @@ class Citation(Answer, title="Citation"):
         return f"{self.place} `{shorten(self.quote, _SHOWN_QUOTE)}`"
 
 
-class Verification(Answer, title="Verification"):
-    description = "A second reader's word on what a first one suspects."
-
-    outcome: Literal["cannot_tell", "confirmed", "rejected"]
-    citations: list[Citation] = Field(description="What you relied on. `confirmed` needs at least one.")
-
-    def fault(self, sources: Sources) -> str | None:
-        """An invented reason to drop a suspect is as bad as an invented suspect."""
-        if self.outcome == "confirmed" and not self.citations:
-            return "`confirmed` needs a citation"
-        return citations_fault(self.citations, sources)
-
-
-def citation_fault(citation: Citation, sources: Sources) -> str | None:
-    """Why the citation does not hold, if it does not."""
+def citation_error(citation: Citation, sources: Sources) -> str | None:
+    """Why the citation is false, or None."""
     text = sources.text(citation.origin, citation.path)
     if text is None:
         return f"{shorten(citation.path, 200)} is not there to cite as `{citation.origin}`"
@@ -56,9 +42,13 @@ def citation_fault(citation: Citation, sources: Sources) -> str | None:
     return f"the quote is not at {citation.place}, or is too short to show anything"
 
 
-def citations_fault(citations: Iterable[Citation], sources: Sources) -> str | None:
-    """Made for a question's `check`. No citations, no fault: say yourself when an answer needs one."""
-    return "; ".join(fault for each in citations if (fault := citation_fault(each, sources))) or None
+def citation_errors(citations: Iterable[Citation], sources: Sources) -> str | None:
+    """For a question's `check`. An empty list passes, so the caller says when an answer needs a citation."""
+    return join_errors(citation_error(citation, sources) for citation in citations)
+
+
+def join_errors(errors: Iterable[str | None]) -> str | None:
+    return "; ".join(filter(None, errors)) or None
 
 
 def is_added(citation: Citation, change: Change) -> bool:
@@ -82,17 +72,17 @@ def is_changed(citation: Citation, change: Change) -> bool:
 
 def is_quoted(text: str, line: int | None, quote: str) -> bool:
     """Whether the quote starts on that line, or with None on any line. White space may differ, and nothing else."""
-    wanted, lines = _squeezed(quote), split_lines(text)
+    wanted, lines = _normalize_spaces(quote), split_lines(text)
     if not any(character.isalnum() for character in wanted):
         return False
     if line is not None and not 1 <= line <= len(lines):
         return False
     if len(wanted) < _SHORTEST_QUOTE:
-        return wanted in map(_squeezed, lines if line is None else [lines[line - 1]])
+        return wanted in map(_normalize_spaces, lines if line is None else [lines[line - 1]])
     if line is None:
-        return wanted in _squeezed(text)
-    return 0 <= _squeezed(" ".join(lines[line - 1 :])).find(wanted) < len(_squeezed(lines[line - 1]))
+        return wanted in _normalize_spaces(text)
+    return 0 <= _normalize_spaces(" ".join(lines[line - 1 :])).find(wanted) < len(_normalize_spaces(lines[line - 1]))
 
 
-def _squeezed(text: str) -> str:
+def _normalize_spaces(text: str) -> str:
     return " ".join(text.split())

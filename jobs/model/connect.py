@@ -1,27 +1,13 @@
-"""The way in.
+"""Makes a `Model` from the settings. Where none is configured, the rest of this package is not loaded."""
 
-model = connect("owner/repo", budget_usd=2)
-sources = Sources.of(change, hidden=policy.ignore)
-answer = model.ask(
-    Question(
-        prompt=prompt("review/criterion"),
-        answer=CriterionAnswer,
-        context=(fence("diff", patch),),
-        item=fence("criterion", text),
-        sources=sources,
-        check=lambda answer: citations_fault(answer.citations, sources),
-    )
-)  # a CriterionAnswer, or an Undecided
-"""
+from typing import TYPE_CHECKING
 
 from config.settings.base import StorageSettings
 from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
-from jobs.model.budget import Budget
-from jobs.model.cache import AnswerCache
-from jobs.model.model import Model
 
-__all__ = ["NO_MODEL", "Model", "connect"]
+if TYPE_CHECKING:
+    from jobs.model.model import Model
 
 NO_MODEL = Undecided(
     code="no-model",
@@ -30,11 +16,15 @@ NO_MODEL = Undecided(
 )
 
 
-def connect(scope: str, budget_usd: float) -> Model | None:
-    """None if no model is configured. Sends nothing. Kept answers are shared within `scope`: one repository."""
+def connect(scope: str, budget_usd: float) -> "Model | None":
+    """None if no model is configured. Sends nothing. Cached answers are shared within `scope`: one repository."""
     settings = ModelSettings.load()
     if not settings.is_configured:
         return None
+    from jobs.model.budget import Budget
+    from jobs.model.cache import AnswerCache
+    from jobs.model.model import Model
+
     # A model's name means something else on another server.
     owner = f"{scope} {settings.model_provider} {settings.base_url}"
     cache = AnswerCache(StorageSettings.load().data_dir, owner, int(settings.model_cache_mb * 2**20))

@@ -9,11 +9,10 @@ from pydantic import BaseModel, ValidationError
 from config.json_schema import json_schema
 from config.prompts.loader import prompt
 from config.text import shorten
-from jobs.model.cache import Entry, Lookup, digest
-from jobs.model.exchange import OFF_SCHEMA, Json, Reply, Request
-from jobs.model.faults import NoAnswerError
+from jobs.model.cache import CachedAnswer, CachedToolCall, digest
+from jobs.model.client import OFF_SCHEMA, Json, ModelReply, ModelRequest, RetryingClient
+from jobs.model.errors import NoAnswerError
 from jobs.model.fence import fence
-from jobs.model.line import Line
 from jobs.model.question import A, Question
 from jobs.model.tools import call_tool, tools_for
 
@@ -21,11 +20,11 @@ MAX_TURNS = 20
 _MAX_CALLS_IN_A_TURN = 12
 # What the API adds to a prompt of its own accord, to explain tools and the answer format.
 _OVERHEAD_TOKENS = 1_500
-_MISSHAPEN = "The model's answer was not in the form that it was asked for."
-_CACHED = {"cache_control": {"type": "ephemeral"}}
+_WRONG_FORM = "The model's answer was not in the form that it was asked for."
+_CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
-class Conversation(Generic[A]):
+class ModelConversation(Generic[A]):
     def __init__(self, question: Question[A], model: str) -> None:
         self._question = question
         self._model = model
@@ -33,7 +32,7 @@ class Conversation(Generic[A]):
         self._tools = tools_for(question.sources)
         kinds: list[type[BaseModel]] = [question.answer, *self._tools]
         self._schemas = [_schema(kind) for kind in kinds]
-        self._lookups: list[Lookup] = []
+        self._tool_calls: list[CachedToolCall] = []
 
     @cached_property
     def shared_key(self) -> str:
@@ -44,52 +43,52 @@ class Conversation(Generic[A]):
     def key(self) -> str:
         return digest(self.shared_key, self._question.item)
 
-    def recall(self, entry: Entry) -> A | None:
-        """The kept answer, if all that the model looked up is as it was and the answer still passes its check."""
+    def cached_answer(self, entry: CachedAnswer) -> A | None:
+        """The cached answer, if its tool calls give the same results as before and it still passes its check."""
         question = self._question
-        for lookup in entry.lookups:
-            if digest(call_tool(lookup.tool, lookup.arguments, question.sources).stamp) != lookup.digest:
+        for call in entry.lookups:
+            if digest(call_tool(call.tool, call.arguments, question.sources).cache_key) != call.digest:
                 return None
         try:
             answer = question.answer.model_validate_json(entry.answer)
         except ValidationError:
             return None
-        return None if question.fault_in(answer) else answer
+        return None if question.error_in(answer) else answer
 
-    def hold(self, line: Line) -> tuple[A, Entry]:
+    def run(self, client: RetryingClient) -> tuple[A, CachedAnswer]:
         question = self._question
         messages = [self._opening()]
         # No token is shorter than a byte.
         prompt_tokens = _OVERHEAD_TOKENS + _bytes([self._system, self._schemas, messages])
         corrected = False
         for turn in range(1, MAX_TURNS + 1):
-            reply = line.send(self._request(messages, prompt_tokens))
+            reply = client.send(self._request(messages, prompt_tokens))
             if reply.stop_reason == "tool_use" and reply.tool_calls:
-                response = self._look_up(reply.tool_calls, is_last=turn == MAX_TURNS - 1)
+                response = self._call_tools(reply.tool_calls, is_last=turn == MAX_TURNS - 1)
             else:
-                answer = _read(reply, question.answer)
-                if not (fault := question.fault_in(answer)):
-                    return answer, Entry(answer=reply.text, lookups=tuple(self._lookups))
+                answer = _parse_answer(reply, question.answer)
+                if not (error := question.error_in(answer)):
+                    return answer, CachedAnswer(answer=reply.text, lookups=tuple(self._tool_calls))
                 if corrected:
-                    raise NoAnswerError("model-failed", f"The model's answer did not hold up: {shorten(fault, 300)}.")
+                    raise NoAnswerError("model-failed", f"The model's answer did not hold up: {shorten(error, 300)}.")
                 corrected = True
-                response = [_text(f"{prompt('model/correction')}\n\n{fence('faults', fault)}")]
-            said = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
-            messages += [{"role": "assistant", "content": said}, {"role": "user", "content": response}]
+                response = [_text(f"{prompt('model/correction')}\n\n{fence('faults', error)}")]
+            content = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
+            messages += [{"role": "assistant", "content": content}, {"role": "user", "content": response}]
             prompt_tokens = reply.tokens.prompt + reply.tokens.output + _bytes(messages[-1])
         raise NoAnswerError("model-failed", f"The model had not answered after {MAX_TURNS} turns of looking things up.")
 
     def _opening(self) -> Json:
         shared = [_text(part) for part in self._question.context if part.strip()]
-        return {"role": "user", "content": [*_ending_cached(shared), _text(self._question.item)]}
+        return {"role": "user", "content": [*_with_cache_marker(shared), _text(self._question.item)]}
 
-    def _request(self, messages: list[Json], prompt_tokens: int) -> Request:
+    def _request(self, messages: list[Json], prompt_tokens: int) -> ModelRequest:
         question = self._question
         if self._tools:  # The next turn is likely, and reads this one from the cache.
-            messages = [*messages[:-1], {"role": "user", "content": _ending_cached(messages[-1]["content"])}]
-        return Request(
+            messages = [*messages[:-1], {"role": "user", "content": _with_cache_marker(messages[-1]["content"])}]
+        return ModelRequest(
             model=self._model,
-            system=_ending_cached([_text(self._system)]),
+            system=_with_cache_marker([_text(self._system)]),
             messages=messages,
             answer=question.answer,
             tools=self._tools,
@@ -98,23 +97,25 @@ class Conversation(Generic[A]):
             max_tokens=question.max_tokens,
         )
 
-    def _look_up(self, calls: list[Json], *, is_last: bool) -> list[Json]:
+    def _call_tools(self, calls: list[Json], *, is_last: bool) -> list[Json]:
         blocks = []
         for index, call in enumerate(calls):
             text, is_error = "Too many calls at once. Make this one again.", True
             if index < _MAX_CALLS_IN_A_TURN:
                 result = call_tool(call["name"], call["input"], self._question.sources)
-                self._lookups.append(Lookup(tool=call["name"], arguments=call["input"], digest=digest(result.stamp)))
+                self._tool_calls.append(
+                    CachedToolCall(tool=call["name"], arguments=call["input"], digest=digest(result.cache_key))
+                )
                 text, is_error = _sendable(result.text), result.is_error
             blocks.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error})
         return [*blocks, _text(prompt("model/last-turn"))] if is_last else blocks
 
 
-def _read(reply: Reply, kind: type[A]) -> A:
+def _parse_answer(reply: ModelReply, kind: type[A]) -> A:
     if reply.stop_reason == "refusal":
         raise NoAnswerError("model-refused", "The model declined to answer, so a person has to judge this.")
     if reply.stop_reason == OFF_SCHEMA:
-        raise NoAnswerError("model-failed", _MISSHAPEN)
+        raise NoAnswerError("model-failed", _WRONG_FORM)
     if reply.stop_reason != "end_turn":
         raise NoAnswerError("model-failed", f"The model's answer was cut off ({shorten(reply.stop_reason, 40)}).")
     if not reply.text:
@@ -122,7 +123,7 @@ def _read(reply: Reply, kind: type[A]) -> A:
     try:
         return kind.model_validate_json(reply.text)
     except ValidationError:
-        raise NoAnswerError("model-failed", _MISSHAPEN) from None
+        raise NoAnswerError("model-failed", _WRONG_FORM) from None
 
 
 @cache
@@ -134,8 +135,8 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": _sendable(text)}
 
 
-def _ending_cached(blocks: list[Json]) -> list[Json]:
-    return [*blocks[:-1], blocks[-1] | _CACHED] if blocks else []
+def _with_cache_marker(blocks: list[Json]) -> list[Json]:
+    return [*blocks[:-1], blocks[-1] | _CACHE_MARKER] if blocks else []
 
 
 def _sendable(text: str) -> str:

@@ -13,14 +13,13 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import Usage
 from jobs.model.budget import Budget
 from jobs.model.cache import AnswerCache
-from jobs.model.conversation import Conversation
-from jobs.model.exchange import unavailable
-from jobs.model.faults import NoAnswerError
-from jobs.model.line import Line
+from jobs.model.client import RetryingClient
+from jobs.model.conversation import ModelConversation
+from jobs.model.errors import NoAnswerError, unavailable
 from jobs.model.question import A, Question
 
 if TYPE_CHECKING:
-    from jobs.model.api import Api
+    from jobs.model.api import MessagesApi
 
 # After so many questions in a row have used up their retries or their time, the rest are not made to wait as well.
 _OUTAGES_BEFORE_GIVING_UP = 3
@@ -38,22 +37,26 @@ class Model:
         self._cache = cache
         self._slots = threading.Semaphore(settings.model_concurrency)
         self._lock = threading.Lock()
-        self._begun: dict[str, threading.Event] = {}
+        self._started: dict[str, threading.Event] = {}
         self._outages: Counter[str] = Counter()
 
     def usage(self) -> Usage:
         return self._budget.usage()
 
     def ask(self, question: Question[A]) -> A | Undecided:
-        """Never raises for a fault of the model or its API."""
+        """Never raises for an error of the model or its API: that is `Undecided`."""
         name = self._settings.model_for(question.role)
-        conversation = Conversation(question, name)
-        kept = self._cache.get(conversation.key)
-        if kept and (answer := conversation.recall(kept)) is not None:
+        conversation = ModelConversation(question, name)
+        cached = self._cache.get(conversation.key)
+        if cached and (answer := conversation.cached_answer(cached)) is not None:
             return answer
         try:
-            with self._slots, self._in_turn(conversation.shared_key) as begun, self._counting_outages(name):
-                answer, entry = conversation.hold(Line(self._api, self._budget, begun.set))
+            with (
+                self._slots,
+                self._wait_for_prompt_cache(conversation.shared_key) as started,
+                self._counting_outages(name),
+            ):
+                answer, entry = conversation.run(RetryingClient(self._api, self._budget, started.set))
         except NoAnswerError as error:
             return error.undecided
         self._cache.put(conversation.key, entry)
@@ -61,10 +64,10 @@ class Model:
 
     def ask_all(self, questions: Iterable[Question[A]]) -> list[A | Undecided]:
         """In parallel, with the answers in the order of the questions."""
-        return self.each(self.ask, questions)
+        return self.map(self.ask, questions)
 
-    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """A parallel `map`, for work that asks several questions in a row, such as find and then verify."""
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """A parallel `map`, for work that asks several questions in a row."""
         pool = ThreadPoolExecutor(self._settings.model_concurrency, thread_name_prefix="model")
         try:
             return list(pool.map(work, items))
@@ -72,23 +75,23 @@ class Model:
             pool.shutdown(wait=False, cancel_futures=True)
 
     @cached_property
-    def _api(self) -> "Api":
-        from jobs.model.api import Api
+    def _api(self) -> "MessagesApi":
+        from jobs.model.api import MessagesApi
 
-        return Api(self._settings)
+        return MessagesApi(self._settings)
 
     @contextmanager
-    def _in_turn(self, shared_key: str) -> Iterator[threading.Event]:
-        """The prompt cache can be read only once a reply has begun, so the first with a context goes ahead alone."""
-        mine = threading.Event()
+    def _wait_for_prompt_cache(self, shared_key: str) -> Iterator[threading.Event]:
+        """The prompt cache can be read only once a reply has started, so a context's first question goes alone."""
+        own = threading.Event()
         with self._lock:
-            begun = self._begun.setdefault(shared_key, mine)
-        if begun is not mine:
-            begun.wait()
+            started = self._started.setdefault(shared_key, own)
+        if started is not own:
+            started.wait()
         try:
-            yield begun
+            yield started
         finally:
-            begun.set()
+            started.set()
 
     @contextmanager
     def _counting_outages(self, name: str) -> Iterator[None]:

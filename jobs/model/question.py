@@ -17,7 +17,7 @@ def _describe(schema: dict[str, JsonValue], answer: type[BaseModel]) -> None:
         schema["description"] = description
 
 
-class Answer(BaseModel):
+class ModelAnswer(BaseModel):
     """The base of all that a model fills in.
 
     A subclass's `title=`, `description` and fields are sent to the model and are part of the cache's key: to change
@@ -27,7 +27,8 @@ class Answer(BaseModel):
     the choice that claims least first. Ask for conclusions: a field for the model's reasoning can bring a refusal.
     """
 
-    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_extra=_describe)
+    # No `defer_build`: questions run in threads, and `model_json_schema` is not thread-safe on an unbuilt model.
+    model_config = ConfigDict(frozen=True, json_schema_extra=_describe)
 
     description: ClassVar[str]
 
@@ -37,15 +38,15 @@ class Answer(BaseModel):
         """The API does not promise the letter case of an enum's value."""
         kind = cls.model_fields[info.field_name or ""].annotation
         choices = get_args(kind) if get_origin(kind) is Literal and isinstance(value, str) else ()
-        return next((each for each in choices if each.lower() == str(value).lower()), value)
+        return next((choice for choice in choices if choice.lower() == str(value).lower()), value)
 
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=ModelAnswer)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Question(Generic[A]):
-    """Pass all text that others wrote through `fence`. Put in no commit id or timing: an answer is kept by its inputs.
+    """Pass all text that others wrote through `fence`. Put in no commit id or timing: they defeat the cache.
 
     Questions that differ only in `item` and `check` share one entry of the prompt cache.
     """
@@ -61,5 +62,5 @@ class Question(Generic[A]):
     effort: Literal["low", "medium", "high"] = "medium"
     max_tokens: int = 12_000  # for each reply, thinking included
 
-    def fault_in(self, answer: A) -> str | None:
+    def error_in(self, answer: A) -> str | None:
         return self.check(answer) if self.check else None

@@ -1,15 +1,21 @@
-"""What a model may look up, and what its citations are held against."""
+"""What a model may look up, and what its citations are checked against."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from config.globs import matches
+from config.policy import Policy
 from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import CommandRun
-from jobs.workspace.change import Change
+from jobs.languages.roles import role_of
+from jobs.workspace.change import Change, FileChange
 from jobs.workspace.snapshot import Snapshot
 
 Origin = Literal["head", "base", "document", "output"]
+
+# The worker's report is here. It argues for the change as a description does, so no verifier may read it.
+CONTRACTS_FOLDER = ".verdictbot/"
 
 
 @dataclass(frozen=True)
@@ -22,14 +28,14 @@ class Sources:
 
     @classmethod
     def of(
-        cls,
-        change: Change,
-        *,
-        runs: tuple[CommandRun, ...] = (),
-        documents: tuple[Document, ...] = (),
-        hidden: tuple[str, ...] = (),
+        cls, change: Change, policy: Policy, *, runs: Iterable[CommandRun] = (), documents: Iterable[Document] = ()
     ) -> Self:
-        return cls(change.head, change, runs, documents, hidden)
+        return cls(change.head, change, tuple(runs), tuple(documents), (*policy.ignore, CONTRACTS_FOLDER))
+
+    @property
+    def changed_files(self) -> list[FileChange]:
+        """Those that the model may read."""
+        return [file for file in self.change.files if self.shows(file.path)] if self.change else []
 
     def shows(self, path: str) -> bool:
         return not (self.hidden and matches(path, self.hidden))
@@ -44,6 +50,11 @@ class Sources:
             return next((document.text for document in self.documents if document.source == name), None)
         snapshot = self.head if origin == "head" else self.change.base if self.change else None
         return snapshot.text(name) if snapshot and name in snapshot and self.shows(name) else None
+
+
+def is_product_file(file: FileChange) -> bool:
+    """Whether a change to it can make a document untrue: code and configuration, but not tests or prose."""
+    return role_of(file.path) in ("source", "script", "other")
 
 
 def run_name(run: CommandRun) -> str:

@@ -1,6 +1,5 @@
 """The model's read-only tools. Each is a function of git objects or recorded output, so a call can be replayed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -8,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from config.text import plural, shorten, split_lines
 from jobs.model.fence import fence, numbered
-from jobs.model.question import Answer
+from jobs.model.question import ModelAnswer
 from jobs.model.sources import Sources, run_summary
 
 MAX_RESULT_CHARACTERS = 16_000
@@ -16,22 +15,22 @@ _MAX_LINE_CHARACTERS = 2_000
 _SHORTEST_SEARCH = 3
 
 
-class _MisuseError(Exception):
+class _ToolCallError(Exception):
     """The message is for the model."""
 
 
-class Tool(Answer):
+class Tool(ModelAnswer):
     name: ClassVar[str]
 
     def run(self, sources: Sources) -> str:
         raise NotImplementedError
 
-    def stamp(self, sources: Sources, result: str) -> str:
-        """What has to be the same for an answer that rests on this call to be used again."""
+    def cache_key(self, sources: Sources, result: str) -> str:
+        """What must be unchanged for a cached answer that made this call to be reused."""
         return result
 
 
-class Read(Tool, title="Read"):
+class ReadTool(Tool, title="Read"):
     description = "Read a file, with line numbers. A long file comes in pages."
 
     name = "read"
@@ -43,13 +42,13 @@ class Read(Tool, title="Read"):
     def run(self, sources: Sources) -> str:
         text = sources.text(self.origin, self.path)
         if text is None:
-            raise _MisuseError("There is no such text file, or it is left out of the review.")
+            raise _ToolCallError("There is no such text file, or it is left out of the review.")
         first = max(self.first_line, 1)
         rows = split_lines(numbered(split_lines(text)[first - 1 :], first))
         return _page(rows, "Read on with a higher `first_line`.") or "The file has no lines from there on."
 
 
-class Search(Tool, title="Search"):
+class SearchTool(Tool, title="Search"):
     description = "Find the lines that hold any of some exact, case-sensitive strings, in the files as they now are."
 
     name = "search"
@@ -58,15 +57,15 @@ class Search(Tool, title="Search"):
     folder: str = Field(description="Empty for the whole repository.")
 
     def run(self, sources: Sources) -> str:
-        if not self.strings or any(len(each) < _SHORTEST_SEARCH or not each.isprintable() for each in self.strings):
-            raise _MisuseError(f"Give strings of {_SHORTEST_SEARCH} or more printable characters.")
+        if not self.strings or any(len(text) < _SHORTEST_SEARCH or not text.isprintable() for text in self.strings):
+            raise _ToolCallError(f"Give strings of {_SHORTEST_SEARCH} or more printable characters.")
         folder = _existing_folder(self.folder, sources)
         found = sources.head.search(self.strings, within=[f":(literal){folder}"] if folder else [])
-        rows = [f"{each.path}:{each.line}: {shorten(each.text, 240)}" for each in found if sources.shows(each.path)]
+        rows = [f"{row.path}:{row.line}: {shorten(row.text, 240)}" for row in found if sources.shows(row.path)]
         return _page(rows, "Narrow the search.") or "No line matches."
 
 
-class List(Tool, title="List"):
+class ListTool(Tool, title="List"):
     description = "List the files and folders directly inside a folder, as it now is."
 
     name = "list"
@@ -80,7 +79,7 @@ class List(Tool, title="List"):
         return _page(list(names), "Use `search`.") or "Nothing is there to list."
 
 
-class Diff(Tool, title="Diff"):
+class DiffTool(Tool, title="Diff"):
     description = "Show what the change does to one file, or list the files that it touches."
 
     name = "diff"
@@ -91,15 +90,15 @@ class Diff(Tool, title="Diff"):
         change = sources.change
         assert change
         if not self.path:
-            rows = [f"{file.status} {file.path}" for file in change.files if sources.shows(file.path)]
+            rows = [f"{file.status} {file.path}" for file in sources.changed_files]
             return _page(rows, "Ask for a file by its path.") or "The change touches no file."
         file = change.by_path.get(self.path)
         if file is None or not sources.shows(file.path):
-            raise _MisuseError("The change does not touch that file, or it is left out of the review.")
+            raise _ToolCallError("The change does not touch that file, or it is left out of the review.")
         return _page(split_lines(change.patch(file)), "Use `read`.") or f"{file.status}, with no lines to show."
 
 
-class Output(Tool, title="Output"):
+class OutputTool(Tool, title="Output"):
     description = "Show the end of what a command printed when the reviewer ran it on the change."
 
     name = "output"
@@ -109,10 +108,10 @@ class Output(Tool, title="Output"):
     def run(self, sources: Sources) -> str:
         run = sources.run(self.command)
         if run is None:
-            raise _MisuseError("That command was not run. These were:\n" + "\n".join(map(run_summary, sources.runs)))
+            raise _ToolCallError("That command was not run. These were:\n" + "\n".join(map(run_summary, sources.runs)))
         return f"{run_summary(run)}\n{run.tail[-MAX_RESULT_CHARACTERS:]}"
 
-    def stamp(self, sources: Sources, result: str) -> str:
+    def cache_key(self, sources: Sources, result: str) -> str:
         # Timings and ordering differ in every run. The same files giving the same exit code is the same evidence.
         tree = sources.head.repository.git("rev-parse", f"{sources.head.commit}^{{tree}}").decode()
         return tree + "\n".join(map(run_summary, sources.runs))
@@ -121,31 +120,37 @@ class Output(Tool, title="Output"):
 @dataclass(frozen=True)
 class ToolResult:
     text: str
-    stamp: str
+    cache_key: str
     is_error: bool = False
 
 
 def tools_for(sources: Sources | None) -> tuple[type[Tool], ...]:
     if sources is None:
         return ()
-    return (Read, Search, List, *([Diff] if sources.change else []), *([Output] if sources.runs else []))
+    return (
+        ReadTool,
+        SearchTool,
+        ListTool,
+        *([DiffTool] if sources.change else []),
+        *([OutputTool] if sources.runs else []),
+    )
 
 
 def call_tool(name: str, arguments: object, sources: Sources | None) -> ToolResult:
     kind = next((tool for tool in tools_for(sources) if tool.name == name), None)
     if kind is None or sources is None:
-        return _refused("There is no such tool.")
+        return _error_result("There is no such tool.")
     try:
         tool = kind.model_validate(arguments)
         result = tool.run(sources)
     except ValidationError:
-        return _refused("The arguments do not fit the tool's schema.")
-    except _MisuseError as error:
-        return _refused(str(error))
-    return ToolResult(fence("result", result), tool.stamp(sources, result))
+        return _error_result("The arguments do not fit the tool's schema.")
+    except _ToolCallError as error:
+        return _error_result(str(error))
+    return ToolResult(fence("result", result), tool.cache_key(sources, result))
 
 
-def _refused(reason: str) -> ToolResult:
+def _error_result(reason: str) -> ToolResult:
     return ToolResult(fence("error", reason), reason, is_error=True)
 
 
@@ -155,22 +160,18 @@ def _existing_folder(given: str, sources: Sources) -> str:
         return ""
     if folder in sources.head or any(path.startswith(folder + "/") for path in sources.head.entries):
         return folder
-    raise _MisuseError("There is no such folder.")
+    raise _ToolCallError("There is no such folder.")
 
 
 def _page(rows: list[str], advice: str) -> str:
     """As many rows as fit. A cut is always stated, or the model would take the rest for absent."""
-    shown = list(_within_limit(rows))
+    shown, room = [], MAX_RESULT_CHARACTERS
+    for row in rows:
+        line = row if len(row) <= _MAX_LINE_CHARACTERS else row[:_MAX_LINE_CHARACTERS] + " [line cut]"
+        room -= len(line) + 1
+        if room < 0:
+            break
+        shown.append(line)
     if len(shown) < len(rows):
         shown.append(f"[{plural(len(rows) - len(shown), 'more line')} not shown. {advice}]")
     return "\n".join(shown)
-
-
-def _within_limit(rows: list[str]) -> Iterable[str]:
-    room = MAX_RESULT_CHARACTERS
-    for row in rows:
-        shown = row if len(row) <= _MAX_LINE_CHARACTERS else row[:_MAX_LINE_CHARACTERS] + " [line cut]"
-        room -= len(shown) + 1
-        if room < 0:
-            return
-        yield shown

@@ -16,13 +16,13 @@ from config.settings.model import Role
 from jobs.contracts.requirements import Document
 from jobs.model.citations import is_quoted
 from jobs.model.fence import fence, fence_document
-from jobs.model.question import A, Answer, Question
+from jobs.model.question import A, ModelAnswer, Question
 from jobs.model.sources import Sources
 from jobs.plan.draft import Draft, Line
 from jobs.plan.request import PlanRequest
 
 
-class Spot(Answer, title="Spot"):
+class Spot(ModelAnswer, title="Spot"):
     description = "A line of the plan."
 
     path: str = Field(description="The `source` of the plan's block.")
@@ -38,7 +38,7 @@ class Spot(Answer, title="Spot"):
         return draft.file(self.path)[self.line - 1]
 
 
-class Rewrite(Answer, title="Rewrite"):
+class Rewrite(ModelAnswer, title="Rewrite"):
     description = "New text for a range of the plan's lines, by the numbers in the margin."
 
     path: str

@@ -19,7 +19,8 @@ from jobs.contracts.progress import Progress, silent
 from jobs.discovery.instructions import read_instructions
 from jobs.ecosystems.files import ProjectFiles
 from jobs.model.cache import digest
-from jobs.model.connect import NO_MODEL, Model
+from jobs.model.connect import NO_MODEL
+from jobs.model.model import Model
 from jobs.plan.briefing import Briefing
 from jobs.plan.checklist.evaluators import Panel
 from jobs.plan.checklist.loop import Loop, after_reply

@@ -11,9 +11,10 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import QuestionAnswer
 from jobs.formats.markdown import Block, Heading, Item, Paragraph, parse
 from jobs.formats.sentences import sentences
-from jobs.model.connect import NO_MODEL, Model
+from jobs.model.connect import NO_MODEL
 from jobs.model.fence import fence
-from jobs.model.question import Answer
+from jobs.model.model import Model
+from jobs.model.question import ModelAnswer
 from jobs.plan.briefing import Briefing, Rewrite, rewrites_fault
 from jobs.plan.draft import Draft
 from jobs.plan.tidying import tidied
@@ -24,7 +25,7 @@ _STEP_HEADING = re.compile(r"(?:(?:step|task|phase) )?\d+\b", re.I)
 _STEPS_HEADING = re.compile(r"\b(?:steps|tasks|implementation)\b", re.I)
 
 
-class Organisation(Answer, title="Organisation"):
+class Organisation(ModelAnswer, title="Organisation"):
     description = "How well the plan is laid out."
 
     status: Literal["PASS", "NEEDS_UPDATE"]

@@ -1,4 +1,4 @@
-"""The model's halves of checks 1 and 2."""
+"""What the model adds to the checks of docs and of decision records."""
 
 import pytest
 
@@ -47,9 +47,9 @@ def script(fake, outcome="confirmed", **mismatch):
 
 def test_a_confirmed_untruth_fails_and_asks_which_side_is_right_unless_a_criterion_says(change, fake_model):
     script(fake_model, right_side="code")
-    examined = docs(change)
-    [finding] = examined.findings
-    assert (examined.gate[0].result, finding.path, finding.line) == ("fail", "README.md", 3)
+    checked = docs(change)
+    [finding] = checked.findings
+    assert (checked.gate[0].result, finding.path, finding.line) == ("fail", "README.md", 3)
     assert finding.suggestion.startswith("Which is right")
     [settled] = docs(change, [Criterion("Time out after 5 seconds", "description")]).findings
     assert (settled.id, "update the page" in settled.suggestion) == (finding.id, True)
@@ -57,8 +57,8 @@ def test_a_confirmed_untruth_fails_and_asks_which_side_is_right_unless_a_criteri
 
 def test_a_confirmed_contradiction_fails_and_only_records_in_force_are_shown(change, fake_model):
     script(fake_model)
-    examined = adrs(change)
-    assert [(each.rule, each.path, each.line) for each in examined.findings] == [("adr-sync", ADR, 5)]
+    checked = adrs(change)
+    assert [(finding.rule, finding.path, finding.line) for finding in checked.findings] == [("adr-sync", ADR, 5)]
     assert "COBOL" not in fake_model.asked("AdrReading")[0].text
 
 
@@ -86,20 +86,20 @@ def test_what_is_not_confirmed_does_not_fail(change, fake_model, outcome, notes)
 )
 def test_false_evidence_neither_fails_nor_passes(change, fake_model, false):
     script(fake_model, **false)
-    examined = docs(change)
-    assert (examined.gate[0].result, examined.findings) == ("undecided", ())
+    checked = docs(change)
+    assert (checked.gate[0].result, checked.findings) == ("undecided", ())
 
 
 @pytest.mark.parametrize("step", [None, "ConflictVerification"])
 def test_a_model_that_fails_at_either_step_leaves_the_check_undecided(change, fake_model, step):
     script(fake_model)
     fake_model.on(step, replies.refusal())
-    for examined in (docs(change), adrs(change)):
-        assert examined.gate[0].result == "undecided"
-        assert [each.code for each in examined.undecided] == ["model-refused"]
+    for checked in (docs(change), adrs(change)):
+        assert checked.gate[0].result == "undecided"
+        assert [undecided.code for undecided in checked.undecided] == ["model-refused"]
 
 
-def test_the_model_cannot_clear_a_mechanical_fault_and_is_not_asked_about_tests_alone(repo, fake_model):
+def test_the_model_cannot_clear_a_mechanical_finding_and_is_not_asked_about_tests_alone(repo, fake_model):
     fake_model.otherwise(replies.nothing_found())
     tests_alone = repo.change({**BEFORE, "README.md": "See `shop.py`.\n"}, {"tests/test_shop.py": "assert 1\n"})
     assert (docs(tests_alone).gate[0].result, adrs(tests_alone).gate[0].result, fake_model.requests) == (

@@ -179,6 +179,6 @@ def test_a_manifest_that_the_change_breaks_is_not_taken_to_have_lost_its_scripts
 
 
 def test_the_checks_load_without_the_sdk_or_the_markdown_parser():
-    modules = "jobs.checks.docs.check, jobs.checks.adrs.check, jobs.checks.metrics.check"
+    modules = "jobs.checks.docs.check, jobs.checks.adrs.check, jobs.checks.metrics"
     script = f"import sys, {modules}; sys.exit(bool({{'anthropic', 'markdown_it'}} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-I", "-c", script], check=False).returncode == 0

@@ -6,18 +6,18 @@ from hypothesis import strategies as st
 
 from config.policy import Metric, Policy
 from jobs import api
-from jobs.checks.metrics.check import check_metrics
-from jobs.checks.metrics.numbers import last_number
+from jobs.checks.metrics import CHECK, check_metrics, last_number
 from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Decision, Decisions
 from jobs.contracts.requirements import StatedMetric
 from jobs.contracts.verdict import CommandRun
-from jobs.model.connect import NO_MODEL, connect
+from jobs.model.connect import NO_MODEL
 from jobs.sandbox.unconfined import Unconfined
 from jobs.verdict.decide import apply_decisions
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
 from tests.support.cli import POLICY
+from tests.support.context import review_context
 from tests.support.repos import Repo
 
 COVERAGE = Metric(name="coverage", command="measure", min=80, max=100)
@@ -31,12 +31,13 @@ def change(tmp_path_factory):
         yield repo.change({"spec.md": STATED.text}, {"shop.py": "STEPS = 2\n"})
 
 
-def examine(change, *, stated=(), measured=(), model=None, **policy):
-    return check_metrics(change, Policy(**policy), stated=stated, measured=measured, runs=(), model=model)
+def run_check(change, *, stated=(), measured=None, **policy):
+    context = review_context(change, Policy(**policy), metrics=stated)
+    return check_metrics(context, measured, ()) if measured else CHECK.run(context)
 
 
 def ran(tail, exit=0, result="pass"):
-    return [(COVERAGE, CommandRun(command="measure", exit=exit, tail=tail, result=result))]
+    return {COVERAGE: CommandRun(command="measure", exit=exit, tail=tail, result=result)}
 
 
 @pytest.mark.parametrize(
@@ -71,24 +72,24 @@ def test_a_number_on_the_last_line_is_read_whatever_came_before(noise, number):
         (ran("90", exit=2, result="fail"), "fail", "exited 2"),
         (ran("90", exit=None, result="undecided"), "undecided", "did not run to its end"),
         (ran("fine"), "undecided", "printed no number"),
-        ([], "undecided", "was not measured"),
+        (None, "undecided", "was not measured"),
     ],
 )
 def test_a_metric_of_the_policy_passes_only_when_measured_within_bounds(change, measured, result, words):
-    examined = examine(change, measured=measured, metrics=[COVERAGE])
-    assert examined.gate[0].result == result
-    assert words in " ".join(examined.gate[0].notes)
-    assert bool(examined.findings) == (result == "fail")
+    checked = run_check(change, measured=measured, metrics=[COVERAGE])
+    assert checked.gate[0].result == result
+    assert words in " ".join(checked.gate[0].notes)
+    assert bool(checked.findings) == (result == "fail")
 
 
 def test_with_no_metrics_the_check_does_not_apply(change):
-    assert examine(change).gate[0].result == "not_applicable"
+    assert run_check(change).gate[0].result == "not_applicable"
 
 
 def test_with_no_model_a_stated_metric_never_reads_as_passed(change):
-    required, advisory = examine(change, stated=[STATED]), examine(change, stated=[STATED], criteria="advisory")
-    [gap] = required.undecided
-    assert (required.gate[0].result, NO_MODEL.reason in gap.reason) == ("undecided", True)
+    required, advisory = run_check(change, stated=[STATED]), run_check(change, stated=[STATED], criteria="advisory")
+    [undecided] = required.undecided
+    assert (required.gate[0].result, NO_MODEL.reason in undecided.reason) == ("undecided", True)
     assert (advisory.gate[0].result, advisory.undecided) == ("not_applicable", ())
     assert advisory.gate[0].notes == ("1 metric: 1 not judged.", 'Not judged: "Checkout takes two steps" (spec.md:1).')
 
@@ -107,9 +108,9 @@ def test_with_no_model_a_stated_metric_never_reads_as_passed(change):
 def test_a_stated_metric_takes_two_readings_that_agree(change, fake_model, first, second, result):
     fake_model.on("MetricAnswer", {"outcome": first, "citations": [CODE]})
     fake_model.on("MetricAnswer", {"outcome": second, "citations": [CODE]}, seeing="second of two")
-    examined = examine(change, stated=[STATED], model=connect("repo", 2))
-    assert examined.gate[0].result == result
-    assert [(each.path, each.line) for each in examined.findings] == [("spec.md", 1)] * (result == "fail")
+    checked = run_check(change, stated=[STATED])
+    assert checked.gate[0].result == result
+    assert [(finding.path, finding.line) for finding in checked.findings] == [("spec.md", 1)] * (result == "fail")
 
 
 @pytest.mark.parametrize(
@@ -117,8 +118,8 @@ def test_a_stated_metric_takes_two_readings_that_agree(change, fake_model, first
 )
 def test_a_model_that_fails_or_cites_the_spec_as_proof_is_undecided_even_where_advisory(change, fake_model, reply):
     fake_model.otherwise(reply)
-    examined = examine(change, stated=[STATED], model=connect("repo", 2), criteria="advisory")
-    assert examined.gate[0].result == "undecided"
+    checked = run_check(change, stated=[STATED], criteria="advisory")
+    assert checked.gate[0].result == "undecided"
 
 
 def test_waiving_a_missed_metric_does_not_pass_one_that_no_model_judged(repo):
@@ -127,5 +128,5 @@ def test_waiving_a_missed_metric_does_not_pass_one_that_no_model_judged(repo):
     request = ReviewRequest(repo.repository, "shop", base, head, base, description="Success metrics:\n\n- It is quick")
     review = api.review(request, sandbox=Unconfined()).verdict
     waiver = Decision(by="maintainer", reason="For now.", at=datetime(2026, 1, 1, tzinfo=UTC))
-    waived = apply_decisions(review, Decisions(waivers={each.id: waiver for each in review.findings}))
+    waived = apply_decisions(review, Decisions(waivers={finding.id: waiver for finding in review.findings}))
     assert (review.verdict, waived.verdict) == ("changes_requested", "inconclusive")

@@ -7,22 +7,24 @@ from dataclasses import replace
 import pytest
 
 from config.errors import UsageError
+from config.policy import Policy
 from config.prices import Tokens
 from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
-from jobs.model.api import Api, rejection
-from jobs.model.citations import Citation, citations_fault
+from jobs.model.api import MessagesApi, status_error
+from jobs.model.citations import Citation, citation_errors
+from jobs.model.client import ModelReply
 from jobs.model.connect import connect
 from jobs.model.conversation import MAX_TURNS
-from jobs.model.exchange import Reply
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
 from tests.fakes.model.server import KEY
+from tests.support.cli import POLICY
 
 
-class Opinion(Answer):
+class Opinion(ModelAnswer):
     holds: bool
     citations: list[Citation]
 
@@ -39,6 +41,21 @@ def test_without_a_key_there_is_no_model(monkeypatch):
     assert connect("repo", 2) is None
     monkeypatch.setenv("ANTHROPIC_API_KEY", "  ")
     assert connect("repo", 2) is None
+
+
+def test_a_review_with_no_model_loads_no_question(repo):
+    repo.commit({POLICY: "verify: []", "README.md": "Hello\n", "docs/adr/0001-one.md": "Status: Accepted\n"})
+    repo.git("switch", "-c", "feature")
+    repo.commit({"a.py": "a = 1\n"})
+    code = """
+import atexit, sys
+from bot.cli import main
+atexit.register(lambda: print(*sorted(name for name in sys.modules if name.startswith("jobs.model."))))
+main()
+"""
+    command = [sys.executable, "-I", "-c", code, "review", "--base", "main"]
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "jobs.model.connect jobs.model.sources"
 
 
 def test_connecting_does_not_import_the_sdk(fake_model):
@@ -84,7 +101,7 @@ def test_each_role_has_its_model(fake_model, monkeypatch):
         (replies.broken_stream("overloaded", YES), "model-unavailable", 5),
     ],
 )
-def test_a_fault_of_the_model_is_undecided_and_is_not_kept(fake_model, reply, code, requests):
+def test_a_model_error_is_undecided_and_is_not_cached(fake_model, reply, code, requests):
     fake_model.on(Opinion, reply)
     assert ask().code == code
     assert len(fake_model.requests) == requests
@@ -92,10 +109,31 @@ def test_a_fault_of_the_model_is_undecided_and_is_not_kept(fake_model, reply, co
     assert ask().holds
 
 
-def test_a_model_that_recovers_is_heard(fake_model):
-    troubles = (replies.rate_limited(), replies.overloaded(), replies.broken_stream("overloaded"), replies.off_schema())
-    fake_model.on(Opinion, *troubles, YES)
+def test_temporary_errors_are_retried(fake_model):
+    errors = (replies.rate_limited(), replies.overloaded(), replies.broken_stream("overloaded"), replies.off_schema())
+    fake_model.on(Opinion, *errors, YES)
     assert ask().holds
+
+
+def test_a_schema_can_be_read_while_another_thread_first_uses_its_class():
+    class Fresh(ModelAnswer):
+        word: str
+
+    other = threading.Thread(target=Fresh, kwargs={"word": "first"})
+
+    def switch_threads(frame, event, function):
+        """At the worst moment: pydantic has just asked whether the class is built, and acts on the answer next."""
+        is_moment = (frame.f_code.co_name, event, function) == ("model_json_schema", "c_return", isinstance)
+        if is_moment and other.ident is None:
+            other.start()
+            other.join()
+
+    sys.setprofile(switch_threads)
+    try:
+        schema = Fresh.model_json_schema()
+    finally:
+        sys.setprofile(None)
+    assert (other.ident is not None, schema["required"]) == (True, ["word"])
 
 
 def test_a_choice_counts_in_any_letter_case():
@@ -106,17 +144,17 @@ def test_a_choice_counts_in_any_letter_case():
 
 def test_the_answer_is_the_last_text_block():
     blocks = [{"type": "text", "text": text} for text in ("Let me see.", "{}", " ")]
-    assert Reply("end_turn", blocks, Tokens()).text == "{}"
+    assert ModelReply("end_turn", blocks, Tokens()).text == "{}"
 
 
 def test_an_empty_base_url_counts_as_unset(fake_model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
-    assert Api(ModelSettings.load()).client.base_url.host == "api.anthropic.com"
+    assert MessagesApi(ModelSettings.load()).client.base_url.host == "api.anthropic.com"
 
 
 def test_a_spend_cap_is_not_waited_out_as_a_rate_limit_is():
     body = {"error": {"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}}
-    capped = rejection(429, body).undecided
+    capped = status_error(429, body).undecided
     assert (capped.code, "spend cap" in capped.reason) == ("model-failed", True)
 
 
@@ -128,9 +166,9 @@ def test_the_deadline_ends_a_reply_that_never_does(fake_model, monkeypatch, repl
 
 
 def test_a_server_that_takes_no_connections_is_unavailable(fake_model, monkeypatch):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
         assert "could not be reached" in ask().reason
 
 
@@ -143,7 +181,7 @@ def test_an_outage_is_not_waited_out_once_for_every_question(fake_model, monkeyp
     assert len(fake_model.requests) == 3
 
 
-def test_errors_name_the_cure_and_never_the_key(fake_model, monkeypatch):
+def test_errors_name_the_fix_and_never_the_key(fake_model, monkeypatch):
     fake_model.on(Opinion, replies.error(400, f"The key {KEY} has no credit."))
     assert ask().reason == "The model's API answered 400. The key [hidden] has no credit."
     monkeypatch.setenv("VERDICTBOT_MODEL", "claude-misspelt")
@@ -179,7 +217,7 @@ def test_parallel_questions_overlap_and_pay_once_for_their_context(fake_model):
 
 
 def test_the_model_looks_things_up_before_it_answers(fake_model, repo):
-    sources = Sources.of(repo.change({"a.py": "old = 1\n"}, {"a.py": "new = 2\n"}))
+    sources = Sources.of(repo.change({"a.py": "old = 1\n"}, {"a.py": "new = 2\n"}), Policy())
     both = replies.calls(replies.call("diff", path="a.py"), replies.call("write", path="a.py"))
     fake_model.on(Opinion, replies.call("read", path="a.py", first_line=1, origin="base"), both, YES)
     assert ask(sources=sources).holds
@@ -198,7 +236,7 @@ def test_a_model_that_never_stops_looking_is_told_so_and_then_given_up(fake_mode
 
 def test_a_false_citation_can_be_corrected_once(fake_model, repo):
     sources = Sources(repo.snapshot({"a.py": "first = 1\nsecond = 2\n"}))
-    question = replace(QUESTION, check=lambda answer: citations_fault(answer.citations, sources))
+    question = replace(QUESTION, check=lambda answer: citation_errors(answer.citations, sources))
     wrong, right = ({"citations": [cite("a.py", line, "second = 2")]} for line in (1, 2))
     fake_model.on(Opinion, wrong, wrong, right)
     failed = ask(question)

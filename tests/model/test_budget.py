@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from config.prices import Price, Tokens, price_of
 from jobs.model.budget import Budget
 from jobs.model.connect import connect
-from jobs.model.faults import NoAnswerError
-from jobs.model.question import Answer, Question
+from jobs.model.errors import NoAnswerError
+from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
 from tests.fakes.model import replies
 
-A_DOLLAR_EACH = Price(1, 1)
+DOLLAR_PER_TOKEN = Price(1, 1)
 
 
-class Word(Answer):
+class Word(ModelAnswer):
     text: str
 
 
@@ -31,24 +31,24 @@ def test_a_model_has_its_price_under_any_platforms_name(name):
     assert price_of(name) == price_of("claude-opus-4-5") == Price(5 / 1e6, 25 / 1e6)
 
 
-def test_an_unknown_model_is_dearer_than_any_known_one():
+def test_an_unknown_model_costs_more_than_any_known_one():
     assert price_of("claude-opus-5-9").output > price_of("claude-fable-5-1").output
 
 
 @given(st.integers(0, 30), st.lists(st.tuples(st.integers(1, 12), st.integers(0, 12)), max_size=12))
-def test_parallel_spenders_never_pass_the_limit(limit, wishes):
+def test_parallel_spenders_never_pass_the_limit(limit, requests):
     budget = Budget(limit)
 
-    def spend(wish):
+    def spend(request):
         try:
-            with budget.reserve(1, wish[0]) as granted:
-                budget.charge(Tokens(output=min(wish[1], int(granted))), A_DOLLAR_EACH)
+            with budget.reserve(1, request[0]) as granted:
+                budget.charge(Tokens(output=min(request[1], int(granted))), DOLLAR_PER_TOKEN)
         except NoAnswerError:
             return False
         return True
 
     with ThreadPoolExecutor(4) as pool:
-        served = list(pool.map(spend, wishes))
+        served = list(pool.map(spend, requests))
     assert budget.usage().cost_usd <= limit
     assert all(served) or budget.usage().cost_usd == limit
 
@@ -65,7 +65,7 @@ def test_a_reservation_waits_for_money_that_another_may_give_back():
         with budget.reserve(8, 8):
             waiting = pool.submit(second)
             asking.wait()
-            budget.charge(Tokens(output=1), A_DOLLAR_EACH)
+            budget.charge(Tokens(output=1), DOLLAR_PER_TOKEN)
         assert waiting.result() == 8
 
 

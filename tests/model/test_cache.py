@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from jobs.model.cache import AnswerCache, Entry
+from jobs.model.cache import AnswerCache, CachedAnswer
 from jobs.model.connect import connect
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
 from tests.fakes.model import replies
 from tests.fakes.model.server import FakeModel
 
 
-class Count(Answer):
+class Count(ModelAnswer):
     number: int
 
 
@@ -82,7 +82,7 @@ def test_the_cache_can_be_switched_off(monkeypatch):
 
 
 def test_past_its_limit_the_cache_drops_what_was_unused_longest(tmp_path):
-    cache, entry = AnswerCache(tmp_path, "repo", 35_000), Entry(answer="x" * 10_000, lookups=())
+    cache, entry = AnswerCache(tmp_path, "repo", 35_000), CachedAnswer(answer="x" * 10_000, lookups=())
     for age, key in enumerate("abc"):
         cache.put(key, entry)
         os.utime(next(tmp_path.rglob(f"{key}.json")), (age, age))

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from config.policy import Policy
 from jobs.contracts.verdict import CommandRun
-from jobs.model.citations import Citation, citation_fault, is_quoted
+from jobs.model.citations import Citation, citation_error, is_quoted
 from jobs.model.fence import fence
 from jobs.model.sources import Sources
 from jobs.model.tools import MAX_RESULT_CHARACTERS, call_tool
@@ -26,7 +27,7 @@ def sources(tmp_path_factory):
             "private/b.py": "needle = 2\n",
         }
         runs = (CommandRun(command="npm test", cwd="api", exit=1, result="fail", tail="2 tests failed"),)
-        yield Sources.of(repo.change({"src/a.py": "before = 0\n"}, after), runs=runs, hidden=("private",))
+        yield Sources.of(repo.change({"src/a.py": "before = 0\n"}, after), Policy(ignore=["private"]), runs=runs)
 
 
 @pytest.mark.parametrize(
@@ -69,8 +70,8 @@ def test_no_quote_holds_unless_the_text_has_it(lines, line, quote):
         (cite("private/b.py", 1, "needle = 2"), False),
     ],
 )
-def test_a_citation_is_held_against_the_source_that_it_names(sources, citation, holds):
-    assert (citation_fault(Citation(**citation), sources) is None) is holds
+def test_a_citation_is_checked_against_the_source_that_it_names(sources, citation, holds):
+    assert (citation_error(Citation(**citation), sources) is None) is holds
 
 
 @given(st.text(), st.text())

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.fakes.model import replies
-from tests.fakes.model.scripts import cite, criterion_met, fault_found
+from tests.fakes.model.scripts import cite, criterion_met, violation_found
 from tests.scenarios.shop import BROKEN, findings_of, verdict_of
 
 
@@ -37,7 +37,7 @@ def test_a_reply_that_is_no_answer_is_undecided(model, shop, reply):
 
 def test_a_false_citation_neither_blocks_nor_satisfies(model, new_shop):
     criterion_met(model, "Gives change in coins", cite("shop/missing.py", 1, "coins"))
-    fault_found(model, "swallowed-error", cite("shop/cited.py", 1, "except: pass"), "It hides errors.")
+    violation_found(model, "swallowed-error", cite("shop/cited.py", 1, "except: pass"), "It hides errors.")
     body = "## Acceptance criteria\n\n- Gives change in coins\n"
     check = new_shop("fail_on: major\n").open_pull(change("cited"), body=body).wait_for_check()
 

@@ -1,1 +1,1 @@
-"""Check 2: are the architecture decision records in step?"""
+"""Whether the architecture decision records are well formed, and the change follows them."""

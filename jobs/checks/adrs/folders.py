@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from jobs.checks.adrs.record import Adr, Status, is_template, number_of, read_adr, status_in
 from jobs.contracts.requirements import Document
+from jobs.formats.adr import Adr, AdrStatus, is_template, number_of, read_adr, status_in
 from jobs.formats.markdown import MAX_TEXT_LENGTH, Item, Paragraph, Table, parse, sections, walk
 from jobs.workspace.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ class IndexRow:
     number: int
     line: int
     target: str | None  # the path that it links to
-    status: Status | None
+    status: AdrStatus | None
 
     def lists(self, record: Adr) -> bool:
         return self.target == record.path if self.target else self.number == record.number
@@ -92,7 +92,7 @@ def _index_row(cells: Sequence[Paragraph], folder: str) -> IndexRow | None:
     return IndexRow(int(named[1] or named[2]), cells[0].line, None, status) if named else None
 
 
-def _status_cell(cell: Paragraph) -> Status | None:
+def _status_cell(cell: Paragraph) -> AdrStatus | None:
     """A title may start with such a word too, as in `Active Record for storage`."""
     words = re.findall(r"[^\W\d]+", cell.text.partition("(")[0].lower())
     return status_in(cell.text) if len(words) == 1 or words[1:2] == ["by"] else None

@@ -1,61 +1,49 @@
-"""The model's half of check 2: the change against the accepted decisions."""
+"""Asks the model whether the change contradicts an accepted decision, or makes one that has no record."""
 
 from collections.abc import Sequence
 
 from pydantic import Field
 
-from config.prompts.loader import prompt
 from config.text import shorten
-from jobs.checks.conflicts import TEXT_CHARACTERS, Conflict, ConflictJudge, reach
-from jobs.checks.gate_result import few
-from jobs.checks.model_context import show_documents
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.model.citations import Citation, citation_fault, is_changed
+from jobs.model.citations import Citation, citation_error, is_changed
+from jobs.model.conflicts import Conflict, ConflictJudge
 from jobs.model.model import Model
-from jobs.model.overview import show_change
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer
 from jobs.model.sources import Sources
+from jobs.model.verify import TEXT_CHARACTERS
+from jobs.verdict.gate_row import limit_notes
 from jobs.workspace.change import Change
 
-_CURE = "Follow the decision, or add a record that supersedes it."
 
-
-class Unrecorded(Answer, title="Unrecorded"):
+class UnrecordedDecision(ModelAnswer, title="Unrecorded"):
     code: Citation = Field(description="An added line that brings it in.")
     what: str = Field(description="A few words that name the dependency, interface or service.")
 
 
-class AdrReading(Answer, title="AdrReading"):
+class AdrAnswer(ModelAnswer, title="AdrReading"):
     description = "How a change stands to the project's decisions. Both lists are usually empty."
 
     contradictions: list[Conflict]
-    unrecorded: list[Unrecorded]
+    unrecorded: list[UnrecordedDecision]
 
 
 def judge_adrs(model: Model, change: Change, sources: Sources, accepted: Sequence[Document]) -> CheckResult:
-    diffs, records = show_change(change, sources), show_documents("record", accepted, change)
-    paths = {record.source for record in accepted}
-    judge = ConflictJudge[Conflict](
-        "adr-sync", "gate/adrs", model, change, sources, diffs.blocks, paths, lambda _: _CURE
+    def unrecorded(answer: AdrAnswer) -> tuple[str, ...]:
+        notes = [
+            f"No record covers {shorten(decision.what, TEXT_CHARACTERS).removesuffix('.')} ({decision.code.place})."
+            for decision in answer.unrecorded
+            if is_changed(decision.code, change) and not citation_error(decision.code, sources)
+        ]
+        return limit_notes(notes)
+
+    judge = ConflictJudge(model, sources, accepted, topic="gate/adrs", noun="record")
+    return judge.find(
+        "adr-sync",
+        AdrAnswer,
+        "\n\n".join(judge.documents.blocks) or "No record is accepted yet.",
+        conflicts=lambda answer: answer.contradictions,
+        suggest=lambda _: "Follow the decision, or add a record that supersedes it.",
+        notes=unrecorded,
     )
-    reading = model.ask(
-        Question(
-            prompt=prompt("gate/adrs", "gate/adrs-find"),
-            answer=AdrReading,
-            context=diffs.blocks,
-            item="\n\n".join(records.blocks) or "No record is accepted yet.",
-            sources=sources,
-            check=lambda answer: judge.evidence_fault(answer.contradictions),
-        )
-    )
-    if isinstance(reading, Undecided):
-        return CheckResult(undecided=(reading,))
-    unrecorded = [
-        f"No record covers {shorten(each.what, TEXT_CHARACTERS).removesuffix('.')} ({each.code.place})."
-        for each in reading.unrecorded
-        if is_changed(each.code, change) and not citation_fault(each.code, sources)
-    ]
-    notes = CheckResult(notes=(*few(unrecorded), *reach(diffs, records, "record")))
-    return CheckResult.join([judge.confirm(reading.contradictions), notes])

@@ -1,1 +1,1 @@
-"""Bugs that a change brings: found by one model, confirmed by another, and where possible shown by a test."""
+"""Bugs that a change introduces: found by one model, confirmed by another, and if possible reproduced by a test."""

@@ -1,28 +1,29 @@
-"""What the finders and the verifier answer."""
+"""The model's answers about bugs."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from jobs.model.citations import Citation, Verification
-from jobs.model.question import Answer
+from jobs.model.citations import Citation
+from jobs.model.question import ModelAnswer
+from jobs.model.verify import Verification
 
 Runner = Literal["pytest", "python", "vitest", "jest", "node", "go", "cargo"]
 
 
-class Suspect(Answer, title="Suspect"):
+class SuspectedBug(ModelAnswer, title="Suspect"):
     code: Citation = Field(description="From `head`: the changed line that is at fault, or the next after a removal.")
     trigger: str = Field(description="One sentence: the input or the order of events that sets it off.")
     consequence: str = Field(description="One sentence: what then happens, and what should.")
 
 
-class BugSearch(Answer, title="BugSearch"):
+class BugSearch(ModelAnswer, title="BugSearch"):
     description = "The suspected bugs of one kind in one part of a change. Most parts have none."
 
-    suspects: list[Suspect]
+    suspects: list[SuspectedBug]
 
 
-class Reproduction(Answer, title="Reproduction"):
+class Reproduction(ModelAnswer, title="Reproduction"):
     description = "One new test file that fails because of the bug."
 
     runner: Runner

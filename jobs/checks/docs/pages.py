@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from config.globs import matches
 from config.policy import Policy
-from jobs.checks.adrs.record import number_of
 from jobs.contracts.requirements import Document
+from jobs.formats.adr import number_of
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.snapshot import Snapshot
 

@@ -12,9 +12,10 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Attendance, QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
 from jobs.formats.sentences import sentences
-from jobs.model.connect import NO_MODEL, Model
+from jobs.model.connect import NO_MODEL
 from jobs.model.fence import fence
-from jobs.model.question import Answer
+from jobs.model.model import Model
+from jobs.model.question import ModelAnswer
 from jobs.plan.briefing import Briefing, Spot
 from jobs.plan.checklist.loop import Answers, Reading
 from jobs.plan.checklist.triage import needed_evaluators, probed
@@ -27,14 +28,14 @@ _URGENCY = ("N/A", "PASS", "cannot_tell", "NEEDS_UPDATE")
 _SKIPPED = QuestionAnswer(status="N/A", note="The plan does not touch this evaluator's field.")
 
 
-class Fix(Answer, title="Fix"):
+class Fix(ModelAnswer, title="Fix"):
     description = "What mends the plan."
 
     action: Literal["insert_after", "replace"] = Field(description="What to do at the line given in `at`.")
     text: str = Field(description="Markdown, ready to stand in the plan. At most three sentences.")
 
 
-class Judgement(Answer, title="Judgement"):
+class Judgement(ModelAnswer, title="Judgement"):
     description = "The answer to one question."
 
     id: str
@@ -44,7 +45,7 @@ class Judgement(Answer, title="Judgement"):
     fix: Fix | None
 
 
-class Evaluation(Answer, title="Evaluation"):
+class Evaluation(ModelAnswer, title="Evaluation"):
     description = "One answer for each question that you were given."
 
     answers: list[Judgement]

@@ -8,7 +8,7 @@ from config.checklists.format import Checklist, ChecklistQuestion
 from config.text import plural, shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import Grade, PlanFinding, QuestionLabel
-from jobs.model.question import Answer
+from jobs.model.question import ModelAnswer
 from jobs.plan.briefing import Rewrite, rewrites_fault
 from jobs.plan.checklist.evaluators import Judgement, Panel
 from jobs.plan.checklist.loop import Loop, after_pass, question_raised
@@ -20,7 +20,7 @@ from jobs.plan.tidying import marked, tidied
 _GRADES: dict[int, Grade] = {3: "Critical", 2: "Moderate", 1: "Suggestion"}
 
 
-class Consolidation(Answer, title="Consolidation"):
+class Consolidation(ModelAnswer, title="Consolidation"):
     description = "Edits that make the plan shorter and leave its meaning alone."
 
     edits: list[Rewrite]

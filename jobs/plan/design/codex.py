@@ -81,7 +81,7 @@ class Codex:
         try:
             with relaying(self.settings) as relay, _sandbox(program, relay).session(question.sources.head) as session:
                 answer = self._run(session, program, relay, brief)
-                if isinstance(answer, Critique) and (fault := question.fault_in(answer)):
+                if isinstance(answer, Critique) and (fault := question.error_in(answer)):
                     retry = [
                         brief,
                         fence("answer", answer.model_dump_json()),
@@ -91,7 +91,7 @@ class Codex:
                     answer = self._run(session, program, relay, "\n\n".join(retry))
         except SandboxError as error:
             return _failed(str(error).rstrip("."))
-        if isinstance(answer, Critique) and (fault := question.fault_in(answer)):
+        if isinstance(answer, Critique) and (fault := question.error_in(answer)):
             return _failed(f"its answer did not hold up: {shorten(fault, 300)}")
         return answer
 

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from jobs.contracts.findings import Undecided
 from jobs.model.fence import fence
-from jobs.model.question import Answer, Question
+from jobs.model.question import ModelAnswer, Question
 from jobs.plan.briefing import Briefing, Spot
 from jobs.plan.draft import Draft
 
 MAX_POINTS = 15
 
 
-class Objection(Answer, title="Objection"):
+class Objection(ModelAnswer, title="Objection"):
     description = "One fault of the plan."
 
     severity: Literal["Suggestion", "Moderate", "Critical"]
@@ -24,7 +24,7 @@ class Objection(Answer, title="Objection"):
     files: list[str] = Field(description="The repository's files that bear on it.")
 
 
-class Liberty(Answer, title="Liberty"):
+class Liberty(ModelAnswer, title="Liberty"):
     description = "A choice in the plan that only the user may make."
 
     kind: Literal["exemption", "restriction", "scope_cut"]
@@ -33,7 +33,7 @@ class Liberty(Answer, title="Liberty"):
     user_words: str = Field(description="Words from a `user-words` block that make this very choice. Else empty.")
 
 
-class Critique(Answer, title="Critique"):
+class Critique(ModelAnswer, title="Critique"):
     description = "All that you hold against the plan."
 
     objections: list[Objection]

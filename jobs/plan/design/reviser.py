@@ -6,9 +6,9 @@ from pydantic import Field
 
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
-from jobs.model.connect import Model
 from jobs.model.fence import fence
-from jobs.model.question import Answer
+from jobs.model.model import Model
+from jobs.model.question import ModelAnswer
 from jobs.plan.briefing import Briefing, Rewrite, Spot, rewrites_fault
 from jobs.plan.draft import Draft, Edit
 from jobs.plan.keeping import kept_lines
@@ -20,7 +20,7 @@ class Mending(Rewrite, title="Mending"):
     findings: list[int] = Field(description="The numbers of the findings that this edit mends.")
 
 
-class Revision(Answer, title="Revision"):
+class Revision(ModelAnswer, title="Revision"):
     description = "The edits to make."
 
     edits: list[Mending]

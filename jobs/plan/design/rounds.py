@@ -6,7 +6,7 @@ from config.text import plural
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
 from jobs.contracts.progress import Progress
-from jobs.model.connect import Model
+from jobs.model.model import Model
 from jobs.plan.briefing import Briefing
 from jobs.plan.design import provenance
 from jobs.plan.design.critic import Critic, Objection, critic_question

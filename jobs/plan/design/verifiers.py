@@ -7,16 +7,16 @@ from pydantic import Field
 
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
-from jobs.model.citations import Citation, citations_fault
-from jobs.model.connect import Model
+from jobs.model.citations import Citation, citation_errors
 from jobs.model.fence import fence
-from jobs.model.question import Answer
+from jobs.model.model import Model
+from jobs.model.question import ModelAnswer
 from jobs.plan.briefing import Briefing
 from jobs.plan.design.critic import Objection
 from jobs.plan.draft import Draft
 
 
-class FindingVerdict(Answer, title="FindingVerdict"):
+class FindingVerdict(ModelAnswer, title="FindingVerdict"):
     description = "Whether the finding holds."
 
     outcome: Literal["undecided", "rejected", "partly_confirmed", "over_engineered", "confirmed"]
@@ -36,7 +36,7 @@ def verify(
             return "cite what your outcome rests on"
         if verdict.outcome == "over_engineered" and not verdict.simpler_fix.strip():
             return "give the simpler fix"
-        return citations_fault(verdict.citations, sources)
+        return citation_errors(verdict.citations, sources)
 
     return model.ask_all(
         briefing.question(task, FindingVerdict, draft, fence("finding", worded(each)), fault, role="verifier")

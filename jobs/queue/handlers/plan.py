@@ -16,7 +16,8 @@ from jobs.contracts.verdict import Usage
 from jobs.github.gather import linked_issues
 from jobs.github.placing import takes_comment
 from jobs.github.words import words_of_writers
-from jobs.model.connect import Model, connect
+from jobs.model.connect import connect
+from jobs.model.model import Model
 from jobs.plan.document import Plan, PlanError
 from jobs.plan.engine import Outcome, known_outcome, review_plan
 from jobs.plan.find import NoPlanError, find_plan, plan_in

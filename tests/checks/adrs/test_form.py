@@ -18,7 +18,7 @@ def index(*statuses):
     return "| ADR | Status |\n|---|---|\n" + "".join(rows)
 
 
-def examine(change, instructions=()):
+def run_check(change, instructions=()):
     return check_adrs(change, Policy(), instructions=instructions, model=None)
 
 
@@ -35,10 +35,10 @@ def examine(change, instructions=()):
         ({ONE: record("Superseded by ADR-9"), INDEX: index("Superseded")}, ONE, "record 9, which is not in its folder"),
     ],
 )
-def test_a_fault_that_the_change_causes_fails(repo, after, path, issue):
-    examined = examine(repo.change({ONE: record(), INDEX: index("Accepted")}, after))
-    [finding] = examined.findings
-    assert (examined.gate[0].result, finding.rule, finding.path) == ("fail", "adr-sync", path)
+def test_a_problem_that_the_change_causes_fails(repo, after, path, issue):
+    checked = run_check(repo.change({ONE: record(), INDEX: index("Accepted")}, after))
+    [finding] = checked.findings
+    assert (checked.gate[0].result, finding.rule, finding.path) == ("fail", "adr-sync", path)
     assert issue in finding.issue
 
 
@@ -51,38 +51,38 @@ def test_a_fault_that_the_change_causes_fails(repo, after, path, issue):
 )
 def test_a_supersession_that_is_linked_both_ways_or_only_proposed_passes(repo, one, two, statuses):
     after = {ONE: record(one), TWO: record(two), INDEX: index(*statuses), "docs/adr/0000-template.md": "# Title\n"}
-    check = examine(repo.change({ONE: record(), INDEX: index("Accepted")}, after)).gate[0]
+    check = run_check(repo.change({ONE: record(), INDEX: index("Accepted")}, after)).gate[0]
     assert check.result == "pass"
     assert "2 records; with no model" in check.notes[0]
 
 
-def test_an_older_fault_is_a_note_even_when_its_folder_moves(repo):
-    faulty = record(without="Status")
-    check = examine(repo.change({ONE: faulty}, {ONE: None, "docs/decisions/0001-renamed.md": faulty})).gate[0]
+def test_an_older_problem_is_a_note_even_when_its_folder_moves(repo):
+    broken = record(without="Status")
+    check = run_check(repo.change({ONE: broken}, {ONE: None, "docs/decisions/0001-renamed.md": broken})).gate[0]
     assert check.result == "pass"
     assert check.notes[1:] == ("Older than this change: `0001-renamed.md` states no status.",)
 
 
-def test_a_new_record_is_held_to_the_habits_of_the_folder_and_no_more(repo):
+def test_a_new_record_needs_only_what_the_folders_other_records_have(repo):
     before = {f"docs/adr/000{number}-x.md": record(without="Status") for number in (3, 4, 5)}
-    found = examine(repo.change(before, {ONE: record(without="Status"), TWO: record(without="Context")}))
+    found = run_check(repo.change(before, {ONE: record(without="Status"), TWO: record(without="Context")}))
     assert [finding.issue for finding in found.findings] == ["`0002-two.md` states no context."]
 
 
 def test_a_first_record_may_leave_out_what_the_template_calls_optional(repo):
     template = "* Status: <!-- optional -->\n\n## Context\n\n## Decision\n\n## Consequences\n"
     after = {"docs/adr/template.md": template, ONE: record(without="Status"), TWO: record(without="Consequences")}
-    assert [finding.path for finding in examine(repo.change({"a.py": ""}, after)).findings] == [TWO]
+    assert [finding.path for finding in run_check(repo.change({"a.py": ""}, after)).findings] == [TWO]
 
 
 def test_the_instructions_say_where_the_records_are(repo):
     change = repo.change({"a.py": ""}, {"core/records/001-x.md": record(without="Decision")})
-    assert examine(change).gate[0].result == "not_applicable"
+    assert run_check(change).gate[0].result == "not_applicable"
     stated = Document("CLAUDE.md", "## ADR Locations\n\n- `core/records/` for the core\n")
-    assert examine(change, [stated]).gate[0].result == "fail"
+    assert run_check(change, [stated]).gate[0].result == "fail"
 
 
-def test_a_record_that_cannot_be_read_holds_up_only_the_change_that_brings_it(repo):
-    brought = examine(repo.change({}, {ONE: b"\x89PNG\0\0\xff"})).gate[0]
-    later = examine(repo.change({}, {"a.py": "a = 1"})).gate[0]
+def test_a_record_that_cannot_be_read_is_undecided_only_for_the_change_that_adds_it(repo):
+    brought = run_check(repo.change({}, {ONE: b"\x89PNG\0\0\xff"})).gate[0]
+    later = run_check(repo.change({}, {"a.py": "a = 1"})).gate[0]
     assert (brought.result, later.result, "was not read" in later.notes[1]) == ("undecided", "pass", True)

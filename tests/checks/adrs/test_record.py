@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.checks.adrs.folders import read_index
-from jobs.checks.adrs.record import number_of, read_adr
+from jobs.formats.adr import number_of, read_adr
 
 PATH = "docs/adr/0005-queue.md"
 BODY = "## Context\n\nLoad.\n\n## Decision\n\nA queue.\n\n## Consequences\n\n### Good\n\n- Calm.\n"

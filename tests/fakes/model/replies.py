@@ -14,11 +14,11 @@ class Reply:
     status: int = 200
     message: str = ""
     headers: dict = field(default_factory=dict)
-    mishap: str | None = None
+    breakage: str | None = None
 
 
 def answer(fields, **how):
-    """Fields that are left out say "nothing found", at any depth. `output_tokens=` makes it dear."""
+    """Fields that are left out say "nothing found", at any depth. `output_tokens=` makes it expensive."""
     return Reply(fields=fields, **how)
 
 
@@ -33,7 +33,7 @@ def call(tool, **arguments):
 
 def calls(*replies, **how):
     """Several `call`s in one turn."""
-    return Reply(calls=tuple(each for reply in replies for each in reply.calls), stop_reason="tool_use", **how)
+    return Reply(calls=tuple(call for reply in replies for call in reply.calls), stop_reason="tool_use", **how)
 
 
 def prose(text="Looks good to me. Approved!"):
@@ -76,17 +76,17 @@ def overloaded():
 
 def hang():
     """Sends nothing, until the fake closes or `release` is called. Set VERDICTBOT_MODEL_TIMEOUT low."""
-    return Reply(fields={}, mishap="hang")
+    return Reply(fields={}, breakage="hang")
 
 
 def endless_pings():
     """Begins a reply, and then only keeps the connection alive."""
-    return Reply(fields={}, mishap="pings")
+    return Reply(fields={}, breakage="pings")
 
 
 def broken_stream(how="cut", fields=None):
     """All of the answer's text arrives, and then the stream is `cut`, `corrupt` or `overloaded`."""
-    return Reply(fields=fields or {}, mishap=how)
+    return Reply(fields=fields or {}, breakage=how)
 
 
 def fill(schema, given, definitions):
@@ -100,7 +100,7 @@ def fill(schema, given, definitions):
         known = schema["properties"]
         return {**(given or {}), **{key: fill(known[key], (given or {}).get(key), definitions) for key in known}}
     if schema.get("type") == "array":
-        return [fill(schema["items"], each, definitions) for each in given or [None] * schema.get("minItems", 0)]
+        return [fill(schema["items"], item, definitions) for item in given or [None] * schema.get("minItems", 0)]
     if given is not None:
         return given
     if "enum" in schema or "const" in schema:

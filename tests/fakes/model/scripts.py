@@ -22,10 +22,10 @@ def _criterion(fake, about, found, verifier):
     fake.on("CriterionVerification", found | {"outcome": verifier}, about=about)
 
 
-def fault_found(fake, rule, code, issue, *, stated=None, verifier="confirmed"):
-    """One fault at the cited code. `stated` cites the rule: `cite("CLAUDE.md", 3, "...", "document")`."""
-    fault = {"rule": rule, "code": code, "stated_rule": stated, "issue": issue, "suggestion": "Mend it."}
-    fake.on("ChangeReading", {"faults": [fault]}, about=f'source="{code["path"]}"')
+def violation_found(fake, rule, code, issue, *, stated=None, verifier="confirmed"):
+    """One violation at the cited code. `stated` cites the rule: `cite("CLAUDE.md", 3, "...", "document")`."""
+    violation = {"rule": rule, "code": code, "stated_rule": stated, "issue": issue, "suggestion": "Fix it."}
+    fake.on("ChangeReading", {"faults": [violation]}, about=f'source="{code["path"]}"')
     fake.on("FaultVerification", {"outcome": verifier, "citations": [code]}, about=code["path"])
 
 

@@ -44,7 +44,7 @@ class Request:
 
     @property
     def schema(self):
-        """The name of the answer type."""
+        """The title of the answer type."""
         return self.body.get("output_config", {}).get("format", {}).get("schema", {}).get("title")
 
     @property
@@ -134,7 +134,7 @@ class FakeModel:
             self.requests.append(request)
             number = len(self.requests)
             usage, written = wire.prompt_usage(request.body, self._cached)
-            script = next((each for each in reversed(self._scripts) if each.covers(request)), None)
+            script = next((script for script in reversed(self._scripts) if script.covers(request)), None)
             require(script, f"no script covers a {request.schema} about: {request.item[:300]}")
             scripted = script.next_reply(request)
         reply = _as_reply(scripted(request) if callable(scripted) else scripted)
@@ -182,16 +182,16 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         try:
             reply, message = fake.respond(self.path, self.headers, body)
-        except Exception as fault:  # noqa: BLE001 - a mistake in a script has to reach the test
-            status = fault.status if isinstance(fault, RefusedError) else 400
+        except Exception as mistake:  # noqa: BLE001 - a mistake in a script has to reach the test
+            status = mistake.status if isinstance(mistake, RefusedError) else 400
             if status == 400:
-                fake.faults.append(f"{type(fault).__name__}: {fault}")
-            reply, message = error(status, str(fault)), None
+                fake.faults.append(f"{type(mistake).__name__}: {mistake}")
+            reply, message = error(status, str(mistake)), None
         with suppress(ConnectionError):
-            if reply.mishap == "hang":
+            if reply.breakage == "hang":
                 fake.released.wait()
             if message and body.get("stream"):
-                self._stream(message, reply.mishap)
+                self._stream(message, reply.breakage)
             else:
                 self._begin(reply.status, {"content-type": "application/json", **reply.headers})
                 self.wfile.write(json.dumps(message or wire.error_body(reply.status, reply.message)).encode())
@@ -202,15 +202,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
 
-    def _stream(self, message, mishap):
+    def _stream(self, message, breakage):
         self._begin(200, {"content-type": "text/event-stream"})
         start, *middle, ending, stop = map(wire.encode, wire.events(message))
         self.wfile.write(start)
-        while mishap == "pings" and not self.server.fake.released.wait(0.02):
+        while breakage == "pings" and not self.server.fake.released.wait(0.02):
             self.wfile.write(wire.encode({"type": "ping"}))
         broken_endings = {
             "cut": b"",
             "corrupt": b"event: message_delta\ndata: {not json\n\n",
             "overloaded": wire.encode(wire.error_body(529, "Overloaded.")),
         }
-        self.wfile.write(b"".join(middle) + broken_endings.get(mishap, ending + stop))
+        self.wfile.write(b"".join(middle) + broken_endings.get(breakage, ending + stop))

@@ -13,3 +13,7 @@ class NoAnswerError(Exception):
     def __init__(self, code: Code, reason: str) -> None:
         super().__init__(reason)
         self.undecided = Undecided(code=code, reason=reason)
+
+
+def unavailable(cause: str) -> NoAnswerError:
+    return NoAnswerError("model-unavailable", f"The model {cause}. Review again later.")

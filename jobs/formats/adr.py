@@ -21,10 +21,10 @@ from jobs.formats.markdown import (
     walk,
 )
 
-Part = Literal["status", "context", "decision", "consequences"]
-Status = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
+AdrPart = Literal["status", "context", "decision", "consequences"]
+AdrStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
 
-_PARTS: dict[Part, re.Pattern[str]] = {
+_PARTS: dict[AdrPart, re.Pattern[str]] = {
     "status": re.compile(
         r"^\W*(?:\d[\d.]* )?(?:adr |decision )?(?:status|state|statut|estado|stato|статус|状态|ステータス)\W*$"
     ),
@@ -38,7 +38,7 @@ _PARTS: dict[Part, re.Pattern[str]] = {
         r"|последствия|結果|影響|后果|影响"
     ),
 }
-_STATUSES: dict[Status, str] = {
+_STATUSES: dict[AdrStatus, str] = {
     "proposed": "proposed|draft|pending|in review|under review",
     "accepted": "accepted|approved|adopted|decided|implemented|active",
     "rejected": "rejected|declined|withdrawn|abandoned",
@@ -62,7 +62,7 @@ _NEXT_IN_LIST = re.compile(
 
 
 @dataclass(frozen=True)
-class Link:
+class AdrLink:
     """One record's word that it supersedes another, or is superseded by it."""
 
     number: int
@@ -73,10 +73,10 @@ class Link:
 class Adr:
     path: str
     text: str
-    parts: frozenset[Part]
-    status: Status | None  # None also where the status is in words that we do not know
-    supersedes: tuple[Link, ...]
-    superseded_by: tuple[Link, ...]
+    parts: frozenset[AdrPart]
+    status: AdrStatus | None  # None also where the status is in words that we do not know
+    supersedes: tuple[AdrLink, ...]
+    superseded_by: tuple[AdrLink, ...]
 
     @property
     def number(self) -> int | None:
@@ -98,7 +98,7 @@ def is_template(path: str) -> bool:
     return _TEMPLATE.fullmatch(posixpath.basename(path)) is not None
 
 
-def status_in(words: str) -> Status | None:
+def status_in(words: str) -> AdrStatus | None:
     """The status that the words start with."""
     found = _STATUS.search(words)
     if found is None or any(character.isalpha() for character in words[: found.start()]):
@@ -117,13 +117,13 @@ def read_adr(path: str, text: str) -> Adr:
     openings = ((paragraph.line, _words(paragraph)) for paragraph in paragraphs(blocks, quotes=True))
     claims += [(line, words.partition(". ")[0]) for line, words in openings if _SUPERSESSION.match(words)]
     links = {(is_by, number): line for line, words in claims for is_by, number in _supersessions(words)}
-    others = [(is_by, Link(number, line)) for (is_by, number), line in links.items() if number != number_of(path)]
+    others = [(is_by, AdrLink(number, line)) for (is_by, number), line in links.items() if number != number_of(path)]
     successors = tuple(link for is_by, link in others if is_by)
     predecessors = tuple(link for is_by, link in others if not is_by)
     return Adr(path, text, parts, "superseded" if successors else _current(status), predecessors, successors)
 
 
-def _current(lines: Sequence[tuple[int, str]]) -> Status | None:
+def _current(lines: Sequence[tuple[int, str]]) -> AdrStatus | None:
     """None for a list of statuses: some keep the newest at the top, and some at the bottom."""
     known = [(line, status) for line, words in lines if (status := status_in(words))]
     together = {status for line, status in known if line <= known[0][0] + 2}

@@ -1,1 +1,0 @@
-"""Check 5: are the success metrics met?"""

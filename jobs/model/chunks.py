@@ -1,0 +1,138 @@
+"""Which files of a change the model reads, cut into chunks and grouped into batches that fit one request."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from config.globs import matches
+from config.text import split_lines
+from jobs.languages.registry import language_of
+from jobs.languages.roles import is_marked_generated, is_test_data, role_of
+from jobs.model.fence import fence
+from jobs.model.sources import CONTRACTS_FOLDER
+from jobs.workspace.change import Change, FileChange
+
+BATCH_CHARACTERS = 24_000
+MAX_UNBATCHED = 12  # past this, the cost of each request outweighs what a later push saves
+
+_CONTEXT_LINES = 8
+_OLD_ROW_CHARACTERS = 2_000
+_ADDED_ROW = re.compile(r" *\d+ \+ ")
+_VIDEO_SUFFIXES = (".ts", ".mts")
+
+
+@dataclass(frozen=True)
+class DiffChunk:
+    """One file's diff, or one piece of a long diff."""
+
+    file: FileChange
+    number: int
+    text: str
+
+    @property
+    def fenced(self) -> str:
+        return fence("diff", self.text, self.file.path)
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    path: str
+    reason: str
+    is_unread_code: bool = False  # which leaves the review undecided
+
+
+class ModelInput(NamedTuple):
+    chunks: tuple[DiffChunk, ...]  # code first, since a budget may not reach the end
+    skipped: tuple[SkippedFile, ...]
+
+
+def split_change(change: Change, ignore: Sequence[str]) -> ModelInput:
+    chunks: list[DiffChunk] = []
+    skipped: list[SkippedFile] = []
+    for file in sorted(change.files, key=lambda file: not _is_code(file)):
+        found = _why_skipped(change, file, ignore) or _chunks(change, file)
+        if isinstance(found, SkippedFile):
+            skipped.append(found)
+        else:
+            chunks += found
+    return ModelInput(tuple(chunks), tuple(skipped))
+
+
+def batch_chunks(chunks: Sequence[DiffChunk]) -> list[tuple[DiffChunk, ...]]:
+    """Batches of which a later push changes few, so that the cached answers about the others still apply.
+
+    A few chunks are a batch each. Many are grouped, but not in order, which would shift every batch after an edit: a
+    group that is too large is halved by the bits of a hash, first the folder's and then the file's.
+    """
+    if len(chunks) <= MAX_UNBATCHED:
+        return [(chunk,) for chunk in chunks]
+    batches = _halve([(_hash(chunk), chunk) for chunk in chunks], 0)
+    return sorted(batches, key=lambda batch: not any(_is_code(chunk.file) for chunk in batch))
+
+
+def _halve(group: list[tuple[int, DiffChunk]], bit: int) -> Iterator[tuple[DiffChunk, ...]]:
+    if len(group) == 1 or (group and sum(len(chunk.text) for _, chunk in group) <= BATCH_CHARACTERS):
+        yield tuple(chunk for _, chunk in group)
+    elif group:
+        for side in (0, 1):
+            yield from _halve([(key, chunk) for key, chunk in group if key >> bit & 1 == side], bit + 1)
+
+
+def _hash(chunk: DiffChunk) -> int:
+    folder = hashlib.sha256(posixpath.dirname(chunk.file.path).encode()).digest()[:2]
+    own = hashlib.sha256(f"{chunk.number} {chunk.file.path}".encode()).digest()
+    return int.from_bytes(folder + own, "little")
+
+
+def _is_code(file: FileChange) -> bool:
+    return language_of(file.path) is not None and not is_test_data(file.path)
+
+
+def _why_skipped(change: Change, file: FileChange, ignore: Sequence[str]) -> SkippedFile | None:
+    if matches(file.path, ignore):
+        return SkippedFile(file.path, "the policy ignores it")
+    if file.path.startswith(CONTRACTS_FOLDER):
+        has_new_code = _is_code(file) and bool(file.added_lines)
+        return SkippedFile(file.path, "it is in the folder for contracts", is_unread_code=has_new_code)
+    if (role := role_of(file.path)) in ("generated", "vendored"):
+        return SkippedFile(file.path, f"it is {role}")
+    if file.content in ("symlink", "submodule"):
+        return SkippedFile(file.path, f"it is a {file.content}")
+    if file.content != "text":
+        # A video can have TypeScript's suffix. The lint check reports a file that is no video.
+        may_be_video = file.content == "binary" and file.path.lower().endswith(_VIDEO_SUFFIXES)
+        is_unread_code = _is_code(file) and _has_new_content(change, file) and not may_be_video
+        return SkippedFile(file.path, "it is binary" if file.content == "binary" else "it is too large", is_unread_code)
+    if not file.hunks:
+        return SkippedFile(file.path, "none of its lines changed")
+    return SkippedFile(file.path, "it is generated") if is_marked_generated(change, file) else None
+
+
+def _has_new_content(change: Change, file: FileChange) -> bool:
+    old = change.base.entries[file.old_path].oid if file.old_path else None
+    return file.status != "deleted" and change.head.entries[file.path].oid != old
+
+
+def _chunks(change: Change, file: FileChange) -> list[DiffChunk] | SkippedFile:
+    patch = change.patch(file, _CONTEXT_LINES)
+    if len(patch) > BATCH_CHARACTERS and not _is_code(file):
+        return SkippedFile(file.path, "it is a large change to something other than code")
+    pages: list[list[str]] = [[]]
+    room = BATCH_CHARACTERS
+    for row in map(_cut_if_old, split_lines(patch)):
+        if len(row) >= BATCH_CHARACTERS:
+            return SkippedFile(file.path, "one of its lines is too long", is_unread_code=True)
+        if len(row) >= room:
+            pages.append([])
+            room = BATCH_CHARACTERS
+        pages[-1].append(row)
+        room -= len(row) + 1
+    return [DiffChunk(file, number, "\n".join(rows)) for number, rows in enumerate(pages)]
+
+
+def _cut_if_old(row: str) -> str:
+    is_whole = len(row) < BATCH_CHARACTERS or _ADDED_ROW.match(row)
+    return row if is_whole else f"{row[:_OLD_ROW_CHARACTERS]} [line cut]"

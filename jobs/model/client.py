@@ -1,0 +1,106 @@
+"""Sends a request within the budget and the deadline, and retries after temporary errors. Does not load the SDK."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from config.prices import Tokens, price_of
+from jobs.model.budget import Budget
+from jobs.model.errors import NoAnswerError, unavailable
+from jobs.model.question import ModelAnswer
+from jobs.model.tools import Tool
+
+if TYPE_CHECKING:
+    from jobs.model.api import MessagesApi
+
+Json = dict[str, Any]
+
+OFF_SCHEMA = "schema_enforcement_failed"  # a stop reason
+_MIN_REPLY_TOKENS = 2_000
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    model: str
+    system: list[Json]
+    messages: list[Json]
+    answer: type[ModelAnswer]
+    tools: tuple[type[Tool], ...]
+    effort: str
+    prompt_tokens: int  # never fewer than the API will count
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class ModelReply:
+    stop_reason: str
+    content: list[Json]
+    tokens: Tokens
+
+    @property
+    def text(self) -> str:
+        """The answer. Earlier blocks may be remarks on the way to it."""
+        texts = (block["text"] for block in reversed(self.content) if block["type"] == "text")
+        return next(filter(str.strip, texts), "")
+
+    @property
+    def tool_calls(self) -> list[Json]:
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+@dataclass(frozen=True)
+class FailedRequest:
+    error: NoAnswerError
+    tokens: Tokens = field(default_factory=Tokens)
+    retry_after: float | None = None
+
+    @property
+    def is_retryable(self) -> bool:
+        return self.error.undecided.code == "model-unavailable"
+
+
+class RetryingClient:
+    """Sends the requests of one question, which share one timeout. Waiting for the budget does not count towards it."""
+
+    def __init__(self, api: "MessagesApi", budget: Budget, on_start: Callable[[], None]) -> None:
+        self._api = api
+        self._settings = api.settings
+        self._budget = budget
+        self._on_start = on_start
+        self._seconds_left = api.settings.model_timeout
+
+    def send(self, request: ModelRequest) -> ModelReply:
+        """A reply that never matched its schema is discarded and asked for once more, as the API's manual says."""
+        reply = self._send_with_retries(request)
+        return self._send_with_retries(request) if reply.stop_reason == OFF_SCHEMA else reply
+
+    def _send_with_retries(self, request: ModelRequest) -> ModelReply:
+        retries = 0
+        while isinstance(outcome := self._attempt(request), FailedRequest):
+            backoff = self._settings.model_backoff * 2**retries * random.uniform(0.75, 1)
+            pause = max(backoff, outcome.retry_after or 0)
+            if not outcome.is_retryable or retries == self._settings.model_retries or pause >= self._seconds_left:
+                raise outcome.error
+            time.sleep(pause)
+            self._seconds_left -= pause
+            retries += 1
+        return outcome
+
+    def _attempt(self, request: ModelRequest) -> ModelReply | FailedRequest:
+        if self._seconds_left <= 0:
+            raise unavailable(f"did not answer within {self._settings.model_timeout:g} seconds")
+        price = price_of(request.model)
+        for_prompt = price.of(Tokens(cache_write=request.prompt_tokens))
+        least = for_prompt + min(_MIN_REPLY_TOKENS, request.max_tokens) * price.output
+        most = for_prompt + request.max_tokens * price.output
+        with self._budget.reserve(least, most) as granted:
+            affordable = request.max_tokens if granted == most else int((granted - for_prompt) / price.output)
+            started = time.monotonic()
+            outcome = self._api.send(replace(request, max_tokens=affordable), self._seconds_left, self._on_start)
+            self._seconds_left -= time.monotonic() - started
+            self._budget.charge(outcome.tokens, price)
+        if isinstance(outcome, ModelReply) and outcome.stop_reason == "max_tokens" and granted < most:
+            raise self._budget.exhausted()
+        return outcome
