@@ -32,6 +32,7 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'#])(.*?\n)(?:---|\.\.\.)[ \t]*(
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _WRAPPER_TAG = re.compile(r"</?(details|summary|div|h[1-6])(?=[\s>])", re.I)
 _HTML_HEADING = re.compile(r"<h([1-6])[\s>]", re.I)
+_HTML_LINK = re.compile(r"""\b(?:src|href|srcset)=["']([^"'\s]+)|!\[[^\[\]]*\]\(([^()\s]+)""")
 _LINE_BREAK = re.compile(r"<br\s?/?>", re.I)
 _TYPE_ARGUMENT = re.compile(r"<(?!/|!|(?:a|b|i|em|strong|code|kbd|sub|sup|span|p|u|summary|details|div|h\d)>)[\w-]+>")
 _CHECK_BOX = re.compile(r"\[([\sxX~-]?)\](?:\s+|$|(?=\*))")
@@ -158,6 +159,27 @@ def comment_lines(text: str) -> set[int]:
     tokens = _parsers()[0].parse(_normalize(text), {"strict": False}) if "<!--" in text else []
     comments = (token for token in tokens if token.type == "html_block" and token.content.lstrip().startswith("<!--"))
     return {index + 1 for token in comments for index in range(*token.map or (0, 0))}
+
+
+def embedded_links(text: str) -> Iterator[tuple[int, str]]:
+    """The line and the target of each image and each link in HTML, which `parse` leaves out."""
+    for node in (node for top in _syntax_tree(_normalize(text), strict=True) for node in top.walk()):
+        if node.type in ("html_block", "code_block"):  # MDX indents its HTML freely
+            yield from _html_links(node.content, _line(node))
+        elif node.type == "inline":
+            line = _line(node)
+            for token in node.meta["inline"]:
+                if token.type == "image":
+                    yield line, str(token.attrs["src"])
+                elif token.type != "code_inline":
+                    yield from _html_links(token.content, line)
+                line += 1 if token.tag == "br" else token.content.count("\n")
+
+
+def _html_links(html: str, first_line: int) -> Iterator[tuple[int, str]]:
+    visible = _HTML_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), html)
+    for line, row in enumerate(visible.split("\n"), first_line):
+        yield from ((line, attribute or image) for attribute, image in _HTML_LINK.findall(row))
 
 
 def front_matter(text: str) -> dict[str, str]:

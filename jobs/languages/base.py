@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from jobs.languages.syntax import Syntax
     from jobs.languages.testing import TestSupport
 
+# Pieces for `flag_declarations` and `variable_read`.
+FLAG = r"([a-z][a-z\d-]+)"
+VARIABLE = r"([A-Z][A-Z\d_]{2,})\b"
+QUOTE = "[\"'`]"
+
 
 @dataclass(frozen=True, eq=False)
 class Language:
@@ -31,6 +36,7 @@ class Language:
     scripts: str = ""
     generated: str = ""  # with lock files
     vendored: str = ""
+    package_stem: str = ""  # of the file that is imported by its folder's name
     has_inline_tests: bool = False  # whether tests also live in the files of the code that they test
 
     # Kinds of node in its grammar.
@@ -39,6 +45,13 @@ class Language:
     jump_kinds: tuple[str, ...] = ()  # statements that control never passes
     catch_kinds: tuple[str, ...] = ()  # error handlers with a body in braces
     definition_kinds: tuple[str, ...] = ()  # functions, methods and types, each with a `name`
+    member_kinds: tuple[str, ...] = ()  # fields and keyword parameters, likewise
+
+    # How its programs take their settings, beyond the common ways that the docs check knows.
+    flag_declarations: tuple[str, ...] = ()  # regular expressions with one group, for the flag's name
+    variable_read: str = ""  # likewise, for an environment variable
+    tool_variables: str = ""  # a regular expression for the variables that its own tools read
+    settings_classes: tuple[str, ...] = ()  # base classes whose fields are read from the environment
 
     syntax_class: str = "jobs.languages.syntax:Syntax"
     tests_class: str = "jobs.languages.testing:TestSupport"

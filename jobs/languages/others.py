@@ -1,6 +1,6 @@
 """The languages of which only the suffixes and a few facts about the grammar are known."""
 
-from jobs.languages.base import Language
+from jobs.languages.base import FLAG, VARIABLE, Language
 
 _CATCH_CLAUSE = ("catch_clause",)
 _CLASS_MEMBERS = ("class_declaration", "interface_declaration", "method_declaration")
@@ -46,7 +46,13 @@ OTHERS = (
     Language("haskell", (".hs",)),
     Language("lua", (".lua",)),
     Language("dart", (".dart",), comment_kinds=("comment", "block_comment")),
-    Language("bash", (".sh", ".bash"), scripts=r"\.(ba)?sh$"),
+    Language(
+        "bash",
+        (".sh", ".bash"),
+        scripts=r"\.(ba)?sh$",
+        flag_declarations=(rf"(?m)^[ \t]*(?:-\w ?\| ?)?--{FLAG}(?:=\*)?(?: ?\| ?-\w)?\)",),
+        variable_read=rf"\$\{{{VARIABLE}:?[-=?]",
+    ),
     Language("sql", (".sql",), has_grammar=False),
     Language("vue", (".vue",), has_grammar=False),
     Language("svelte", (".svelte",), has_grammar=False),

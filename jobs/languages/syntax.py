@@ -76,10 +76,6 @@ class Syntax:
         """The kinds of node that most reviews ask for. A walk costs the same for one kind as for many."""
         return ()
 
-    def member_kinds(self, source: Source) -> Iterable[str]:
-        """The kinds of node that define a field or a keyword argument, each with a `name`."""
-        return ()
-
     def exports(self, source: Source) -> Iterable[Export]:
         return ()
 
@@ -93,6 +89,10 @@ class Syntax:
     def module_paths(self, name: str) -> list[str]:
         """The files and folders that a module's name may stand for, from a source root."""
         return []
+
+    def dotted_name(self, snapshot: Snapshot, path: str) -> str:
+        """The name by which the file is imported, in a language that writes it with dots."""
+        return ""
 
     def ships_a_program(self, snapshot: Snapshot, path: str) -> bool:
         """Whether the file's package is run as a program, rather than only imported."""

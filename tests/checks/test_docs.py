@@ -1,4 +1,4 @@
-"""One change takes away a thing of every kind, and each case is a page of its own."""
+"""One change removes a thing of every kind, and each case is a page of its own."""
 
 import subprocess
 import sys
@@ -91,7 +91,7 @@ STALE = {
     "`just bench`": "script `bench`",
     "\ufeff# Use\r\n\r\nCall `add_item`.\r\n": "symbol `add_item`",
 }
-SOUND = (
+STILL_RIGHT = (
     "Call `moved_away` with `--kept-flag`, then `npm run kept` and `make test`.",
     "We greet each customer, and make deploy decisions.",
     "Wait with `time.sleep(1)`.",
@@ -120,18 +120,18 @@ OTHER_FORMS = {
 
 
 def page_of(text):
-    return f"docs/case{[*STALE, *SOUND].index(text)}.md"
+    return f"docs/case{[*STALE, *STILL_RIGHT].index(text)}.md"
 
 
 @pytest.fixture(scope="module")
 def issues(tmp_path_factory):
-    pages = {page_of(text): text.encode() for text in (*STALE, *SOUND)} | dict.fromkeys(HISTORY, "`add_item`")
+    pages = {page_of(text): text.encode() for text in (*STALE, *STILL_RIGHT)} | dict.fromkeys(HISTORY, "`add_item`")
     with Repo(tmp_path_factory.mktemp("docs") / "repo") as repo:
-        found = examine(repo.change(BEFORE | pages | OTHER_FORMS, AFTER)).findings
+        found = run_check(repo.change(BEFORE | pages | OTHER_FORMS, AFTER)).findings
     return lambda path: [finding.issue for finding in found if finding.path == path]
 
 
-def examine(change, **policy):
+def run_check(change, **policy):
     return check_docs(change, Policy(**policy), criteria=(), model=None)
 
 
@@ -141,7 +141,7 @@ def test_a_page_that_names_what_is_gone_fails(issues, text):
     assert f"still names the {STALE[text]}" in issue
 
 
-@pytest.mark.parametrize("text", SOUND)
+@pytest.mark.parametrize("text", STILL_RIGHT)
 def test_a_page_that_is_still_right_does_not(issues, text):
     assert issues(page_of(text)) == []
 
@@ -150,24 +150,24 @@ def test_history_is_exempt_and_other_forms_of_page_are_not(issues):
     assert [path for path in (*HISTORY, *OTHER_FORMS) if issues(path)] == list(OTHER_FORMS)
 
 
-def test_a_finding_keeps_its_id_as_the_page_shifts_and_goes_when_the_page_is_mended(repo):
+def test_a_finding_keeps_its_id_as_the_page_shifts_and_goes_when_the_page_is_fixed(repo):
     readme = "# Shop\n\nCall `add_item`.\n\nAgain, `add_item`.\n"
     change = repo.change({"README.md": readme, "a.py": "def add_item(): ...\n"}, {"a.py": "def put_item(): ...\n"})
-    examined = examine(change)
-    [finding] = examined.findings
-    assert (examined.gate[0].result, finding.rule, finding.line) == ("fail", "docs-alignment", 3)
+    result = run_check(change)
+    [finding] = result.findings
+    assert (result.gate[0].result, finding.rule, finding.line) == ("fail", "docs-alignment", 3)
     assert "also on line 5" in finding.suggestion
-    assert examine(change, ignore=["README.md"]).gate[0].result == "not_applicable"
+    assert run_check(change, ignore=["README.md"]).gate[0].result == "not_applicable"
 
     shifted = compare(change.base, repo.snapshot({"README.md": "Intro\n\n" + readme}))
-    assert [(each.id, each.line) for each in examine(shifted).findings] == [(finding.id, 5)]
-    mended = compare(change.base, repo.snapshot({"README.md": readme.replace("add_", "put_")}))
-    assert examine(mended).gate[0].result == "pass"
+    assert [(moved.id, moved.line) for moved in run_check(shifted).findings] == [(finding.id, 5)]
+    fixed = compare(change.base, repo.snapshot({"README.md": readme.replace("add_", "put_")}))
+    assert run_check(fixed).gate[0].result == "pass"
 
 
-def test_older_faults_pass_with_a_note_and_a_pass_says_how_far_it_goes(repo):
+def test_older_errors_pass_with_a_note_and_a_pass_says_how_far_it_goes(repo):
     readme = "Call `never_was()`. See [more](docs/more.md).\n"
-    check = examine(repo.change({"README.md": readme, "a.py": "x = 1\n"}, {"README.md": readme + "\nHi\n"})).gate[0]
+    check = run_check(repo.change({"README.md": readme, "a.py": "x = 1\n"}, {"README.md": readme + "\nHi\n"})).gate[0]
     assert check.result == "pass"
     assert "1 page; with no model" in check.notes[0]
     assert check.notes[1:] == ("README.md:1 links to `docs/more.md`, which is not there.",)
@@ -175,7 +175,7 @@ def test_older_faults_pass_with_a_note_and_a_pass_says_how_far_it_goes(repo):
 
 def test_a_manifest_that_the_change_breaks_is_not_taken_to_have_lost_its_scripts(repo):
     before = {"README.md": "`npm run build`", "package.json": '{"scripts": {"build": "x"}}\n'}
-    assert examine(repo.change(before, {"package.json": '{"scripts": {"build": "x"\n'})).gate[0].result == "pass"
+    assert run_check(repo.change(before, {"package.json": '{"scripts": {"build": "x"\n'})).gate[0].result == "pass"
 
 
 def test_the_checks_load_without_the_sdk_or_the_markdown_parser():

@@ -5,7 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.discovery.instructions import read_instructions
-from jobs.formats.markdown import comment_lines, fenced_blocks, front_matter, parse, raw_paragraphs, sections, walk
+from jobs.formats.markdown import (
+    comment_lines,
+    embedded_links,
+    fenced_blocks,
+    front_matter,
+    parse,
+    raw_paragraphs,
+    sections,
+    walk,
+)
 
 
 def test_fences_are_found_in_details_and_lists_but_not_in_comments_or_quotes():
@@ -62,3 +71,9 @@ def test_instructions_are_the_roots_with_imports_and_then_the_nearest(repo):
     }
     found = read_instructions(repo.snapshot(files), ["api/src/**"])
     assert [document.source for document in found] == ["CLAUDE.md", "docs/rules.md", "api/AGENTS.md"]
+
+
+def test_images_and_html_links_are_found_outside_code_and_comments():
+    text = "See\n![a](a.png) `![](no)`\n\n<div>\n<!-- <img src='no'>\n-->\n<img src='b.png'>\n</div>\n"
+    text += "\n```\n![](no)\n```\n\n| x |\n|---|\n| <a href='c.md'>c</a> |\n"
+    assert list(embedded_links(text)) == [(2, "a.png"), (7, "b.png"), (16, "c.md")]

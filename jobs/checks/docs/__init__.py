@@ -1,1 +1,1 @@
-"""Check 1: do the docs still match the code?"""
+"""The check that the docs still match the code."""

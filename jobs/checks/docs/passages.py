@@ -1,4 +1,4 @@
-"""A page as the pieces in which it can name something, without those that speak of the past."""
+"""A page as the pieces in which it can name something, without those about the past."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +7,14 @@ from typing import Literal
 
 from config.text import split_lines
 from jobs.contracts.requirements import Document
-from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, embedded_links, parse
 
 Kind = Literal["prose", "code", "example", "link"]  # `code` is inline, and `example` is a line of a code block
 
 # Words, and not parts of a name such as `--legacy` or `removed.py`.
-_ALONE = r"(?<![\w/.`-])(?:{})(?![\w/`-]|\.\w)"
+_WHOLE_WORDS = r"(?<![\w/.`-])(?:{})(?![\w/`-]|\.\w)"
 _PAST_SECTION = re.compile(
-    _ALONE.format(
+    _WHOLE_WORDS.format(
         r"change ?log|(?:version|release) history|release notes|what.s new|migrat(?:ion|ing)|upgrading|upgrade guide"
         r"|breaking|removed|renamed|roadmap"
     )
@@ -22,7 +22,7 @@ _PAST_SECTION = re.compile(
     re.I,
 )
 _PAST_REMARK = re.compile(
-    _ALONE.format(
+    _WHOLE_WORDS.format(
         r"(?:was|were|been|now) (?:removed|dropped|gone|replaced|retired|deleted)|removed in|renamed|no longer|formerly"
         r"|previously|(?:older|earlier|previous) (?:version|release)s?|the (?:old|former)|replaces|superseded"
         r"|versionchanged|versionremoved"
@@ -31,7 +31,6 @@ _PAST_REMARK = re.compile(
     re.I,
 )
 _LOGGED = re.compile(r"\d\d:\d\d:\d\d")  # sample output, which nobody copies
-_HTML_LINK = re.compile(r"""\b(?:src|href|srcset)=["']([^"'\s]+)|!\[[^\[\]]*\]\(([^()\s]+)""")
 _BACKTICKS = re.compile(r"`([^`]+)`")
 _UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}")
 
@@ -42,12 +41,16 @@ class Passage:
     text: str
     line: int
 
+    @property
+    def is_code(self) -> bool:
+        return self.kind in ("code", "example")
+
 
 def read_passages(page: Document) -> list[Passage]:
     if not page.source.lower().endswith((".md", ".mdx", ".markdown")):
-        return list(_plain(split_lines(page.text)))
+        return list(_other_markup(split_lines(page.text)))
     text = page.text.replace("\r", " ")  # alone, it ends a line for Markdown and not for git
-    return [*_blocks(_current(parse(text))), *_embedded(text)]
+    return [*_blocks(_current(parse(text))), *(Passage("link", link, line) for line, link in embedded_links(text))]
 
 
 def _current(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -90,26 +93,7 @@ def _spans(together: Sequence[Paragraph]) -> Iterator[Passage]:
             yield Passage("code" if span.is_code else "prose", span.text, span.line)
 
 
-def _embedded(text: str) -> Iterator[Passage]:
-    """Images and HTML links, which the Markdown reader leaves out."""
-    visible = "".join(_uncommented(text))
-    is_fenced = False
-    for number, line in enumerate(split_lines(visible), 1):
-        is_fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not is_fenced:
-            found = _HTML_LINK.findall(_BACKTICKS.sub("", line))
-            yield from (Passage("link", attribute or image, number) for attribute, image in found)
-
-
-def _uncommented(text: str) -> Iterator[str]:
-    first, *rest = text.split("<!--")
-    yield first
-    for piece in rest:
-        comment, _, after = piece.partition("-->")
-        yield "\n" * comment.count("\n") + after
-
-
-def _plain(lines: Sequence[str]) -> Iterator[Passage]:
+def _other_markup(lines: Sequence[str]) -> Iterator[Passage]:
     """Near enough for reStructuredText and AsciiDoc: backticks mark code, and an indented line is an example."""
     is_past = is_remark = False
     for number, line in enumerate(lines, 1):

@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from jobs.checks.docs.loss import Loss
 from jobs.checks.docs.passages import Passage
+from jobs.checks.docs.removals import Removal
 from jobs.contracts.requirements import Document
 from jobs.ecosystems.files import table
 from jobs.formats.makefile import read_targets
@@ -55,16 +55,16 @@ _RUNNERS = (
 _BUILT_IN = ("install", "publish", "pack", "version", "audit", "link", "update", "upgrade", "add", "init", "create")
 
 
-def lost_scripts(change: Change, file: FileChange) -> Iterator[Loss]:
-    home = file.old_path
-    if home is None or is_test_data(home) or role_of(home) != "other":
+def removed_scripts(change: Change, file: FileChange) -> Iterator[Removal]:
+    old_path = file.old_path
+    if old_path is None or is_test_data(old_path) or role_of(old_path) != "other":
         return
     for runner in _RUNNERS:
-        if runner.manifest.fullmatch(posixpath.basename(home)):
+        if runner.manifest.fullmatch(posixpath.basename(old_path)):
             old, new = _names(runner, change.old_text(file)), _names(runner, change.new_text(file))
             for name in sorted(old - new) if old is not None and new is not None else ():
-                survives = partial(_survives, runner, name, change)
-                yield Loss("script", name, home, name, partial(_is_named, runner, name, home), survives)
+                still_exists = partial(_still_exists, runner, name, change)
+                yield Removal("script", name, old_path, partial(_is_named, runner, name, old_path), still_exists)
 
 
 def _names(runner: _Runner, text: str) -> set[str] | None:
@@ -75,14 +75,14 @@ def _names(runner: _Runner, text: str) -> set[str] | None:
         return None
 
 
-def _is_named(runner: _Runner, name: str, home: str, passage: Passage, page: Document) -> bool:
-    folder = posixpath.dirname(home)
-    speaks_of_it = page.source.startswith(f"{folder}/") or posixpath.basename(folder) in page.text
+def _is_named(runner: _Runner, name: str, old_path: str, passage: Passage, page: Document) -> bool:
+    folder = posixpath.dirname(old_path)
+    is_in_scope = page.source.startswith(f"{folder}/") or posixpath.basename(folder) in page.text
     is_called = re.search(rf"{runner.call}{re.escape(name)}(?![\w:./-]| ?=)", passage.text) is not None
-    return passage.kind in ("code", "example") and speaks_of_it and is_called
+    return passage.is_code and is_in_scope and is_called
 
 
-def _survives(runner: _Runner, name: str, change: Change, passage: Passage) -> bool:
+def _still_exists(runner: _Runner, name: str, change: Change, passage: Passage) -> bool:
     """Another manifest has it, a pattern rule takes it, or the package manager runs something else by that name."""
     is_bare = runner.manifest is _PACKAGE and " run" not in passage.text
     for path in change.head.entries:

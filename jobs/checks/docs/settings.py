@@ -5,42 +5,33 @@ from collections.abc import Iterator
 from functools import partial
 
 from config.text import split_lines
-from jobs.checks.docs.loss import Loss
 from jobs.checks.docs.passages import Passage
-from jobs.checks.docs.remains import Remains
+from jobs.checks.docs.removals import CodeSearch, Removal
 from jobs.contracts.requirements import Document
+from jobs.languages.base import FLAG, QUOTE, VARIABLE
+from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import role_of
 from jobs.workspace.change import Change, FileChange
 
 _DECLARATION_LINES = 8
-_NAME = r"([a-z][a-z\d-]+)"
-_QUOTE = "[\"'`]"
 # Only where a flag is declared or parsed. One in a list of arguments belongs to the program that is being called.
-_FLAG_DECLARATIONS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?:add_argument|[oO]ption)\(\s*(?:[^()\s,]{{1,40}},\s*){{0,3}}?{_QUOTE}(?:-\w[, |]+)?--{_NAME}",
-        rf"(?:\bcase |==\s|\.includes\(|\.indexOf\(|\bis ){_QUOTE}--{_NAME}",
-        rf"{_QUOTE}--{_NAME}=?{_QUOTE}(?: in | =>)",
-        rf"(?m)^[ \t]*(?:-\w ?\| ?)?--{_NAME}(?:=\*)?(?: ?\| ?-\w)?\)",
-        rf"(?:[fF]lags?(?:\(\))?|\bfs|[fF]lagSet)\.(?!Get|Set|Lookup|Changed|Mark)[A-Z]\w+\((?:&?[\w.]+,\s*)?\"{_NAME}\"",
-        rf"Flag\{{\s*Name:\s*\"{_NAME}\"",
-        rf"(?:\blong ?= ?|\.long\(|\blong:|\.option\(\s*){_QUOTE}{_NAME}{_QUOTE}",
-        r"#\[(?:arg|clap|structopt)\([^\]]{0,200}?\blong\b(?! ?=)[^\]]{0,400}\]\s*(?:pub(?:\(\w+\))? )?(\w+):",
-        r"(?m)^[ \t]*(\w+): [^=\n]{1,80}(?:= )?typer\.Option\((?![^()]{0,200}\"--)",
-    )
-]
-_VARIABLE = r"([A-Z][A-Z\d_]{2,})\b"
-_VARIABLE_READ = re.compile(
-    rf"(?:(?i:env)\w{{0,12}}(?:\.get|::var|::var_os|\.fetch|!)?(?:[(\[]\s*| ?[=:] ?){_QUOTE}|\benv\.){_VARIABLE}"
+_FLAG_DECLARATIONS = (
+    rf"(?:\bcase |==\s|\.includes\(|\.indexOf\(|\bis ){QUOTE}--{FLAG}",
+    rf"{QUOTE}--{FLAG}=?{QUOTE}(?: in | =>)",
+    rf"(?:add_argument|[oO]ption)\(\s*(?:[^()\s,]{{1,40}},\s*){{0,3}}?{QUOTE}(?:-\w[, |]+)?--{FLAG}",
+    rf"(?:\blong ?= ?|\.long\(|\blong:|\.option\(\s*){QUOTE}{FLAG}{QUOTE}",
+    *(pattern for language in LANGUAGES.values() for pattern in language.flag_declarations),
 )
-_VARIABLE_SAMPLE = re.compile(rf"(?m)^(?:# ?|export )?{_VARIABLE}=")
-_SHELL_DEFAULT = re.compile(rf"\$\{{{_VARIABLE}:?[-=?]")
+_VARIABLE_READ = (
+    rf"(?:(?i:env)\w{{0,12}}(?:\.get|::var|::var_os|\.fetch|!)?(?:[(\[]\s*| ?[=:] ?){QUOTE}|\benv\.){VARIABLE}"
+)
+_VARIABLE_SAMPLE = rf"(?m)^(?:# ?|export )?{VARIABLE}="
 _ENV_SAMPLE_FILE = re.compile(r"(?:^|/)\.?env\.(?:example|sample|template|dist)$")
 # Set by the system or read by common tools, and so still of use to a reader after the project stops reading them.
-_SHARED_VARIABLE = re.compile(
-    r"PATH|HOME|USER|SHELL|TERM|LANG|EDITOR|PAGER|TMPDIR|DEBUG|NO_COLOR|\w+_PROXY"
-    r"|(?:XDG|LC|GIT|GITHUB|GH|NODE|NPM|CARGO|RUST|AWS|DOCKER|OTEL|UV|PIP)_\w+|(?:PYTHON|GO)[A-Z]+"
+_SHARED_VARIABLES = (
+    r"PATH|HOME|USER|SHELL|TERM|LANG|EDITOR|PAGER|TMPDIR|DEBUG|NO_COLOR|\w+_PROXY",
+    r"(?:XDG|LC|GIT|GITHUB|GH|AWS|DOCKER|OTEL)_\w+",
+    *(language.tool_variables for language in LANGUAGES.values()),
 )
 _OTHER_PROGRAM = re.compile(
     r"(?<![\w./-])(?:git|gh|docker|docker-compose|kubectl|helm|curl|wget|pipx?|pip3|brew|apt|apt-get|pytest|rustup|tar"
@@ -48,36 +39,36 @@ _OTHER_PROGRAM = re.compile(
 )
 
 
-def lost_settings(change: Change, file: FileChange, remains: Remains) -> Iterator[Loss]:
-    home = file.old_path
-    if home is None or not (role_of(home) in ("source", "script") or _ENV_SAMPLE_FILE.search(home)):
+def removed_settings(change: Change, file: FileChange, head: CodeSearch) -> Iterator[Removal]:
+    old_path = file.old_path
+    if old_path is None or not (role_of(old_path) in ("source", "script") or _ENV_SAMPLE_FILE.search(old_path)):
         return
     old, new = _around(change.old_text(file), file.removed_lines), change.new_text(file)
-    flags, variables = _flags(old), _variables(home, old)
+    flags, variables = _flags(old), _variables(old_path, old)
     for flag in sorted(flags and flags - _flags(new)):
-        survives = partial(_flag_survives, flag, change, remains)
-        yield Loss("flag", f"--{flag}", home, f"--{flag}", partial(_names_flag, flag), survives)
-    for name in sorted(variables and variables - _variables(home, new)):
-        if not _SHARED_VARIABLE.fullmatch(name):
-            survives = partial(_variable_survives, name, change, remains)
-            yield Loss("variable", name, home, name, partial(_names_variable, name), survives)
+        still_exists = partial(_flag_still_exists, flag, head)
+        yield Removal("flag", f"--{flag}", old_path, partial(_names_flag, flag), still_exists)
+    for name in sorted(variables and variables - _variables(old_path, new)):
+        if not any(re.fullmatch(pattern, name) for pattern in _SHARED_VARIABLES):
+            still_exists = partial(_variable_still_exists, name, head)
+            yield Removal("variable", name, old_path, partial(_names_variable, name), still_exists)
 
 
 def _around(text: str, numbers: frozenset[int]) -> str:
-    """Those lines, with enough around each to hold a declaration. Searching all of a long file is slow."""
+    """Those lines, with enough around each to contain a declaration. Searching all of a long file is slow."""
     near = {number + offset for number in numbers for offset in range(-_DECLARATION_LINES, _DECLARATION_LINES + 1)}
     return "\n".join(line for number, line in enumerate(split_lines(text), 1) if number in near)
 
 
 def _flags(text: str) -> set[str]:
-    found = {name.replace("_", "-") for pattern in _FLAG_DECLARATIONS for name in pattern.findall(text)}
+    found = {name.replace("_", "-") for pattern in _FLAG_DECLARATIONS for name in re.findall(pattern, text)}
     return found - {"help", "version"}  # parsers supply these unasked
 
 
 def _variables(path: str, text: str) -> set[str]:
-    if _ENV_SAMPLE_FILE.search(path):
-        return set(_VARIABLE_SAMPLE.findall(text))
-    return set((_SHELL_DEFAULT if path.endswith((".sh", ".bash")) else _VARIABLE_READ).findall(text))
+    language = language_of(path)
+    read = (language and language.variable_read) or _VARIABLE_READ
+    return set(re.findall(_VARIABLE_SAMPLE if _ENV_SAMPLE_FILE.search(path) else read, text))
 
 
 def _names_flag(flag: str, passage: Passage, _: Document) -> bool:
@@ -88,23 +79,25 @@ def _names_flag(flag: str, passage: Passage, _: Document) -> bool:
 
 
 def _names_variable(name: str, passage: Passage, _: Document) -> bool:
-    is_marked = passage.kind in ("code", "example") or (passage.kind == "prose" and "_" in name)
+    is_marked = passage.is_code or (passage.kind == "prose" and "_" in name)
     return is_marked and re.search(rf"\b{name}\b", passage.text) is not None
 
 
-def _flag_survives(flag: str, change: Change, remains: Remains, _: Passage) -> bool:
+def _flag_still_exists(flag: str, head: CodeSearch, _: Passage) -> bool:
     """Still written out somewhere, or declared by its bare name, perhaps as the opposite of `--no-…`."""
-    if remains.of(f"--{flag}"):
+    if head.find(f"--{flag}"):
         return True
     names = {flag, flag.removeprefix("no-")}
-    paths = {match.path for name in names for word in {name, name.replace("-", "_")} for match in remains.of(word)}
-    is_quoted = "-" in flag and any(f'"{flag}"' in match.text.replace("'", '"') for match in remains.of(flag))
-    return is_quoted or any(names & _flags(change.head.text(path) or "") for path in paths)
+    paths = {match.path for name in names for word in {name, name.replace("-", "_")} for match in head.find(word)}
+    is_quoted = "-" in flag and any(f'"{flag}"' in match.text.replace("'", '"') for match in head.find(flag))
+    return is_quoted or any(names & _flags(head.snapshot.text(path) or "") for path in paths)
 
 
-def _variable_survives(name: str, change: Change, remains: Remains, _: Passage) -> bool:
+def _variable_still_exists(name: str, head: CodeSearch, _: Passage) -> bool:
     """A settings library may put it together from a prefix and the name of a field."""
     prefix, _separator, field = name.partition("_")
-    is_composed = bool(field) and remains.of(f"{prefix}_") and (remains.of(field) or remains.of(field.lower()))
-    is_a_field = any("BaseSettings" in (change.head.text(match.path) or "") for match in remains.of(name.lower()))
-    return bool(remains.of(name) or is_composed or is_a_field)
+    is_composed = bool(field) and head.find(f"{prefix}_") and (head.find(field) or head.find(field.lower()))
+    classes = [base for language in LANGUAGES.values() for base in language.settings_classes]
+    texts = (head.snapshot.text(match.path) or "" for match in head.find(name.lower()))
+    is_a_field = any(base in text for text in texts for base in classes)
+    return bool(head.find(name) or is_composed or is_a_field)

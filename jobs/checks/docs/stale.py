@@ -1,4 +1,4 @@
-"""The mechanical half of check 1: pages that still name what the change took away."""
+"""Pages that still name what the change removed, found without the model."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,12 @@ from functools import cache
 from urllib.parse import quote
 
 from config.text import shorten, split_lines
-from jobs.checks.docs.files import LostPaths, link_target
-from jobs.checks.docs.loss import Loss
-from jobs.checks.docs.modules import lost_modules
 from jobs.checks.docs.passages import Passage, read_passages
-from jobs.checks.docs.remains import WORD, Remains
-from jobs.checks.docs.scripts import lost_scripts
-from jobs.checks.docs.settings import lost_settings
-from jobs.checks.docs.symbols import lost_symbols
+from jobs.checks.docs.paths import RemovedPaths, link_target, removed_modules
+from jobs.checks.docs.removals import WORD, CodeSearch, Removal
+from jobs.checks.docs.scripts import removed_scripts
+from jobs.checks.docs.settings import removed_settings
+from jobs.checks.docs.symbols import removed_symbols
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import Document
 from jobs.workspace.change import Change
@@ -25,7 +23,7 @@ def stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
     """One finding for each thing on each page, at its first mention."""
 
     @cache
-    def holding(word: str) -> list[tuple[Document, list[Passage]]]:
+    def pages_with(word: str) -> list[tuple[Document, list[Passage]]]:
         """The pages that had the word before too. To name a thing while removing it is to explain the removal."""
         spellings = {word, quote(word)}
 
@@ -33,18 +31,22 @@ def stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
             return any(spelling in text for spelling in spellings)
 
         found = (page for page in pages if has(page.text) and has(_text_before(page, change)))
-        return [(page, [each for each in passages(page) if has(each.text)]) for page in found]
+        return [(page, [passage for passage in passages(page) if has(passage.text)]) for page in found]
 
     passages = cache(read_passages)
     findings: dict[tuple[str, str], Finding] = {}
-    claimed: set[tuple[str, Passage]] = set()  # a path names its file and its folder, and is one fault
-    for loss in _losses(change, pages):
-        for page, suspects in holding(loss.word):
-            found = [each for each in suspects if loss.is_named_in(each, page) and not loss.survives(each)]
-            found = [each for each in found if loss.kind != "folder" or (page.source, each) not in claimed]
-            if found:
-                claimed |= {(page.source, each) for each in found}
-                findings.setdefault((page.source, loss.name), _finding(loss, page, sorted({at.line for at in found})))
+    reported: set[tuple[str, Passage]] = set()  # a path names its file and its folder, and is one finding
+    for removal in _removals(change, pages):
+        for page, candidates in pages_with(removal.keyword):
+            found = {
+                (page.source, passage)
+                for passage in candidates
+                if removal.is_named_in(passage, page) and not removal.still_exists(passage)
+            }
+            if new := found - reported if removal.kind == "folder" else found:
+                reported |= new
+                lines = sorted({passage.line for _, passage in new})
+                findings.setdefault((page.source, removal.name), _finding(removal, page, lines))
     return sorted(findings.values(), key=lambda finding: (finding.path, finding.line))
 
 
@@ -65,16 +67,16 @@ def dead_links(change: Change, pages: Sequence[Document]) -> Iterator[str]:
                     yield f"{page.source}:{passage.line} links to `{shorten(passage.text, 120)}`, which is not there."
 
 
-def _losses(change: Change, pages: Sequence[Document]) -> Iterator[Loss]:
-    remains = Remains(change.head)
-    yield from LostPaths(change, remains)
-    yield from lost_modules(change, remains)
-    shrunk = [file for file in change.files if file.removed_lines]
-    vocabulary = {word for page in pages for word in WORD.findall(page.text)} if shrunk else set()
-    for file in shrunk:
-        yield from lost_settings(change, file, remains)
-        yield from lost_scripts(change, file)
-        yield from lost_symbols(change, file, remains, vocabulary)
+def _removals(change: Change, pages: Sequence[Document]) -> Iterator[Removal]:
+    head = CodeSearch(change.head)
+    yield from RemovedPaths(change, head)
+    yield from removed_modules(change, head)
+    with_removed_lines = [file for file in change.files if file.removed_lines]
+    vocabulary = {word for page in pages for word in WORD.findall(page.text)} if with_removed_lines else set()
+    for file in with_removed_lines:
+        yield from removed_settings(change, file, head)
+        yield from removed_scripts(change, file)
+        yield from removed_symbols(change, file, head, vocabulary)
 
 
 def _text_before(page: Document, change: Change) -> str:
@@ -82,16 +84,17 @@ def _text_before(page: Document, change: Change) -> str:
     return change.old_text(file) if file else page.text
 
 
-def _finding(loss: Loss, page: Document, lines: list[int]) -> Finding:
-    fate = f"moves to `{loss.successor}`" if loss.successor else "removes"
-    origin = "" if loss.home == loss.name else f" from `{loss.home}`"
+def _finding(removal: Removal, page: Document, lines: list[int]) -> Finding:
+    action = f"moves to `{removal.new_path}`" if removal.new_path else "removes"
+    origin = "" if removal.old_path == removal.name else f" from `{removal.old_path}`"
     others = f" It is also on line{'s' * (len(lines) > 2)} {', '.join(map(str, lines[1:10]))}." if lines[1:] else ""
     return Finding.of(
         "docs-alignment",
-        f"`{page.source}` still names the {loss.kind} `{loss.name}`, which this change {fate}{origin}.",
-        anchor=f"{loss.kind} {loss.name}",
+        f"`{page.source}` still names the {removal.kind} `{removal.name}`, which this change {action}{origin}.",
+        anchor=f"{removal.kind} {removal.name}",
         path=page.source,
         line=lines[0],
-        suggestion=("Name the new path." if loss.successor else "Update the page, or restore what it names.") + others,
+        suggestion=("Name the new path." if removal.new_path else "Update the page, or restore what it names.")
+        + others,
         evidence=shorten(split_lines(page.text)[lines[0] - 1], 300),
     )

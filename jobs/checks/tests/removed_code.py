@@ -1,25 +1,19 @@
 """The code that a change removes, and whether a test or its failure has to do with that code."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import PurePosixPath
 
-from ast_grep_py import SgNode
-
-from jobs.languages.nodes import FUNCTIONS
 from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
+from jobs.languages.symbols import find_symbols, module_stem
 from jobs.languages.testing import TestDefinition, all_test_support, is_test_code
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
 _WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|(?<=/)\w+-[\w-]+|\w+")
 _OPTION_OR_ROUTE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")
-_NAMING_FIELDS = ("name", "left", "key", "pattern", "alias")
-_PARAMETERS = ("parameters", "formal_parameters", "typed_parameter", "object_pattern", "object_assignment_pattern")
 _KEYWORD = re.compile(r"\b(\w+)(?:=(?!=)|:)")
-_OWN_FIELD = re.compile(r"\b(?:self|this)\.(\w+)(?:: [^=\n]{1,80})? = ")
 _MAX_DECLARATION_CHARACTERS = 300
 _HELPER_DEPTH = 2
 
@@ -37,8 +31,8 @@ class RemovedCode:
         A parameter is written `name=`, so that only a use as a keyword or a key counts.
         """
         files = [file for file in self._change.files if file.path in self._code]
-        deleted = {_module(file.path) for file in files if file.status == "deleted"}
-        kept = {_module(path) for path in self._code if path in self._change.head}
+        deleted = {module_stem(file.path) for file in files if file.status == "deleted"}
+        kept = {module_stem(path) for path in self._code if path in self._change.head}
         return frozenset((self._offered(self._change.base) | deleted) - self._offered(self._change.head) - kept)
 
     def is_used_by(self, test: TestDefinition) -> bool:
@@ -76,7 +70,7 @@ class RemovedCode:
 
     def is_named_in(self, text: str) -> bool:
         """Whether the text names something that the change removed or moved."""
-        moved = {_module(path) for path in self._code if path not in self._change.head}
+        moved = {module_stem(path) for path in self._code if path not in self._change.head}
         return not (self.gone | moved).isdisjoint(_WORD.findall(text))
 
     def _offered(self, snapshot: Snapshot) -> set[str]:
@@ -84,7 +78,8 @@ class RemovedCode:
         for path in self._code:
             if source := read_source(snapshot, path):
                 names.update(_OPTION_OR_ROUTE.findall(source.text))
-                names.update(name for node, name in _definitions(source.root) if not is_test_code(node, source))
+                symbols = (symbol for symbol in find_symbols(source) if not is_test_code(symbol.node, source))
+                names.update(f"{symbol.name}=" if symbol.is_parameter else symbol.name for symbol in symbols)
         return names
 
 
@@ -93,32 +88,8 @@ def is_interface_error(message: str) -> bool:
     return any(re.search(support.interface_error, message.partition("\n")[0]) for support in all_test_support())
 
 
-def _module(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
-
-
 def _free_words(code: str, test: TestDefinition) -> set[str]:
     """The words of the code without its own variables, which may share a name with anything."""
     variables = re.findall(rf"\b(\w+) :?= |\b(?:{test.support.declares_variable}) (\w+)", code)
     own = {name for names in variables for name in names}
     return (set(_WORD.findall(code)) - own) | {f"{name}=" for name in _KEYWORD.findall(code)}
-
-
-def _definitions(root: SgNode) -> Iterator[tuple[SgNode, str]]:
-    """Names that code outside could use: of functions, types, fields, constants and parameters, but not locals."""
-    pending = [(root, "")]
-    while pending:
-        node, suffix = pending.pop()
-        if "import" in node.kind():
-            continue
-        children = node.named_children()
-        suffix = "=" if "parameter" in node.kind() else suffix
-        named = children if node.kind() in _PARAMETERS else [node.field(field) for field in _NAMING_FIELDS]
-        yield from ((each, each.text() + suffix) for each in named if each and "identifier" in each.kind())
-        if node.kind() not in FUNCTIONS:
-            pending += [(each, suffix) for each in children]
-        elif parameters := node.field("parameters"):
-            pending.append((parameters, "="))
-            # Fields that only a constructor names.
-            yield from ((node, name) for name in _OWN_FIELD.findall(node.text()))

@@ -1,6 +1,6 @@
 """Go."""
 
-from jobs.languages.base import Language
+from jobs.languages.base import FLAG, Language
 
 GO = Language(
     "go",
@@ -11,6 +11,12 @@ GO = Language(
     function_kinds=("function_declaration", "method_declaration", "func_literal"),
     jump_kinds=("return_statement", "goto_statement", "break_statement", "continue_statement"),
     definition_kinds=("method_declaration", "function_declaration"),
+    member_kinds=("field_declaration",),
+    flag_declarations=(
+        rf"(?:[fF]lags?(?:\(\))?|\bfs|[fF]lagSet)\.(?!Get|Set|Lookup|Changed|Mark)[A-Z]\w+\((?:&?[\w.]+,\s*)?\"{FLAG}\"",
+        rf"Flag\{{\s*Name:\s*\"{FLAG}\"",
+    ),
+    tool_variables="GO[A-Z]+",
     syntax_class="jobs.languages.go.syntax:GoSyntax",
     tests_class="jobs.languages.go.tests:GoTests",
     lint_class="jobs.languages.go.lint:GoLint",

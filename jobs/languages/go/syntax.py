@@ -40,9 +40,6 @@ class GoSyntax(Syntax):
         statements = ("if_statement", "assignment_statement", "expression_statement")
         return *statements, "call_expression", "parameter_declaration", "field_declaration", "import_spec"
 
-    def member_kinds(self, source: Source) -> Iterable[str]:
-        return ("field_declaration",)
-
     def exports(self, source: Source) -> Iterator[Export]:
         pending = parts(source.root)
         for node in pending:

@@ -12,6 +12,7 @@ JAVASCRIPT = Language(
     scripts=r"\.config\.[cm]?[jt]s$",
     generated=r"\.min\.(js|css)$|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml)$",
     vendored=r"(^|/)(node_modules|\.yarn)/",
+    package_stem="index",
     function_kinds=(
         *("function_declaration", "function_expression", "arrow_function", "method_definition"),
         *("generator_function", "generator_function_declaration"),
@@ -19,6 +20,8 @@ JAVASCRIPT = Language(
     jump_kinds=("return_statement", "throw_statement", "break_statement", "continue_statement"),
     catch_kinds=("catch_clause",),
     definition_kinds=("function_declaration", "class_declaration", "method_definition"),
+    member_kinds=("property_signature", "public_field_definition"),
+    tool_variables=r"(?:NODE|NPM)_\w+",
     syntax_class="jobs.languages.javascript.syntax:JavaScriptSyntax",
     tests_class="jobs.languages.javascript.tests:JavaScriptTests",
     lint_class="jobs.languages.javascript.lint:JavaScriptLint",

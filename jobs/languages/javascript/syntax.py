@@ -45,9 +45,6 @@ class JavaScriptSyntax(Syntax):
     def common_kinds(self, source: Source) -> Iterable[str]:
         return (*_COMMON_KINDS, "predefined_type") if is_typed(source) else _COMMON_KINDS
 
-    def member_kinds(self, source: Source) -> Iterable[str]:
-        return ("property_signature", "public_field_definition") if is_typed(source) else ()
-
     def exports(self, source: Source) -> Iterator[Export]:
         for statement in parts(source.root):
             if statement.kind() != "export_statement" or statement.field("source"):

@@ -51,9 +51,6 @@ class PythonSyntax(Syntax):
         imports = ("import_statement", "import_from_statement")
         return *imports, "call", "except_clause", "function_definition", "type", "if_statement", "expression_statement"
 
-    def member_kinds(self, source: Source) -> Iterable[str]:
-        return "default_parameter", "typed_default_parameter"
-
     def exports(self, source: Source) -> Iterator[Export]:
         for statement in parts(source.root):
             definition = statement.field("definition") or statement
@@ -83,6 +80,11 @@ class PythonSyntax(Syntax):
     def module_paths(self, name: str) -> list[str]:
         path = name if "/" in name else name.replace(".", "/")
         return [path, f"{path}.py"]
+
+    def dotted_name(self, snapshot: Snapshot, path: str) -> str:
+        root = next((folder for folder in folders_above(path) if f"{folder}/__init__.py" not in snapshot), "")
+        module = path.removeprefix(root).strip("/").removesuffix(".py").removesuffix("/__init__")
+        return module.replace("/", ".") if path.endswith(".py") else ""
 
     def ships_a_program(self, snapshot: Snapshot, path: str) -> bool:
         return _PROGRAM.search(manifest_text(snapshot, path)) is not None

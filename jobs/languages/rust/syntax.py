@@ -41,9 +41,6 @@ class RustSyntax(Syntax):
         expressions = ("call_expression", "macro_invocation", "if_expression", "match_arm", "expression_statement")
         return *expressions, "function_item", "attribute_item", "dynamic_type", "use_declaration"
 
-    def member_kinds(self, source: Source) -> Iterable[str]:
-        return "field_declaration", "enum_variant"
-
     def exports(self, source: Source) -> Iterator[Export]:
         for item in parts(source.root):
             if item.kind() in _ITEMS and item.text().startswith("pub"):

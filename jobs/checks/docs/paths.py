@@ -1,4 +1,4 @@
-"""Files and folders that a change removed or renamed, and how a page names one."""
+"""Files, folders and modules that a change removed or moved, and how a page names one."""
 
 import posixpath
 import re
@@ -11,11 +11,13 @@ from urllib.parse import unquote
 from pathspec import GitIgnoreSpec
 
 from config.text import split_lines
-from jobs.checks.docs.loss import Loss
 from jobs.checks.docs.passages import Passage
-from jobs.checks.docs.remains import Remains
+from jobs.checks.docs.removals import CodeSearch, Removal
 from jobs.contracts.requirements import Document
+from jobs.languages.base import Language
+from jobs.languages.registry import language_of
 from jobs.languages.roles import is_test_data, role_of
+from jobs.languages.syntax import folders_above
 from jobs.workspace.change import Change
 
 _PATH = re.compile(r"[\w.@~$/:+*{}<>-]{1,400}")
@@ -30,34 +32,37 @@ _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mo
 
 
 @dataclass(frozen=True)
-class LostPaths:
+class RemovedPaths:
     change: Change
-    remains: Remains
+    head: CodeSearch
 
-    def __iter__(self) -> Iterator[Loss]:
-        left = (file for file in self.change.files if file.status in ("deleted", "renamed"))
-        gone = {file.old_path: file for file in left if file.old_path and file.old_path not in self._present}
-        for path, file in gone.items():
-            yield self._loss("file", path, file.path if file.status == "renamed" else None)
-        for folder in sorted({folder for path in gone for folder in _folders_above(path)}):
-            if folder not in self._present:
-                yield self._loss("folder", folder)
+    def __iter__(self) -> Iterator[Removal]:
+        moved = (file for file in self.change.files if file.status in ("deleted", "renamed"))
+        removed = {file.old_path: file for file in moved if file.old_path and file.old_path not in self._present}
+        for path, file in removed.items():
+            yield self._removal("file", path, file.path if file.status == "renamed" else None)
+        for folder in sorted({folder for path in removed for folder in folders_above(path)}):
+            if folder and folder not in self._present:
+                yield self._removal("folder", folder)
 
-    def _loss(self, kind: Literal["file", "folder"], path: str, successor: str | None = None) -> Loss:
-        is_named, survives = partial(self._is_named, path), partial(self._survives, path)
-        return Loss(kind, path, path, posixpath.basename(path), is_named, survives, successor)
+    def _removal(self, kind: Literal["file", "folder"], path: str, new_path: str | None = None) -> Removal:
+        is_named, still_exists = partial(self._is_named, path), partial(self._still_exists, path)
+        return Removal(kind, path, path, is_named, still_exists, new_path)
 
     @cached_property
     def _present(self) -> set[str]:
         entries = self.change.head.entries
-        return {*entries, *(folder for path in entries for folder in _folders_above(path))}
+        return {*entries, *(folder for path in entries for folder in folders_above(path))}
 
     def _is_named(self, path: str, passage: Passage, page: Document) -> bool:
         folder = posixpath.dirname(page.source)
         if passage.kind == "link":
             hosted = _HOSTED_FILE.fullmatch(passage.text)
-            return link_target(hosted[2] if hosted and self._is_own(hosted[1]) else passage.text, page.source) == path
-        if not _can_speak_of(page, path):
+            return (
+                link_target(hosted[2] if hosted and self._is_own_repository(hosted[1]) else passage.text, page.source)
+                == path
+            )
+        if not _can_refer_to(page, path):
             return False
         for token in _PATH.findall(passage.text):
             written = _LINE_SUFFIX.sub("", token.rstrip(".:")).removeprefix("./")
@@ -65,46 +70,69 @@ class LostPaths:
             # A word such as `build` is a path only with a slash or a suffix.
             if not name or ("/" not in token and "." not in name):
                 continue
-            places = {posixpath.normpath(posixpath.join(home, name)) for home in ("", *_folders_above(page.source))}
-            if places & self._present:
+            candidates = {posixpath.normpath(posixpath.join(above, name)) for above in folders_above(page.source)}
+            if candidates & self._present:
                 continue
             if "/" in name:
-                is_meant = path in places or self._is_only_match(path, name)
+                is_meant = path in candidates or self._is_only_match(path, name)
             else:
                 is_beside = path == posixpath.join(folder, name)
-                is_meant = (is_beside or _is_telling(path, page)) and self._is_only_match(path, name)
+                is_meant = (is_beside or _is_distinctive(path, page)) and self._is_only_match(path, name)
             if is_meant:
                 return True
         return False
 
-    def _is_own(self, repository: str) -> bool:
+    def _is_own_repository(self, repository: str) -> bool:
         """Whether a manifest gives `owner/name` as the project's home."""
-        home = (
+        pattern = (
             rf"(?im)^.{{0,20}}\b(?:module|repository|url|source|homepage)\b.{{0,40}}/{re.escape(repository)}(?![\w-])"
         )
-        return any(re.search(home, self.change.head.text(name) or "") for name in _MANIFESTS)
+        return any(re.search(pattern, self.change.head.text(name) or "") for name in _MANIFESTS)
 
     def _is_only_match(self, path: str, ending: str) -> bool:
         if not f"/{path}".endswith(f"/{ending}") or (is_test_data(path) and path != ending):
             return False
-        return not any(each.endswith(f"/{ending}") for each in self._present)
+        return not any(other.endswith(f"/{ending}") for other in self._present)
 
-    def _survives(self, path: str, passage: Passage) -> bool:
+    def _still_exists(self, path: str, passage: Passage) -> bool:
         """It is now made by a build or by the user, or lies behind a link to a folder. A link to it is dead anyway."""
-        if any(folder in self.change.head for folder in _folders_above(path)):
+        if any(folder in self.change.head for folder in folders_above(path)):
             return True
         if passage.kind == "link":
             return False
         written = path if path in passage.text else posixpath.basename(path)
-        return self._is_ignored(path) or any(role_of(each.path) != "test" for each in self.remains.of(written))
+        return self._is_ignored(path) or any(role_of(match.path) != "test" for match in self.head.find(written))
 
     def _is_ignored(self, path: str) -> bool:
-        for folder in ("", *_folders_above(path)):
+        for folder in folders_above(path):
             rules = _ignore_rules(self.change.head.text(posixpath.join(folder, ".gitignore")) or "")
             within = path.removeprefix(folder).lstrip("/")
             if rules.match_file(within) or rules.match_file(f"{within}/"):
                 return True
         return False
+
+
+def removed_modules(change: Change, head: CodeSearch) -> Iterator[Removal]:
+    for file in change.files:
+        path, language = file.old_path or "", language_of(file.old_path or "")
+        if language and path not in change.head and role_of(path) == "source":
+            name = language.syntax.dotted_name(change.base, path)
+            if "." in name:
+                still_exists = partial(_module_still_exists, name, language, head)
+                yield Removal("module", name, path, partial(_names_module, name), still_exists)
+
+
+def _names_module(name: str, passage: Passage, _: Document) -> bool:
+    return passage.is_code and re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-])", passage.text) is not None
+
+
+def _module_still_exists(name: str, language: Language, head: CodeSearch, _: Passage) -> bool:
+    """It has become a package or moved with its package, or the package offers something else by that name."""
+    package, _dot, last = name.replace(".", "/").rpartition("/")
+    if any(f"/{package}/{last}{end}" in f"/{path}" for path in head.snapshot.entries for end in "./"):
+        return True
+    package_file = f"{package}/{language.package_stem}{language.suffixes[0]}"
+    return bool(head.find(name)) or any(match.path.endswith(package_file) for match in head.find(last))
 
 
 def link_target(link: str, page: str) -> str | None:
@@ -115,14 +143,14 @@ def link_target(link: str, page: str) -> str | None:
     return posixpath.normpath(target[1:] if target.startswith("/") else posixpath.join(posixpath.dirname(page), target))
 
 
-def _is_telling(path: str, page: Document) -> bool:
+def _is_distinctive(path: str, page: Document) -> bool:
     """Whether the bare name can only mean this file."""
     if page.source.lower().endswith("contributing.md") and "/" not in path:
         return True
     return role_of(path) in ("source", "script", "test") and not _COMMON_NAME.fullmatch(posixpath.basename(path))
 
 
-def _can_speak_of(page: Document, path: str) -> bool:
+def _can_refer_to(page: Document, path: str) -> bool:
     """In a manual, `.tool/settings.json` is where readers keep their own settings."""
     is_for_contributors = posixpath.basename(page.source).lower().startswith(("readme", "contributing"))
     return is_for_contributors or not path.startswith(".")
@@ -134,8 +162,3 @@ def _ignore_rules(text: str) -> GitIgnoreSpec:
         return GitIgnoreSpec.from_lines(split_lines(text), backend="simple")
     except ValueError:
         return GitIgnoreSpec.from_lines((), backend="simple")
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
