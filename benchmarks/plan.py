@@ -5,14 +5,14 @@ import tempfile
 from pathlib import Path
 
 from tests.fakes.model.server import FakeModel
-from tests.plan.desk import (
+from tests.plan.support import (
     SOUND,
     UNCHECKED,
-    Desk,
+    PlanRepo,
     approve_everything,
+    critic_finding,
     evaluate,
     has,
-    objection,
     rewrite,
     three_passes,
     verify_as,
@@ -22,17 +22,19 @@ from tests.support.repos import Repo
 ROUTE = "`GET /export`"
 
 
-def script_faults(fake):
+def script_findings(fake):
     issues = ("Anyone can download the orders.", "The route has no limit.")
-    fake.on("Critique", lambda r: {"objections": [objection(r, ROUTE, issue) for issue in issues if has(r, ROUTE)]})
+    fake.on(
+        "Critique", lambda r: {"objections": [critic_finding(r, ROUTE, issue) for issue in issues if has(r, ROUTE)]}
+    )
     verify_as(fake, "confirmed")
     fake.on("Revision", lambda r: {"edits": [rewrite(r, ROUTE, "`GET /admin/export`", findings=[1, 2])]})
     fake.on("Evaluation", evaluate(three_passes))
 
 
-def measure(name, desk, fake):
+def measure(name, plans, fake):
     before = len(fake.requests)
-    review = desk.review()
+    review = plans.review()
     requests = fake.requests[before:]
     # Requests can share a prefix if they have the same model and answer type. The first of each writes it.
     could = len(requests) - len({(request.model, request.schema) for request in requests})
@@ -47,15 +49,15 @@ def measure(name, desk, fake):
 def main():
     with tempfile.TemporaryDirectory() as folder, Repo(Path(folder, "repo")) as repo, FakeModel() as fake:
         os.environ.update(fake.env, VERDICTBOT_DATA_DIR=f"{folder}/data", VERDICTBOT_MODEL_PROVIDER="anthropic")
-        desk = Desk(repo)
+        plans = PlanRepo(repo)
         print("| Plan | Result | Rounds | Passes | Requests | Read the cache | Input tokens |\n" + "|---" * 7 + "|")
         approve_everything(fake)
-        measure("Clean", desk.submit(SOUND, {"CLAUDE.md": "Clean.\n"}), fake)
-        measure("The same again", desk, fake)
-        script_faults(fake)
+        measure("Clean", plans.submit(SOUND, {"CLAUDE.md": "Clean.\n"}), fake)
+        measure("The same again", plans, fake)
+        script_findings(fake)
         # Other standards keep this run from reading what the first one cached.
-        measure("Two Critical findings, six questions open", desk.submit(UNCHECKED, {"CLAUDE.md": "Faulty.\n"}), fake)
-        measure("Its revision, applied", desk.submit(desk.revised), fake)
+        measure("Two Critical findings, six questions open", plans.submit(UNCHECKED, {"CLAUDE.md": "Faulty.\n"}), fake)
+        measure("Its revision, applied", plans.submit(plans.revised), fake)
 
 
 if __name__ == "__main__":

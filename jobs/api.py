@@ -1,5 +1,6 @@
 """The way into the engine, for the command line and the service alike."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from config.errors import UsageError
@@ -19,6 +20,10 @@ from jobs.workspace.change import ChangeTooLargeError
 
 if TYPE_CHECKING:
     from jobs.context.explanation import Explanation
+    from jobs.model.budget import Budget
+    from jobs.plan.checkpoint import CheckpointStore
+    from jobs.plan.engine import PlanOutcome
+    from jobs.plan.request import PlanReply, PlanRequest
 
 
 def review(
@@ -48,6 +53,30 @@ def explain(request: ReviewRequest) -> "Explanation":
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(str(error)) from None
     return describe(inputs)
+
+
+def review_plan(
+    request: "PlanRequest",
+    store: "CheckpointStore",
+    budget: "Budget",
+    *,
+    progress: Progress = silent,
+    reply: "PlanReply | None" = None,
+) -> "PlanOutcome":
+    """Runs until the review ends or has a question. A later call, in any process, passes the `reply` and goes on.
+
+    Calls may share a budget, and the review's usage is all that has been spent of it. Two calls for one plan must not
+    run at once. Raises PolicyError for a bad checklist, and PlanError for a reply that cannot be used.
+    """
+    from jobs.model.connect import connect
+    from jobs.plan.engine import run_review
+
+    # A plan that is a comment or a description cannot be the source of its own choices.
+    user_words = tuple(words for words in request.user_words if words.source != request.plan.path)
+    outcome = run_review(
+        replace(request, user_words=user_words), connect(request.scope, budget), store, progress, reply
+    )
+    return replace(outcome, review=outcome.review.replace(usage=budget.usage()))
 
 
 def _not_reviewed(revisions: Revisions, error: MalformedError | ChangeTooLargeError) -> ReviewVerdict:

@@ -12,16 +12,16 @@ from bot.terminal import progress_on_stderr, show
 from config.errors import UsageError
 from config.policy import Policy
 from config.settings.base import StorageSettings
+from jobs.api import review_plan
 from jobs.context.policy import read_policy
 from jobs.contracts.plan import OpenQuestion
 from jobs.contracts.requirements import Document
-from jobs.model.connect import connect
-from jobs.plan.checkpoint import FileStore
+from jobs.model.budget import Budget
+from jobs.plan.checkpoint import FileCheckpoints
 from jobs.plan.document import Plan
-from jobs.plan.engine import Outcome, review_plan
-from jobs.plan.find import REPORT_MARK, NoPlanError, report_path
-from jobs.plan.local import likeliest_plan, personal_standards, plan_named
-from jobs.plan.request import PlanRequest, Reply
+from jobs.plan.engine import PlanOutcome
+from jobs.plan.find import REPORT_MARK, NoPlanError, default_plan, personal_standards, plan_named, report_path
+from jobs.plan.request import PlanReply, PlanRequest
 from jobs.report.escape import printable
 from jobs.report.plan_markdown import plan_scorecard
 from jobs.workspace.change import compare
@@ -63,13 +63,8 @@ def command(
     """
     if answer is not None and override is not None:
         raise UsageError("Give --answer or --override, not both.")
-    reply = (
-        _reply("answer", answer)
-        if answer is not None
-        else _reply("override", override)
-        if override is not None
-        else None
-    )
+    reply = None if answer is None else _reply("answer", answer)
+    reply = reply if override is None else _reply("override", override)
     texts = (Document("description", read_input(description, "--description")),) if description else ()
     with open_local(repo, base, head) as local:
         trusted = Snapshot(local.repository, local.base)
@@ -77,15 +72,16 @@ def command(
         plan = _plan(local, path, texts, policy, head is None)
         request = PlanRequest(
             plan=plan,
+            scope=str(local.root),
             head=Snapshot(local.repository, local.head),
             trusted=trusted,
             policy=policy,
             focus=(focus or "").strip() or None,
-            user_words=tuple(each for each in texts if each.source != plan.path),  # A plan cannot vouch for itself.
+            user_words=texts,
             written_by_user=mine,
             personal_standards=personal_standards(local.root),
         )
-        outcome = _review(request, str(local.root), reply)
+        outcome = _review(request, reply)
     review = outcome.review
     is_written = write and not review.question and bool(outcome.revised)
     if write and not review.question:
@@ -109,29 +105,29 @@ def _plan(
     head = Snapshot(repository, local.head)
     if path is None:
         try:
-            return likeliest_plan(compare(base, head), local.root, policy.plan.paths, texts)
+            return default_plan(compare(base, head), local.root, policy.plan.paths, texts)
         except NoPlanError as error:
-            if not _is_someone_there():
+            if not _is_interactive():
                 raise
             path = Path(click.prompt(printable(str(error)), prompt_suffix="\n> ", err=True))
     return plan_named(head, local.root, path, is_working_tree=is_working_tree)
 
 
-def _review(request: PlanRequest, scope: str, reply: Reply | None) -> Outcome:
-    model, store = connect(scope, request.policy.budget_usd), FileStore(StorageSettings.load().data_dir, scope)
+def _review(request: PlanRequest, reply: PlanReply | None) -> PlanOutcome:
+    store, budget = FileCheckpoints(StorageSettings.load().data_dir, request.scope), Budget(request.policy.budget_usd)
     while True:
         with progress_on_stderr() as progress:
-            outcome = review_plan(request, model, store, progress, reply)
-        if outcome.review.question is None or not _is_someone_there():
+            outcome = review_plan(request, store, budget, progress=progress, reply=reply)
+        if outcome.review.question is None or not _is_interactive():
             return outcome
         reply = _ask(outcome.review.question)
 
 
-def _is_someone_there() -> bool:
+def _is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _ask(question: OpenQuestion) -> Reply:
+def _ask(question: OpenQuestion) -> PlanReply:
     asked = f"{printable(question.text)}\nType an answer, or `override REASON`, or nothing to go on without one."
     text: str = click.prompt(asked, default="", show_default=False, prompt_suffix="\n> ", err=True).strip()
     word, _, reason = text.partition(" ")
@@ -140,15 +136,15 @@ def _ask(question: OpenQuestion) -> Reply:
     return _reply("answer" if text else "pass", text)
 
 
-def _reply(kind: Literal["answer", "override", "pass"], text: str) -> Reply:
-    return Reply(kind, text, "the user", datetime.now(UTC))
+def _reply(kind: Literal["answer", "override", "pass"], text: str) -> PlanReply:
+    return PlanReply(kind, text, "the user", datetime.now(UTC))
 
 
-def _scorecard(outcome: Outcome) -> str:
+def _scorecard(outcome: PlanOutcome) -> str:
     return plan_scorecard(outcome.review, sys.maxsize, apply="`--write`", answer=_HOW_TO_ANSWER)
 
 
-def _write(plan: Plan, outcome: Outcome, root: Path) -> None:
+def _write(plan: Plan, outcome: PlanOutcome, root: Path) -> None:
     """Nothing is written unless all of it can be, over files that are still as they were reviewed."""
     if not plan.in_repository and not Path(plan.path).is_absolute():
         raise UsageError("--write needs a plan in a file of its own. --format json gives the patch.")
@@ -166,6 +162,5 @@ def _write(plan: Plan, outcome: Outcome, root: Path) -> None:
             (folder / file.path).write_bytes(file.data)
     except OSError as error:
         raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from None
-    click.echo(
-        printable(f"Wrote {', '.join([*(file.path for file in outcome.revised), report_path(plan.path)])}"), err=True
-    )
+    written = [*(file.path for file in outcome.revised), report_path(plan.path)]
+    click.echo(printable(f"Wrote {', '.join(written)}"), err=True)

@@ -1,12 +1,17 @@
 """What all contract values share."""
 
 import hashlib
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
+
+    def replace(self, **fields: object) -> Self:
+        """A copy with these fields changed. They are not validated."""
+        return self.model_copy(update=fields)
 
 
 def fingerprint(*parts: str) -> str:

@@ -11,28 +11,28 @@ from jobs.contracts.verdict import Usage
 PlanResult = Literal["pass", "fail", "inconclusive"]
 Status = Literal["PASS", "NEEDS_UPDATE", "N/A", "UNDECIDED"]
 Rating = Literal["READY", "SOLID", "GAPS", "REWORK"]
-Grade = Literal["Critical", "Moderate", "Suggestion"]
+PlanSeverity = Literal["Critical", "Moderate", "Suggestion"]
 Verification = Literal["confirmed", "partly_confirmed", "over_engineered", "rejected", "undecided"]
 DesignOutcome = Literal["passed", "criticals_rejected", "revised_and_passed", "round_limit", "inconclusive"]
-Ending = Literal["clean", "plateau", "pass_limit", "rework", "overridden", "inconclusive", "waiting"]
-Attendance = Literal["answered", "skipped", "memoised", "silent"]
+ChecklistOutcome = Literal["clean", "plateau", "pass_limit", "rework", "overridden", "inconclusive", "waiting"]
+EvaluatorStatus = Literal["answered", "skipped", "memoised", "silent"]
 
 MAX_ROUNDS = 5
 MAX_PASSES = 5
 
 
 class PlanFinding(Value, title="PlanFinding"):
-    """One fault. All its text is plain; `backticks` mark code."""
+    """One finding. All its text is plain; `backticks` mark code."""
 
     id: str
     source: str = Field(description="`design`, `repository`, or a checklist's question such as `N4`.")
-    severity: Grade = Field(description="Gates 1, 2 and 3 of a checklist give these in order.")
+    severity: PlanSeverity = Field(description="Gates 1, 2 and 3 of a checklist give these in order.")
     issue: str
     suggestion: str | None = None
     path: str
     line: int = Field(description="A line of the plan as submitted.")
     end_line: int
-    replacement: str | None = Field(None, description="Mends the fault when put in place of `line` to `end_line`.")
+    replacement: str | None = Field(None, description="Fixes the finding when put in place of `line` to `end_line`.")
     step: int = Field(1, description="The round or pass that found it. Later ones read the revision.")
     verification: Verification | None = Field(None, description="Null where no verifier is asked.")
     reason: str | None = Field(None, description="The verifier's.")
@@ -63,13 +63,13 @@ class QuestionLabel(Value, title="QuestionLabel"):
 
 
 class PassReport(Value, title="PassReport"):
-    evaluators: dict[str, Attendance]
+    evaluators: dict[str, EvaluatorStatus]
     answers: dict[str, QuestionAnswer]
     memoised: tuple[str, ...] = Field((), description="Questions that were not asked again in this pass.")
     edited: tuple[str, ...] = Field((), description="Questions whose edit went into the revision.")
     consolidation: str = ""
 
-    def having(self, status: Status) -> list[str]:
+    def with_status(self, status: Status) -> list[str]:
         return [name for name, answer in self.answers.items() if answer.status == status]
 
 
@@ -77,7 +77,7 @@ class ChecklistReview(Value, title="ChecklistReview"):
     name: str
     passes: int
     converged: bool
-    ending: Ending
+    ending: ChecklistOutcome
     submitted: Score
     revised: Score
     questions: tuple[QuestionLabel, ...]
@@ -96,7 +96,7 @@ class DesignReview(Value, title="DesignReview"):
 
 
 class OpenQuestion(Value, title="OpenQuestion"):
-    """What the run waits to be told."""
+    """A question that the review is waiting to have answered."""
 
     kind: Literal["gate", "unclear"]
     checklist: str
@@ -125,7 +125,7 @@ class PlanReview(Value, title="PlanReview"):
 
     @property
     def standing_findings(self) -> list[PlanFinding]:
-        """Those that a verifier confirmed or that need none, worst first: the ones to put on the plan's lines."""
-        found = [each for each in self.design.findings if each.is_confirmed]
-        found += [*(each for checklist in self.checklists for each in checklist.findings), *self.references]
-        return sorted(found, key=lambda each: ("Critical", "Moderate", "Suggestion").index(each.severity))
+        """The findings that were confirmed or need no verifier, worst first. They are shown on the plan's lines."""
+        found = [finding for finding in self.design.findings if finding.is_confirmed]
+        found += [*(finding for checklist in self.checklists for finding in checklist.findings), *self.references]
+        return sorted(found, key=lambda finding: ("Critical", "Moderate", "Suggestion").index(finding.severity))

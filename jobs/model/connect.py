@@ -7,6 +7,7 @@ from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
 
 if TYPE_CHECKING:
+    from jobs.model.budget import Budget
     from jobs.model.model import Model
 
 NO_MODEL = Undecided(
@@ -16,7 +17,7 @@ NO_MODEL = Undecided(
 )
 
 
-def connect(scope: str, budget_usd: float) -> "Model | None":
+def connect(scope: str, budget: "Budget | float") -> "Model | None":
     """None if no model is configured. Sends nothing. Cached answers are shared within `scope`: one repository."""
     settings = ModelSettings.load()
     if not settings.is_configured:
@@ -28,4 +29,4 @@ def connect(scope: str, budget_usd: float) -> "Model | None":
     # A model's name means something else on another server.
     owner = f"{scope} {settings.model_provider} {settings.base_url}"
     cache = AnswerCache(StorageSettings.load().data_dir, owner, int(settings.model_cache_mb * 2**20))
-    return Model(settings, Budget(budget_usd), cache)
+    return Model(settings, budget if isinstance(budget, Budget) else Budget(budget), cache)

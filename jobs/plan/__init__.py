@@ -1,1 +1,1 @@
-"""Plan review: a verified design review, then each checklist that fits. Start at `find` and `engine`."""
+"""Plan review: a verified design review, then each checklist that fits. Start at `engine`."""

@@ -13,8 +13,8 @@ from jobs.ecosystems.scripts import ScriptCall, script_call
 from jobs.formats import makefile
 from jobs.formats.markdown import LIST_MARKER, comment_lines
 from jobs.formats.shell import Call, call_of, split
-from jobs.plan.draft import Draft, Line
-from jobs.plan.keeping import without_comments
+from jobs.plan.draft import Draft, DraftLine
+from jobs.plan.safe_edits import without_comments
 
 _LONGEST_COMMAND = 500
 _MOST_COMMANDS_ON_A_LINE = 60
@@ -36,7 +36,7 @@ _PATH = re.compile(r"[\w./@-]{1,300}")
 
 @dataclass(frozen=True)
 class Mention:
-    line: Line
+    line: DraftLine
     command: str
     call: Call
     folders: tuple[str, ...]  # where it may be meant to run, the likeliest first
@@ -120,7 +120,7 @@ def _scripts_on(text: str) -> Iterator[str]:
             yield found[1].rstrip(". ")
 
 
-def _outside_comments(draft: Draft) -> Iterator[Line]:
+def _outside_comments(draft: Draft) -> Iterator[DraftLine]:
     for path in draft.paths:
         hidden = comment_lines(draft.text(path).replace("\r", " "))
         yield from (line for number, line in enumerate(draft.file(path), 1) if number not in hidden)

@@ -1,4 +1,4 @@
-"""The plan as it was submitted, and the way from revised lines back to files and a patch."""
+"""The plan as it was submitted, and how revised lines become files and a patch."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -69,7 +69,7 @@ class Plan:
     in_repository: bool = True
 
     def __post_init__(self) -> None:
-        refuse_oversized(self.path, [len(file.data) for file in self.files])
+        check_size(self.path, [len(file.data) for file in self.files])
         if (count := sum(len(file.lines) for file in self.files)) > MAX_PLAN_LINES:
             raise PlanError(
                 f"{self.path} has {count:,} lines, and the limit for a plan is {MAX_PLAN_LINES:,}. Split it."
@@ -81,11 +81,11 @@ class Plan:
 
     @property
     def key(self) -> str:
-        """Names the content, however it was saved."""
+        """A digest of the content, whatever its encoding and line ends."""
         return digest([(file.path, file.lines) for file in self.files])
 
 
-def refuse_oversized(path: str, sizes: list[int]) -> None:
+def check_size(path: str, sizes: list[int]) -> None:
     if len(sizes) > MAX_PLAN_FILES:
         raise PlanError(f"{path} holds {len(sizes):,} documents, and the limit is {MAX_PLAN_FILES}. Name one of them.")
     if sum(sizes) > MAX_PLAN_BYTES:

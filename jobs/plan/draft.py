@@ -1,31 +1,44 @@
-"""The working copy. Each line remembers where it stands in the submitted plan, and who wrote it."""
+"""The working copy of a plan. Each line records its place in the submitted plan, and who wrote it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from jobs.contracts.base import Value
+from jobs.contracts.base import Value, fingerprint
+from jobs.contracts.plan import PlanFinding, PlanSeverity
 from jobs.contracts.requirements import Document
 from jobs.plan.document import Plan, PlanFile
 from jobs.plan.layout import Layout, layout_of
 
-# A note is the review's own remark, and draws no findings. That is known from here, never from a mark in the text.
+# A note is the review's own remark, and gets no findings. That is recorded here, never read from a mark in the text.
 Writer = Literal["author", "revision", "note"]
 
 
-class Line(Value):
+class DraftLine(Value):
     id: int
     path: str
     text: str
     origin: int  # the submitted line that this is, replaces or follows
     by: Writer = "author"
 
+    def finding(self, source: str, severity: PlanSeverity, issue: str, about: str = "") -> PlanFinding:
+        """A finding on this line of the submitted plan. `about` tells apart the findings of one source on one line."""
+        return PlanFinding(
+            id=fingerprint(source, self.path, self.text, about),
+            source=source,
+            severity=severity,
+            issue=issue,
+            path=self.path,
+            line=self.origin,
+            end_line=self.origin,
+        )
+
 
 @dataclass(frozen=True)
-class Edit:
+class DraftEdit:
     """Holds lines and not their numbers, so an edit made on one version of the plan applies to a later one."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[DraftLine, ...]
     text: str
     by: Writer
     action: Literal["replace", "insert_after", "insert_before"] = "replace"
@@ -34,24 +47,24 @@ class Edit:
     def new_lines(self) -> list[str]:
         return self.text.replace("\r", "").split("\n") if self.text else []
 
-    @property
-    def suggestion(self) -> str | None:
-        """What to put in place of the submitted lines to make this edit alone, if it touches no others."""
-        first = self.lines[0].origin
-        if any(line.by != "author" or line.origin != first + at for at, line in enumerate(self.lines)):
-            return None
+    def suggested_in(self, finding: PlanFinding) -> PlanFinding:
+        """The finding, moved to this edit's lines and with its replacement, if a suggestion block can make the edit."""
+        first, last = self.lines[0], self.lines[-1]
+        if any(line.by != "author" or line.origin != first.origin + at for at, line in enumerate(self.lines)):
+            return finding
         old, new = [line.text for line in self.lines], self.new_lines
-        return "\n".join({"replace": new, "insert_after": old + new, "insert_before": new + old}[self.action])
+        text = "\n".join({"replace": new, "insert_after": old + new, "insert_before": new + old}[self.action])
+        return finding.replace(path=first.path, line=first.origin, end_line=last.origin, replacement=text)
 
 
 class Draft(Value):
-    lines: tuple[Line, ...]
+    lines: tuple[DraftLine, ...]
     next_id: int
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
         rows = [(file.path, number, text) for file in plan.files for number, text in enumerate(file.lines, 1)]
-        lines = (Line(id=at, path=path, text=text, origin=number) for at, (path, number, text) in enumerate(rows))
+        lines = (DraftLine(id=at, path=path, text=text, origin=number) for at, (path, number, text) in enumerate(rows))
         return cls(lines=tuple(lines), next_id=len(rows))
 
     @property
@@ -66,7 +79,7 @@ class Draft(Value):
     def documents(self) -> tuple[Document, ...]:
         return tuple(Document(path, self.text(path)) for path in self.paths)
 
-    def file(self, path: str) -> list[Line]:
+    def file(self, path: str) -> list[DraftLine]:
         return [line for line in self.lines if line.path == path]
 
     def text(self, path: str) -> str:
@@ -78,35 +91,39 @@ class Draft(Value):
     def saved_as(self, plan: Plan) -> tuple[PlanFile, ...]:
         return tuple(file.with_lines([line.text for line in self.file(file.path)]) for file in plan.files)
 
-    def replacing(self, path: str, first: int, last: int, text: str, by: Writer) -> Edit:
-        return Edit(tuple(self.file(path)[first - 1 : last]), text, by)
+    def replacing(self, path: str, first: int, last: int, text: str, by: Writer) -> DraftEdit:
+        return DraftEdit(tuple(self.file(path)[first - 1 : last]), text, by)
 
-    def inserting(self, path: str, after: int, text: str, by: Writer) -> Edit:
+    def inserting(self, path: str, after: int, text: str, by: Writer) -> DraftEdit:
         """Never inside a code block, a table or a paragraph."""
         layout = self.layout(path)
-        end = layout.solid.get(after) or layout.runs.get(after, [after])[-1]
-        parted = f"\n{text}" if after in layout.solid and not text.startswith("\n") else text
-        return Edit((self.file(path)[end - 1],), parted, by, "insert_after")
+        end = layout.verbatim.get(after) or layout.paragraph_at(after)[-1]
+        spaced = f"\n{text}" if after in layout.verbatim and not text.startswith("\n") else text
+        return DraftEdit((self.file(path)[end - 1],), spaced, by, "insert_after")
 
-    def edited(self, edits: Iterable[Edit]) -> "Draft":
+    def appending(self, text: str) -> DraftEdit:
+        """A note at the end of the last file."""
+        return self.inserting(self.paths[-1], len(self.file(self.paths[-1])), text, "note")
+
+    def edited(self, edits: Iterable[DraftEdit]) -> "Draft":
         lines, next_id = list(self.lines), self.next_id
         for edit in edits:
             start, stop = _span(lines, edit)
             replaced, anchor, new = lines[start:stop], edit.lines[0], []
             origin = anchor.origin
             for text in edit.new_lines:
-                line = next((each for each in replaced if each.text == text), None)
+                line = next((old for old in replaced if old.text == text), None)
                 if line:
                     replaced = replaced[replaced.index(line) + 1 :]
-                line = line or Line(id=next_id, path=anchor.path, text=text, origin=origin, by=edit.by)
+                line = line or DraftLine(id=next_id, path=anchor.path, text=text, origin=origin, by=edit.by)
                 origin, next_id = line.origin, next_id + 1
                 new.append(line)
             lines[start:stop] = new
         return Draft(lines=tuple(lines), next_id=next_id)
 
 
-def _span(lines: list[Line], edit: Edit) -> tuple[int, int]:
-    """Where the new lines go. If an earlier edit took the lines in question, they follow what stands in their place."""
+def _span(lines: list[DraftLine], edit: DraftEdit) -> tuple[int, int]:
+    """Where the new lines go. If an earlier edit replaced the edited lines, they go after the replacement."""
     wanted, last = [line.id for line in edit.lines], edit.lines[-1]
     ids = [line.id for line in lines]
     start = ids.index(wanted[0]) if wanted[0] in ids else 0

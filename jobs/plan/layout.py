@@ -10,10 +10,14 @@ from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Table,
 @dataclass(frozen=True)
 class Layout:
     blocks: tuple[Block, ...]  # nested ones too, in reading order
-    solid: dict[int, int]  # lines of code blocks, tables and front matter, each with the last line of its block
+    verbatim: dict[int, int]  # for each line of a code block, table or front matter, the last line of that block
     items: frozenset[int]  # where list items start
     headings: frozenset[int]
-    runs: dict[int, range]  # lines of running text, each with all the lines of its paragraph
+    paragraphs: dict[int, range]  # for each line of running text, all the lines of its paragraph
+
+    def paragraph_at(self, number: int) -> range:
+        """The line alone, if it is not running text."""
+        return self.paragraphs.get(number, range(number, number + 1))
 
 
 @lru_cache(maxsize=64)
@@ -21,19 +25,20 @@ def layout_of(text: str) -> Layout:
     text = text.replace("\r", " ")  # Markdown breaks a line there, and git does not.
     lines = split_lines(text)
     blocks = tuple(walk(parse(text), quotes=True))
-    solids = [_front_matter(text, lines), *map(_solid, blocks)]
+    spans = [_front_matter(text, lines), *map(_verbatim_lines, blocks)]
     texts = (block.lead if isinstance(block, Item) else block for block in blocks)
-    runs = [range(each.line, each.spans[-1].line + 1) for each in texts if isinstance(each, Paragraph) and each.spans]
+    filled = (block for block in texts if isinstance(block, Paragraph) and block.spans)
+    paragraphs = [range(block.line, block.spans[-1].line + 1) for block in filled]
     return Layout(
         blocks=blocks,
-        solid={number: min(solid[-1], len(lines)) for solid in solids for number in solid},
+        verbatim={number: min(span[-1], len(lines)) for span in spans for number in span},
         items=frozenset(block.line for block in blocks if isinstance(block, Item)),
         headings=frozenset(block.line for block in blocks if isinstance(block, Heading)),
-        runs={number: run for run in runs for number in run},
+        paragraphs={number: span for span in paragraphs for number in span},
     )
 
 
-def _solid(block: Block) -> range:
+def _verbatim_lines(block: Block) -> range:
     if isinstance(block, Table):
         return range(block.line, block.line + len(block.rows) + 2)
     if isinstance(block, Fence):

@@ -9,18 +9,16 @@ from pydantic import Field
 
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import QuestionAnswer
-from jobs.formats.markdown import Block, Heading, Item, Paragraph, parse
+from jobs.formats.markdown import Heading, Item, Paragraph, parse
 from jobs.formats.sentences import sentences
-from jobs.model.connect import NO_MODEL
 from jobs.model.fence import fence
-from jobs.model.model import Model
 from jobs.model.question import ModelAnswer
-from jobs.plan.briefing import Briefing, Rewrite, rewrites_fault
+from jobs.plan.context import PlanContext, Rewrite, rewrite_error
 from jobs.plan.draft import Draft
-from jobs.plan.tidying import tidied
+from jobs.plan.safe_edits import apply_rewrites
 
-_FEWEST_STEPS = 3
-_LONGEST_PARAGRAPH = 5
+_MIN_STEPS = 3
+_MAX_PARAGRAPH_SENTENCES = 5
 _STEP_HEADING = re.compile(r"(?:(?:step|task|phase) )?\d+\b", re.I)
 _STEPS_HEADING = re.compile(r"\b(?:steps|tasks|implementation)\b", re.I)
 
@@ -33,26 +31,21 @@ class Organisation(ModelAnswer, title="Organisation"):
     edits: list[Rewrite]
 
 
-def check_organisation(briefing: Briefing, model: Model | None, draft: Draft) -> tuple[QuestionAnswer, Draft]:
-    if _count_steps(draft) < _FEWEST_STEPS:
+def check_organisation(context: PlanContext, draft: Draft) -> tuple[QuestionAnswer, Draft]:
+    if _count_steps(draft) < _MIN_STEPS:
         return QuestionAnswer(status="N/A", note="The plan has fewer than three steps."), draft
-    faults = " ".join(list(_measured_faults(draft))[:5])
-    item = fence("lookup", faults or "Numbering, headings and paragraph length are in order.")
-    question = briefing.question(
-        briefing.task("organisation"),
-        Organisation,
-        draft,
-        item,
-        lambda a: rewrites_fault(a.edits, draft),
-        with_tools=False,
+    problems = " ".join(list(_layout_problems(draft))[:5])
+    item = fence("lookup", problems or "Numbering, headings and paragraph length are in order.")
+    question = context.question(
+        "organisation", Organisation, draft, item, lambda answer: rewrite_error(answer.edits, draft), with_tools=False
     )
-    answer = model.ask(question) if model else NO_MODEL
+    answer = context.ask(question)
     if isinstance(answer, Undecided):
-        note = faults or "Numbering, headings and paragraph length are in order. No model judged the rest."
-        return QuestionAnswer(status="NEEDS_UPDATE" if faults else "UNDECIDED", note=note), draft
+        note = problems or "Numbering, headings and paragraph length are in order. No model judged the rest."
+        return QuestionAnswer(status="NEEDS_UPDATE" if problems else "UNDECIDED", note=note), draft
     if answer.status == "PASS":
-        return QuestionAnswer(status="NEEDS_UPDATE" if faults else "PASS", note=faults or answer.reason), draft
-    revised, refusals = tidied(draft, answer.edits)
+        return QuestionAnswer(status="NEEDS_UPDATE" if problems else "PASS", note=problems or answer.reason), draft
+    revised, refusals = apply_rewrites(draft, answer.edits)
     return QuestionAnswer(status="NEEDS_UPDATE", note=f"{answer.reason} {refusals}".strip()), revised
 
 
@@ -69,20 +62,18 @@ def _count_steps(draft: Draft) -> int:
     return count
 
 
-def _measured_faults(draft: Draft) -> Iterator[str]:
+def _layout_problems(draft: Draft) -> Iterator[str]:
     if not any(draft.layout(path).headings for path in draft.paths):
         yield "The plan has no headings."
     for path in draft.paths:
-        own = {number: line.origin for number, line in enumerate(draft.file(path), 1) if line.by == "author"}
-        blocks = [block for block in parse(draft.text(path).replace("\r", " ")) if block.line in own]
+        origins = {number: line.origin for number, line in enumerate(draft.file(path), 1) if line.by == "author"}
+        blocks = [block for block in parse(draft.text(path).replace("\r", " ")) if block.line in origins]
         numbers = [
             (block.number, block.line) for block in blocks if isinstance(block, Item) and block.number is not None
         ]
         for (before, _), (number, line) in pairwise(numbers):
             if number not in (1, before + 1):
-                yield f"Step {number} follows step {before} ({path}:{own[line]})."
-        yield from (f"A paragraph runs past five sentences ({path}:{own[b.line]})." for b in blocks if _is_wall(b))
-
-
-def _is_wall(block: Block) -> bool:
-    return isinstance(block, Paragraph) and len(sentences(block.text)) > _LONGEST_PARAGRAPH
+                yield f"Step {number} follows step {before} ({path}:{origins[line]})."
+        for block in blocks:
+            if isinstance(block, Paragraph) and len(sentences(block.text)) > _MAX_PARAGRAPH_SENTENCES:
+                yield f"A paragraph runs past five sentences ({path}:{origins[block.line]})."

@@ -1,4 +1,4 @@
-"""Files and scripts that the plan counts on and the repository lacks. Other work may bring them, so none blocks."""
+"""Files and scripts that the plan relies on and the repository lacks. Other work may add them, so none blocks."""
 
 import re
 from collections.abc import Iterator
@@ -10,16 +10,15 @@ from jobs.ecosystems.node import scripts_of
 from jobs.ecosystems.scripts import script_call
 from jobs.plan.commands import mentions
 from jobs.plan.draft import Draft
-from jobs.plan.findings import finding_at
 
-_MOST_FINDINGS = 20
+_MAX_FINDINGS = 20
 _FILE = re.compile(r"`(?:\./)?([\w@][\w.@-]{0,99}(?:/[\w.@-]{1,100}){1,20}\.[a-z]{1,5})(?::[\d,-]+)?`")
-_TAKEN_AS_GIVEN = re.compile(r"\b(?:modify|edit|update|change|read|extend|refactor|existing)\b[^`.]{0,20}$", re.I)
-_MADE = re.compile(r"\b(?:creat\w+|new|add|adds|generat\w+|writes?|renam\w+|mov\w+|scaffold)\b", re.I)
+_ASSUMED = re.compile(r"\b(?:modify|edit|update|change|read|extend|refactor|existing)\b[^`.]{0,20}$", re.I)
+_CREATED = re.compile(r"\b(?:creat\w+|new|add|adds|generat\w+|writes?|renam\w+|mov\w+|scaffold)\b", re.I)
 
 
 def missing_references(draft: Draft, files: ProjectFiles) -> tuple[PlanFinding, ...]:
-    return tuple(islice(chain(_files(draft, files), _scripts(draft, files)), _MOST_FINDINGS))
+    return tuple(islice(chain(_files(draft, files), _scripts(draft, files)), _MAX_FINDINGS))
 
 
 def _files(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
@@ -28,15 +27,15 @@ def _files(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
         for line in draft.lines
         for found in _FILE.finditer(line.text)
     ]
-    settled = {found[1] for _, found, before in named if _MADE.search(before) and not _TAKEN_AS_GIVEN.search(before)}
+    handled = {found[1] for _, found, before in named if _CREATED.search(before) and not _ASSUMED.search(before)}
     for line, found, before in named:
         path = found[1]
-        if path in settled or path in files or not _TAKEN_AS_GIVEN.search(before):
+        if path in handled or path in files or not _ASSUMED.search(before):
             continue
-        settled.add(path)
-        if not any(each.endswith(f"/{path}") for each in files.trusted.entries):
+        handled.add(path)
+        if not any(entry.endswith(f"/{path}") for entry in files.trusted.entries):
             issue = f"The plan counts on `{path}`, which the repository lacks and no step creates."
-            yield finding_at(line, "repository", "Moderate", issue, about=path)
+            yield line.finding("repository", "Moderate", issue, about=path)
 
 
 def _scripts(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
@@ -52,4 +51,4 @@ def _scripts(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
         if is_lacking and f'"{script.name}"' not in text and f"`{script.name}`" not in text:
             reported.add(script.name)
             issue = f"The plan runs the script `{script.name}`, which `package.json` lacks and no step adds."
-            yield finding_at(mention.line, "repository", "Moderate", issue, about=script.name)
+            yield mention.line.finding("repository", "Moderate", issue, about=script.name)

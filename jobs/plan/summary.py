@@ -1,6 +1,6 @@
-"""From a run that has finished, or that waits for a person, to its PlanReview. Pure."""
+"""Makes the PlanReview, with its scores, for a run that has finished or is waiting for a person. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import (
@@ -11,25 +11,28 @@ from jobs.contracts.plan import (
     PlanResult,
     PlanReview,
     QuestionAnswer,
+    QuestionLabel,
+    Rating,
+    Score,
 )
-from jobs.plan.checklist.loop import Answers, Loop
-from jobs.plan.checklist.scoring import score_of
+from jobs.plan.checklist.state import Answers, ChecklistState
 from jobs.plan.checkpoint import Checkpoint
-from jobs.plan.design.loop import outcome_of, unsettled
+from jobs.plan.design.state import outcome_of, undecided_criticals
 from jobs.plan.document import Plan, patch_between
 
 _NOT_REACHED = QuestionAnswer(status="UNDECIDED", note="The review has not come this far.")
+_MAX_OPEN_FOR_SOLID = 2
 
 
 def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
     """The result is that of the first round and the first passes, which read the plan as submitted."""
     if run.inherited:
-        return run.inherited.model_copy(update={"path": plan.path})
+        return run.inherited.replace(path=plan.path)
     outcome = outcome_of(run.rounds) or "inconclusive"
     undecided = tuple(dict.fromkeys(_undecided(run)))
-    fails = run.rounds[0].has_confirmed_critical or any(_blocking(each, each.submitted) for each in run.loops)
-    is_unmended = any(each.is_confirmed and not each.fixed for each in run.rounds[-1].criticals)
-    still_fails = is_unmended or any(_blocking(each, each.latest) for each in run.loops)
+    fails = run.rounds[0].has_confirmed_critical or any(_blocking(loop, loop.submitted) for loop in run.loops)
+    has_unfixed = any(finding.is_confirmed and not finding.fixed for finding in run.rounds[-1].criticals)
+    still_fails = has_unfixed or any(_blocking(loop, loop.latest) for loop in run.loops)
     return PlanReview(
         path=plan.path,
         result=_result(fails, bool(undecided)),
@@ -38,13 +41,13 @@ def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
         design=DesignReview(
             rounds=len(run.rounds),
             outcome=outcome,
-            findings=tuple(finding for each in run.rounds for finding in each.findings),
+            findings=tuple(finding for done in run.rounds for finding in done.findings),
             critic=run.critic,
             focus=run.focus,
         ),
         organisation=run.organisation or _NOT_REACHED,
         references=run.references,
-        decisions=tuple(dict.fromkeys(decision for each in run.rounds for decision in each.decisions)),
+        decisions=tuple(dict.fromkeys(decision for done in run.rounds for decision in done.decisions)),
         patch=patch_between(plan, run.draft.saved_as(plan)),
         question=open_question(run),
         undecided=undecided,
@@ -53,27 +56,25 @@ def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
 
 
 def as_applied(review: PlanReview) -> PlanReview | None:
-    """The review that the revision inherits. None if a limit or a fault cut the run short."""
-    if review.revised_result != "pass" or not review.patch or not all(each.converged for each in review.checklists):
+    """The review that the revision inherits. None if a limit or an error cut the run short."""
+    if (
+        review.revised_result != "pass"
+        or not review.patch
+        or not all(checklist.converged for checklist in review.checklists)
+    ):
         return None
-    checklists = (each.model_copy(update={"submitted": each.revised, "findings": ()}) for each in review.checklists)
-    return review.model_copy(
-        update={
-            "result": review.revised_result,
-            "checklists": tuple(checklists),
-            "design": review.design.model_copy(update={"findings": ()}),
-            "references": (),
-            "patch": "",
-            "inherited": True,
-        }
+    checklists = (checklist.replace(submitted=checklist.revised, findings=()) for checklist in review.checklists)
+    design = review.design.replace(findings=())
+    return review.replace(
+        result="pass", checklists=tuple(checklists), design=design, references=(), patch="", inherited=True
     )
 
 
 def open_question(run: Checkpoint) -> OpenQuestion | None:
-    if (loop := run.asking) is None:
+    if (loop := run.waiting_checklist) is None:
         return None
-    titles = {each.id: each.title for each in loop.questions}
-    points = [f"{name} ({titles[name]}): {loop.latest[name].note}" for name in loop.asking_about]
+    titles = {question.id: question.title for question in loop.questions}
+    points = [f"{name} ({titles[name]}): {loop.latest[name].note}" for name in loop.open_question_ids]
     opening = (
         "The plan and the repository do not settle this."
         if loop.pending
@@ -82,7 +83,7 @@ def open_question(run: Checkpoint) -> OpenQuestion | None:
     return OpenQuestion(
         kind="unclear" if loop.pending else "gate",
         checklist=loop.name,
-        about=tuple(loop.asking_about),
+        about=tuple(loop.open_question_ids),
         text="\n".join([opening, *points]),
     )
 
@@ -91,11 +92,11 @@ def _result(fails: bool, is_unknown: bool) -> PlanResult:
     return "fail" if fails else "inconclusive" if is_unknown else "pass"
 
 
-def _blocking(loop: Loop, answers: Answers) -> bool:
-    return bool(set(loop.having(answers, "NEEDS_UPDATE", 1)) - set(loop.overridden))
+def _blocking(loop: ChecklistState, answers: Answers) -> bool:
+    return bool(set(loop.with_status(answers, "NEEDS_UPDATE", 1)) - set(loop.overridden))
 
 
-def _checklist(loop: Loop) -> ChecklistReview:
+def _checklist(loop: ChecklistState) -> ChecklistReview:
     return ChecklistReview.model_validate(
         {
             "name": loop.name,
@@ -105,7 +106,7 @@ def _checklist(loop: Loop) -> ChecklistReview:
             "submitted": score_of(loop.questions, loop.submitted),
             "revised": score_of(loop.questions, loop.latest),
             "questions": loop.questions,
-            "history": [each.report for each in loop.passes],
+            "history": [done.report for done in loop.passes],
             "findings": loop.findings,
             "override": loop.override,
             "overridden": loop.overridden,
@@ -114,23 +115,42 @@ def _checklist(loop: Loop) -> ChecklistReview:
 
 
 def _undecided(run: Checkpoint) -> Iterator[Undecided]:
-    yield from (each.fault for each in run.rounds if each.fault)
-    for finding in unsettled(run.rounds) if not run.rounds[-1].fault else ():
+    yield from (done.fault for done in run.rounds if done.fault)
+    for finding in undecided_criticals(run.rounds) if not run.rounds[-1].fault else ():
         reason = f"A verifier could not settle a Critical finding, so a person has to: {finding.issue}"
         yield Undecided(code="plan-disputed", reason=reason)
-    if run.asking:
+    if run.waiting_checklist:
         yield Undecided(code="plan-question", reason="The review waits for an answer to its question.")
         return
     for loop in run.loops:
         yield from _unanswered(loop)
 
 
-def _unanswered(loop: Loop) -> Iterator[Undecided]:
-    unknown = {*loop.having(loop.submitted, "UNDECIDED", 1, 2), *loop.having(loop.latest, "UNDECIDED", 1, 2)}
+def _unanswered(loop: ChecklistState) -> Iterator[Undecided]:
+    unknown = {*loop.with_status(loop.submitted, "UNDECIDED", 1, 2), *loop.with_status(loop.latest, "UNDECIDED", 1, 2)}
     unknown -= set(loop.overridden)
     if not unknown and loop.state != "inconclusive":
         return
-    faults = [fault for each in loop.passes for fault in each.reading.faults.values()]
-    names = ", ".join(each.id for each in loop.questions if each.id in unknown)
+    errors = [error for done in loop.passes for error in done.reading.faults.values()]
+    names = ", ".join(question.id for question in loop.questions if question.id in unknown)
     reason = f"The plan does not say enough to judge {names}. Add it to the plan, or answer when asked."
-    yield from faults or [Undecided(code="plan-unclear", reason=reason)]
+    yield from errors or [Undecided(code="plan-unclear", reason=reason)]
+
+
+def score_of(questions: Sequence[QuestionLabel], answers: dict[str, QuestionAnswer]) -> Score:
+    weighted = [(4 - question.gate, answers[question.id].status) for question in questions]
+    applicable = sum(weight for weight, status in weighted if status != "N/A")
+    passed = sum(weight for weight, status in weighted if status == "PASS")
+    is_known = applicable and all(status != "UNDECIDED" for _, status in weighted)
+    return Score(
+        rating=_rating(weighted), score=round(100 * passed / applicable) if is_known else None, answers=answers
+    )
+
+
+def _rating(weighted: Sequence[tuple[int, str]]) -> Rating | None:
+    if (3, "NEEDS_UPDATE") in weighted:
+        return "REWORK"
+    if (3, "UNDECIDED") in weighted or (2, "UNDECIDED") in weighted:
+        return None
+    still_open = weighted.count((2, "NEEDS_UPDATE"))
+    return "READY" if not still_open else "SOLID" if still_open <= _MAX_OPEN_FOR_SOLID else "GAPS"

@@ -9,7 +9,7 @@ from jobs.report.escape import code, fence, prose
 
 COMMENT_BYTES = 60_000
 
-_LONGEST_TEXT = 1_500
+_MAX_TEXT = 1_500
 _CUT = "Some details did not fit here. `verdictbot plan --format json` gives them all."
 
 
@@ -38,7 +38,7 @@ def plan_comment(finding: PlanFinding, *, with_suggestion: bool = True) -> str:
         f"**{prose(wording.finding_label(finding))}**: {_text(finding.issue)}",
         *map(_text, wording.finding_details(finding)),
     ]
-    if with_suggestion and finding.replacement is not None and len(finding.replacement) <= 10 * _LONGEST_TEXT:
+    if with_suggestion and finding.replacement is not None and len(finding.replacement) <= 10 * _MAX_TEXT:
         block = fence(finding.replacement, "suggestion")
         parts += [block] if f"\n{finding.replacement}\n" in block else []
     return "\n\n".join(parts)
@@ -54,7 +54,7 @@ def _parts(review: PlanReview, next_step: str) -> Iterator[str]:
         yield f"### Question\n\n{_text(opening)}\n\n{_list(points)}"
     yield f"**Next:** {next_step}"
     for heading, texts in (
-        ("Not decided", [each.reason for each in review.undecided]),
+        ("Not decided", [undecided.reason for undecided in review.undecided]),
         ("Needs the user's decision", review.decisions),
     ):
         if texts:
@@ -68,10 +68,10 @@ def _parts(review: PlanReview, next_step: str) -> Iterator[str]:
         ("Findings", review.standing_findings),
         ("Not confirmed", wording.other_findings(review)),
     ):
-        yield from (("" if at else f"### {heading}\n\n") + _finding(each) for at, each in enumerate(findings))
+        yield from (("" if at else f"### {heading}\n\n") + _finding(finding) for at, finding in enumerate(findings))
     if review.patch:
         yield _folded("The revision, as a patch", fence(review.patch.removesuffix("\n"), "diff"))
-    yield from (_passes(each) for each in review.checklists if each.history)
+    yield from (_passes(checklist) for checklist in review.checklists if checklist.history)
 
 
 def _scores(checklist: ChecklistReview) -> str:
@@ -90,7 +90,7 @@ def _passes(checklist: ChecklistReview) -> str:
 
 def _finding(finding: PlanFinding) -> str:
     place = code(f"{finding.path}:{finding.line}")
-    details = "".join(f"\n  - {_text(each)}" for each in wording.finding_details(finding))
+    details = "".join(f"\n  - {_text(detail)}" for detail in wording.finding_details(finding))
     return f"- **{prose(wording.finding_label(finding))}** at {place}: {_text(finding.issue)}{details}"
 
 
@@ -104,8 +104,8 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _list(texts: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(each)}" for each in texts)
+    return "\n".join(f"- {_text(text)}" for text in texts)
 
 
 def _text(text: str) -> str:
-    return prose(shorten(text, _LONGEST_TEXT))
+    return prose(shorten(text, _MAX_TEXT))

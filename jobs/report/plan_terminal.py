@@ -30,14 +30,14 @@ def _details(review: PlanReview) -> Iterator[RenderableType]:
         ("Not confirmed", wording.other_findings(review)),
         ("Findings", review.standing_findings),
     ):
-        yield from _section(heading, [part for each in findings for part in _finding(each)])
+        yield from _section(heading, [part for finding in findings for part in _finding(finding)])
     yield from _section("Design review", [wording.design_line(review), *review.notes])
     for checklist in review.checklists:
         yield from _section(f"Checklist {checklist.name}", [_scores(checklist), *wording.ending_lines(checklist)])
     if review.organisation.status != "N/A":
         yield from _section("Organisation", [f"{review.organisation.status}. {review.organisation.note}"])
     yield from _section("Needs the user's decision", review.decisions)
-    yield from _section("Not decided", [each.reason for each in review.undecided])
+    yield from _section("Not decided", [undecided.reason for undecided in review.undecided])
     yield from _section("Question", [review.question.text] if review.question else [])
 
 
@@ -59,7 +59,7 @@ def _conclusion(review: PlanReview, is_written: bool) -> Iterator[RenderableType
 
 
 def _section(heading: str, parts: Iterable[RenderableType]) -> Iterator[RenderableType]:
-    if shown := [Text(printable(each)) if isinstance(each, str) else each for each in parts]:
+    if shown := [Text(printable(part)) if isinstance(part, str) else part for part in parts]:
         yield Text(heading, "bold")
         yield Padding(Group(*shown), (0, 0, 1, 2))
 

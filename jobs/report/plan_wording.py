@@ -23,6 +23,7 @@ _ENDINGS = {
     "inconclusive": "no, some questions got no answer",
     "waiting": "not yet, the review waits for an answer",
 }
+_NOT_ANSWERED = {"skipped": "skipped", "memoised": "nothing left to ask", "silent": "no answer"}
 _VERIFICATIONS = {
     "confirmed": "confirmed",
     "partly_confirmed": "partly confirmed",
@@ -59,7 +60,7 @@ def score_rows(checklist: ChecklistReview) -> list[tuple[str, str, str]]:
 
 def ending_lines(checklist: ChecklistReview) -> Iterator[str]:
     ending = _ENDINGS[checklist.ending].format(passes=checklist.passes, most=MAX_PASSES)
-    edits = sum(len(each.edited) for each in checklist.history)
+    edits = sum(len(report.edited) for report in checklist.history)
     before = (name for name, answer in checklist.submitted.answers.items() if answer.status == "NEEDS_UPDATE")
     resolved = ", ".join(name for name in before if checklist.revised.answers[name].status in ("PASS", "N/A"))
     yield f"Converged: {ending}. {plural(edits, 'edit')}." + (f" Resolved: {resolved}." if resolved else "")
@@ -69,9 +70,9 @@ def ending_lines(checklist: ChecklistReview) -> Iterator[str]:
 
 def pass_lines(checklist: ChecklistReview, at: int) -> Iterator[str]:
     report, earlier = checklist.history[at], _open_before(checklist, at)
-    stable = [name for name in report.having("PASS") if name not in earlier]
+    stable = [name for name in report.with_status("PASS") if name not in earlier]
     memoised = ", ".join(report.memoised) or "none"
-    yield f"N/A: {len(report.having('N/A'))}. Stable PASS: {len(stable)}. Memoised: {memoised}."
+    yield f"N/A: {len(report.with_status('N/A'))}. Stable PASS: {len(stable)}. Memoised: {memoised}."
     yield from (_evaluator_line(checklist, report, name) for name in report.evaluators)
     if report.consolidation:
         yield f"Consolidation: {report.consolidation}"
@@ -96,14 +97,14 @@ def finding_label(finding: PlanFinding) -> str:
 def finding_details(finding: PlanFinding) -> Iterator[str]:
     if finding.reason:
         yield f"Verifier: {finding.reason}"
-    yield from (f"Evidence: {each}" for each in finding.evidence[:3])
+    yield from (f"Evidence: {citation}" for citation in finding.evidence[:3])
     if finding.suggestion and finding.verification != "rejected":
         yield f"Fix: {finding.suggestion}"
 
 
 def other_findings(review: PlanReview) -> list[PlanFinding]:
-    """The critic's points that were not confirmed: rejected, not settled, or mere suggestions."""
-    return [each for each in review.design.findings if not each.is_confirmed]
+    """The critic's findings that were not confirmed: rejected, not settled, or mere suggestions."""
+    return [finding for finding in review.design.findings if not finding.is_confirmed]
 
 
 def next_step(review: PlanReview, *, apply: str, answer: str) -> str:
@@ -111,14 +112,13 @@ def next_step(review: PlanReview, *, apply: str, answer: str) -> str:
     if review.question:
         return f"Answer with {answer}."
     if review.result == "inconclusive":
-        return "Mend what kept the review from deciding, and review again."
+        return "Fix what kept the review from deciding, and review again."
     if review.result == "pass":
         return "The plan is ready to implement." + (f" Take the revision first with {apply}." if review.patch else "")
     if review.revised_result == "pass":
         return f"Take the revision with {apply}. The plan is then ready to implement."
-    return (
-        f"Take the revision with {apply}, and review again." if review.patch else "Rework the plan, and review again."
-    )
+    first = f"Take the revision with {apply}" if review.patch else "Rework the plan"
+    return f"{first}, and review again."
 
 
 def _rating(score: Score) -> str:
@@ -126,7 +126,9 @@ def _rating(score: Score) -> str:
 
 
 def _gate(checklist: ChecklistReview, score: Score, gate: int) -> str:
-    statuses = {each.id: score.answers[each.id].status for each in checklist.questions if each.gate == gate}
+    statuses = {
+        question.id: score.answers[question.id].status for question in checklist.questions if question.gate == gate
+    }
     still_open = [name for name, status in statuses.items() if status == "NEEDS_UPDATE"]
     unknown = list(statuses.values()).count("UNDECIDED")
     parts = [f"{len(still_open)} {'noted' if gate == 3 else 'open'}: {', '.join(still_open)}"] if still_open else []
@@ -135,16 +137,14 @@ def _gate(checklist: ChecklistReview, score: Score, gate: int) -> str:
 
 
 def _open_before(checklist: ChecklistReview, at: int) -> list[str]:
-    return checklist.history[at - 1].having("NEEDS_UPDATE") if at else []
+    return checklist.history[at - 1].with_status("NEEDS_UPDATE") if at else []
 
 
 def _evaluator_line(checklist: ChecklistReview, report: PassReport, name: str) -> str:
-    if (attendance := report.evaluators[name]) != "answered":
-        return (
-            f"{name}: " + {"skipped": "skipped", "memoised": "nothing left to ask", "silent": "no answer"}[attendance]
-        )
-    own = [each.id for each in checklist.questions if name in each.owners]
-    statuses = [report.answers[each].status for each in own]
-    edited = ", ".join(each for each in own if each in report.edited)
+    if (status := report.evaluators[name]) != "answered":
+        return f"{name}: {_NOT_ANSWERED[status]}"
+    own = [question.id for question in checklist.questions if name in question.owners]
+    statuses = [report.answers[question].status for question in own]
+    edited = ", ".join(question for question in own if question in report.edited)
     counts = f"{statuses.count('NEEDS_UPDATE')} to update, {statuses.count('PASS')} PASS, {statuses.count('N/A')} N/A"
     return f"{name}: {counts}" + (f". Edits: {edited}" if edited else "")

@@ -10,7 +10,7 @@ import pytest
 from bot.commands.plan import command
 from config.errors import UsageError
 from jobs.contracts.plan import PlanReview
-from tests.plan.desk import PATH, SOUND, UNCHECKED, approve_everything, evaluate, until_fixed
+from tests.plan.support import PATH, SOUND, UNCHECKED, approve_everything, evaluate, until_fixed
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def model(fake_model):
     return fake_model
 
 
-def doubting(request, name):
+def cannot_tell_n36(request, name):
     return "cannot_tell" if name == "N36" and "Bare metal" not in request.item else None
 
 
@@ -63,7 +63,7 @@ def test_write_never_overwrites_someone_elses_text(repo, plan):
 
 
 def test_with_nobody_there_a_question_waits_for_a_later_answer(repo, plan, model):
-    model.on("Evaluation", evaluate(doubting))
+    model.on("Evaluation", evaluate(cannot_tell_n36))
     repo.write({PATH: SOUND})
     code, out, _ = plan()
     assert (code, "N36 (Container shutdown)" in out, "--answer" in out) == (4, True, True)
@@ -71,7 +71,7 @@ def test_with_nobody_there_a_question_waits_for_a_later_answer(repo, plan, model
 
 
 def test_someone_at_a_terminal_is_asked(repo, plan, model, monkeypatch):
-    model.on("Evaluation", evaluate(doubting))
+    model.on("Evaluation", evaluate(cannot_tell_n36))
     repo.write({PATH: SOUND})
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"Bare metal.\n")

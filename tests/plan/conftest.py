@@ -1,11 +1,11 @@
 import pytest
 
-from tests.plan.desk import Desk, approve_everything
+from tests.plan.support import PlanRepo, approve_everything
 
 
 @pytest.fixture
-def desk(repo):
-    return Desk(repo)
+def plans(repo):
+    return PlanRepo(repo)
 
 
 @pytest.fixture

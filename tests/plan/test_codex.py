@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.plan.desk import PATH, SOUND
+from tests.plan.support import PATH, SOUND
 
 KEY = "dummy-codex-key"
 PROGRAM = """#!/usr/bin/env python3
@@ -25,8 +25,8 @@ class Api(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.end_headers()
         at = {"path": PATH, "line": 1, "quote": "# Export orders"}
-        point = {"severity": "Suggestion", "issue": "From Codex.", "proposal": "", "files": [], "at": at}
-        self.wfile.write(json.dumps({"objections": [point], "liberties": []}).encode())
+        finding = {"severity": "Suggestion", "issue": "From Codex.", "proposal": "", "files": [], "at": at}
+        self.wfile.write(json.dumps({"objections": [finding], "liberties": []}).encode())
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def api(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_codex_criticises_from_an_empty_folder_and_never_holds_the_key(desk, model, api):
-    review = desk.submit(SOUND, {".codex/config.toml": "model = 'theirs'\n"}).review(policy={"critic": "codex"})
+def test_codex_criticises_from_an_empty_folder_and_never_holds_the_key(plans, model, api):
+    review = plans.submit(SOUND, {".codex/config.toml": "model = 'theirs'\n"}).review(policy={"critic": "codex"})
     assert (review.result, review.design.critic, review.design.findings[0].issue) == ("pass", "codex", "From Codex.")
     [(authorization, body)] = api.seen
     inside = json.loads(body)
@@ -59,16 +59,16 @@ def test_codex_criticises_from_an_empty_folder_and_never_holds_the_key(desk, mod
     assert model.env["ANTHROPIC_API_KEY"].encode() not in body
 
 
-def test_a_codex_that_fails_is_inconclusive(desk, model, api):
+def test_a_codex_that_fails_is_inconclusive(plans, model, api):
     api.status = 401
-    review = desk.submit(SOUND).review(policy={"critic": "codex"})
+    review = plans.submit(SOUND).review(policy={"critic": "codex"})
     assert (review.result, review.undecided[0].reason) == (
         "inconclusive",
         "Codex gave no review: its API answered 401.",
     )
 
 
-def test_a_policy_alone_cannot_switch_codex_on(desk, model):
-    review = desk.submit(SOUND).review(policy={"critic": "codex"})
+def test_a_policy_alone_cannot_switch_codex_on(plans, model):
+    review = plans.submit(SOUND).review(policy={"critic": "codex"})
     assert (review.design.critic, len(model.asked("Critique"))) == ("anthropic", 1)
     assert "has not enabled it" in review.notes[0]

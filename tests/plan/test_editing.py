@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from jobs.plan.document import Plan, PlanError, PlanFile, patch_between
 from jobs.plan.draft import Draft
-from jobs.plan.keeping import apply_without_loss
-from tests.plan.desk import PATH, draft_of
+from jobs.plan.safe_edits import apply_without_loss
+from tests.plan.support import PATH, draft_of
 
 STEPS = ["1. Stop the writers.", "2. Copy the table.", "3. Switch over."]
 LOGIC = ["If the copy fails, restore the backup.", "Lovely words. <!-- keep: asked for -->", "npm test", "失败时回滚"]
@@ -42,7 +42,7 @@ def test_no_edits_can_lose_a_step_its_order_an_error_path_or_kept_text(bounds, d
     result, _ = apply_without_loss(DRAFT, edits)
     rest = (line.text for line in result.lines)
     assert all(any(step[3:-1] in text and text[0].isdigit() for text in rest) for step in STEPS)
-    assert all(each in result.text(PATH) for each in LOGIC)
+    assert all(text in result.text(PATH) for text in LOGIC)
 
 
 def test_prose_may_go_and_an_error_path_may_move():

@@ -1,13 +1,13 @@
 from jobs.report.plan_markdown import plan_comment, plan_scorecard
-from tests.plan.desk import SOUND, evaluate, object_to, revise_by, until_fixed, verify_as
+from tests.plan.support import SOUND, criticise, evaluate, revise_by, until_fixed, verify_as
 
 
-def test_the_scorecard_keeps_others_text_inert_and_fits_any_limit(desk, model):
-    object_to(model, "`GET /export`", "Ask @everyone <img src=x> 危险 </details>")
+def test_the_scorecard_keeps_others_text_inert_and_fits_any_limit(plans, model):
+    criticise(model, "`GET /export`", "Ask @everyone <img src=x> 危险 </details>")
     verify_as(model, "confirmed")
     revise_by(model, "`GET /export`", "```")
     model.on("Evaluation", evaluate(until_fixed(N4="Type it.")))
-    review = desk.submit(SOUND).review()
+    review = plans.submit(SOUND).review()
     whole = plan_scorecard(review)
     assert "| Rating | SOLID 97% | READY 100% |" in whole
     assert "| ts | N4 Type safety | PASS (fixed) |" in whole

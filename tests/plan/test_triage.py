@@ -8,9 +8,9 @@ import pytest
 from config.checklists.format import built_in
 from config.errors import PolicyError
 from jobs.ecosystems.files import ProjectFiles
-from jobs.plan.checklist.triage import OWN_FOLDER, available_checklists, fitting, probed
+from jobs.plan.checklist.triage import CHECKLIST_FOLDER, answer_by_code, applicable_checklists, available_checklists
 from jobs.plan.references import missing_references
-from tests.plan.desk import draft_of, evaluate
+from tests.plan.support import draft_of, evaluate
 from tests.support.repos import Repo
 
 SCRIPTS = {
@@ -44,9 +44,11 @@ def head(tmp_path_factory):
 
 def test_the_node_checklist_has_its_thirty_six_questions():
     questions = built_in("node").questions
-    assert [each.id for each in questions] == [f"N{number}" for number in range(1, 39) if number not in (20, 21)]
-    assert Counter(each.weight for each in questions) == {3: 1, 2: 27, 1: 8}
-    assert Counter(each.owner for each in questions) == {"ts": 14, "node": 21, "shared": 1}
+    assert [question.id for question in questions] == [
+        f"N{number}" for number in range(1, 39) if number not in (20, 21)
+    ]
+    assert Counter(question.weight for question in questions) == {3: 1, 2: 27, 1: 8}
+    assert Counter(question.owner for question in questions) == {"ts": 14, "node": 21, "shared": 1}
 
 
 @pytest.mark.parametrize(
@@ -64,19 +66,23 @@ def test_the_node_checklist_has_its_thirty_six_questions():
 def test_the_build_check_follows_scripts_to_the_compiler(head, status, steps):
     probe = built_in("node").questions[0].probe
     found = {
-        step: probed(probe, draft_of(f"Edit `src/a.ts`.\n\n{step}\n"), ProjectFiles(head, ())).status for step in steps
+        step: answer_by_code(probe, draft_of(f"Edit `src/a.ts`.\n\n{step}\n"), ProjectFiles(head, ())).status
+        for step in steps
     }
     assert found == dict.fromkeys(steps, status)
 
 
 def test_the_build_check_does_not_apply_without_typescript_and_python_has_its_own(head):
     node, python = (built_in(name).questions[0].probe for name in ("node", "python"))
-    assert probed(node, draft_of("Edit `server.js`.\n"), ProjectFiles(head, ())).status == "N/A"
+    assert answer_by_code(node, draft_of("Edit `server.js`.\n"), ProjectFiles(head, ())).status == "N/A"
     assert (
-        probed(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), ProjectFiles(head, ())).status
+        answer_by_code(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), ProjectFiles(head, ())).status
         == "PASS"
     )
-    assert probed(python, draft_of("Edit `a.py`, and add tests.\n"), ProjectFiles(head, ())).status == "NEEDS_UPDATE"
+    assert (
+        answer_by_code(python, draft_of("Edit `a.py`, and add tests.\n"), ProjectFiles(head, ())).status
+        == "NEEDS_UPDATE"
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,27 +95,30 @@ def test_the_build_check_does_not_apply_without_typescript_and_python_has_its_ow
     ],
 )
 def test_a_checklist_fits_by_what_the_plan_names_or_else_by_the_repository(head, text, names):
-    assert [each.name for each in fitting(available_checklists(head, ["auto"]), draft_of(text), head)] == names
+    assert [
+        checklist.name
+        for checklist in applicable_checklists(available_checklists(head, ["auto"]), draft_of(text), head)
+    ] == names
 
 
-def test_a_repository_can_add_its_own_checklist(desk, model):
-    desk.submit("Reword `README.md`.\n", {f"{OWN_FOLDER}/legal.yml": OWN})
-    [legal] = desk.review().checklists
+def test_a_repository_can_add_its_own_checklist(plans, model):
+    plans.submit("Reword `README.md`.\n", {f"{CHECKLIST_FOLDER}/legal.yml": OWN})
+    [legal] = plans.review().checklists
     assert (legal.name, legal.submitted.answers["L1"].status) == ("legal", "PASS")
     with pytest.raises(PolicyError, match="none of: auto, node, python, legal"):
-        desk.review(policy={"checklists": ["rust"]})
+        plans.review(policy={"checklists": ["rust"]})
     with pytest.raises(PolicyError, match=r"legal\.yml, line 4: questions\[0\]\.weight"):
-        desk.submit("A plan.\n", {f"{OWN_FOLDER}/legal.yml": OWN.replace("weight: 3", "weight: 9")}).review()
+        plans.submit("A plan.\n", {f"{CHECKLIST_FOLDER}/legal.yml": OWN.replace("weight: 3", "weight: 9")}).review()
 
 
 def test_files_and_scripts_that_the_plan_counts_on_must_exist_or_be_made(head):
     steps = ["Modify `src/a.ts:1-4`", "Modify `src/b.ts`", "Create `src/c.ts`", "Edit `src/c.ts`", "`npm run deploy`"]
     found = missing_references(draft_of("\n".join([*steps, "Add `seed`, then `npm run seed`"])), ProjectFiles(head, ()))
-    assert [each.line for each in found] == [2, 5]
+    assert [finding.line for finding in found] == [2, 5]
 
 
-def test_the_build_check_is_asked_where_typescript_may_be_involved_though_its_evaluator_is_skipped(desk, model):
-    desk.submit("Add a route to the server, and run `npm test`.\n", {"tsconfig.json": "{}", "package.json": "{}"})
+def test_the_build_check_is_asked_where_typescript_may_be_involved_though_its_evaluator_is_skipped(plans, model):
+    plans.submit("Add a route to the server, and run `npm test`.\n", {"tsconfig.json": "{}", "package.json": "{}"})
     model.on("Evaluation", evaluate(lambda request, name: "cannot_tell" if name == "N1" else None))
-    review = desk.review()
+    review = plans.review()
     assert (review.result, review.question.about, len(model.asked("Evaluation"))) == ("inconclusive", ("N1",), 1)

@@ -6,7 +6,7 @@ from redis import Redis
 
 from tests.fakes.github.storage import Symlink
 from tests.fakes.model import replies
-from tests.plan.desk import FIRST_FIXES, PATH, SOUND, UNCHECKED, evaluate, until_fixed
+from tests.plan.support import FIRST_FIXES, PATH, SOUND, UNCHECKED, evaluate, until_fixed
 from tests.scenarios.shop import BROKEN, CLEAN, SHOP, replies_in, summary_of, swallowing, verdict_of
 
 PLAN = "verdictbot plan"

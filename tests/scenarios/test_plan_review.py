@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fakes.model import replies
-from tests.plan.desk import FIRST_FIXES, PATH, SOUND, UNCHECKED, evaluate, until_fixed
+from tests.plan.support import FIRST_FIXES, PATH, SOUND, UNCHECKED, evaluate, until_fixed
 from tests.scenarios.shop import CLEAN, replies_in
 
 PLAN = "verdictbot plan"

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from tests.fakes.model.replies import nothing_found
 from tests.fakes.model.server import FakeModel
-from tests.plan.desk import FIRST_FIXES, evaluate, until_fixed
+from tests.plan.support import FIRST_FIXES, evaluate, until_fixed
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The checklist loop: evaluators, edits and consolidation. `loop` decides, `passes` acts."""
+"""The checklist loop: evaluators, edits and consolidation. `state` decides, `passes` acts."""

@@ -1,4 +1,4 @@
-"""One pass of a checklist: read, edit, consolidate."""
+"""One pass of a checklist: evaluate, edit, consolidate."""
 
 from collections.abc import Sequence
 
@@ -7,17 +7,15 @@ from pydantic import Field
 from config.checklists.format import Checklist, ChecklistQuestion
 from config.text import plural, shorten
 from jobs.contracts.findings import Undecided
-from jobs.contracts.plan import Grade, PlanFinding, QuestionLabel
+from jobs.contracts.plan import PlanFinding, PlanSeverity
 from jobs.model.question import ModelAnswer
-from jobs.plan.briefing import Rewrite, rewrites_fault
-from jobs.plan.checklist.evaluators import Judgement, Panel
-from jobs.plan.checklist.loop import Loop, after_pass, question_raised
-from jobs.plan.draft import Draft, Edit
-from jobs.plan.findings import finding_at, with_replacement
-from jobs.plan.keeping import may_reword, without_comments
-from jobs.plan.tidying import marked, tidied
+from jobs.plan.checklist.evaluators import EvaluatorAnswer, evaluate
+from jobs.plan.checklist.state import ChecklistState, after_pass, question_raised
+from jobs.plan.context import PlanContext, Rewrite, rewrite_error
+from jobs.plan.draft import Draft, DraftEdit
+from jobs.plan.safe_edits import apply_rewrites, may_reword, with_mark, without_comments
 
-_GRADES: dict[int, Grade] = {3: "Critical", 2: "Moderate", 1: "Suggestion"}
+_SEVERITIES: dict[int, PlanSeverity] = {3: "Critical", 2: "Moderate", 1: "Suggestion"}
 
 
 class Consolidation(ModelAnswer, title="Consolidation"):
@@ -27,70 +25,66 @@ class Consolidation(ModelAnswer, title="Consolidation"):
     summary: str = Field(description="One sentence on what was merged or removed.")
 
 
-def new_loop(checklist: Checklist) -> Loop:
-    labels = (
-        QuestionLabel.model_validate(
-            {"id": q.id, "title": q.title, "gate": 4 - q.weight, "owners": checklist.owners_of(q)}
-        )
+def initial_state(checklist: Checklist) -> ChecklistState:
+    labels = [
+        {"id": q.id, "title": q.title, "gate": 4 - q.weight, "owners": checklist.owners_of(q)}
         for q in checklist.questions
-    )
-    return Loop(
-        name=checklist.name, questions=tuple(labels), probed=tuple(q.id for q in checklist.questions if q.probe)
-    )
-
-
-def run_pass(panel: Panel, loop: Loop, submitted: Draft, draft: Draft, told: Sequence[str]) -> tuple[Loop, Draft]:
-    number = len(loop.passes) + 1
-    read = submitted if number == 1 else draft
-    reading, judged = panel.read(read, loop.memo, told)
-    reading = reading.model_copy(update={"is_of_submitted": read == submitted, "is_of_draft": read == draft})
-    if asking := question_raised(loop, reading):
-        return asking, draft
-    still_open = loop.having(reading.answers, "NEEDS_UPDATE", 1, 2, 3)
-    edits = {q: _edit(q, judged.get(q.id), read, _mark(loop)) for q in panel.checklist.questions if q.id in still_open}
-    revised, applied, consolidation = _revise(panel, loop, draft, edits)
-    earlier = {each.source for each in loop.findings}
-    found = [
-        _finding(question, reading.answers[question.id].note, edit, number, question.id in applied)
-        for question, edit in edits.items()
-        if question.id not in earlier
     ]
-    return after_pass(loop, reading, applied, consolidation).changed(findings=(*loop.findings, *found)), revised
+    probed = [q.id for q in checklist.questions if q.probe]
+    return ChecklistState.model_validate({"name": checklist.name, "questions": labels, "probed": probed})
 
 
-def with_answer(loop: Loop, draft: Draft, answer: str) -> Draft:
+def run_pass(
+    context: PlanContext, checklist: Checklist, loop: ChecklistState, draft: Draft, replies: Sequence[str]
+) -> tuple[ChecklistState, Draft]:
+    number, submitted = len(loop.passes) + 1, Draft.of(context.request.plan)
+    read = submitted if number == 1 else draft
+    evaluation, judged = evaluate(context, checklist, read, loop.memo, replies)
+    evaluation = evaluation.replace(is_of_submitted=read == submitted, is_of_draft=read == draft)
+    if waiting := question_raised(loop, evaluation):
+        return waiting, draft
+    still_open = loop.with_status(evaluation.answers, "NEEDS_UPDATE", 1, 2, 3)
+    edits = {q: _edit(q, judged.get(q.id), read, _mark(loop)) for q in checklist.questions if q.id in still_open}
+    revised, applied, consolidation = _revise(context, loop, draft, edits)
+    reported = {finding.source for finding in loop.findings}
+    found = [
+        _finding(question, evaluation.answers[question.id].note, edit, number, question.id in applied)
+        for question, edit in edits.items()
+        if question.id not in reported
+    ]
+    return after_pass(loop, evaluation, applied, consolidation).replace(findings=(*loop.findings, *found)), revised
+
+
+def with_answer(loop: ChecklistState, draft: Draft, answer: str) -> Draft:
     """Writes the answer to the gate's question into the plan, since the last pass judges the plan and nothing else."""
-    path = draft.paths[-1]
-    text = marked(f"\nDecided for {', '.join(loop.asking_about)}: {answer}", _mark(loop))
-    return draft.edited([draft.inserting(path, len(draft.file(path)), text, "note")])
+    text = f"\nDecided for {', '.join(loop.open_question_ids)}: {answer}"
+    return draft.edited([draft.appending(with_mark(text, _mark(loop)))])
 
 
-def _mark(loop: Loop) -> str:
+def _mark(loop: ChecklistState) -> str:
     return f"<!-- {loop.name}-plan -->"
 
 
-def _edit(question: ChecklistQuestion, judgement: Judgement | None, read: Draft, mark: str) -> Edit:
-    if judgement is None:
+def _edit(question: ChecklistQuestion, answer: EvaluatorAnswer | None, read: Draft, mark: str) -> DraftEdit:
+    if answer is None:
         assert question.probe
-        path = read.paths[-1]
-        return read.inserting(path, len(read.file(path)), marked(f"\n{question.probe.step}", mark), "note")
-    at, fix = judgement.at, judgement.fix
+        return read.appending(with_mark(f"\n{question.probe.step}", mark))
+    at, fix = answer.at, answer.fix
     assert at
     assert fix
-    if fix.action == "replace" and may_reword(read, at.find(read), fix.text):
-        text = fix.text if at.line in read.layout(at.path).solid else marked(fix.text, mark)
+    if fix.action == "replace" and may_reword(read, at.line_in(read), fix.text):
+        text = fix.text if at.line in read.layout(at.path).verbatim else with_mark(fix.text, mark)
         return read.replacing(at.path, at.line, at.line, text, "revision")
-    return read.inserting(at.path, at.line, marked(fix.text, mark), "note")
+    return read.inserting(at.path, at.line, with_mark(fix.text, mark), "note")
 
 
-def _finding(question: ChecklistQuestion, note: str, edit: Edit, number: int, is_fixed: bool) -> PlanFinding:
-    finding = finding_at(edit.lines[0], question.id, _GRADES[question.weight], f"{question.title}: {note}", step=number)
-    suggestion = without_comments(edit.text).strip()
-    return with_replacement(finding, edit).model_copy(update={"suggestion": suggestion, "fixed": is_fixed})
+def _finding(question: ChecklistQuestion, note: str, edit: DraftEdit, number: int, fixed: bool) -> PlanFinding:
+    finding = edit.lines[0].finding(question.id, _SEVERITIES[question.weight], f"{question.title}: {note}")
+    return edit.suggested_in(finding).replace(step=number, suggestion=without_comments(edit.text).strip(), fixed=fixed)
 
 
 def _revise(
-    panel: Panel, loop: Loop, draft: Draft, edits: dict[ChecklistQuestion, Edit]
+    context: PlanContext, loop: ChecklistState, draft: Draft, edits: dict[ChecklistQuestion, DraftEdit]
 ) -> tuple[Draft, list[str], str]:
     """From the second pass, the plan grows only by what a blocking or important finding needs."""
     present = {line.text for line in draft.lines if line.by != "author"}
@@ -98,8 +92,9 @@ def _revise(
     needed = {question.id: edit for question, edit in new.items() if question.weight > 1 or not loop.passes}
     revised, applied = draft.edited(needed.values()), list(needed)
     remarks: list[str] = []
-    if needed and (loop.passes or len(needed) > 1):
-        revised, remarks = _consolidate(panel, revised, revised.size - draft.size if loop.passes else 0, _mark(loop))
+    if context.model and needed and (loop.passes or len(needed) > 1):
+        revised, remark = _consolidate(context, revised, revised.size - draft.size if loop.passes else 0, _mark(loop))
+        remarks.append(remark)
     for question, edit in new.items():
         if question.id not in needed and (longer := revised.edited([edit])).size <= draft.size:
             revised, applied = longer, [*applied, question.id]
@@ -108,23 +103,15 @@ def _revise(
     return revised, applied, " ".join(filter(None, remarks))
 
 
-def _consolidate(panel: Panel, draft: Draft, excess: int, mark: str) -> tuple[Draft, list[str]]:
-    if panel.model is None:
-        return draft, []
+def _consolidate(context: PlanContext, draft: Draft, excess: int, mark: str) -> tuple[Draft, str]:
     item = f"Save at least {excess} characters." if excess > 0 else "Only merge the notes, where they overlap."
-    answer = panel.model.ask(
-        panel.briefing.question(
-            panel.briefing.task("consolidation"),
-            Consolidation,
-            draft,
-            item,
-            lambda each: rewrites_fault(each.edits, draft),
-            with_tools=False,
-        )
+    question = context.question(
+        "consolidation", Consolidation, draft, item, lambda answer: rewrite_error(answer.edits, draft), with_tools=False
     )
+    answer = context.ask(question)
     if isinstance(answer, Undecided):
-        return draft, [f"Not consolidated. {answer.reason}"]
-    result, refusals = tidied(draft, answer.edits, mark)
+        return draft, f"Not consolidated. {answer.reason}"
+    result, refusals = apply_rewrites(draft, answer.edits, mark)
     if not refusals and result.size >= draft.size:
-        return draft, ["Nothing to merge."]
-    return result, [refusals or shorten(answer.summary, 200)]
+        return draft, "Nothing to merge."
+    return result, refusals or shorten(answer.summary, 200)

@@ -16,66 +16,72 @@ from jobs.plan.commands import Mention, mentions, started_by
 from jobs.plan.draft import Draft
 from jobs.workspace.snapshot import Snapshot
 
-OWN_FOLDER = ".github/verdictbot/checklists"
+CHECKLIST_FOLDER = ".github/verdictbot/checklists"
 
 _FILE_NAME = re.compile(r"`[\w./@-]{0,200}\w\.[a-z]{1,5}`")
 _ENGLISH = re.compile(r"\b(?:the|and|to|of|with|for)\b")
-_DOES_NO_CHECKING = ("--version", "-v", "--help", "-h", "--init", "--noCheck", "--collect-only")
+_NON_CHECKING_OPTIONS = ("--version", "-v", "--help", "-h", "--init", "--noCheck", "--collect-only")
 
 
 @dataclass(frozen=True)
-class Available:
+class ChecklistSet:
     checklists: tuple[Checklist, ...]
     required: frozenset[str]  # named by the policy, and so used for every plan
 
 
-def available_checklists(trusted: Snapshot, names: Sequence[str]) -> Available:
+def available_checklists(trusted: Snapshot, names: Sequence[str]) -> ChecklistSet:
     """A repository's own checklist takes the place of a built-in one of the same name."""
-    inside = (path for path in trusted.entries if path.startswith(f"{OWN_FOLDER}/"))
+    inside = (path for path in trusted.entries if path.startswith(f"{CHECKLIST_FOLDER}/"))
     own = [path for path in inside if path.lower().endswith((".yml", ".yaml"))]
     every = [*map(built_in, BUILT_IN), *(parse_checklist(trusted.text(path) or "", path) for path in own)]
-    known = {each.name.lower(): each for each in every}
+    known = {checklist.name.lower(): checklist for checklist in every}
     wanted = [name.lower() for name in names]
-    if stray := next((name for name in wanted if name not in (*known, "auto")), None):
-        raise PolicyError(f"plan.checklists names {shorten(stray, 60)!r}, which is none of: auto, {', '.join(known)}.")
-    chosen = tuple(each for name, each in known.items() if name in wanted or "auto" in wanted)
-    return Available(chosen, frozenset(each.name for name, each in known.items() if name in wanted))
+    if unknown := next((name for name in wanted if name not in (*known, "auto")), None):
+        raise PolicyError(
+            f"plan.checklists names {shorten(unknown, 60)!r}, which is none of: auto, {', '.join(known)}."
+        )
+    chosen = tuple(checklist for name, checklist in known.items() if name in wanted or "auto" in wanted)
+    return ChecklistSet(chosen, frozenset(checklist.name for name, checklist in known.items() if name in wanted))
 
 
-def fitting(available: Available, draft: Draft, head: Snapshot) -> list[Checklist]:
+def applicable_checklists(available: ChecklistSet, draft: Draft, head: Snapshot) -> list[Checklist]:
     """A plan that names no language and no file is taken to be in the repository's languages."""
-    text = _own_words(draft)
-    signalled = {each.name for each in available.checklists if _has_any(each.signals, text)}
+    text = _text_without_notes(draft)
+    signalled = {checklist.name for checklist in available.checklists if _has_any(checklist.signals, text)}
     is_vague = not signalled and not _FILE_NAME.search(text)
     return [
-        each
-        for each in available.checklists
-        if each.name in signalled | available.required or not each.signals or (is_vague and _is_possible(each, head))
+        checklist
+        for checklist in available.checklists
+        if checklist.name in signalled | available.required
+        or not checklist.signals
+        or (is_vague and _has_marker_file(checklist, head))
     ]
 
 
 def needed_evaluators(checklist: Checklist, draft: Draft) -> list[str]:
     """A wrong skip hides questions, so all are needed where the plan's words say too little."""
-    text = _own_words(draft)
-    needed = [each.id for each in checklist.evaluators if not each.signals or _has_any(each.signals, text)]
-    is_telling = needed and _ENGLISH.search(text) and (not checklist.signals or _has_any(checklist.signals, text))
-    return needed if is_telling else [each.id for each in checklist.evaluators]
+    text = _text_without_notes(draft)
+    needed = [
+        evaluator.id for evaluator in checklist.evaluators if not evaluator.signals or _has_any(evaluator.signals, text)
+    ]
+    is_informative = needed and _ENGLISH.search(text) and (not checklist.signals or _has_any(checklist.signals, text))
+    return needed if is_informative else [evaluator.id for evaluator in checklist.evaluators]
 
 
-def probed(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
-    """None where only a reader can tell."""
-    is_stated = not probe.signals or _has_any(probe.signals, _own_words(draft))
-    if not is_stated and not _is_possible(probe, files.trusted):
+def answer_by_code(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
+    """None where only an evaluator can tell."""
+    is_stated = not probe.signals or _has_any(probe.signals, _text_without_notes(draft))
+    if not is_stated and not _has_marker_file(probe, files.trusted):
         return QuestionAnswer(status="N/A", note="Neither the plan nor the repository shows any sign of this.")
     seen: set[tuple[str, str]] = set()
-    commands = {(each.command, each.folders): each for each in mentions(draft, files)}.values()
+    commands = {(mention.command, mention.folders): mention for mention in mentions(draft, files)}.values()
     for mention in commands:
         calls = (call for folder in mention.folders for call in started_by(mention.call, folder, files, seen))
         if found := next(((call, name) for call in calls for name in probe.programs if _is_run(name, call)), None):
             through = "" if found[0] is mention.call else f", which runs `{found[1]}`"
             return QuestionAnswer(status="PASS", note=f"The plan has `{shorten(mention.command, 80)}`{through}.")
     note = f"No step runs `{probe.programs[0]}` or an equivalent, itself or through a script of the repository."
-    is_certain = is_stated and not any(_may_run(probe, each, files) for each in commands)
+    is_certain = is_stated and not any(_may_run(probe, mention, files) for mention in commands)
     return QuestionAnswer(status="NEEDS_UPDATE", note=note) if is_certain else None
 
 
@@ -90,15 +96,15 @@ def _is_run(program: str, call: Call) -> bool:
     name, *words = program.split()
     given = (call.program, *call.operands)
     start = 1 if call.program == "python" else 0  # python manage.py test
-    return list(given[start : start + len(words) + 1]) == [name, *words] and not call.has(*_DOES_NO_CHECKING)
+    return list(given[start : start + len(words) + 1]) == [name, *words] and not call.has(*_NON_CHECKING_OPTIONS)
 
 
-def _own_words(draft: Draft) -> str:
+def _text_without_notes(draft: Draft) -> str:
     return "\n".join(line.text for line in draft.lines if line.by != "note").lower()
 
 
 def _has_any(signals: Sequence[str], text: str) -> bool:
-    return any(re.search(_pattern(each.lower()), text) for each in signals)
+    return any(re.search(_pattern(signal.lower()), text) for signal in signals)
 
 
 def _pattern(signal: str) -> str:
@@ -107,5 +113,5 @@ def _pattern(signal: str) -> str:
     return start + re.escape(signal.strip("*")) + end
 
 
-def _is_possible(subject: Trigger, head: Snapshot) -> bool:
+def _has_marker_file(subject: Trigger, head: Snapshot) -> bool:
     return any(posixpath.basename(path) in subject.markers for path in head.entries)

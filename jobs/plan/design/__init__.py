@@ -1,1 +1,1 @@
-"""The design review: a critic, a verifier for each finding, and a revision. `loop` decides, `rounds` acts."""
+"""The design review: a critic, a verifier for each finding, and a revision. `state` decides, `rounds` acts."""

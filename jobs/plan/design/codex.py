@@ -1,8 +1,14 @@
 """The Codex CLI as the critic: in the sandbox, started outside the repository, and without the key."""
 
+import hmac
 import json
+import secrets
 import shlex
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
@@ -16,17 +22,21 @@ from jobs.contracts.findings import Undecided
 from jobs.model.fence import fence
 from jobs.model.question import Question
 from jobs.plan.design.critic import Critique
-from jobs.plan.design.relay import Relay, relaying
 from jobs.sandbox.base import Run, SandboxError, Session
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.environment import PROXY_PORT
 from jobs.sandbox.view import INSIDE
+from jobs.workspace.http_client import RequestFailedError, request_once
 
 _INNER_PORT = 3129
+_MAX_BODY_BYTES = 16 * 1024 * 1024
 
 # Runs inside. The sandbox's proxy passes no plain POST, so this gives Codex a port that tunnels to the relay.
 _TUNNEL = f"""
 import os, socket, sys, threading
+_MAX_BODY_BYTES = 16 * 1024 * 1024
+
+
 def pump(source, sink):
     try:
         while data := source.recv(65536):
@@ -63,12 +73,84 @@ wire_api = "responses"
 """
 
 
+class CodexRelay(ThreadingHTTPServer):
+    """Holds the API key, and forwards a limited number of requests to one address.
+
+    Whatever runs beside Codex can read all that Codex can, so Codex gets only a token for this relay.
+    """
+
+    def __init__(self, settings: PlanSettings) -> None:
+        super().__init__(("127.0.0.1", 0), _RelayHandler)
+        self.settings = settings
+        self.token = secrets.token_hex(16)
+        self.requests_left = threading.Semaphore(settings.codex_requests)
+        self.error: str | None = None
+
+
+@contextmanager
+def _run_relay(settings: PlanSettings) -> Iterator[CodexRelay]:
+    with CodexRelay(settings) as relay:
+        threading.Thread(target=relay.serve_forever, args=(0.05,), name="codex-relay", daemon=True).start()
+        try:
+            yield relay
+        finally:
+            relay.shutdown()
+
+
+class _RelayHandler(BaseHTTPRequestHandler):
+    server: CodexRelay
+    timeout = 60
+
+    def log_message(self, *_: object) -> None:
+        """Standard error is for progress."""
+
+    def do_POST(self) -> None:
+        relay, length = self.server, self.headers.get("content-length", "")
+        is_known = hmac.compare_digest(self.headers.get("authorization", "").encode(), f"Bearer {relay.token}".encode())
+        if not (is_known and self.path == "/responses" and length.isdecimal() and int(length) <= _MAX_BODY_BYTES):
+            self.send_error(403)
+            return
+        body = self.rfile.read(int(length))
+        if not relay.requests_left.acquire(blocking=False):
+            self._refuse(400, f"it used all of its {relay.settings.codex_requests} requests")
+            return
+        try:
+            self._forward(body)
+        except RequestFailedError:
+            self._refuse(502, "its API could not be reached, or broke off")
+
+    def _forward(self, body: bytes) -> None:
+        settings = self.server.settings
+        assert settings.codex_api_key
+        headers = {
+            "Authorization": f"Bearer {settings.codex_api_key.get_secret_value()}",
+            "Content-Type": "application/json",
+        }
+        url = f"{str(settings.codex_base_url).rstrip('/')}/responses"
+        with request_once(url, headers, body, idle_seconds=settings.codex_timeout) as reply:
+            if not reply.is_success:
+                # The body stays here: what a server says about a bad key may repeat a part of it.
+                self._refuse(max(reply.status_code, 400), f"its API answered {reply.status_code}")
+                return
+            self.server.error = None
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for chunk in reply.iter_raw():
+                self.wfile.write(chunk)
+
+    def _refuse(self, status: int, error: str) -> None:
+        self.server.error = error
+        with suppress(OSError):
+            self.send_error(status)
+
+
 @dataclass(frozen=True)
 class Codex:
     settings: PlanSettings
 
     def ask(self, question: Question[Critique]) -> Critique | Undecided:
-        """As with any model, an answer that does not hold up goes back once."""
+        """As with any model, an answer that fails its check is sent back once."""
         assert self.settings.codex_path
         assert question.sources
         program = self.settings.codex_path.expanduser().resolve()
@@ -77,36 +159,37 @@ class Codex:
         where = (
             f"The repository is in {INSIDE.tree}. Read it with shell commands. Its copy of the plan may be out of date."
         )
-        brief = "\n\n".join([prompt("model/ground-rules"), question.prompt, where, *question.context, question.item])
+        task = "\n\n".join([prompt("model/ground-rules"), question.prompt, where, *question.context, question.item])
         try:
-            with relaying(self.settings) as relay, _sandbox(program, relay).session(question.sources.head) as session:
-                answer = self._run(session, program, relay, brief)
-                if isinstance(answer, Critique) and (fault := question.error_in(answer)):
+            with (
+                _run_relay(self.settings) as relay,
+                _sandbox(program, relay).session(question.sources.head) as session,
+            ):
+                answer = self._run(session, program, relay, task)
+                if isinstance(answer, Critique) and (error := question.error_in(answer)):
                     retry = [
-                        brief,
+                        task,
                         fence("answer", answer.model_dump_json()),
                         prompt("model/correction"),
-                        fence("faults", fault),
+                        fence("faults", error),
                     ]
                     answer = self._run(session, program, relay, "\n\n".join(retry))
-        except SandboxError as error:
-            return _failed(str(error).rstrip("."))
-        if isinstance(answer, Critique) and (fault := question.error_in(answer)):
-            return _failed(f"its answer did not hold up: {shorten(fault, 300)}")
+        except SandboxError as failure:
+            return _failed(str(failure).rstrip("."))
+        if isinstance(answer, Critique) and (error := question.error_in(answer)):
+            return _failed(f"its answer did not hold up: {shorten(error, 300)}")
         return answer
 
-    def _run(self, session: Session, program: Path, relay: Relay, brief: str) -> Critique | Undecided:
-        schema = json.dumps(_closed(json_schema(Critique)))
-        for name, text in {"brief": brief, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
+    def _run(self, session: Session, program: Path, relay: CodexRelay, task: str) -> Critique | Undecided:
+        schema = json.dumps(_strict_schema(json_schema(Critique)))
+        for name, text in {"brief": task, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
             session.put(name, text.encode(errors="replace"))
         script = _script(program, self.settings.codex_model, relay.server_port)
-        outcome = session.run(
-            Run(script, self.settings.codex_timeout, env={"RELAY_TICKET": relay.ticket}, network=True)
-        )
+        outcome = session.run(Run(script, self.settings.codex_timeout, env={"RELAY_TICKET": relay.token}, network=True))
         answer = session.take("answer.json")
         if outcome.exit != 0:
-            said = shorten(outcome.output.strip().rpartition("\n")[2], 200)
-            return _failed(relay.fault or outcome.stopped or f"it exited {outcome.exit}: {said}")
+            last_line = shorten(outcome.output.strip().rpartition("\n")[2], 200)
+            return _failed(relay.error or outcome.stopped or f"it exited {outcome.exit}: {last_line}")
         try:
             return Critique.model_validate_json(answer or b"")
         except ValidationError:
@@ -131,23 +214,23 @@ exec {shlex.join(command)} < {exchange}/brief
 """
 
 
-def _sandbox(program: Path, relay: Relay) -> Bubblewrap:
+def _sandbox(program: Path, relay: CodexRelay) -> Bubblewrap:
     """The relay is the one host that is allowed."""
-    usual = SandboxSettings.load()
-    # npm puts the native program in a package beside the one that starts it.
-    installation = next((each for each in program.parents if each.name == "@openai"), program)
-    own = {
+    settings = SandboxSettings.load()
+    # The native program is in a package beside the one that starts it.
+    installation = next((folder for folder in program.parents if folder.name == "@openai"), program)
+    changes = {
         "sandbox_allow_hosts": (f"127.0.0.1:{relay.server_port}",),
-        "sandbox_show": (*usual.sandbox_show, installation),
+        "sandbox_show": (*settings.sandbox_show, installation),
     }
-    return Bubblewrap(usual.model_copy(update=own))
+    return Bubblewrap(settings.model_copy(update=changes))
 
 
-def _closed(schema: JsonValue) -> JsonValue:
+def _strict_schema(schema: JsonValue) -> JsonValue:
     """The API takes only objects that forbid other keys."""
     if not isinstance(schema, dict):
         return schema
-    closed = {key: _closed(value) for key, value in schema.items()}
+    closed = {key: _strict_schema(value) for key, value in schema.items()}
     return closed | {"additionalProperties": False} if schema.get("type") == "object" else closed
 
 

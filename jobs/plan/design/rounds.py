@@ -1,87 +1,173 @@
-"""One round of the design review: criticise, verify, revise."""
+"""One round of the design review: criticise, verify each finding, and revise for those that are confirmed."""
 
 from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from config.text import plural
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
 from jobs.contracts.progress import Progress
-from jobs.model.model import Model
-from jobs.plan.briefing import Briefing
+from jobs.model.citations import Citation, citation_errors
+from jobs.model.fence import fence
+from jobs.model.question import ModelAnswer
+from jobs.plan.context import PlanCitation, PlanContext, Rewrite, rewrite_error
 from jobs.plan.design import provenance
-from jobs.plan.design.critic import Critic, Objection, critic_question
-from jobs.plan.design.loop import Round
-from jobs.plan.design.reviser import revise
-from jobs.plan.design.verifiers import verify, with_verdict
-from jobs.plan.draft import Draft, Edit
-from jobs.plan.findings import finding_at, with_replacement
+from jobs.plan.design.critic import Critic, CriticFinding, critic_question
+from jobs.plan.design.state import DesignRound
+from jobs.plan.draft import Draft, DraftEdit
+from jobs.plan.safe_edits import kept_lines
 
-_THEIR_OWN = {"verification": "rejected", "reason": "The user wrote this plan, so its choices are the user's own."}
+_USERS_OWN_PLAN = "The user wrote this plan, so its choices are the user's own."
+
+
+class FindingVerdict(ModelAnswer, title="FindingVerdict"):
+    description = "Whether the finding holds."
+
+    outcome: Literal["undecided", "rejected", "partly_confirmed", "over_engineered", "confirmed"]
+    reason: str = Field(description="One or two sentences. For `partly_confirmed`, say which part holds.")
+    simpler_fix: str = Field(description="For `over_engineered`, the change to make instead. Else empty.")
+    citations: list[Citation]
+
+
+class FindingEdit(Rewrite, title="Mending"):
+    description = "New text for a range of the plan's lines, by the numbers in the margin."
+
+    findings: list[int] = Field(description="The numbers of the findings that this edit mends.")
+
+
+class Revision(ModelAnswer, title="Revision"):
+    description = "The edits to make."
+
+    edits: list[FindingEdit]
 
 
 def run_round(
-    briefing: Briefing, model: Model, critic: Critic, draft: Draft, earlier: Sequence[Round], tell: Progress
-) -> tuple[Round, Draft]:
-    tell("the critic reads the plan")
-    critique = critic(critic_question(briefing, draft, [each for done in earlier for each in done.too_elaborate]))
+    context: PlanContext, critic: Critic, draft: Draft, earlier: Sequence[DesignRound], progress: Progress
+) -> tuple[DesignRound, Draft]:
+    progress("the critic reads the plan")
+    critique = critic(critic_question(context, draft, [text for done in earlier for text in done.too_elaborate]))
     if isinstance(critique, Undecided):
-        return Round(fault=critique), draft
-    request = briefing.request
-    backed = [(each, provenance.backing(each, request.user_words)) for each in critique.liberties]
-    quotes = [edit for each, source in backed if source and (edit := provenance.quoting(each, source, draft))]
-    objections = [*critique.objections, *(provenance.as_objection(each) for each, source in backed if not source)]
-    findings = [_finding(each, draft, len(earlier) + 1) for each in objections]
-    liberties = range(len(critique.objections), len(objections))
-    for at in liberties if request.written_by_user else ():
-        findings[at] = findings[at].model_copy(update=_THEIR_OWN)
+        return DesignRound(fault=critique), draft
+    sourced = [(choice, provenance.source_of(choice, context.request.user_words)) for choice in critique.liberties]
+    quotes = [edit for choice, source in sourced if source and (edit := provenance.quote_edit(choice, source, draft))]
+    raised = [*critique.objections, *(provenance.as_finding(choice) for choice, source in sourced if not source)]
+    findings = [_plan_finding(finding, draft, len(earlier) + 1) for finding in raised]
+    choices = range(len(critique.objections), len(raised))  # the indexes of the findings about provenance
+    for at in choices if context.request.written_by_user else ():
+        findings[at] = findings[at].replace(verification="rejected", reason=_USERS_OWN_PLAN)
 
-    doubtful = [at for at, each in enumerate(findings) if each.severity != "Suggestion" and not each.verification]
-    if doubtful:
-        tell(f"verifying {plural(len(doubtful), 'finding')}")
-    verdicts = verify(briefing, model, draft, [objections[at] for at in doubtful])
-    for at, verdict in zip(doubtful, verdicts, strict=True):
-        findings[at] = with_verdict(findings[at], verdict)
-    if silent := next((each for each in verdicts if isinstance(each, Undecided)), None):
-        return Round(findings=_reported(findings, liberties), fault=silent), draft
+    to_verify = [at for at, found in enumerate(findings) if found.severity != "Suggestion" and not found.verification]
+    if to_verify:
+        progress(f"verifying {plural(len(to_verify), 'finding')}")
+    verdicts = _verify(context, draft, [raised[at] for at in to_verify])
+    for at, verdict in zip(to_verify, verdicts, strict=True):
+        findings[at] = _with_verdict(findings[at], verdict)
+    if error := next((verdict for verdict in verdicts if isinstance(verdict, Undecided)), None):
+        return DesignRound(findings=_reported(findings, choices), fault=error), draft
 
-    confirmed = [at for at, each in enumerate(findings) if each.is_confirmed]
-    if confirmed:
-        tell(f"revising for {plural(len(confirmed), 'confirmed finding')}")
-    edits = revise(briefing, model, draft, [(findings[at], objections[at].at) for at in confirmed]) if confirmed else []
-    if isinstance(edits, Undecided):
-        return Round(findings=_reported(findings, liberties), fault=edits), draft
-    for index, at in enumerate(confirmed):
-        findings[at] = _mended(findings[at], [edit for edit, mends in edits if index in mends])
-    decisions = tuple(provenance.decision_of(findings[at]) for at in confirmed if at in liberties)
-    revised = provenance.with_decisions(draft.edited([*(edit for edit, _ in edits), *quotes]), decisions)
-    done = Round(
-        findings=_reported(findings, liberties),
+    revision: Revision | Undecided = Revision(edits=[])
+    if confirmed := [at for at, finding in enumerate(findings) if finding.is_confirmed]:
+        progress(f"revising for {plural(len(confirmed), 'confirmed finding')}")
+        revision = _revise(context, draft, [(findings[at], raised[at].at) for at in confirmed])
+    if isinstance(revision, Undecided):
+        return DesignRound(findings=_reported(findings, choices), fault=revision), draft
+    for number, at in enumerate(confirmed, 1):
+        fixes = [edit.as_edit(draft) for edit in revision.edits if number in edit.findings]
+        findings[at] = _with_fixes(findings[at], fixes)
+    decisions = tuple(provenance.decision_of(findings[at]) for at in confirmed if at in choices)
+    edited = draft.edited([*(edit.as_edit(draft) for edit in revision.edits), *quotes])
+    revised = provenance.with_decisions(edited, decisions)
+    done = DesignRound(
+        findings=_reported(findings, choices),
         decisions=decisions,
-        too_elaborate=_too_elaborate(objections, findings),
+        too_elaborate=_too_elaborate(raised, findings),
         is_revised=revised != draft,
     )
     return done, revised
 
 
-def _finding(objection: Objection, draft: Draft, number: int) -> PlanFinding:
-    line = objection.at.find(draft)
-    finding = finding_at(line, "design", objection.severity, objection.issue, step=number, about=objection.issue)
-    return finding.model_copy(update={"suggestion": objection.proposal})
+def _plan_finding(raised: CriticFinding, draft: Draft, number: int) -> PlanFinding:
+    finding = raised.at.line_in(draft).finding("design", raised.severity, raised.issue, about=raised.issue)
+    return finding.replace(step=number, suggestion=raised.proposal)
 
 
-def _mended(finding: PlanFinding, edits: list[Edit]) -> PlanFinding:
-    finding = with_replacement(finding, edits[0]) if len(edits) == 1 else finding
-    return finding.model_copy(update={"fixed": bool(edits)})
+def _with_fixes(finding: PlanFinding, edits: list[DraftEdit]) -> PlanFinding:
+    return (edits[0].suggested_in(finding) if len(edits) == 1 else finding).replace(fixed=bool(edits))
 
 
-def _reported(findings: list[PlanFinding], liberties: range) -> tuple[PlanFinding, ...]:
-    items = findings[liberties.start :]
-    return (*findings[: liberties.start], *([provenance.as_one(items)] if items else []))
+def _reported(findings: list[PlanFinding], choices: range) -> tuple[PlanFinding, ...]:
+    ordinary, about_provenance = findings[: choices.start], findings[choices.start :]
+    return (*ordinary, provenance.combine(about_provenance)) if about_provenance else tuple(ordinary)
 
 
-def _too_elaborate(objections: list[Objection], findings: list[PlanFinding]) -> tuple[str, ...]:
+def _too_elaborate(raised: list[CriticFinding], findings: list[PlanFinding]) -> tuple[str, ...]:
     return tuple(
-        f"Proposed: {objection.proposal}\nDone instead: {finding.suggestion}\nWhy: {finding.reason}"
-        for objection, finding in zip(objections, findings, strict=True)
+        f"Proposed: {original.proposal}\nDone instead: {finding.suggestion}\nWhy: {finding.reason}"
+        for original, finding in zip(raised, findings, strict=True)
         if finding.verification == "over_engineered"
+    )
+
+
+def _verify(context: PlanContext, draft: Draft, findings: Sequence[CriticFinding]) -> list[FindingVerdict | Undecided]:
+    """Each verifier sees one finding, word for word, and nothing of the others."""
+    sources = context.sources(draft)
+
+    def check(verdict: FindingVerdict) -> str | None:
+        if verdict.outcome != "undecided" and not verdict.citations:
+            return "cite what your outcome rests on"
+        if verdict.outcome == "over_engineered" and not verdict.simpler_fix.strip():
+            return "give the simpler fix"
+        return citation_errors(verdict.citations, sources)
+
+    items = (fence("finding", _for_verifier(finding)) for finding in findings)
+    questions = (context.question("verifier", FindingVerdict, draft, item, check, role="verifier") for item in items)
+    return context.ask_all(questions)
+
+
+def _for_verifier(finding: CriticFinding) -> str:
+    at, files = finding.at, f"\nFiles: {', '.join(finding.files)}" if finding.files else ""
+    place = f"At {at.path}:{at.line}: {at.quote}"
+    return f"[{finding.severity}] {finding.issue}\n{place}\nProposal: {finding.proposal}{files}"
+
+
+def _with_verdict(finding: PlanFinding, verdict: FindingVerdict | Undecided) -> PlanFinding:
+    if isinstance(verdict, Undecided):
+        return finding.replace(verification="undecided", reason=verdict.reason)
+    fix = verdict.simpler_fix if verdict.outcome == "over_engineered" else finding.suggestion
+    evidence = tuple(map(str, verdict.citations))
+    return finding.replace(verification=verdict.outcome, reason=verdict.reason, evidence=evidence, suggestion=fix)
+
+
+def _revise(
+    context: PlanContext, draft: Draft, confirmed: Sequence[tuple[PlanFinding, PlanCitation]]
+) -> Revision | Undecided:
+    """Asks for edits that fix the confirmed findings and nothing else. Findings are numbered from 1."""
+    numbers = set(range(1, len(confirmed) + 1))
+    critical = {number for number, (finding, _) in enumerate(confirmed, 1) if finding.severity == "Critical"}
+    kept = kept_lines(draft)
+
+    def check(revision: Revision) -> str | None:
+        if error := rewrite_error(revision.edits, draft):
+            return error
+        if any(not edit.findings or set(edit.findings) - numbers for edit in revision.edits):
+            return "every edit has to mend one of the findings given"
+        if missed := critical - {number for edit in revision.edits for number in edit.findings}:
+            return f"no edit mends the Critical finding {min(missed)}"
+        edits = [edit.as_edit(draft) for edit in revision.edits]
+        if any(edit.new_lines == [line.text for line in edit.lines] for edit in edits):
+            return "an edit changes nothing"
+        if any(line.id in kept and line.text not in edit.new_lines for edit in edits for line in edit.lines):
+            return "text under a keep mark has to stay as it is; add to it instead"
+        return None if set(draft.edited(edits).paths) == set(draft.paths) else "the edits remove a whole file"
+
+    item = "\n\n".join(fence("finding", _for_reviser(number, *pair)) for number, pair in enumerate(confirmed, 1))
+    return context.ask(context.question("reviser", Revision, draft, item, check))
+
+
+def _for_reviser(number: int, finding: PlanFinding, at: PlanCitation) -> str:
+    return (
+        f"{number}. [{finding.severity}] {finding.issue}\nAt {at.path}:{at.line}\n"
+        f"Verifier ({finding.verification}): {finding.reason}\nFix: {finding.suggestion}"
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from config.errors import UsageError
 from config.policy import Policy
+from jobs.api import review_plan
 from jobs.context.policy import read_policy
 from jobs.context.request import ReviewRequest
 from jobs.contracts.plan import PlanReview
@@ -16,12 +17,11 @@ from jobs.contracts.verdict import Usage
 from jobs.github.gather import linked_issues
 from jobs.github.placing import takes_comment
 from jobs.github.words import words_of_writers
-from jobs.model.connect import connect
-from jobs.model.model import Model
+from jobs.model.budget import Budget
 from jobs.plan.document import Plan, PlanError
-from jobs.plan.engine import Outcome, known_outcome, review_plan
+from jobs.plan.engine import PlanOutcome, stored_outcome
 from jobs.plan.find import NoPlanError, find_plan, plan_in
-from jobs.plan.request import PlanRequest, Reply
+from jobs.plan.request import PlanReply, PlanRequest
 from jobs.queue.checkpoints import BusyError, Checkpoints
 from jobs.queue.context import Work
 from jobs.queue.handlers.runs import carry_out, gathered
@@ -67,8 +67,8 @@ def _review_plans(work: Work, run: Run, journal: Journal) -> Result:
         issues, comments = words_of_writers(work.client, int(run.subject.ref), references, work.can_write)
         texts = (Document("description", request.description), *reversed(comments))
         allowance = allowance_for(work.claim, policy.budget_usd)
-        model = connect(request.scope, allowance.dollars)
-        reader = _Reader(work, order, change, trusted, policy, texts, (*issues, *comments), model, progress)
+        scope, budget = request.scope, Budget(allowance.dollars)
+        reader = _Reader(work, order, change, trusted, policy, texts, (*issues, *comments), scope, budget, progress)
         try:
             scores = reader.score_all(allowance.notes)
         finally:
@@ -98,12 +98,13 @@ class _Reader:
     policy: Policy
     texts: Sequence[Document]  # where a plan may stand outside the repository
     words: Sequence[Document]
-    model: Model | None
+    scope: str
+    budget: Budget
     progress: Progress
 
     @property
     def usage(self) -> Usage:
-        return self.model.usage() if self.model else Usage()
+        return self.budget.usage()
 
     def score_all(self, notes: Sequence[str]) -> tuple[Scored, ...]:
         """Two wishes may turn out to mean one plan, which is then reviewed once."""
@@ -146,27 +147,28 @@ class _Reader:
         in_diff = self._in_diff(review) if plan.in_repository else frozenset()
         return Scored(wish=wish, review=review, revised=revised, in_diff=in_diff, mark=mark)
 
-    def _outcome(self, plan: Plan, wish: Wish, store: Checkpoints) -> Outcome:
+    def _outcome(self, plan: Plan, wish: Wish, store: Checkpoints) -> PlanOutcome:
         author, reply = self.order.author, self.order.reply
         is_a_comment = not plan.in_repository and plan.path != "description"
         request = PlanRequest(
             plan=plan,
+            scope=self.scope,
             head=self.change.head,
             trusted=self.trusted,
             policy=self.policy,
             focus=wish.focus,
-            user_words=tuple(each for each in self.words if each.source != plan.path),
+            user_words=tuple(self.words),
             written_by_user=is_a_comment or (not author.is_bot and self.work.can_write(author.login)),
         )
         if reply and reply.mark == store.mark(plan.key):
             with suppress(PlanError):  # the standards have changed since the question, so the review starts again
-                given = Reply(reply.kind, reply.text, reply.by, reply.at)
-                return review_plan(request, self.model, store, self.progress, given)
+                given = PlanReply(reply.kind, reply.text, reply.by, reply.at)
+                return review_plan(request, store, self.budget, progress=self.progress, reply=given)
         # Otherwise any comment, and then any push, would buy a plan that failed another roll of the dice.
-        known = None if self.order.afresh else known_outcome(plan, store)
+        known = None if self.order.afresh else stored_outcome(plan, store)
         if known and known.review.result != "inconclusive":
             return known
-        return review_plan(request, self.model, store, self.progress)
+        return review_plan(request, store, self.budget, progress=self.progress)
 
     def _in_diff(self, review: PlanReview) -> frozenset[str]:
         findings = review.standing_findings

@@ -4,12 +4,12 @@ import re
 from datetime import UTC, datetime
 
 from config.policy import Policy
-from jobs.model.connect import connect
+from jobs.api import review_plan
+from jobs.model.budget import Budget
 from jobs.plan.document import Plan, PlanFile
 from jobs.plan.draft import Draft
-from jobs.plan.engine import review_plan
 from jobs.plan.find import plan_at
-from jobs.plan.request import PlanRequest, Reply
+from jobs.plan.request import PlanReply, PlanRequest
 from tests.fakes.model.replies import nothing_found
 
 PATH = "docs/plans/export.md"
@@ -40,7 +40,7 @@ class MemoryStore(dict):
         self[key] = data
 
 
-class Desk:
+class PlanRepo:
     def __init__(self, repo):
         self.repo, self.store, self.steps = repo, MemoryStore(), []
 
@@ -51,8 +51,8 @@ class Desk:
 
     def outcome(self, reply=None, policy=None, **request):
         policy = Policy.model_validate({"plan": policy})
-        request = PlanRequest(plan=self.plan, head=self.head, trusted=self.head, policy=policy, **request)
-        return review_plan(request, connect("shop", 50), self.store, self.steps.append, reply)
+        request = PlanRequest(plan=self.plan, scope="shop", head=self.head, trusted=self.head, policy=policy, **request)
+        return review_plan(request, self.store, Budget(50), progress=self.steps.append, reply=reply)
 
     def review(self, reply=None, **request):
         outcome = self.outcome(reply, **request)
@@ -65,7 +65,7 @@ def draft_of(text):
 
 
 def reply(kind, text=""):
-    return Reply(kind, text, "maintainer", datetime(2026, 1, 1, tzinfo=UTC))
+    return PlanReply(kind, text, "maintainer", datetime(2026, 1, 1, tzinfo=UTC))
 
 
 def plan_lines(request):
@@ -74,7 +74,7 @@ def plan_lines(request):
     return {int(number): text for number, text in re.findall(r"^ *(\d+) [ +] (.*)$", block, re.M)}
 
 
-def spot(request, words):
+def cite(request, words):
     line, quote = next((number, text) for number, text in plan_lines(request).items() if words in text)
     return {"path": PATH, "line": line, "quote": quote}
 
@@ -90,20 +90,20 @@ def asked_ids(request):
 def evaluate(judge):
     """`judge(request, id)` gives a status, or the text of a fix; None is PASS."""
 
-    def one(request, name):
-        said = judge(request, name) or "PASS"
-        if said in ("PASS", "N/A", "cannot_tell"):
-            return {"id": name, "status": said, "note": f"{name} is {said}."}
-        fix = {"action": "insert_after", "text": f"   - {said}"}
+    def answer(request, name):
+        verdict = judge(request, name) or "PASS"
+        if verdict in ("PASS", "N/A", "cannot_tell"):
+            return {"id": name, "status": verdict, "note": f"{name} is {verdict}."}
+        fix = {"action": "insert_after", "text": f"   - {verdict}"}
         return {
             "id": name,
             "status": "NEEDS_UPDATE",
             "note": f"{name} is open.",
-            "at": spot(request, "3. "),
+            "at": cite(request, "3. "),
             "fix": fix,
         }
 
-    return lambda request: {"answers": [one(request, name) for name in asked_ids(request)]}
+    return lambda request: {"answers": [answer(request, name) for name in asked_ids(request)]}
 
 
 def until_fixed(**fixes):
@@ -121,13 +121,13 @@ def approve_everything(fake):
     fake.on("Evaluation", evaluate(lambda request, name: None))
 
 
-def objection(request, words, issue, severity="Critical"):
-    return {"severity": severity, "issue": issue, "proposal": "Build a framework.", "at": spot(request, words)}
+def critic_finding(request, words, issue, severity="Critical"):
+    return {"severity": severity, "issue": issue, "proposal": "Build a framework.", "at": cite(request, words)}
 
 
-def object_to(fake, words, issue, severity="Critical"):
+def criticise(fake, words, issue, severity="Critical"):
     """For as long as the plan has those words."""
-    fake.on("Critique", lambda r: {"objections": [objection(r, words, issue, severity)] if has(r, words) else []})
+    fake.on("Critique", lambda r: {"objections": [critic_finding(r, words, issue, severity)] if has(r, words) else []})
 
 
 def verify_as(fake, outcome, about="", **fields):
@@ -136,7 +136,7 @@ def verify_as(fake, outcome, about="", **fields):
 
 
 def rewrite(request, old, new, **fields):
-    at = spot(request, old)
+    at = cite(request, old)
     text = at["quote"].replace(old, new)
     return {"path": PATH, "first_line": at["line"], "last_line": at["line"], "text": text, **fields}
 

@@ -5,68 +5,68 @@ from hypothesis import strategies as st
 
 from jobs.contracts.findings import Decision, Undecided
 from jobs.contracts.plan import PlanFinding, QuestionAnswer, QuestionLabel
-from jobs.plan.checklist.loop import Loop, Reading, after_pass, after_reply, question_raised
-from jobs.plan.checklist.scoring import score_of
-from jobs.plan.design.loop import Round, outcome_of
-from tests.plan.desk import reply
+from jobs.plan.checklist.state import ChecklistState, PassEvaluation, after_pass, after_reply, question_raised
+from jobs.plan.design.state import DesignRound, outcome_of
+from jobs.plan.summary import score_of
+from tests.plan.support import reply
 
 OWNERS = {"A1": (1, "a"), "B1": (1, "b"), "A2": (2, "a"), "B2": (2, "b"), "B3": (3, "b")}
 QUESTIONS = tuple(QuestionLabel(id=name, title=name, gate=gate, owners=(by,)) for name, (gate, by) in OWNERS.items())
-START = Loop(name="test", questions=QUESTIONS, probed=("A1",))
+START = ChecklistState(name="test", questions=QUESTIONS, probed=("A1",))
 DOWN = Undecided(code="model-unavailable", reason="Down.")
 OVERRIDE = Decision(by="maintainer", reason="Known.", at=reply("pass").at)
-MOST_STEPS = 6 * 3 + 1  # each pass may be read, asked about and read again; and one reply at the cap
+MAX_STEPS = 6 * 3 + 1  # each pass may be read, asked about and read again; and one reply at the cap
 
 statuses = st.sampled_from(["PASS", "PASS", "PASS", "N/A", "NEEDS_UPDATE", "NEEDS_UPDATE", "UNDECIDED"])
 events = st.tuples(
     st.tuples(*[statuses] * len(OWNERS)), st.sampled_from(["", "", "", "a", "b", "ab"]), st.sampled_from("aop")
 )
-stories = st.lists(events, min_size=1, max_size=6).map(lambda some: (some * MOST_STEPS)[:MOST_STEPS])
+scripts = st.lists(events, min_size=1, max_size=6).map(lambda some: (some * MAX_STEPS)[:MAX_STEPS])
 
 
 def step(loop, event):
-    said, silent, response = event
+    given, silent, response = event
     if loop.is_asking:
         return after_reply(loop, is_answer=response == "a", override=OVERRIDE if response == "o" else None)
-    heard = {name: status for name, status in zip(OWNERS, said, strict=True) if OWNERS[name][1] not in silent}
-    reading = Reading(
+    answered = {name: status for name, status in zip(OWNERS, given, strict=True) if OWNERS[name][1] not in silent}
+    reading = PassEvaluation(
         evaluators={name: "silent" if name in silent else "answered" for name in "ab"},
-        answers={name: QuestionAnswer(status=status) for name, status in heard.items() if name not in loop.memo},
+        answers={name: QuestionAnswer(status=status) for name, status in answered.items() if name not in loop.memo},
         faults=dict.fromkeys(silent, DOWN),
     )
     return question_raised(loop, reading) or after_pass(loop, reading)
 
 
-def states(loop, story):
+def states(loop, script):
     seen = [loop]
-    for event in story:
+    for event in script:
         if seen[-1].state == "running" or seen[-1].is_asking:
             seen.append(step(seen[-1], event))
     return seen
 
 
 @settings(max_examples=200)
-@given(stories)
-def test_the_checklist_loop_always_ends_and_never_clean_with_gate_one_open_or_unheard(story):
-    seen = states(START, story)
+@given(scripts)
+def test_the_checklist_loop_always_ends_and_never_clean_with_gate_one_open_or_unanswered(script):
+    seen = states(START, script)
     end = seen[-1]
-    asked_at_the_cap = [each.state for each in seen].count("asking_gate")
+    asked_at_the_cap = [loop.state for loop in seen].count("asking_gate")
     assert end.state != "running"
     assert not end.is_asking
     assert asked_at_the_cap <= 1
     assert len(end.passes) <= 5 + asked_at_the_cap
     assert "B1" not in end.memo
     if end.state in ("clean", "plateau", "pass_limit"):
-        assert not end.having(end.latest, "NEEDS_UPDATE", 1)
-        assert set(end.having(end.latest, "UNDECIDED", 1, 2)) <= set(end.overridden)
-        assert all(any(each.reading.evaluators[name] == "answered" for each in end.passes[-2:]) for name in "ab")
+        assert not end.with_status(end.latest, "NEEDS_UPDATE", 1)
+        assert set(end.with_status(end.latest, "UNDECIDED", 1, 2)) <= set(end.overridden)
+        assert all(any(done.reading.evaluators[name] == "answered" for done in end.passes[-2:]) for name in "ab")
 
 
-@given(stories)
-def test_the_checklist_loop_resumes_to_the_same_end_from_any_checkpoint(story):
-    seen = states(START, story)
+@given(scripts)
+def test_the_checklist_loop_resumes_to_the_same_end_from_any_checkpoint(script):
+    seen = states(START, script)
     for at, loop in enumerate(seen):
-        assert states(Loop.model_validate_json(loop.model_dump_json()), story[at:])[-1] == seen[-1]
+        assert states(ChecklistState.model_validate_json(loop.model_dump_json()), script[at:])[-1] == seen[-1]
 
 
 def finding(severity, verification, fixed):
@@ -81,23 +81,27 @@ findings = st.builds(
     st.sampled_from([True, True, True, False]),
 )
 rounds = st.builds(
-    Round, findings=st.lists(findings, max_size=3).map(tuple), fault=st.sampled_from([None] * 5 + [DOWN])
+    DesignRound, findings=st.lists(findings, max_size=3).map(tuple), fault=st.sampled_from([None] * 5 + [DOWN])
 )
 
 
 @given(st.lists(rounds, min_size=5, max_size=5))
-def test_the_design_review_always_ends_and_passes_only_with_no_critical_standing(story):
-    held = next(story[:count] for count in range(6) if outcome_of(story[:count]))
-    assert all(each.has_confirmed_critical and not each.fault for each in held[:-1])
-    assert outcome_of([Round.model_validate_json(each.model_dump_json()) for each in held]) == outcome_of(held)
-    if outcome_of(held) in ("passed", "criticals_rejected", "revised_and_passed"):
-        assert not held[-1].fault
-        assert all(each.verification == "rejected" for each in held[-1].criticals)
+def test_the_design_review_always_ends_and_passes_only_with_no_open_critical(script):
+    played = next(script[:count] for count in range(6) if outcome_of(script[:count]))
+    assert all(done.has_confirmed_critical and not done.fault for done in played[:-1])
+    assert outcome_of([DesignRound.model_validate_json(done.model_dump_json()) for done in played]) == outcome_of(
+        played
+    )
+    if outcome_of(played) in ("passed", "criticals_rejected", "revised_and_passed"):
+        assert not played[-1].fault
+        assert all(finding.verification == "rejected" for finding in played[-1].criticals)
 
 
 def test_the_score_leaves_out_what_does_not_apply():
-    def score(*said):
-        return score_of(QUESTIONS, {name: QuestionAnswer(status=each) for name, each in zip(OWNERS, said, strict=True)})
+    def score(*given):
+        return score_of(
+            QUESTIONS, {name: QuestionAnswer(status=status) for name, status in zip(OWNERS, given, strict=True)}
+        )
 
     assert score("PASS", "N/A", "NEEDS_UPDATE", "PASS", "PASS").score == 75
     assert (score(*["N/A"] * 5).rating, score(*["N/A"] * 5).score) == ("READY", None)
