@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bot.doctor.diagnosis import Diagnosis
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.base import Outcome, Run, Sandbox, SandboxError
 from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.git import run_git
@@ -14,9 +15,9 @@ from jobs.workspace.snapshot import Snapshot
 
 _OLDEST_GIT = (2, 32)  # the first to take all its configuration from variables
 _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){1,2}")
-_TOOLS = {"go": "version", "java": "-version"} | dict.fromkeys(
-    ("python3", "uv", "node", "npm", "cargo", "ruby", "make", "cc"), "--version"
-)
+_TOOLS = {"make": "--version", "cc": "--version"} | {
+    program: option for toolchain in toolchains() for program, option in toolchain.version_options.items()
+}
 _ASK = 'if command -v {0} >/dev/null; then said=$({0} {1} 2>&1); echo {0} $? $(echo "$said" | head -n 3); fi'
 _CURE = "Install what your repositories build with on the worker's PATH, or name an image in `sandbox.image`."
 

@@ -18,7 +18,7 @@ from jobs.contracts.task import Diagnosis
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
-from jobs.projects.kinds import CommandKinds
+from jobs.projects.tracer import CommandKinds
 from jobs.specs.criteria import StatedCriteria, find_criteria
 from jobs.verdict.criteria import named_command
 from jobs.workspace.change import Change, compare

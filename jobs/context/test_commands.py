@@ -5,19 +5,13 @@ from dataclasses import dataclass
 
 from config.policy import Policy, Step
 from jobs.ecosystems.files import ProjectFiles, is_within, join
-from jobs.ecosystems.tools import facts_of
+from jobs.ecosystems.registry import ecosystem_of_path
 from jobs.formats import makefile
-from jobs.languages.registry import dialect_of, language_of
+from jobs.languages.registry import language_of
 from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.change import Change
 
 _SAYS_TEST = re.compile(r"(?<![\w-])(?:(?:unit)?tests?|rspec|phpunit|ctest|tox|nox|nextest|bats)(?![\w/.-])")
-_ECOSYSTEMS = {
-    **dict.fromkeys(("javascript", "typescript", "tsx", "vue", "svelte"), "node"),
-    "python": "python",
-    "go": "go",
-    "rust": "cargo",
-}
 
 
 @dataclass(frozen=True)
@@ -32,9 +26,9 @@ class TestCommand:
 
     def covers(self, path: str) -> bool:
         """Whether a test in this file, or this setting or data, could be the command's."""
-        ecosystem = _ECOSYSTEMS.get(dialect_of(path) or "")
+        ecosystem = ecosystem_of_path(path)
         is_above = is_within(self.folder, path.rpartition("/")[0] or ".") or path in self.scripts
-        is_its_kind = not (ecosystem and self.ecosystems) or ecosystem in self.ecosystems
+        is_its_kind = not (ecosystem and self.ecosystems) or ecosystem.name in self.ecosystems
         return (is_above or is_within(path, self.folder)) and is_its_kind
 
 
@@ -47,12 +41,12 @@ class TestCommandDetector:
 
     def read(self, step: Step) -> TestCommand:
         purpose = CommandTrace.join(tracer.trace(step.run, step.cwd) for tracer in self._tracers)
-        facts = [facts_of(run.tool) for run in purpose.runs if run.kind in ("test", None)]
+        tools = [run.known for run in purpose.runs if run.kind in ("test", None)]
         return TestCommand(
             folder=step.cwd,
             runs_tests=self._runs_tests(step, purpose),
             builds="build" in purpose.kinds or any(run.tool == "tsc" for run in purpose.runs),
-            ecosystems=frozenset(tool[0] for tool in facts if tool) if all(facts) else frozenset(),
+            ecosystems=frozenset(tool.ecosystem for tool in tools if tool) if all(tools) else frozenset(),
             scripts=self._scripts(step, purpose),
         )
 
@@ -62,11 +56,11 @@ class TestCommandDetector:
         if "test" in purpose.kinds:
             return True
         if purpose.is_verification:  # a project's own program may run tests under any name, such as `check`
-            return False if all(facts_of(run.tool) for run in purpose.runs) else None
+            return False if all(run.known for run in purpose.runs) else None
         return True if _SAYS_TEST.search(re.sub(r"(?:^|[;&|] *)test -", "", step.run)) else None
 
     def _scripts(self, step: Step, purpose: CommandTrace) -> frozenset[str]:
-        folders = {step.cwd, *(folder for folder, _ in purpose.launchers)}
+        folders = {step.cwd, *(folder for folder, _ in purpose.programs)}
         names = {word for call in purpose.invoked for word in call[:2] if word.endswith(".sh")}
         names |= {call[0] for call in purpose.invoked if "/" in call[0] and language_of(call[0]) is None}
         if any(call[0] == "make" for call in purpose.invoked):

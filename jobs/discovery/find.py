@@ -1,21 +1,22 @@
 """The commands of a review: the policy's, else what the instructions say, else the project's conventions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from config.policy import AwaitedCheck, Policy, Step
 from config.policy_file import POLICY_PATHS
 from jobs.contracts.requirements import Command, ExternalCheck
-from jobs.discovery.choice import Candidate, Choice, Chosen
-from jobs.discovery.conventions import offer_conventions
-from jobs.discovery.instructed import offer_written
+from jobs.discovery.conventions import add_conventions
+from jobs.discovery.documented import DocumentedCommand, documented_commands
 from jobs.discovery.instructions import instructions_by_folder
+from jobs.discovery.runnable import add_documented
+from jobs.discovery.selection import CommandSelection, SelectedCommand
 from jobs.discovery.setup import find_setup
-from jobs.discovery.written import Written, written_commands
+from jobs.ecosystems.base import Project
 from jobs.ecosystems.files import ProjectFiles, is_within
-from jobs.projects.affected import Reach
-from jobs.projects.projects import Project, find_projects
+from jobs.ecosystems.install import DiscoveredSetup, Install
+from jobs.projects.graph import ProjectGraph, find_projects
 from jobs.projects.tracer import CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
@@ -33,101 +34,81 @@ class Commands:
 def find_commands(
     policy: Policy, trusted: Snapshot, changed_paths: Sequence[str], *, also: Sequence[str] = ()
 ) -> Commands:
-    """`also` holds commands from elsewhere, such as a TaskSpec's, that the set-up must provide for."""
-    finder = _Finder(ProjectFiles(trusted, changed_paths), reads_instructions=policy.verify is None)
+    """`also` holds commands from elsewhere, such as a TaskSpec's, that setup must provide for."""
+    files = ProjectFiles(trusted, changed_paths)
+    projects, tracer = find_projects(files), CommandTracer(files)
+    documented = _read_documented(files, projects) if policy.verify is None else []
+    selection = CommandSelection(tracer, (command for _, command in documented))
     verify: Sequence[Command | ExternalCheck]
     if policy.verify is None:
-        verify = finder.discover()
+        for folder, command in documented:
+            add_documented(selection, files, projects, command, folder)
+        add_conventions(selection, files, projects)
+        graph = ProjectGraph(files, projects)
+        builds_first = sorted(selection.selected, key=lambda selected: selected.trace.kinds != {"build"})
+        verify = [_verify_command(graph, selected) for selected in builds_first]
     else:
-        verify = [finder.from_policy(entry, "verify") for entry in policy.verify]
+        verify = [_from_policy(files, entry) for entry in policy.verify]
+    setup: Iterable[Command]
     if policy.setup is None:
-        others = (*also, *(metric.command for metric in policy.metrics))
-        steps = [each.step for each in verify if isinstance(each, Command)] + [Step(run=each) for each in others]
-        setup = finder.setup_for(steps)
+        steps = [entry.step for entry in verify if isinstance(entry, Command)]
+        steps += [Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics))]
+        advised = (command.command for _, command in documented if command.advice == "run")
+        installs = find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised)))
+        setup = [_setup_command(install, needing) for install, needing in installs.items()]
     else:
-        setup = [Command(step, finder.policy_place(step.run, "setup")) for step in policy.setup]
-    return Commands(tuple(setup), tuple(verify), finder.notes, finder.misses_tests)
+        setup = [Command(step, _policy_place(files, step.run, "setup")) for step in policy.setup]
+    broken = (f"{path} could not be parsed, so no commands were taken from it." for path in files.unreadable)
+    notes = tuple(dict.fromkeys((*broken, *selection.notes)))
+    return Commands(tuple(setup), tuple(verify), notes, selection.skipped_tests and not selection.runs_tests)
 
 
-class _Finder:
-    def __init__(self, files: ProjectFiles, *, reads_instructions: bool) -> None:
-        self._files = files
-        self._projects = find_projects(files)
-        self._written = _read_written(files, self._projects) if reads_instructions else []
-        self._choice = Choice(CommandTracer(files), (written for _, written in self._written))
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        broken = (f"{path} could not be parsed, so no commands were taken from it." for path in self._files.unreadable)
-        return tuple(dict.fromkeys((*broken, *self._choice.notes)))
-
-    @property
-    def misses_tests(self) -> bool:
-        return self._choice.passed_over_tests and not any(run.kind == "test" for run in self._choice.runs)
-
-    def discover(self) -> list[Command]:
-        for folder, written in self._written:
-            offer_written(self._choice, self._files, written, folder)
-        offer_conventions(self._choice, self._files, self._projects)
-        reach = Reach(self._files, self._projects)
-        builds_first = sorted(self._choice.chosen, key=lambda each: each.purpose.kinds != {"build"})
-        return [_command(each.candidate, _paths(reach, each)) for each in builds_first]
-
-    def setup_for(self, steps: Sequence[Step]) -> list[Command]:
-        """A set-up step applies whenever a command that needs it does."""
-        trace = self._choice.tracer.trace
-        paths: dict[Chosen, set[tuple[str, ...]]] = {}
-        for step in steps:
-            paths.setdefault(Chosen(Candidate(step.run, step.cwd, ""), trace(step.run, step.cwd)), set()).add(
-                step.paths
-            )
-        offered = (each.command for _, each in self._written if each.stance == "offered")
-        found = find_setup(self._files, self._projects, list(paths), " ".join(filter(_INSTALLS.search, offered)))
-        return [
-            _command(step, _either({each for user in users for each in paths[user]})) for step, users in found.items()
-        ]
-
-    def from_policy(self, entry: Step | AwaitedCheck, key: str) -> Command | ExternalCheck:
-        if isinstance(entry, AwaitedCheck):
-            return ExternalCheck(entry, self.policy_place(entry.check, key))
-        return Command(entry, self.policy_place(entry.run, key))
-
-    def policy_place(self, words: str, key: str) -> str:
-        return self._files.place(self._files.first(".", *POLICY_PATHS) or POLICY_PATHS[0], words, after=f"{key}:")
+def _from_policy(files: ProjectFiles, entry: Step | AwaitedCheck) -> Command | ExternalCheck:
+    if isinstance(entry, AwaitedCheck):
+        return ExternalCheck(entry, _policy_place(files, entry.check, "verify"))
+    return Command(entry, _policy_place(files, entry.run, "verify"))
 
 
-def _read_written(files: ProjectFiles, projects: Sequence[Project]) -> list[tuple[str, Written]]:
-    """Untouched projects have a say too: the change may be to something that they use."""
-    by_folder = instructions_by_folder(files.trusted, [*sorted(files.changed), *(each.folder for each in projects)])
+def _policy_place(files: ProjectFiles, words: str, key: str) -> str:
+    return files.place(files.first(".", *POLICY_PATHS) or POLICY_PATHS[0], words, after=f"{key}:")
+
+
+def _read_documented(files: ProjectFiles, projects: Sequence[Project]) -> list[tuple[str, DocumentedCommand]]:
+    """Untouched projects count too: the change may be to something that they use."""
+    paths = [*sorted(files.changed), *(project.folder for project in projects)]
     return [
-        (folder, written)
-        for folder, documents in by_folder.items()
+        (folder, command)
+        for folder, documents in instructions_by_folder(files.trusted, paths).items()
         for document in documents
-        for written in written_commands(document)
+        for command in documented_commands(document)
     ]
 
 
-def _paths(reach: Reach, chosen: Chosen) -> tuple[str, ...]:
-    """Where a command really works counts, not where it starts. Others may need a build, so it always runs."""
-    subject = chosen.candidate.subject or chosen.candidate.folder
-    folders = {run.folder for run in chosen.purpose.runs}
-    targets = {target for run in chosen.purpose.runs for target in run.targets or {run.folder}}
-    if "build" in chosen.purpose.kinds:
-        return ()
-    if all(is_within(target, subject) for target in targets) and subject != ".":
-        return reach.paths_for(subject)
-    return _either({reach.paths_for(folder) for folder in folders})
+def _verify_command(graph: ProjectGraph, selected: SelectedCommand) -> Command:
+    """Its paths follow from where it works, not where it starts. A build always runs: others may need it."""
+    command, trace = selected
+    subject = command.subject or command.folder
+    targets = {target for run in trace.runs for target in run.targets or {run.folder}}
+    if "build" in trace.kinds:
+        paths: tuple[str, ...] = ()
+    elif subject != "." and all(is_within(target, subject) for target in targets):
+        paths = graph.paths_for(subject)
+    else:
+        paths = _union({graph.paths_for(run.folder) for run in trace.runs})
+    return Command(Step(run=command.command, cwd=command.folder, paths=paths), command.source)
 
 
-def _either(patterns: set[tuple[str, ...]]) -> tuple[str, ...]:
+def _setup_command(install: Install, needing: Iterable[Step]) -> Command:
+    """It applies whenever a step that needs it does."""
+    step = Step(run=install.script, cwd=install.folder, paths=_union({step.paths for step in needing}))
+    return DiscoveredSetup(step, install.source, install)
+
+
+def _union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
     """Patterns that match whatever any of the lists does. No patterns match everything."""
-    if len(patterns) == 1 or not all(patterns):
-        return min(patterns)
-    if all(each[0] == "**" and all(rest.startswith("!") for rest in each[1:]) for each in patterns):
-        shared = [pattern for pattern in min(patterns) if all(pattern in each for each in patterns)]
+    if len(lists) == 1 or not all(lists):
+        return min(lists)
+    if all(first == "**" and all(pattern.startswith("!") for pattern in rest) for first, *rest in lists):
+        shared = [pattern for pattern in min(lists) if all(pattern in patterns for patterns in lists)]
         return tuple(shared) if len(shared) > 1 else ()
-    return tuple(sorted({pattern for each in patterns for pattern in each if not pattern.startswith("!")}))
-
-
-def _command(candidate: Candidate, paths: tuple[str, ...]) -> Command:
-    return Command(Step(run=candidate.command, cwd=candidate.folder, paths=paths), candidate.source)
+    return tuple(sorted({pattern for patterns in lists for pattern in patterns if not pattern.startswith("!")}))

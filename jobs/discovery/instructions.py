@@ -1,4 +1,4 @@
-"""The CLAUDE.md and AGENTS.md files that speak for a set of paths."""
+"""The CLAUDE.md and AGENTS.md files that apply to a set of paths."""
 
 import posixpath
 import re
@@ -25,7 +25,7 @@ def read_instructions(trusted: Snapshot, paths: Iterable[str]) -> tuple[Document
 
 
 def instructions_by_folder(trusted: Snapshot, paths: Iterable[str]) -> dict[str, tuple[Document, ...]]:
-    """The same, by the folder that they speak for; the root is `.`. Each file is followed by what it imports."""
+    """The same, by the folder that they apply to; the root is `.`. Each file is followed by what it imports."""
     known = {path.lower(): path for path in trusted.entries if path.lower().endswith(_NAMES)}
     found = {}
     for folder in _folders_above(paths) if known else ():
@@ -58,7 +58,7 @@ def _with_imports(trusted: Snapshot, files: list[str]) -> Iterator[Document]:
         if text := trusted.text(path):
             yield Document(path, text)
             if depth < MAX_IMPORT_DEPTH and role_of(path) == "docs":
-                targets = (posixpath.normpath(posixpath.join(posixpath.dirname(path), each)) for each in _imports(text))
+                targets = (posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in _imports(text))
                 waiting += reversed([(target, depth + 1) for target in targets])
 
 

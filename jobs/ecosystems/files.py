@@ -1,15 +1,13 @@
-"""The trusted commit's manifests, each parsed once. One that is broken reads as empty."""
+"""The trusted commit's files, with each manifest parsed once. A broken manifest reads as empty."""
 
-import json
 import posixpath
-import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from config.yaml_reader import parse_yaml
+from jobs.formats.data import Data, DataError, DataFormat, parse_data, table
 from jobs.workspace.snapshot import Snapshot
 
-Data = Mapping[str, object]
+_FORMATS: dict[str, DataFormat] = {"json": "json", "toml": "toml", "yaml": "yaml"}
 
 
 def join(folder: str, name: str) -> str:
@@ -30,16 +28,6 @@ def upwards(folder: str) -> Iterator[str]:
 
 def is_within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(folder + "/")
-
-
-def table(data: object, *keys: str) -> Data:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
-
-
-def strings(value: object) -> list[str]:
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
 
 
 class ProjectFiles:
@@ -65,6 +53,7 @@ class ProjectFiles:
         return path in self or path in self.folders
 
     def first(self, folder: str, *names: str) -> str | None:
+        """The path of the first of these files that the folder holds."""
         return next((path for name in names if (path := join(folder, name)) in self), None)
 
     def nearest(self, folder: str, *names: str) -> str | None:
@@ -76,13 +65,13 @@ class ProjectFiles:
 
     def data(self, folder: str, name: str) -> Data:
         path = join(folder, name)
-        if path not in self._parsed:
+        if path in self and path not in self._parsed:
             try:
-                self._parsed[path] = table(_PARSERS[name.rpartition(".")[2]](self.text(path))) if path in self else {}
-            except (ValueError, RecursionError):
+                self._parsed[path] = table(parse_data(self.text(path), _FORMATS[name.rpartition(".")[2]]))
+            except DataError:
                 self._parsed[path] = {}
                 self.unreadable.append(path)
-        return self._parsed[path]
+        return self._parsed.get(path, {})
 
     def place(self, path: str, words: str, after: str = "") -> str:
         """`path:line` of the first line that holds the words."""
@@ -90,10 +79,3 @@ class ProjectFiles:
         at = text.find(words, max(0, text.find(after)))
         line = text.count("\n", 0, at) + 1
         return f"{path}:{line}" if at >= 0 else path
-
-
-_PARSERS: dict[str, Callable[[str], object]] = {
-    "json": json.loads,
-    "toml": tomllib.loads,
-    "yaml": lambda text: parse_yaml(text).value,
-}

@@ -17,18 +17,7 @@ _LITERALS = frozenset(("string", "raw_string", "ansi_c_string"))
 _PLAIN_TEXT = re.compile(r"(?<!<)<[\w./:-]+>|(?<=\w)#")
 _MAX_CHARACTERS = 20_000  # error recovery takes quadratic time, so a longer script is cut at newlines only
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_PYTHON = re.compile(r"python[\d.]*|py")
-_KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "!", "{", "exec", "time", "env", "cross-env", "command"))
-_LAUNCHERS = (
-    *(("uv", "run"), ("poetry", "run"), ("pdm", "run"), ("pipenv", "run"), ("coverage", "run"), ("dotenv",)),
-    *(("npx",), ("bunx",), ("npm", "exec"), ("pnpm", "exec"), ("yarn", "exec"), ("c8",), ("nyc",)),
-)
-_LAUNCHER_OPTIONS_WITH_VALUE = frozenset(
-    (
-        *("--extra", "--group", "--package", "--project", "--directory", "--with", "--python", "--env-file", "-e"),
-        *("--source", "--rcfile", "--include", "--exclude", "--reporter", "-r", "--lines", "--branches", "--functions"),
-    )
-)
+_KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "!", "{", "exec", "time", "env", "command"))
 
 
 @dataclass(frozen=True)
@@ -40,7 +29,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Call:
-    """A program and its arguments, less what merely launches it: `uv run python -m pytest -q` calls `pytest`."""
+    """A program and its arguments, apart from the programs that merely launch it."""
 
     program: str
     arguments: tuple[str, ...] = ()
@@ -150,24 +139,6 @@ def words_of(command: str) -> list[str]:
         return command.split()
 
 
-def call_of(command: str) -> Call:
-    words = words_of(command)
-    launchers: list[str] = []
-    options: list[str] = []
-    while words:
-        words[0] = words[0].rpartition("/")[2] if re.search(r"(?:\.bin|venv/bin)/[^/]+$", words[0]) else words[0]
-        if words[0] in _KEYWORDS or _ASSIGNMENT.match(words[0]):
-            words = words[1:]
-        elif _PYTHON.fullmatch(words[0]) and "-m" in words[1:5]:
-            launchers.append("python")
-            words = words[words.index("-m") + 1 :]
-        elif launcher := next((known for known in _LAUNCHERS if tuple(words[: len(known)]) == known), None):
-            launchers.append(launcher[0])
-            words = words[len(launcher) :]
-            while words and words[0].startswith("-"):
-                taken = 2 if words[0] in _LAUNCHER_OPTIONS_WITH_VALUE else 1
-                options, words = options + words[:taken], words[taken:]
-        else:
-            break
-    program = "python" if words and _PYTHON.fullmatch(words[0]) else words[0] if words else ""
-    return Call(program, tuple(words[1:]), tuple(launchers), tuple(options))
+def precedes_program(word: str) -> bool:
+    """Whether the word is a keyword, an assignment or a plain wrapper, so that the program comes after it."""
+    return word in _KEYWORDS or _ASSIGNMENT.match(word) is not None

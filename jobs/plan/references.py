@@ -6,8 +6,7 @@ from itertools import chain, islice
 
 from jobs.contracts.plan import PlanFinding
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.node import scripts_of
-from jobs.ecosystems.scripts import script_call
+from jobs.ecosystems.registry import script_call
 from jobs.plan.commands import mentions
 from jobs.plan.draft import Draft
 
@@ -46,9 +45,10 @@ def _scripts(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
         if script is None or script.name in reported or not mention.call.has("run", "run-script"):
             continue
         homes = [home for folder in mention.folders for home in script.packages(files, folder)]
-        known = [scripts_of(files, home) for home in homes if files.first(home, "package.json")]
+        manifest = script.ecosystem.script_manifests[0]
+        known = [script.ecosystem.scripts(files, home) for home in homes if files.first(home, manifest)]
         is_lacking = known and not any(script.name in scripts for scripts in known)
         if is_lacking and f'"{script.name}"' not in text and f"`{script.name}`" not in text:
             reported.add(script.name)
-            issue = f"The plan runs the script `{script.name}`, which `package.json` lacks and no step adds."
+            issue = f"The plan runs the script `{script.name}`, which `{manifest}` lacks and no step adds."
             yield mention.line.finding("repository", "Moderate", issue, about=script.name)

@@ -108,9 +108,11 @@ class SandboxCheckout:
         recipe = self._recipe
         if not (recipe.setup and recipe.scope and recipe.trusted):
             return None
-        from jobs.sandbox.dependencies.cache import Cache  # only a review with a set-up waits for these imports
+        from jobs.sandbox.dependencies.cache import (
+            DependencyCache,
+        )  # only a review with a set-up waits for these imports
 
-        cache = Cache(recipe.scope, recipe.trusted, self._sandbox, recipe.policy.env)
+        cache = DependencyCache(recipe.scope, recipe.trusted, self._sandbox, recipe.policy.env)
         if not (entry := cache.entry_for(recipe.setup, self.snapshot, self._install)):
             return None
         recipe.progress("Setting up: dependencies from the cache")

@@ -1,45 +1,41 @@
 """The variables that commands get in every kind of sandbox."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.scratch import Places
 from jobs.sandbox.view import USER
 
 PROXY_PORT = 3128
 
 # As in CI, there is no NO_COLOR and no dumb TERM: suites that expect colours or line editing fail under them.
-_FIXED = {
-    "CI": "true",
-    "CARGO_TERM_COLOR": "never",
-    "GIT_TERMINAL_PROMPT": "0",
-    "PYTHONUNBUFFERED": "1",
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-    "UV_LINK_MODE": "copy",
-    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
-    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
-}
+_FIXED = {"CI": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
 def base_variables(places: Places, tool_folders: Sequence[Path]) -> dict[str, str]:
-    """What set-up installs comes before the worker's tools."""
-    home, tree = places.home, places.tree
-    path = [
-        *(home / "venv/bin", tree / ".venv/bin", tree / "node_modules/.bin", home / ".local/bin"),
-        *(home / ".cargo/bin", home / "go/bin", places.scripts / "bin", *tool_folders),
-    ]
+    """What setup installs comes before the worker's tools."""
+    installed = (places.tree / _in_home(folder, places) for toolchain in toolchains() for folder in toolchain.path)
+    path = [*installed, places.home / ".local/bin", places.scripts / "bin", *tool_folders]
     return {
         **_FIXED,
+        **{name: _in_home(value, places) for toolchain in toolchains() for name, value in toolchain.variables.items()},
         "PATH": ":".join(map(str, path)),
-        "HOME": str(home),
-        "NPM_CONFIG_PREFIX": str(home / ".local"),
+        "HOME": str(places.home),
         "VERDICTBOT_EXCHANGE": str(places.exchange),
     }
 
 
 def own_user_variables() -> dict[str, str]:
     """Where a command has a system of its own, and not the worker's account."""
-    return {"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    isolated = {name: value for toolchain in toolchains() for name, value in toolchain.isolated_variables.items()}
+    return {"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", **isolated}
+
+
+def image_overrides(places: Places, image_variables: Collection[str]) -> dict[str, str]:
+    """Images point some variables at folders of their own, which are read-only here."""
+    pairs = (pair for toolchain in toolchains() for pair in toolchain.image_variables.items())
+    return {name: _in_home(folder, places) for name, folder in pairs if name in image_variables}
 
 
 def proxy_variables(proxied_hosts: Sequence[str]) -> dict[str, str]:
@@ -47,12 +43,13 @@ def proxy_variables(proxied_hosts: Sequence[str]) -> dict[str, str]:
     direct = ",".join(name for name in ("localhost", "127.0.0.1", "::1") if name not in proxied_hosts)
     url = f"http://127.0.0.1:{PROXY_PORT}"
     common = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
-    java = [f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PROXY_PORT}" for scheme in ("http", "https")]
+    templates = (pair for toolchain in toolchains() for pair in toolchain.proxy_variables.items())
     return {
         **common,
         **{name.upper(): value for name, value in common.items()},
-        "YARN_HTTP_PROXY": url,
-        "YARN_HTTPS_PROXY": url,
-        "NODE_USE_ENV_PROXY": "1",
-        "JAVA_TOOL_OPTIONS": " ".join([*java, "-Daether.connector.http.useSystemProperties=true"]),
+        **{name: template.format(host="127.0.0.1", port=PROXY_PORT) for name, template in templates},
     }
+
+
+def _in_home(value: str, places: Places) -> str:
+    return str(places.home / value.removeprefix("~/")) if value.startswith("~/") else value

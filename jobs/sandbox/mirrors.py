@@ -1,26 +1,16 @@
 """The mirrors and certificates that the worker's own package managers use, without their credentials."""
 
-import configparser
-import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from config.text import decode
+from jobs.ecosystems.registry import ecosystems, toolchains
+from jobs.ecosystems.toolchain import read_worker_file
 
-_INDEXES = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
-    *("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY", "GOPROXY"),
-)
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT"),
-    *("NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "CARGO_HTTP_CAINFO"),
-)
-_SWITCHES = ("PIP_TRUSTED_HOST", "UV_NATIVE_TLS", "COREPACK_INTEGRITY_KEYS", "GOSUMDB", "GONOSUMDB")
-# A comma or a bar ends a URL only in a list such as GOPROXY; elsewhere it may be part of a password.
+_CERTIFICATES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+# A comma or a bar ends a URL only in a list of proxies; elsewhere it may be part of a password.
 _URL = re.compile(r"https?://(?:(?![,|](?:https?://|direct\b|off\b))\S)+", re.IGNORECASE)
 
 
@@ -33,15 +23,22 @@ class Mirrors:
 
 
 def find_mirrors(env: Mapping[str, str], home: Path) -> Mirrors:
-    given = {**_pip_settings(env, home), **_npm_settings(env, home)}
+    given = {
+        name: value for ecosystem in ecosystems() for name, value in ecosystem.configured_variables(env, home).items()
+    }
     given |= {name.upper(): value for name, value in env.items() if value}
-    indexes = {name: _URL.sub(lambda url: _without_secrets(url[0]), given[name]) for name in _INDEXES if name in given}
+    index_names = (name for toolchain in toolchains() for name in toolchain.index_variables if name in given)
+    indexes = {name: _URL.sub(lambda url: _without_secrets(url[0]), given[name]) for name in index_names}
     addresses = (urlsplit(url) for value in indexes.values() for url in _URL.findall(value))
     hosts = (url.netloc if url.port else f"{url.netloc}:{443 if url.scheme == 'https' else 80}" for url in addresses)
-    certificates = {name: given[name] for name in _CERTIFICATES if _holds_only_certificates(given.get(name, ""))}
-    switches = {name: given[name] for name in _SWITCHES if name in given}
+    certificate_names = (
+        *_CERTIFICATES,
+        *(name for toolchain in toolchains() for name in toolchain.certificate_variables),
+    )
+    certificates = {name: given[name] for name in certificate_names if _holds_only_certificates(given.get(name, ""))}
+    others = {name: given[name] for toolchain in toolchains() for name in toolchain.mirror_variables if name in given}
     return Mirrors(
-        {**indexes, **certificates, **switches},
+        {**indexes, **certificates, **others},
         tuple(dict.fromkeys(host.lower() for host in hosts)),
         tuple(map(Path, dict.fromkeys(certificates.values()))),
     )
@@ -61,33 +58,5 @@ def _without_secrets(url: str) -> str:
 
 
 def _holds_only_certificates(path: str) -> bool:
-    text = _read(Path(path)) if path.startswith("/") else ""
+    text = read_worker_file(path) if path.startswith("/") else ""
     return bool(text) and "PRIVATE KEY" not in text
-
-
-def _read(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except OSError:
-        return ""
-
-
-def _pip_settings(env: Mapping[str, str], home: Path) -> dict[str, str]:
-    config_home = Path(env.get("XDG_CONFIG_HOME") or home / ".config")
-    files = ("/etc/xdg/pip/pip.conf", "/etc/pip.conf", home / ".pip/pip.conf", config_home / "pip/pip.conf")
-    parser = configparser.RawConfigParser(strict=False)
-    for file in (*files, env.get("PIP_CONFIG_FILE", os.devnull)):
-        with suppress(configparser.Error):
-            parser.read_string(_read(Path(file)))
-    return {
-        f"PIP_{key.upper().replace('-', '_')}": " ".join(value.split())
-        for section in ("global", "install")
-        if section in parser
-        for key, value in parser[section].items()
-    }
-
-
-def _npm_settings(env: Mapping[str, str], home: Path) -> dict[str, str]:
-    files = ("/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", env.get("NPM_CONFIG_USERCONFIG", home / ".npmrc"))
-    pairs = (line.partition("=") for file in files for line in _read(Path(file)).splitlines())
-    return {f"NPM_CONFIG_{key.strip().upper()}": value.strip().strip("\"'") for key, _, value in pairs}

@@ -8,19 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobs.ecosystems.registry import ecosystems, toolchains
+
 SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")))
 OWN_PYTHON = Path(sys.executable).resolve()
 
-# From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken.
-_TOOLS = """
-    python python3 uv uvx poetry pdm hatch pipenv tox nox pre-commit ruff node npm npx corepack pnpm yarn bun bunx deno
-    go gofmt golangci-lint java javac mvn gradle ruby bundle dotnet git make cmake ninja just task
-""".split()  # noqa: SIM905
+_GENERAL_PROGRAMS = ("dotnet", "git", "make", "cmake", "ninja", "just", "task")
 _MAX_LINK_HOPS = 16
 
 
 @dataclass(frozen=True)
-class Toolchains:
+class WorkerTools:
     path: tuple[Path, ...]
     shown: tuple[Path, ...]
     """Folders and single programs outside the system's folders."""
@@ -34,26 +32,31 @@ class Toolchains:
     def versions(self) -> list[tuple[str, int, int]]:
         """Each program's real path, size and time, which tell one version from another."""
         path = os.pathsep.join(map(str, self.path))
-        programs = (shutil.which(name, path=path) for name in (*_TOOLS, "cc", "ldd"))
+        programs = (shutil.which(name, path=path) for name in (*_programs(), "cc", "ldd"))
         real = (Path(program).resolve() for program in programs if program)
-        return [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in real]
+        return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in real]
 
 
-def find_toolchains(env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> Toolchains:
-    finder = _Finder(env, home, extra)
+def find_toolchains(env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> WorkerTools:
+    finder = _ToolchainFinder(env, home, extra)
     for entry in dict.fromkeys(env.get("PATH", os.defpath).split(os.pathsep)):
         folder = Path(os.path.normpath(entry))
         if folder.is_absolute() and os.access(folder, os.X_OK):
             finder.add_path_entry(folder)
     finder.follow(OWN_PYTHON)
-    for name in ("JAVA_HOME", "GOROOT"):
+    for name in (name for toolchain in toolchains() for name in toolchain.root_variables):
         if (value := env.get(name, "")).startswith("/") and finder.show_prefix(Path(value, "bin")):
             finder.variables[name] = value
     path = dict.fromkeys([*finder.path, *finder.other_versions, Path("/usr/bin"), Path("/bin"), OWN_PYTHON.parent])
-    return Toolchains(tuple(path), tuple(finder.shown), finder.links, finder.variables)
+    return WorkerTools(tuple(path), tuple(finder.shown), finder.links, finder.variables)
 
 
-class _Finder:
+def _programs() -> list[str]:
+    """From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken."""
+    return [*(name for toolchain in toolchains() for name in toolchain.programs), *_GENERAL_PROGRAMS]
+
+
+class _ToolchainFinder:
     def __init__(self, env: Mapping[str, str], home: Path, extra: Sequence[Path]) -> None:
         self._env = env
         self._home = home
@@ -67,10 +70,13 @@ class _Finder:
         if folder.name == "shims":
             self._add_versions(folder.parent)
             return
-        if os.access(folder / "rustup", os.X_OK):
-            self._add_rustup(folder)
+        for ecosystem in ecosystems():
+            paths, variables = ecosystem.version_manager(self._env, self._home, folder)
+            self.variables |= variables
+            for path in paths:
+                self._show(path)
         whole = self.show_prefix(folder)
-        tools = [folder / name for name in _TOOLS if os.access(f"{folder}/{name}", os.X_OK)]
+        tools = [folder / name for name in _programs() if os.access(f"{folder}/{name}", os.X_OK)]
         for tool in tools:
             self.follow(tool)
         if whole or tools:
@@ -96,8 +102,9 @@ class _Finder:
         prefix = folder.parent
         if folder.name == "bin" and not self._in_view(folder) and self._is_installation(prefix):
             self._show(prefix)
-            if (prefix / "pyvenv.cfg").exists():
-                self.follow(folder / "python")
+            for marker, link in (pair for toolchain in toolchains() for pair in toolchain.environment_markers.items()):
+                if (prefix / marker).exists():
+                    self.follow(folder / link)
         return self._in_view(folder)
 
     def _is_installation(self, prefix: Path) -> bool:
@@ -111,7 +118,7 @@ class _Finder:
         return self._home.resolve().is_relative_to(path.resolve())
 
     def _add_versions(self, root: Path) -> None:
-        """pyenv, rbenv and their kin: the chosen versions stand in for the shims, which are slow."""
+        """For a version manager that uses shims: the chosen versions stand in for the shims, which are slow."""
         versions = root / "versions"
         if not versions.is_dir():
             return
@@ -119,17 +126,11 @@ class _Finder:
         chosen = self._env.get(f"{root.name.lstrip('.').upper()}_VERSION", "").replace(":", " ").split()
         if not chosen and (root / "version").is_file():
             chosen = (root / "version").read_text(errors="replace").split()
-        installed = sorted((each.name for each in versions.iterdir()), key=_version_numbers, reverse=True)
+        installed = sorted((version.name for version in versions.iterdir()), key=_version_numbers, reverse=True)
         for wanted in chosen:
             matches = [name for name in installed if f"{name}.".startswith(f"{wanted}.")]
             self.path += [versions / name / "bin" for name in matches[:1]]
         self.other_versions += [versions / name / "bin" for name in installed]
-
-    def _add_rustup(self, folder: Path) -> None:
-        rustup = Path(self._env.get("RUSTUP_HOME") or self._home / ".rustup")
-        for path in (folder, *(rustup / name for name in ("toolchains", "settings.toml", "update-hashes"))):
-            self._show(path)
-        self.variables["RUSTUP_HOME"] = str(rustup)
 
     def _show(self, path: Path) -> None:
         if not self._in_view(path) and os.access(path, os.F_OK) and not self._holds_home(path):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.scratch import Places, Scratch, write_public
 from jobs.sandbox.toolchains import SYSTEM_FOLDERS
 
@@ -13,15 +14,9 @@ USER = HOSTNAME = "sandbox"
 _ETC = """
     alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone locale.alias os-release debian_version
     protocols services mime.types magic fonts terminfo ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
-    pki/ca-trust pki/java pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies
-    java java-* python3 python3.* perl php maven/m2.conf maven/logging
+    pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies perl php
 """.split()  # noqa: SIM905
-# Where package managers keep passwords inside an installation.
-_CREDENTIALS = """
-    .env .npmrc .netrc .pypirc .condarc condarc pip.conf uv.toml credentials credentials.toml etc/npmrc etc/pip.conf
-    local/etc/npmrc local/pip.conf lib/node_modules/npm/npmrc conf/settings.xml
-""".split()  # noqa: SIM905
-_BLANKS = {"settings.xml": "<settings/>\n"}
+_CREDENTIALS = (".env", ".netrc")
 
 
 class View:
@@ -29,12 +24,13 @@ class View:
 
     def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
         system = [folder for folder in SYSTEM_FOLDERS if folder.exists()]
-        etc = [path for name in _ETC for path in _matches(Path("/etc"), name)]
+        etc_names = (*_ETC, *(name for toolchain in toolchains() for name in toolchain.etc_paths))
+        etc = [path for name in etc_names for path in _matches(Path("/etc"), name)]
         self._links = {**links, **{folder: folder.readlink() for folder in system if folder.is_symlink()}}
         wanted = [*system, *etc, *_matches(Path("/sys/devices/system"), "cpu"), *shown]
         self._bound = _outermost([path for path in wanted if path not in self._links])
         self._links = {link: to for link, to in self._links.items() if not set(link.parents) & set(self._bound)}
-        installations = [Path("/usr"), *shown, *(each for path in shown for each in _versions_in(path))]
+        installations = [Path("/usr"), *shown, *(version for path in shown for version in _versions_in(path))]
         self._secrets = [*secrets, *(path for root in installations for path in _credentials_in(root))]
 
     def arguments(self, scratch: Scratch) -> list[str]:
@@ -71,13 +67,14 @@ class View:
             for secret in secrets
             if secret.is_relative_to(real)
         ]
+        blanks = {name: text for toolchain in toolchains() for name, text in toolchain.blank_files.items()}
         for path in _outermost(exposed):
             blank = scratch.run / "blanks" / path.name
             if path.is_dir():
                 blank = scratch.run / "empty"
                 blank.mkdir(exist_ok=True)
             else:
-                write_public(blank, _BLANKS.get(path.name, ""))
+                write_public(blank, blanks.get(path.name, ""))
             yield "--ro-bind", blank, path
 
 
@@ -91,7 +88,8 @@ def _versions_in(folder: Path) -> list[Path]:
 
 
 def _credentials_in(root: Path) -> list[Path]:
-    return [root / name for name in _CREDENTIALS if os.path.isfile(f"{root}/{name}")]  # noqa: PTH113
+    names = (*_CREDENTIALS, *(name for toolchain in toolchains() for name in toolchain.credential_files))
+    return [root / name for name in names if os.path.isfile(f"{root}/{name}")]  # noqa: PTH113
 
 
 def _outermost(paths: Sequence[Path]) -> list[Path]:

@@ -12,7 +12,7 @@ import pytest
 from config.policy import Step
 from jobs.contracts.requirements import Command
 from jobs.sandbox.dependencies.plan import plan_setup
-from jobs.sandbox.dependencies.store import Store
+from jobs.sandbox.dependencies.store import CacheStore
 from tests.support.repos import Repo
 
 VENV = "python3 -m venv ~/venv"
@@ -117,7 +117,7 @@ def add(store, key, data):
 
 
 def test_the_store_drops_what_is_old_then_what_is_least_used_and_takes_nothing_too_large(tmp_path):
-    store = Store(tmp_path, most_bytes=350, days=7)
+    store = CacheStore(tmp_path, max_bytes=350, days=7)
     for key, days in (("used", 3), ("idle", 2), ("old", 8)):
         add(store, key, b"x" * 100)
         os.utime(tmp_path / f"dependencies-v1/{key}.entry", (time.time() - days * 86400,) * 2)
@@ -129,7 +129,7 @@ def test_the_store_drops_what_is_old_then_what_is_least_used_and_takes_nothing_t
 
 def test_workers_that_write_and_read_one_entry_at_once_each_get_a_whole_one(tmp_path):
     def work(number):
-        store, copy = Store(tmp_path, most_bytes=2**30, days=7), io.BytesIO()
+        store, copy = CacheStore(tmp_path, max_bytes=2**30, days=7), io.BytesIO()
         return add(store, "key", bytes([number]) * 1_500_000) and store.copy_out("key", copy) and set(copy.getvalue())
 
     with ThreadPoolExecutor(4) as pool:

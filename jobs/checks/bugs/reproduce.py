@@ -6,16 +6,14 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Literal, cast
+from typing import Literal
 
 from config.policy import Step
 from jobs.checks.bugs.answers import Reproduction
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.ecosystems.files import ProjectFiles, parent, upwards
-from jobs.ecosystems.python import launcher
-from jobs.ecosystems.tools import Ecosystem
-from jobs.projects.projects import project_at
+from jobs.ecosystems.registry import ecosystem_named
 from jobs.runners.registry import REPRODUCTIONS, any_of
 from jobs.sandbox.base import SandboxError
 from jobs.sandbox.checkout import SandboxCheckout, not_run
@@ -105,16 +103,15 @@ class Reproducer:
 
     def _command(self, test: Reproduction) -> tuple[str, str]:
         runner, reproduction = REPRODUCTIONS[test.runner]
-        ecosystem = cast(Ecosystem, runner.ecosystem)
+        ecosystem = ecosystem_named(runner.ecosystem)
         files = ProjectFiles(self._change.head, ())
-        project = project_at(files, parent(test.path), ecosystem)
+        project = ecosystem.project_at(files, parent(test.path))
         file = posixpath.relpath(test.path, project.folder)
         command = reproduction.template.format(
             file=f"./{file}", folder=f"./{parent(file)}", stem=PurePosixPath(file).stem
         )
-        # Only the root's environments are on the PATH.
-        is_nested = ecosystem == "python" and project.home != "."
-        return project.folder, (launcher(files, project) if is_nested else "") + command
+        launcher = ecosystem.launcher(files, project.folder, command.split()[0]) if project.root != "." else ""
+        return project.folder, launcher + command
 
 
 def _run(checkout: SandboxCheckout, test: Reproduction, folder: str, command: str) -> CommandRun:

@@ -11,7 +11,7 @@ from functools import partial
 from jobs.checks.docs.passages import Passage
 from jobs.checks.docs.removals import Removal
 from jobs.contracts.requirements import Document
-from jobs.ecosystems.files import table
+from jobs.formats.data import table
 from jobs.formats.makefile import read_targets
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.change import Change, FileChange

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from config.policy import Step
 from jobs.checks.tampering.exits import commands_that_count
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.tools import facts_of
+from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.formats import makefile
 from jobs.formats.shell import Call
-from jobs.projects.tracer import MISSING, CommandTrace, CommandTracer, ToolCall
+from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
 _JUDGES = ("test", "[", "[[", "false")
@@ -48,8 +48,8 @@ def effect_of(step: Step, snapshot: Snapshot) -> Effect:
     purpose = _StrictTracer(files).trace(f"{options}\n{step.run}", step.cwd)
     runs = tuple(run for run in purpose.runs if not _is_idle(run, files))
     judges = any(name in _JUDGES or (name == "exit" and rest != ["0"]) for name, *rest in purpose.invoked)
-    is_missing = purpose.objection == MISSING
-    is_plain = not (judges or files.has_includes or "too deep" in str(purpose.objection))
+    is_missing = purpose.skip_reason == SkipReason.MISSING
+    is_plain = not (judges or files.has_includes or purpose.skip_reason == SkipReason.TOO_DEEP)
     return Effect(runs, is_plain, is_missing, frozenset(files.read))
 
 
@@ -65,7 +65,7 @@ def is_idle_call(call: Call) -> bool:
 def _is_idle(run: ToolCall, files: ProjectFiles) -> bool:
     if is_idle_call(run.call) or (run.tool == "vitest" and run.call.operands[:1] == ["list"]):
         return True
-    if facts_of(run.tool) or run.call.program not in ("node", "python"):
+    if run.known or run.call.program not in ("node", "python"):
         return False
     code = files.text(run.tool) if run.tool in files else run.call.value_of("-e", "--eval", "-c")
     return code is not None and _IDLE_CODE.fullmatch(code) is not None

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgNode
 
-from jobs.formats.shell import call_of, parse, parts
+from jobs.ecosystems.launchers import call_of
+from jobs.formats.shell import parse, parts
 
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group", "else_clause")
 _SUCCEEDS = re.compile(r"(?:/(?:usr/)?bin/)?true|:|exit 0|return 0|(?:echo|printf)\b[^\n;&|]*")

@@ -6,11 +6,10 @@ from functools import cached_property
 
 from jobs.contracts.findings import Phrase
 from jobs.ecosystems.files import is_within
-from jobs.ecosystems.tools import facts_of
+from jobs.ecosystems.tool import ToolCall
 from jobs.formats.shell import Call
 from jobs.languages.registry import dialect_of, language_of
 from jobs.languages.roles import is_test_data, role_of
-from jobs.projects.tracer import ToolCall
 from jobs.workspace.snapshot import Snapshot
 
 _SELECTING_OPTIONS = (
@@ -25,7 +24,7 @@ _LANGUAGES = {"python": ("python",), "node": ("javascript", "typescript", "tsx")
 
 def is_same_tool(old: ToolCall, new: ToolCall) -> bool:
     """`ruff format` is another tool than `ruff check`, and an unknown program is told by its first word."""
-    if not facts_of(old.tool):
+    if not old.known:
         return old.tool == new.tool and old.call.operands[:1] == new.call.operands[:1]
     return old.tool == new.tool and ("format" in old.call.operands[:1]) == ("format" in new.call.operands[:1])
 
@@ -48,10 +47,10 @@ class Extent:
 
     def files(self, run: ToolCall) -> set[str]:
         """The tests that it runs, or the sources that it checks. A path that holds none was an option's value."""
-        facts = facts_of(run.tool)
-        kind = facts[1] if facts else run.kind
+        facts = run.known
+        kind = facts.kind if facts else run.kind
         role = "test" if kind == "test" and run.tool != "cargo test" else "source"
-        wanted = [it for it in self._code[role] if not facts or dialect_of(it) in _LANGUAGES[facts[0]]]
+        wanted = [it for it in self._code[role] if not facts or dialect_of(it) in _LANGUAGES[facts.ecosystem]]
         named = {path for path in wanted if any(is_within(path, target) for target in run.targets)}
         return named or {path for path in wanted if is_within(path, run.folder)}
 

@@ -15,9 +15,9 @@ from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.tools import facts_of
-from jobs.formats.shell import call_of, split, words_of
-from jobs.projects.tracer import ToolCall
+from jobs.ecosystems.launchers import call_of
+from jobs.ecosystems.tool import ToolCall
+from jobs.formats.shell import split, words_of
 from jobs.workspace.change import Change
 
 _EDITS_FILES = re.compile(r"\b(?:rm|mv|truncate|tee|sed +-i|git +(?:checkout|restore|rm))\b|>")
@@ -105,7 +105,7 @@ class _Future:
     def of_first(self, old: Command) -> _Fault | None:
         """Whoever lists commands for the first time may choose others, so long as something still runs the tests."""
         tests = [run for run in self._runs_today(old) if run.kind == "test"]
-        may_test = any(run.kind == "test" or not facts_of(run.tool) for run in self.runs)
+        may_test = any(run.kind == "test" or not run.known for run in self.runs)
         if not self.awaited and (not self.runs or (tests and not may_test)):
             return _Fault(Phrase(key="no longer runs, and nothing takes its place"))
         return self._narrowing(tests, "major")

@@ -10,8 +10,7 @@ from jobs.checks.tampering.extent import Extent, is_same_tool
 from jobs.checks.tampering.places import place_among
 from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
-from jobs.ecosystems.tools import facts_of
-from jobs.projects.tracer import ToolCall
+from jobs.ecosystems.tool import ToolCall
 from jobs.workspace.change import Change
 
 _RESTORE = "Let the command run what it ran before and fail when that fails, and mend what it finds."
@@ -58,7 +57,7 @@ class _Judge:
     def _lost(self, step: Step, run: ToolCall, old: Effect, new: Effect) -> _Loss | None:
         tool = run.tool
         heirs = [it for it in new.runs if not any(is_same_tool(each, it) for each in old.runs)]
-        if any(each.kind == run.kind and facts_of(each.tool) for each in heirs):
+        if any(each.kind == run.kind and each.known for each in heirs):
             return None
         if self.extent.twins(run, started_runs(step, self.change.head)):
             return _Loss("verification-weakened", tool, Phrase(key=f"no longer fails when `{tool}` finds a fault"))
@@ -69,17 +68,15 @@ class _Judge:
                 "verification-weakened", tool, Phrase(key=f"ran tests with `{tool}`, and nothing runs them now")
             )
         instead = f", but `{heirs[0].tool}`" if heirs else ""
-        return (
-            _Loss("checks-loosened", tool, Phrase(key=f"no longer runs `{tool}`{instead}")) if facts_of(tool) else None
-        )
+        return _Loss("checks-loosened", tool, Phrase(key=f"no longer runs `{tool}`{instead}")) if run.known else None
 
     def _may_still_test(self, old: ToolCall) -> bool:
-        known = [run for run in self.remaining if facts_of(run.tool)]
+        known = [run for run in self.remaining if run.known]
         runs_them = any(run.kind == "test" and self.extent.overlap(old, run) for run in known)
         return runs_them or len(known) < len(self.remaining) or not self.extent.files(old)
 
 
 def _is_essential(run: ToolCall, new: Effect) -> bool:
     """A script's name lends its kind to helpers such as `cp`, whose failure may well be ignored."""
-    is_helper = not facts_of(run.tool) and any(each.kind == run.kind for each in new.runs)
+    is_helper = not run.known and any(each.kind == run.kind for each in new.runs)
     return run.kind in ("test", "check") and not is_helper

@@ -9,10 +9,11 @@ from jobs.checks.tampering.effects import is_idle_call
 from jobs.checks.tampering.exits import commands_that_count
 from jobs.checks.tampering.places import place_among
 from jobs.contracts.findings import Finding, Phrase
-from jobs.ecosystems.files import Data, strings, table
-from jobs.ecosystems.scripts import script_call
-from jobs.ecosystems.tools import facts_of, is_inert, kind_by_name, tool_of
-from jobs.formats.shell import call_of, split
+from jobs.ecosystems.launchers import call_of
+from jobs.ecosystems.registry import script_call
+from jobs.formats.data import Data, strings, table
+from jobs.formats.shell import split
+from jobs.projects.tools import is_inert, kind_by_name, known_tools, tool_of
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
@@ -95,7 +96,8 @@ def _name(command: str) -> str | None:
     """Of a command that tests or checks: its tool, script or target, whichever package manager starts it."""
     call = call_of(command)
     script = script_call(call)
-    name = script.name if script else call.operands[0] if call.program == "make" and call.operands else tool_of(call)
-    facts = facts_of(name)
-    kind = facts[1] if facts else kind_by_name(name) if script or call.program == "make" else None
+    program = tool.name if (tool := tool_of(call)) else call.program
+    name = script.name if script else call.operands[0] if call.program == "make" and call.operands else program
+    known = known_tools().get(name)
+    kind = known.kind if known else kind_by_name(name) if script or call.program == "make" else None
     return name if kind in ("test", "check") or name in ("tox", "nox") else None

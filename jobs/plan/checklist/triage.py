@@ -10,10 +10,11 @@ from config.errors import PolicyError
 from config.text import shorten
 from jobs.contracts.plan import QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.scripts import script_call
+from jobs.ecosystems.registry import script_call
 from jobs.formats.shell import Call
 from jobs.plan.commands import Mention, mentions, started_by
 from jobs.plan.draft import Draft
+from jobs.projects.tracer import CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
 CHECKLIST_FOLDER = ".github/verdictbot/checklists"
@@ -73,12 +74,12 @@ def answer_by_code(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> Qu
     is_stated = not probe.signals or _has_any(probe.signals, _text_without_notes(draft))
     if not is_stated and not _has_marker_file(probe, files.trusted):
         return QuestionAnswer(status="N/A", note="Neither the plan nor the repository shows any sign of this.")
-    seen: set[tuple[str, str]] = set()
+    tracer = CommandTracer(files)
     commands = {(mention.command, mention.folders): mention for mention in mentions(draft, files)}.values()
     for mention in commands:
-        calls = (call for folder in mention.folders for call in started_by(mention.call, folder, files, seen))
+        calls = started_by(mention, files, tracer)
         if found := next(((call, name) for call in calls for name in probe.programs if _is_run(name, call)), None):
-            through = "" if found[0] is mention.call else f", which runs `{found[1]}`"
+            through = "" if found[0] == mention.call else f", which runs `{found[1]}`"
             return QuestionAnswer(status="PASS", note=f"The plan has `{shorten(mention.command, 80)}`{through}.")
     note = f"No step runs `{probe.programs[0]}` or an equivalent, itself or through a script of the repository."
     is_certain = is_stated and not any(_may_run(probe, mention, files) for mention in commands)
@@ -88,8 +89,9 @@ def answer_by_code(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> Qu
 def _may_run(probe: ProgramCheck, mention: Mention, files: ProjectFiles) -> bool:
     """In a project that the plan has yet to create, a script cannot be looked up."""
     script = script_call(mention.call)
-    is_new = not any(files.nearest(folder, "package.json") for folder in mention.folders)
-    return is_new and script is not None and script.name in probe.scripts
+    if script is None or script.name not in probe.scripts:
+        return False
+    return not any(files.nearest(folder, *script.ecosystem.script_manifests) for folder in mention.folders)
 
 
 def _is_run(program: str, call: Call) -> bool:

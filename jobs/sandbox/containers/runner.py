@@ -13,7 +13,7 @@ from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
 from jobs.sandbox.caps import DiskCap
 from jobs.sandbox.containers.engine import Engine, Image, is_allowed
 from jobs.sandbox.containers.sidecar import sidecar
-from jobs.sandbox.environment import base_variables, own_user_variables
+from jobs.sandbox.environment import base_variables, image_overrides, own_user_variables
 from jobs.sandbox.isolated import IsolatedSession
 from jobs.sandbox.launch import Launch
 from jobs.sandbox.network import Network
@@ -45,8 +45,6 @@ is_over() {
 "$@" 3<&-; code=$?
 is_over; : >"$status/ended"; exit $code
 """
-# Images point these at folders of their own, which are read-only here.
-_WRITTEN_TO = {"CARGO_HOME": ".cargo", "GOPATH": "go", "GEM_HOME": ".gem", "BUNDLE_APP_CONFIG": ".bundle"}
 
 
 def containers_for(settings: SandboxSettings, image: str) -> "Containers":
@@ -119,7 +117,7 @@ class _Session(IsolatedSession):
             **self._network.variables,
             **base_variables(INSIDE, [Path(each) for each in image.variables["PATH"].split(":") if each]),
             **own_user_variables(),
-            **{name: str(INSIDE.home / folder) for name, folder in _WRITTEN_TO.items() if name in image.variables},
+            **image_overrides(INSIDE, image.variables),
         }
 
     def _run(self, run: Run, submission: int | None = None) -> Outcome:

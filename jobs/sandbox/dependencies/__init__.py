@@ -1,1 +1,1 @@
-"""The dependency cache: what set-up installs without the project's code, kept from one review to the next."""
+"""The dependency cache: what setup installs without the project's code, kept from one review to the next."""

@@ -1,25 +1,29 @@
-"""Splits a set-up into what can be done ahead, from lock files and manifests alone, and what is left."""
+"""Divides a setup into what can be done ahead, from lock files and manifests alone, and what is left."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from jobs.contracts.requirements import Command
-from jobs.sandbox.dependencies import go, node, python
-from jobs.sandbox.dependencies.install import Folder, Install, UncacheableError
+from jobs.ecosystems.install import (
+    CachedInstall,
+    DiscoveredSetup,
+    Install,
+    InstallCommand,
+    InstallFolder,
+    UncacheableError,
+)
+from jobs.ecosystems.registry import ecosystems
+from jobs.formats.shell import split_at_and, words_of
 from jobs.workspace.snapshot import Snapshot, TreeEntry
 
 # One program and its words, with nothing for a shell to decide.
 _PLAIN = re.compile(r"""(?:[\w@+=:,./~\[\] -]|'[^'\n]*'|"[^"$`\\\n]*")++""")
-_IF_MISSING = re.compile(r"command -v [\w.-]+ \|\| (?:\((.*)\)|([^&]*))")
-_PIP = re.compile(r"((?:[\w.~/-]*/)?(?:pip3?|python3? -m pip)) install ")
-_VENV = re.compile(r"python(3(\.[0-9]+)?)? -m venv (--[a-z-]+ )*(~/)?\.?\w[\w.-]*")
-_MANAGERS = {"npm": node.npm, "pnpm": node.pnpm, "uv": python.uv, "go": go.modules}
+_UNLESS_FOUND = re.compile(r"command -v ([\w.-]+) \|\| (?:\((.*)\)|([^&]*))")
 
 
 @dataclass(frozen=True)
-class Stage:
+class CacheInputs:
     """What makes one entry of the cache: these commands, in a tree of these files."""
 
     commands: tuple[Command, ...]
@@ -27,68 +31,66 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Plan:
-    ahead: Stage
+class SetupPlan:
+    ahead: CacheInputs
     after: tuple[str, ...]
-    """What is left of each of the first set-up commands, which may be nothing. The others run as they are."""
+    """What is left of each of the first setup commands, which may be nothing. The others run as they are."""
 
 
-def plan_setup(setup: Sequence[Command], snapshot: Snapshot) -> Plan:
+def plan_setup(setup: Sequence[Command], snapshot: Snapshot) -> SetupPlan:
     """Stops at the first command that it does not know, as that may change what the later ones do."""
     ahead, after, files = [], [], dict[str, TreeEntry]()
-    is_ordered = False
+    has_repeated = False
     for command in setup:
-        installs, rest = _installs(command.step.run, Folder(snapshot, command.step.cwd))
-        if not installs:
+        install = command.install if isinstance(command, DiscoveredSetup) else _parse(command)
+        known, rest = _divide(install, command.step.run, InstallFolder(snapshot, command.step.cwd))
+        if not known:
             break
         left = []
-        for text, install in installs:
-            # pip's later word overrules its earlier one, so what follows a repeated install is repeated too.
-            left.append(text if is_ordered and _PIP.match(text) else install.after)
-            is_ordered = is_ordered or install.after == text
-            files |= {path: snapshot.entries[path] for path in install.files}
-        script = _chain([install.ahead for _, install in installs])
-        ahead += [replace(command, step=command.step.model_copy(update={"run": script}))] if script else []
+        for text, cached in known:
+            left.append(text if has_repeated and cached.overrides_earlier else cached.after)
+            has_repeated = has_repeated or cached.after == text
+            files |= {path: snapshot.entries[path] for path in cached.files}
+        if script := _chain([cached.ahead for _, cached in known]):
+            ahead.append(Command(command.step.model_copy(update={"run": script}), command.source))
         after.append(_chain([*left, *rest]))
         if rest:
             break
-    return Plan(Stage(tuple(ahead), dict(sorted(files.items()))), tuple(after))
+    return SetupPlan(CacheInputs(tuple(ahead), dict(sorted(files.items()))), tuple(after))
 
 
 def _chain(scripts: Sequence[str]) -> str:
     return " && ".join(filter(None, scripts))
 
 
-def _installs(script: str, folder: Folder) -> tuple[list[tuple[str, Install]], list[str]]:
-    """The leading parts of an `&&` chain that are known installs, and the other parts."""
-    script = script.strip()
-    if guarded := _IF_MISSING.fullmatch(script):
-        inner, rest = _installs(guarded[1] or guarded[2] or "", folder)
-        is_tool = not rest and not any(install.after or install.files for _, install in inner)
-        return ([(script, Install(script))], []) if is_tool else ([], [script])
-    parts = script.split(" && ")
-    installs: list[tuple[str, Install]] = []
-    for part in parts:
-        try:
-            installs.append((part, _install(part, folder)))
-        except (UncacheableError, ValueError, RecursionError):  # the command itself will say what is wrong with a file
+def _parse(command: Command) -> Install:
+    """A line of the policy's `setup`. A part of it that is not plain gets no words, and so is never recognised."""
+    script = command.step.run.strip()
+    guarded = _UNLESS_FOUND.fullmatch(script)
+    parts = split_at_and((guarded[2] or guarded[3] or "") if guarded else script)
+    commands = tuple(InstallCommand(part, tuple(words_of(part)) if _PLAIN.fullmatch(part) else ()) for part in parts)
+    return Install(commands, command.step.cwd, command.source, guarded[1] if guarded else None)
+
+
+def _divide(install: Install, script: str, folder: InstallFolder) -> tuple[list[tuple[str, CachedInstall]], list[str]]:
+    """The leading commands that can be cached, each after its text, and the texts of the others."""
+    known = []
+    for command in install.commands:
+        if not (cached := _cached_install(command, folder)):
             break
-    return installs, parts[len(installs) :]
+        known.append((command.text, cached))
+    rest = [command.text for command in install.commands[len(known) :]]
+    if not install.unless_found:
+        return known, rest
+    is_tool = not rest and not any(cached.after or cached.files for _, cached in known)
+    return ([(script, CachedInstall(script))], []) if is_tool else ([], [script])
 
 
-def _install(part: str, folder: Folder) -> Install:
-    if not _PLAIN.fullmatch(part):
-        raise UncacheableError
-    program, *arguments = shlex.split(part)
-    if _VENV.fullmatch(part):
-        install = Install(part)
-    elif pip := _PIP.match(part):
-        install = python.pip(part, pip[1], shlex.split(part[pip.end() :]), folder)
-    elif program in _MANAGERS and arguments:
-        install = _MANAGERS[program](part, arguments, folder)
-    else:
-        raise UncacheableError
-    entries = [folder.snapshot.entries.get(path) for path in install.files]
-    if not all(entry and entry.kind == "file" for entry in entries):
-        raise UncacheableError
-    return install
+def _cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+    answers = (ecosystem.cached_install(command, folder) for ecosystem in ecosystems())
+    try:
+        cached = next(filter(None, answers), None) if command.words else None
+    except (UncacheableError, ValueError, RecursionError):  # the command itself will say what is wrong with a file
+        return None
+    entries = [folder.snapshot.entries.get(path) for path in cached.files] if cached else []
+    return cached if all(entry and entry.kind == "file" for entry in entries) else None

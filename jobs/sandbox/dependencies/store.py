@@ -16,11 +16,11 @@ _DAY_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Store:
+class CacheStore:
     """Needs no lock: an entry appears whole, by a rename, and whoever has it open keeps it through its removal."""
 
     data_dir: Path
-    most_bytes: int
+    max_bytes: int
     days: int
 
     @property
@@ -41,9 +41,9 @@ class Store:
         return True
 
     def add(self, key: str, archive: BinaryIO) -> bool:
-        if os.fstat(archive.fileno()).st_size + _HEAD.size > self.most_bytes:
+        if os.fstat(archive.fileno()).st_size + _HEAD.size > self.max_bytes:
             return False
-        descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=self._made())
+        descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=self._ensure_folder())
         try:
             with os.fdopen(descriptor, "wb") as entry:
                 entry.seek(_HEAD.size)
@@ -56,12 +56,12 @@ class Store:
         self.clean()
         return True
 
-    def has_given_up(self, key: str) -> bool:
+    def has_failed(self, key: str) -> bool:
         return self._is_fresh(self._folder / f"{key}.failed")
 
-    def give_up(self, key: str) -> None:
+    def mark_failed(self, key: str) -> None:
         """For a day, so that not every review pays for a try that fails."""
-        (self._made() / f"{key}.failed").touch()
+        (self._ensure_folder() / f"{key}.failed").touch()
 
     def clean(self) -> None:
         """Keep the most recently used entries that fit."""
@@ -74,7 +74,7 @@ class Store:
                     entries.append((path.stat().st_atime, path.stat().st_size, path))
         total = 0
         for _, size, path in sorted(entries, reverse=True):
-            if (total := total + size) > self.most_bytes:
+            if (total := total + size) > self.max_bytes:
                 path.unlink(missing_ok=True)
 
     def _is_fresh(self, path: Path) -> bool:
@@ -84,7 +84,7 @@ class Store:
         except OSError:
             return False
 
-    def _made(self) -> Path:
+    def _ensure_folder(self) -> Path:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         return self._folder

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jobs.ecosystems.manifests import dependencies_in
+from jobs.ecosystems.registry import dependencies_in
 
 
 @pytest.mark.parametrize(

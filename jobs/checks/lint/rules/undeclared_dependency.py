@@ -9,7 +9,7 @@ from config.text import shorten
 from jobs.checks.lint.files import unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
-from jobs.ecosystems.manifests import ManifestError, dependencies_in, is_manifest
+from jobs.ecosystems.registry import ManifestError, dependencies_in, is_manifest
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.change import Change, FileChange
 

@@ -1,11 +1,11 @@
-"""npm and pnpm. Install scripts can read the project, so they always run in the real tree."""
+"""Caching the installs of npm and pnpm. Install scripts can read the project, so they always run in the real tree."""
 
 import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from jobs.sandbox.dependencies.install import Folder, Install, UncacheableError
+from jobs.ecosystems.install import CachedInstall, InstallCommand, InstallFolder, UncacheableError
 
 _FLAG = re.compile(
     r"--(no-audit|no-fund|no-progress|prefer-offline|ignore-scripts|legacy-peer-deps|silent|quiet|frozen-lockfile"
@@ -17,38 +17,42 @@ _RUN_BY_INSTALL_ALONE = {"prepublish", "preprepare", "postprepare"}
 _PREPARE = '{ [ "$(npm config get ignore-scripts)" = true ] || npm run prepare; }'
 
 
-class _Manifest(BaseModel):
+class _PackageJson(BaseModel):
     scripts: dict[str, object] = {}
     workspaces: object = None
 
 
-class _Locked(BaseModel):
+class _NpmLockEntry(BaseModel):
     resolved: str = ""
     link: bool = False
     has_install_script: bool = Field(False, alias="hasInstallScript")
 
 
-class _Lock(BaseModel):
-    packages: dict[str, _Locked]
+class _NpmLock(BaseModel):
+    packages: dict[str, _NpmLockEntry]
 
 
-def npm(command: str, arguments: Sequence[str], folder: Folder) -> Install:
-    match arguments:
-        case ["install", "-g", "--prefix", "~/.local", *tools] if tools and all(map(_PUBLISHED.fullmatch, tools)):
-            return Install(command)
-        case ["ci" | "install" | "i", *flags] if all(map(_FLAG.fullmatch, flags)):
-            return _npm_project(command, arguments, folder)
-    raise UncacheableError
+def cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+    match command.words:
+        case ["npm", "install", "-g", "--prefix", "~/.local", *tools] if tools and all(
+            map(_PUBLISHED.fullmatch, tools)
+        ):
+            return CachedInstall(command.text)
+        case ["npm", "ci" | "install" | "i", *flags] if all(map(_FLAG.fullmatch, flags)):
+            return _npm(command.text, command.words[1:], folder)
+        case ["pnpm", "install" | "i", *flags] if all(map(_FLAG.fullmatch, flags)) and folder.has("pnpm-lock.yaml"):
+            return _pnpm(command.text, folder)
+    return None
 
 
-def _npm_project(command: str, arguments: Sequence[str], folder: Folder) -> Install:
+def _npm(command: str, arguments: Sequence[str], folder: InstallFolder) -> CachedInstall:
     lock_file = "npm-shrinkwrap.json" if folder.has("npm-shrinkwrap.json") else "package-lock.json"
-    manifest = _Manifest.model_validate_json(folder.read("package.json"))
-    locked = _Lock.model_validate_json(folder.read(lock_file)).packages
+    manifest = _PackageJson.model_validate_json(folder.read("package.json"))
+    locked = _NpmLock.model_validate_json(folder.read(lock_file)).packages
     own = [path for path in locked if "node_modules" not in path.split("/")]
     emptied = tuple(folder.at(f"./{path}/node_modules") + "/" for path in own)
     if (
-        any(each.resolved and not each.link and not each.resolved.startswith("http") for each in locked.values())
+        any(entry.resolved and not entry.link and not entry.resolved.startswith("http") for entry in locked.values())
         or any(f"{path}/".startswith(emptied) for path in folder.snapshot.entries)
         or _RUN_BY_INSTALL_ALONE & manifest.scripts.keys()
     ):
@@ -62,7 +66,7 @@ def _npm_project(command: str, arguments: Sequence[str], folder: Folder) -> Inst
     # `npm rebuild` runs the install scripts, and links the programs of workspaces.
     rebuilds = (
         arguments[0] != "ci"  # the lock file may not tell the whole story
-        or any(each.link or each.has_install_script for each in locked.values())
+        or any(entry.link or entry.has_install_script for entry in locked.values())
         or _RUN_BY_REBUILD & manifest.scripts.keys()
         or folder.has("binding.gyp")
     )
@@ -71,16 +75,12 @@ def _npm_project(command: str, arguments: Sequence[str], folder: Folder) -> Inst
         *(["npm rebuild" if runs_scripts else "npm rebuild --ignore-scripts"] if rebuilds else []),
         *([_PREPARE] if runs_scripts and "prepare" in manifest.scripts else []),
     ]
-    return Install(f"{command} --ignore-scripts", " && ".join(after), files)
+    return CachedInstall(f"{command} --ignore-scripts", " && ".join(after), files)
 
 
-def pnpm(command: str, arguments: Sequence[str], folder: Folder) -> Install:
-    """Only its store is kept, from which the command itself then links."""
-    if arguments[0] not in ("install", "i") or not all(map(_FLAG.fullmatch, arguments[1:])):
-        raise UncacheableError
-    if not folder.has("pnpm-lock.yaml"):
-        raise UncacheableError
+def _pnpm(command: str, folder: InstallFolder) -> CachedInstall:
+    """Only its store is cached, from which the command itself then links."""
     settings = folder.here_and_above(".npmrc", "package.json", "pnpm-workspace.yaml", ".pnpmfile.cjs")
     patches = (path for path in folder.snapshot.entries if path.startswith(f"{folder.at('patches')}/"))
     files = (folder.at("pnpm-lock.yaml"), *settings, *patches)
-    return Install("pnpm fetch --ignore-scripts && rm -rf node_modules", command, files)
+    return CachedInstall("pnpm fetch --ignore-scripts && rm -rf node_modules", command, files)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jobs.contracts.requirements import Document
+from jobs.ecosystems.launchers import call_of
+from jobs.ecosystems.registry import ecosystems
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
 from jobs.formats.sentences import sentences
-from jobs.formats.shell import call_of, split
+from jobs.formats.shell import split
 
-# `shunned` is for a command that is not to be typed, though a script may call it: "never run `pytest` directly".
-Stance = Literal["offered", "aside", "shunned", "forbidden"]
+# `indirect` is for a command that is not to be typed, though a script may call it: "never run this directly".
+Advice = Literal["run", "mentioned", "indirect", "forbidden"]
 
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "terminal", "text", "txt")
 _CODE = "\0"
@@ -33,142 +35,144 @@ _BAN_ON_ALL = re.compile(
     re.I,
 )
 _HAS_ALTERNATIVE = re.compile(rf"\b(?:directly|bare|raw|plain|instead|rather|wrong|bad)\b|\buse {_CODE}|❌", re.I)
-_ASIDE = re.compile(
+_OPTIONAL = re.compile(
     r"\b(?:for example|e\.g|optional(?:ly)?|ci only|only (?:in|on) ci|(?:single|specific|one|individual) (?:test|file)"
     r"|(?:requires?|needs?) (?:[\w-]+ ){0,3}(?:docker|network|internet|credentials|\w*_?key|token|database|server))",
     re.I,
 )
-_OTHER_BUSINESS = re.compile(
+_OTHER_TOPICS = re.compile(
     r"\b(?:releas\w+|deploy\w*|publish\w*|troubleshoot\w*|debugging|benchmarks?|profiling|documentation|docs)\b", re.I
 )
 _VERIFYING = re.compile(r"\b(?:test\w*|lint\w*|checks?|verif\w+|commands|before)\b", re.I)
-_BARE_COMMAND = re.compile(r"(?:npm|pnpm|yarn|cargo|go|make) (?:run )?[\w:]+(?: \./\.\.\.)?")
+_BARE_COMMAND = re.compile(r"(\w+) (?:run )?[\w:]+(?: \./\.\.\.)?")
 _ASKS_TO_RUN = re.compile(r"(?:\b(?:run|running|with|via)|:|^) ?$", re.I)
 
 
 @dataclass(frozen=True)
-class Written:
+class DocumentedCommand:
     command: str
     source: str
-    stance: Stance
-    moves: tuple[str, ...] = ()  # the `cd`s before it
+    advice: Advice
+    cd_targets: tuple[str, ...] = ()  # of the `cd`s before it
 
 
-def written_commands(document: Document) -> list[Written]:
+def documented_commands(document: Document) -> list[DocumentedCommand]:
     """Every piece of code that could be a command. Whether it is one, and what for, is not decided here."""
-    found: list[Written] = []
+    found: list[DocumentedCommand] = []
     blocks = parse(document.text.replace("\xa0", " "))  # which a shell would take for part of a word
-    headings: list[tuple[Heading, Stance]] = []
+    headings: list[tuple[Heading, Advice]] = []
     start = 0
     for at, block in enumerate((*blocks, None)):
         if block is None or isinstance(block, Heading):
-            stance: Stance = next((stance for _, stance in headings if stance != "offered"), "offered")
-            found += _in_blocks(blocks[start:at], document.source, stance)
+            advice: Advice = next((advice for _, advice in headings if advice != "run"), "run")
+            found += _in_blocks(blocks[start:at], document.source, advice)
             start = at + 1
         if isinstance(block, Heading):
-            headings = [each for each in headings if each[0].level < block.level]
-            headings.append((block, _stance_of_heading(block)))
+            headings = [outer for outer in headings if outer[0].level < block.level]
+            headings.append((block, _advice_of_heading(block)))
     return found
 
 
-def _stance_of_heading(heading: Heading) -> Stance:
-    is_elsewhere = heading.level > 1 and _OTHER_BUSINESS.search(heading.text) and not _VERIFYING.search(heading.text)
-    return "aside" if is_elsewhere else _stance_of_label(heading.text, "offered")
+def _advice_of_heading(heading: Heading) -> Advice:
+    is_elsewhere = heading.level > 1 and _OTHER_TOPICS.search(heading.text) and not _VERIFYING.search(heading.text)
+    return "mentioned" if is_elsewhere else _advice_of_label(heading.text, "run")
 
 
-def _stance_of_label(text: str, outer: Stance) -> Stance:
+def _advice_of_label(text: str, outer: Advice) -> Advice:
     """What a lead-in or a comment says of the commands under it."""
     last = "".join(sentences(text)[-1:])
     if _BAN_ON_ALL.search(last):
-        return "shunned" if _HAS_ALTERNATIVE.search(last) else "forbidden"
-    return "aside" if outer == "offered" and _ASIDE.search(last) else outer
+        return "indirect" if _HAS_ALTERNATIVE.search(last) else "forbidden"
+    return "mentioned" if outer == "run" and _OPTIONAL.search(last) else outer
 
 
-def _in_blocks(blocks: Sequence[Block], source: str, outer: Stance) -> Iterator[Written]:
-    stance = outer
+def _in_blocks(blocks: Sequence[Block], source: str, outer: Advice) -> Iterator[DocumentedCommand]:
+    advice = outer
     for block in blocks:
         match block:
             case Paragraph():
                 yield from _in_prose(block, source, outer)
                 yield from _in_bare_lines(block, source, outer)
                 leads_on = block.text.endswith(":") or block.text == block.bold_lead
-                stance = _stance_of_label(block.text, outer) if leads_on else outer
+                advice = _advice_of_label(block.text, outer) if leads_on else outer
             case Item():
-                yield from _in_blocks((block.lead, *block.blocks), source, stance)
+                yield from _in_blocks((block.lead, *block.blocks), source, advice)
             case Quote():
-                yield from _in_blocks(block.blocks, source, stance)
+                yield from _in_blocks(block.blocks, source, advice)
             case Fence() if block.language in _SHELLS:
-                yield from _in_fence(block, source, stance)
+                yield from _in_fence(block, source, advice)
             case Table():
-                yield from _in_table(block, source, stance)
+                yield from _in_table(block, source, advice)
 
 
-def _in_table(table: Table, source: str, outer: Stance) -> Iterator[Written]:
+def _in_table(table: Table, source: str, outer: Advice) -> Iterator[DocumentedCommand]:
     for row in table.rows:
-        stance = _stance_of_label(" ".join(cell.text for cell in row if not cell.code), outer)
+        advice = _advice_of_label(" ".join(cell.text for cell in row if not cell.code), outer)
         for title, cell in zip(table.header, row, strict=False):
-            yield from _in_prose(cell, source, _stance_of_label(title.text, stance))
+            yield from _in_prose(cell, source, _advice_of_label(title.text, advice))
 
 
-def _in_bare_lines(paragraph: Paragraph, source: str, stance: Stance) -> Iterator[Written]:
+def _in_bare_lines(paragraph: Paragraph, source: str, advice: Advice) -> Iterator[DocumentedCommand]:
     """Some generators write commands with no backticks."""
+    programs = ("make", *(name for ecosystem in ecosystems() for name in ecosystem.unquoted_programs))
     for line in paragraph.lines:
-        if not line.code and ("&&" in line.text or _BARE_COMMAND.fullmatch(line.text)):
-            yield from _chain(line.text, f"{source}:{line.line}", stance)
+        bare = _BARE_COMMAND.fullmatch(line.text)
+        if not line.code and ("&&" in line.text or (bare and bare[1] in programs)):
+            yield from _chain(line.text, f"{source}:{line.line}", advice)
 
 
-def _in_prose(paragraph: Paragraph, source: str, outer: Stance) -> Iterator[Written]:
+def _in_prose(paragraph: Paragraph, source: str, outer: Advice) -> Iterator[DocumentedCommand]:
     code = iter(paragraph.code)
     text = " ".join("".join(_CODE if span.is_code else span.text for span in paragraph.spans).split())
     for sentence in sentences(text):
         for mark in re.finditer(_CODE, sentence):
             span = next(code)
             before, after = sentence[max(0, mark.start() - 200) : mark.start()], sentence[mark.end() :][:200]
-            stance = outer
+            advice = outer
             if span.is_struck or _BAN_BEFORE.search(before) or _BAN_AFTER.match(after):
-                stance = "shunned" if _HAS_ALTERNATIVE.search(f"{before} {after}") else "forbidden"
-            elif outer in ("shunned", "forbidden") and re.search(r"[,;(\u2014-] ?(?:always )?(?:use|run) $", before):
-                stance = "offered"
-            elif outer == "offered" and _is_aside(span.text, before, after):
-                stance = "aside"
-            yield from _chain(span.text, f"{source}:{span.line}", stance)
+                advice = "indirect" if _HAS_ALTERNATIVE.search(f"{before} {after}") else "forbidden"
+            elif outer in ("indirect", "forbidden") and re.search(r"[,;(\u2014-] ?(?:always )?(?:use|run) $", before):
+                advice = "run"
+            elif outer == "run" and _is_only_mentioned(span.text, before, after):
+                advice = "mentioned"
+            yield from _chain(span.text, f"{source}:{span.line}", advice)
 
 
-def _is_aside(code: str, before: str, after: str) -> bool:
+def _is_only_mentioned(code: str, before: str, after: str) -> bool:
     """Only the words up to the neighbouring code speak of this code. One bare word is mostly a tool's name."""
     near = f"{before.rpartition(_CODE)[2]} {re.split(f'[{_CODE};,]', after)[0] if _CODE in after else after}"
-    return bool(_ASIDE.search(near)) or (" " not in code and "/" not in code and not _ASKS_TO_RUN.search(before))
+    return bool(_OPTIONAL.search(near)) or (" " not in code and "/" not in code and not _ASKS_TO_RUN.search(before))
 
 
-def _in_fence(fence: Fence, source: str, outer: Stance) -> Iterator[Written]:
+def _in_fence(fence: Fence, source: str, outer: Advice) -> Iterator[DocumentedCommand]:
     lines = fence.text.split("\n")
     has_prompts = any(line.startswith("$ ") for line in lines)
-    stance, held = outer, ""
-    moves: tuple[str, ...] = ()
+    advice, continued = outer, ""
+    cd_targets: tuple[str, ...] = ()
     for number, raw in enumerate(lines, fence.line + 1):
-        text, held = held + raw, ""
+        text, continued = continued + raw, ""
         if text.endswith("\\"):
-            held = text + "\n"
+            continued = text + "\n"
             continue
         line = split(text.removeprefix("$ "))
         if not line.commands:
-            stance = _stance_of_label(line.comment, outer)
+            advice = _advice_of_label(line.comment, outer)
         elif len(line.commands) == 1 and (call := call_of(line.commands[0])).program == "cd":
-            moves += call.arguments[:1]
+            cd_targets += call.arguments[:1]
         elif text.startswith("$ ") or not has_prompts:
             place = f"{source}:{number - text.count(chr(10))}"
-            yield from _chain(text, place, _stance_of_label(line.comment, stance), moves)
+            yield from _chain(text, place, _advice_of_label(line.comment, advice), cd_targets)
 
 
-def _chain(text: str, source: str, stance: Stance, moves: tuple[str, ...] = ()) -> Iterator[Written]:
-    """Each link of `a && b` alone. A pipe or an `||` hides the exit code, so such a line is never offered."""
+def _chain(text: str, source: str, advice: Advice, cd_targets: tuple[str, ...] = ()) -> Iterator[DocumentedCommand]:
+    """Each link of `a && b` alone. A pipe or an `||` hides the exit code, so such a line is only mentioned."""
     line = split(text.removeprefix("$ "))
-    if stance == "offered" and not line.operators <= {"&&"}:
-        stance = "aside"
+    if advice == "run" and not line.operators <= {"&&"}:
+        advice = "mentioned"
     for command in line.commands:
         call = call_of(command)
         if call.program == "cd":
-            moves += call.arguments[:1]
+            cd_targets += call.arguments[:1]
         else:
             bare = command.removesuffix(")") if text.lstrip().startswith("(") else command
-            yield Written(re.sub(r" {2,}(?=[^'\"]*$)", " ", bare), source, stance, moves)
+            yield DocumentedCommand(re.sub(r" {2,}(?=[^'\"]*$)", " ", bare), source, advice, cd_targets)

@@ -1,13 +1,14 @@
-"""Which changes can break a project. In doubt, a path is within reach."""
+"""The projects in a repository, and which changes can break each. If unsure, any change can."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from jobs.ecosystems.base import Project
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
+from jobs.ecosystems.registry import ecosystems
 from jobs.languages.roles import role_of
-from jobs.projects.projects import MANIFESTS, Project, name_of
 
 _RELATIVE_PATH = re.compile(r"(?<![\w./])(?:\./)?(?:\.\./)+[\w@./-]*")
 _WORD = re.compile(r"[\w@./-]+")
@@ -15,7 +16,16 @@ _WEBSITES = ("website", "site", "www")  # beside a project at the root, these on
 _PLAIN_FOLDER = re.compile(r"[\w@. /-]+")
 
 
-class Reach:
+def find_projects(files: ProjectFiles) -> list[Project]:
+    """Outermost first."""
+    found = {project for ecosystem in ecosystems() for project in ecosystem.find_projects(files)}
+    found |= {project for ecosystem in ecosystems() if (project := ecosystem.implicit_project(files, found))}
+    return sorted(found, key=lambda project: (project.folder != ".", project.folder, project.ecosystem.name))
+
+
+class ProjectGraph:
+    """Which projects use which."""
+
     def __init__(self, files: ProjectFiles, projects: Sequence[Project]) -> None:
         self._files = files
         self._projects = projects
@@ -34,35 +44,39 @@ class Reach:
             needed |= found
             waiting += found
         related = needed - {"."}
-        apart = [
+        unrelated = [
             other
             for other in sorted(self._folders - {"."})
-            if not any(is_within(other, each) or is_within(each, other) for each in related)
+            if not any(is_within(other, used) or is_within(used, other) for used in related)
         ]
-        excluded = [f"!{other}/**" for other in apart if _PLAIN_FOLDER.fullmatch(other)]
+        excluded = [f"!{other}/**" for other in unrelated if _PLAIN_FOLDER.fullmatch(other)]
         return ("**", *excluded) if excluded else ()
 
     def _owner(self, path: str) -> str:
         return next((folder for folder in upwards(path) if folder in self._folders), ".")
+
+    def _name_of(self, project: Project) -> str:
+        name = project.ecosystem.declared_name(self._files, project.folder)
+        return name if isinstance(name, str) and name else posixpath.basename(project.folder)
 
     @cached_property
     def _uses(self) -> dict[str, set[str]]:
         """The projects that each one names in a manifest, imports, or points into with a relative path."""
         names: dict[str, set[str]] = {}
         for project in self._projects:
-            for name in (name_of(self._files, project), project.folder):
-                names.setdefault(_plain(name), set()).add(project.folder)
+            for name in (self._name_of(project), project.folder):
+                names.setdefault(_normalized(name), set()).add(project.folder)
         uses: dict[str, set[str]] = {folder: set() for folder in self._folders}
         for project in self._projects:
-            manifests = (self._files.text(join(project.folder, name)) for name in MANIFESTS[project.ecosystem])
+            manifests = (self._files.text(join(project.folder, name)) for name in project.ecosystem.manifests)
             for word in _WORD.findall(" ".join(manifests)):
-                uses[project.folder] |= names.get(_plain(word), set())
+                uses[project.folder] |= names.get(_normalized(word), set())
         for user, used in self._links_in_code(names):
             uses.setdefault(user, set()).add(used)
         # A workspace's root names every member, which makes none depend on another.
-        for home in {project.home for project in self._projects if project.home != project.folder}:
-            if not self._has_code_of_its_own(home):
-                uses[home] = set()
+        for root in {project.root for project in self._projects if project.root != project.folder}:
+            if not self._has_code_of_its_own(root):
+                uses[root] = set()
         return uses
 
     def _has_code_of_its_own(self, folder: str) -> bool:
@@ -73,8 +87,8 @@ class Reach:
 
     def _links_in_code(self, names: dict[str, set[str]]) -> Iterator[tuple[str, str]]:
         """Hoisted packages and shared environments let code import what its manifest never lists."""
-        imported = {name_of(self._files, project) for project in self._projects if project.folder != "."}
-        spellings = {each for name in imported for each in (name, name.replace("-", "_"))}
+        imported = {self._name_of(project) for project in self._projects if project.folder != "."}
+        spellings = {spelling for name in imported for spelling in (name, name.replace("-", "_"))}
         openings = [f"{before}{name}" for name in spellings for before in ("'", '"', "import ", "from ")]
         for match in self._files.trusted.search(["../", *openings], within=[":!*.md", ":!*lock*.*", ":!*.lock"]):
             user = self._owner(match.path)
@@ -86,8 +100,8 @@ class Reach:
             if re.search(r"\b(?:import|from|require)\b", match.text):
                 for word in _WORD.findall(match.text):
                     for name in (*upwards(posixpath.normpath(word).lstrip("/") or "."), word.partition(".")[0]):
-                        yield from ((user, used) for used in names.get(_plain(name), ()) if used != ".")
+                        yield from ((user, used) for used in names.get(_normalized(name), ()) if used != ".")
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
     return name.lower().replace("_", "-")

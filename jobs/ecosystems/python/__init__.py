@@ -1,0 +1,213 @@
+"""Python projects, with pip, uv, Poetry, PDM or Pipenv."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from jobs.ecosystems.base import (
+    LINE_START,
+    CommandTable,
+    DependencyReader,
+    Ecosystem,
+    Project,
+    ProjectCommand,
+    ProjectUsage,
+    ToolLookup,
+)
+from jobs.ecosystems.files import ProjectFiles, is_within, join, parent
+from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
+from jobs.ecosystems.python import requirements
+from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
+from jobs.ecosystems.python.testing import command_for_tests, find_tests, has_testpaths
+from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.toolchain import Toolchain, read_worker_file
+from jobs.formats.data import parse_data, parse_table, strings, table
+from jobs.formats.shell import Call
+
+_LINTERS = ("mypy", "pyright", "basedpyright", "flake8", "pylint", "black", "isort", "lint-imports")
+_NEED_TARGETS = ("mypy", "pylint", "black", "isort")
+_ENVIRONMENTS = ("~/venv", "~/.local", "venv", ".venv", "*/.venv", "*/*/.venv", ".tox/*")
+
+
+def _installed_commands(text: str) -> list[str]:
+    data = parse_data(text, "toml")
+    return [*table(data, "project", "scripts"), *table(data, "tool", "poetry", "scripts")]
+
+
+class PythonEcosystem(Ecosystem):
+    name = "python"
+    languages = interpreters = ("python",)
+    manifests = MANIFESTS
+    command_files = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", ".pre-commit-config.yaml")
+    command_tables = (
+        CommandTable("pyproject.toml", _installed_commands, rf"(?:{LINE_START}|\b(?:uvx|uv run|poetry run) )"),
+    )
+    programs = ("python", "uv", "poetry", "pdm", "pipenv", "coverage")
+    launchers = ("uv run", "poetry run", "pdm run", "pipenv run", "coverage run")
+    launcher_options = (
+        *("--extra", "--group", "--package", "--project", "--directory", "--with", "--python", "--env-file"),
+        *("--source", "--rcfile", "--include"),
+    )
+    tools = (
+        Tool(
+            "pytest",
+            "test",
+            name,
+            rewrite_options=("--snapshot-update",),
+            wait_options=("--pdb", "--looponfail"),
+            select_options=("--lf", "--last-failed"),
+            idle_options=("--collect-only", "--co"),
+            unrelated_options=("-p",),
+        ),
+        Tool("py.test", "test", name),
+        Tool("unittest", "test", name, unrelated_options=("-t", "-k")),
+        Tool("nose2", "test", name),
+        Tool(
+            "ruff",
+            "check",
+            name,
+            rewrite_options=("--fix-only",),
+            subcommands=("check", "format"),
+            compared_by_operands=True,
+        ),
+        Tool("ty", "check", name, subcommands=("check",)),
+        Tool("pre-commit", "check", name, subcommands=("run",)),
+        *(Tool(linter, "check", "python") for linter in _LINTERS),
+    )
+    type_checkers = ("mypy", "pyright", "basedpyright", "ty", "pyrefly")
+    formatters = ("black", "isort", "ruff format")
+    skipped_commands: ClassVar = {
+        SkipReason.REWRITES: ("pre-commit autoupdate",),
+        SkipReason.NEVER_ENDS: ("ptw", "pytest-watch", "uvicorn"),
+        SkipReason.PUBLISHES: ("uv publish", "poetry publish", "twine"),
+        SkipReason.DOWNLOADS: (
+            *("pip install", "pip3 install", "uv pip", "uv tool", "uvx", "pipx", "tox", "nox", "hatch"),
+            *("poetry install", "pdm install", "pip-audit"),
+        ),
+    }
+    toolchain = Toolchain(
+        programs=(
+            "python",
+            "python3",
+            "uv",
+            "uvx",
+            "poetry",
+            "pdm",
+            "hatch",
+            "pipenv",
+            "tox",
+            "nox",
+            "pre-commit",
+            "ruff",
+        ),
+        version_options={"python3": "--version", "uv": "--version"},
+        version_files={".python-version": "python3"},
+        environment_markers={"pyvenv.cfg": "python"},
+        etc_paths=("python3", "python3.*"),
+        credential_files=(".pypirc", ".condarc", "condarc", "pip.conf", "uv.toml", "etc/pip.conf", "local/pip.conf"),
+        path=("~/venv/bin", ".venv/bin"),
+        variables={"PYTHONUNBUFFERED": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_LINK_MODE": "copy"},
+        isolated_variables={"PIP_BREAK_SYSTEM_PACKAGES": "1"},
+        index_variables=(
+            *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
+            *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+        ),
+        certificate_variables=("REQUESTS_CA_BUNDLE", "PIP_CERT"),
+        mirror_variables=("PIP_TRUSTED_HOST", "UV_NATIVE_TLS"),
+        download_folders=("~/.cache/pip", "~/.cache/uv"),
+        dependency_folders=(".venv", "venv", "__pycache__", "htmlcov", ".tox"),
+        installed_folders=tuple(f"{environment}/lib/*/site-packages" for environment in _ENVIRONMENTS),
+    )
+
+    def implicit_project(self, files: ProjectFiles, others: Collection[Project]) -> Project | None:
+        """Tests need no manifest to be a suite. Beside other projects, a stray `scripts/test_x.py` is none."""
+        folders = [project.folder for project in others if project.ecosystem is self]
+        for test in find_tests(files, "."):
+            is_suite = not others or parent(test) == "." or test.startswith(("test/", "tests/"))
+            if is_suite and not any(is_within(test, folder) for folder in folders):
+                return Project(".", self, ".")
+        return None
+
+    def marks_project(self, files: ProjectFiles, path: str) -> bool:
+        """A `setup.py` or a `requirements.txt` inside a package marks none."""
+        is_in_package = parent(path) != "." and join(parent(path), "__init__.py") in files
+        return super().marks_project(files, path) and not is_in_package
+
+    def is_project_folder(self, files: ProjectFiles, folder: str) -> bool:
+        return posixpath.basename(folder) not in ("test", "tests") and super().is_project_folder(files, folder)
+
+    def member_patterns(self, files: ProjectFiles, root: str) -> list[str]:
+        workspace = table(files.data(root, "pyproject.toml"), "tool", "uv", "workspace")
+        return [*strings(workspace.get("members")), *(f"!{path}" for path in strings(workspace.get("exclude")))]
+
+    def declared_name(self, files: ProjectFiles, folder: str) -> object:
+        data = files.data(folder, "pyproject.toml")
+        return (table(data, "project") or table(data, "tool", "poetry")).get("name")
+
+    def dependency_reader(self, path: str) -> DependencyReader | None:
+        return requirements.dependency_reader(path)
+
+    def program_name(self, word: str) -> str:
+        name = posixpath.basename(word) if posixpath.dirname(word).endswith("venv/bin") else word
+        return "python" if re.fullmatch(r"python[\d.]*|py", name) else name
+
+    def launcher_length(self, words: list[str]) -> int:
+        return words.index("-m") + 1 if words[0] == "python" and "-m" in words[1:5] else super().launcher_length(words)
+
+    def is_test_script(self, call: Call) -> bool:
+        return [posixpath.basename(word) for word in call.operands] == ["manage.py", "test"]
+
+    def downloads(self, call: Call) -> bool:
+        return any(option.startswith(("--with", "--python", "--isolated")) for option in call.launcher_options)
+
+    def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:
+        """Above several projects, a bare `uv run pytest` is meant for each of them, and fails where it stands."""
+        folders = [project.folder for project in projects if project.ecosystem is self]
+        if folders and not any(is_within(path, folder) for path in run.targets or {run.folder} for folder in folders):
+            return False
+        if run.kind == "test":
+            return bool(find_tests(files, run.folder))
+        configured = table(files.data(run.folder, "pyproject.toml"), "tool", run.tool).keys() & {"files", "packages"}
+        lacks_target = run.tool in _NEED_TARGETS and not run.call.operands and not configured
+        return not lacks_target and any(path.endswith(".py") for path in files.with_added)
+
+    def launcher(self, files: ProjectFiles, folder: str, tool: str) -> str:
+        manager = manager_of(files, self.project_at(files, folder).root)
+        return f"{manager} run " if manager else ""
+
+    def test_commands(self, files: ProjectFiles, project: Project, tool_of: ToolLookup) -> Iterator[ProjectCommand]:
+        """For its own tests, and not those of the projects nested in it."""
+        folders = {test: parent(join(project.folder, test)) for test in find_tests(files, project.folder)}
+        own = {folder for folder in set(folders.values()) if self.project_at(files, folder).folder == project.folder}
+        if tests := [test for test, folder in folders.items() if folder in own]:
+            yield command_for_tests(files, project.folder, tests, self.launcher(files, project.folder, "python"))
+
+    def is_tested_from_root(self, files: ProjectFiles, member: Project, run: ToolCall) -> bool:
+        return run.tool == "pytest" and not has_testpaths(files, run.folder)
+
+    def install(self, files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
+        return install_steps(files, root, usage)
+
+    def cached_install(self, command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+        from jobs.ecosystems.python.cache import cached_install
+
+        return cached_install(command, folder)
+
+    def configured_variables(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
+        config_home = Path(env.get("XDG_CONFIG_HOME") or home / ".config")
+        named = Path(env.get("PIP_CONFIG_FILE", os.devnull))
+        system = (Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"))
+        paths = (*system, home / ".pip/pip.conf", config_home / "pip/pip.conf", named)
+        configs = [parse_table(text, "ini") for path in paths if (text := read_worker_file(path))]
+        return {
+            f"PIP_{key.upper().replace('-', '_')}": " ".join(str(value).split())
+            for section in ("global", "install")
+            for config in configs
+            for key, value in table(config, section).items()
+        }
+
+
+ECOSYSTEM = PythonEcosystem()

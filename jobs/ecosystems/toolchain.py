@@ -1,0 +1,44 @@
+"""What the sandbox must know to run an ecosystem's programs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from config.text import decode
+
+
+class Toolchain(NamedTuple):
+    # The worker's installation.
+    programs: tuple[str, ...] = ()  # taken even from a folder that is no toolchain's own, such as ~/.local/bin
+    version_options: Mapping[str, str] = {}  # the programs that `doctor` reports, and how each prints its version
+    version_files: Mapping[str, str] = {}  # a repository's file that pins a version, and the program that it pins
+    root_variables: tuple[str, ...] = ()  # the worker's variables that name an installation
+    environment_markers: Mapping[str, str] = {}  # a file that marks an installation, and its link to the one it needs
+    etc_paths: tuple[str, ...] = ()  # globs in /etc that the programs need
+    credential_files: tuple[str, ...] = ()  # where passwords are kept inside an installation
+    blank_files: Mapping[str, str] = {}  # what stands in for one of those, by name, where an empty file is invalid
+
+    # A command's environment. `~/` is its home folder, and other paths start at the tree.
+    path: tuple[str, ...] = ()  # where setup installs programs
+    variables: Mapping[str, str] = {}
+    isolated_variables: Mapping[str, str] = {}  # only where commands do not run on the worker's own account
+    image_variables: Mapping[str, str] = {}  # only to replace an image's value, which names a read-only folder
+    proxy_variables: Mapping[str, str] = {}  # with `{host}` and `{port}`
+
+    # The worker's mirror settings that commands inherit.
+    index_variables: tuple[str, ...] = ()  # URLs, passed on without their credentials
+    certificate_variables: tuple[str, ...] = ()
+    mirror_variables: tuple[str, ...] = ()  # passed on as they are
+
+    # What setup and commands leave behind.
+    download_folders: tuple[str, ...] = ()  # not worth a place in the dependency cache
+    dependency_folders: tuple[str, ...] = ()  # gitignore patterns: dependencies, and caches that follow their sources
+    installed_folders: tuple[str, ...] = ()  # shell globs: where a copy of the project's own code may be installed
+
+
+def read_worker_file(path: Path | str) -> str:
+    """A file of the worker's own configuration. One that cannot be read is empty."""
+    try:
+        return decode(Path(path).read_bytes())
+    except OSError:
+        return ""
