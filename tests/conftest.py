@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.fakes.github.fixtures",
     "tests.fakes.model.fixtures",
     "tests.support.cli",
+    "tests.support.queue",
     "tests.team.team_repo",
 ]
 

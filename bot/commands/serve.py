@@ -17,6 +17,6 @@ def command(host: str, port: int, workers: int) -> None:
 
     It starts a private Redis, unless VERDICTBOT_REDIS_URL names one.
     """
-    from bot.service.whole import serve
+    from bot.service.serve import serve
 
     serve(host, port, workers)

@@ -13,7 +13,7 @@ def command(workers: int) -> None:
     """Join a service as a worker, from any machine that reaches its Redis."""
     import structlog
 
-    from bot.service.startup import await_app, prepare
+    from bot.service.startup import prepare, wait_for_app
     from jobs.queue.connection import require_redis
 
     settings, github = prepare()
@@ -22,10 +22,10 @@ def command(workers: int) -> None:
         structlog.get_logger().warning(
             "waiting for /setup to register an App in this data folder", or_set=github.missing
         )
-        await_app()
+        wait_for_app()
     elif missing := [name for name in github.missing if not name.endswith("WEBHOOK_SECRET")]:
         raise UsageError(f"A worker acts as the App. Set {'; '.join(missing)}.")
 
-    from bot.service.crew import run_crew
+    from bot.service.worker_pool import run_worker_pool
 
-    run_crew(workers)
+    run_worker_pool(workers)

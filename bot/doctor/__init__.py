@@ -1,1 +1,1 @@
-"""Tries each thing that a review depends on, and says how to mend what fails."""
+"""Tries each thing that a review depends on, and says how to fix what fails."""

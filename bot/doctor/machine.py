@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.doctor.diagnosis import Diagnosis
+from bot.doctor.result import DoctorResult
 from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.base import Outcome, Run, Sandbox, SandboxError
 from jobs.sandbox.choose import default_sandbox
@@ -18,48 +18,47 @@ _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){1,2}")
 _TOOLS = {"make": "--version", "cc": "--version"} | {
     program: option for toolchain in toolchains() for program, option in toolchain.version_options.items()
 }
-_ASK = 'if command -v {0} >/dev/null; then said=$({0} {1} 2>&1); echo {0} $? $(echo "$said" | head -n 3); fi'
-_CURE = "Install what your repositories build with on the worker's PATH, or name an image in `sandbox.image`."
+_VERSION_SCRIPT = 'if command -v {0} >/dev/null; then out=$({0} {1} 2>&1); echo {0} $? $(echo "$out" | head -n 3); fi'
+_INSTALL_TOOLS = "Install what your repositories build with on the worker's PATH, or name an image in `sandbox.image`."
 
 
-def check_git() -> Iterator[Diagnosis]:
+def check_git() -> Iterator[DoctorResult]:
     version = _version_in(run_git(["--version"], cwd=Path("/")).decode(errors="replace"))
     if version and tuple(map(int, version.split("."))) >= _OLDEST_GIT:
-        yield Diagnosis("git", "ok", version)
+        yield DoctorResult("git", "ok", version)
     else:
-        yield Diagnosis(
-            "git", "fail", f"Version {version} is too old.", "Install git {}.{} or newer.".format(*_OLDEST_GIT)
-        )
+        fix = "Install git {}.{} or newer.".format(*_OLDEST_GIT)
+        yield DoctorResult("git", "fail", f"Version {version} is too old.", fix)
 
 
-def check_sandbox() -> Iterator[Diagnosis]:
+def check_sandbox() -> Iterator[DoctorResult]:
     sandbox = default_sandbox()
     try:
         sandbox.check()
-        outcome = _run_in(sandbox, "\n".join(_ASK.format(*each) for each in sorted(_TOOLS.items())))
+        outcome = _run_in(sandbox, "\n".join(_VERSION_SCRIPT.format(*tool) for tool in sorted(_TOOLS.items())))
     except SandboxError as error:
-        yield Diagnosis("sandbox", "fail", "No command can run, so no review that has one can pass.", str(error))
+        yield DoctorResult("sandbox", "fail", "No command can run, so no review that has one can pass.", str(error))
         return
-    yield Diagnosis("sandbox", "ok", "It passed its test of isolation.")
-    yield judge_toolchains(outcome)
+    yield DoctorResult("sandbox", "ok", "It passed its test of isolation.")
+    yield check_toolchains(outcome)
 
 
-def judge_toolchains(outcome: Outcome) -> Diagnosis:
-    """Each line of the output has a program, its exit code, and what it said of its version."""
+def check_toolchains(outcome: Outcome) -> DoctorResult:
+    """Each line of the output has a program, its exit code, and its version output."""
     if outcome.stopped:
-        cure = "Check the VERDICTBOT_SANDBOX_* caps."
-        return Diagnosis("toolchains", "fail", f"Asking for their versions {outcome.stopped}.", cure)
+        fix = "Check the VERDICTBOT_SANDBOX_* caps."
+        return DoctorResult("toolchains", "fail", f"Asking for their versions {outcome.stopped}.", fix)
     rows = [words for line in outcome.output.splitlines() if len(words := line.split()) > 1 and words[0] in _TOOLS]
-    working = {name: _version_in(" ".join(said)) for name, code, *said in rows if code == "0"}
+    working = {name: _version_in(" ".join(output)) for name, code, *output in rows if code == "0"}
     found = ", ".join(f"{name} {version}".strip() for name, version in working.items())
     if broken := [name for name, code, *_ in rows if code != "0"]:
-        cure = "Add the folders that they need to VERDICTBOT_SANDBOX_SHOW, or put their own `bin` folders on PATH."
+        fix = "Add the folders that they need to VERDICTBOT_SANDBOX_SHOW, or put their own `bin` folders on PATH."
         found = f"On PATH, but failing in the sandbox: {', '.join(broken)}. Working: {found or 'none'}."
-        return Diagnosis("toolchains", "warn", found, cure)
+        return DoctorResult("toolchains", "warn", found, fix)
     if not working:
-        return Diagnosis("toolchains", "warn", "The sandbox has no usual compiler or interpreter.", _CURE)
+        return DoctorResult("toolchains", "warn", "The sandbox has no usual compiler or interpreter.", _INSTALL_TOOLS)
     absent = ", ".join(sorted(_TOOLS.keys() - working.keys()))
-    return Diagnosis("toolchains", "ok", found + (f". Not there: {absent}." if absent else ""))
+    return DoctorResult("toolchains", "ok", found + (f". Not there: {absent}." if absent else ""))
 
 
 def _run_in(sandbox: Sandbox, script: str) -> Outcome:

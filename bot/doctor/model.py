@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 
-from bot.doctor.diagnosis import Diagnosis
+from bot.doctor.result import DoctorResult
 from config.prompts.loader import prompt
 from config.settings.base import StorageSettings
 from config.settings.model import ModelSettings, Role
@@ -24,27 +24,27 @@ class Echo(ModelAnswer, title="Echo"):
     word: str
 
 
-def check_model() -> Iterator[Diagnosis]:
+def check_model() -> Iterator[DoctorResult]:
     settings = ModelSettings.load()
     if not settings.is_configured:
         found = "None is configured. All that needs no judgement runs; criteria in prose stay undecided."
-        yield Diagnosis("model", "skip", found, "For judgement, set ANTHROPIC_API_KEY or VERDICTBOT_MODEL_PROVIDER.")
+        yield DoctorResult("model", "skip", found, "For judgement, set ANTHROPIC_API_KEY or VERDICTBOT_MODEL_PROVIDER.")
         return
-    impatient = settings.model_copy(update={"model_retries": 1, "model_timeout": min(settings.model_timeout, _SECONDS)})
+    quick = settings.model_copy(update={"model_retries": 1, "model_timeout": min(settings.model_timeout, _SECONDS)})
     no_cache = AnswerCache(StorageSettings.load().data_dir, "doctor", limit_bytes=0)
     for name, role in {settings.model_for(role): role for role in _ROLES}.items():
-        yield _ask(Model(impatient, Budget(_BUDGET_USD), no_cache), name, role)
+        yield _ask(Model(quick, Budget(_BUDGET_USD), no_cache), name, role)
 
 
-def _ask(model: Model, name: str, role: Role) -> Diagnosis:
+def _ask(model: Model, name: str, role: Role) -> DoctorResult:
     word = secrets.token_hex(6)  # new each time, so that no gateway's cache can hide an outage either
     question = Question(prompt=prompt("doctor/ping"), answer=Echo, item=word, role=role, effort="low", max_tokens=2000)
     if isinstance(answer := model.ask(question), Undecided):
-        return Diagnosis("model", "fail", f"{name}: {answer.reason}", _cure(answer))
-    return Diagnosis("model", "ok", f"{name} answered, for ${model.usage().cost_usd:.4f}.")
+        return DoctorResult("model", "fail", f"{name}: {answer.reason}", _fix_for(answer))
+    return DoctorResult("model", "ok", f"{name} answered, for ${model.usage().cost_usd:.4f}.")
 
 
-def _cure(fault: Undecided) -> str:
-    if fault.code == "model-unavailable":
+def _fix_for(undecided: Undecided) -> str:
+    if undecided.code == "model-unavailable":
         return "Check ANTHROPIC_BASE_URL, HTTPS_PROXY and the provider's status page, then try again."
     return "Check the key, its credit, and that VERDICTBOT_MODEL and VERDICTBOT_VERIFIER_MODEL name models it may use."

@@ -1,4 +1,4 @@
-"""One line an event on standard error: JSON for collectors, plain text for a terminal."""
+"""One line for each event on standard error: JSON for collectors, plain text for a terminal."""
 
 import logging
 import sys
@@ -7,20 +7,10 @@ import structlog
 from structlog.typing import Processor, WrappedLogger
 
 from config.settings.service import ServiceSettings
-from jobs.queue.reasons import without_secrets
+from jobs.service.redaction import redact_secrets
 
-_TALKATIVE = (
-    "rq",
-    "rq.worker",
-    "rq.job",
-    "uvicorn",
-    "httpx",
-    "httpx2",
-    "httpcore",
-    "anthropic",
-    "markdown_it",
-    "charset_normalizer",
-)
+_NOISY_LOGGERS = ("rq", "rq.worker", "rq.job", "uvicorn", "anthropic", "markdown_it", "charset_normalizer")
+_HTTP_LOGGERS = ("httpx", "httpx2", "httpcore")
 
 
 def configure_logs(settings: ServiceSettings) -> None:
@@ -48,7 +38,7 @@ def configure_logs(settings: ServiceSettings) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=settings.log_level.upper(), force=True)
-    for name in _TALKATIVE:
+    for name in (*_NOISY_LOGGERS, *_HTTP_LOGGERS):
         logging.getLogger(name).setLevel(logging.WARNING)
     structlog.configure(
         processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
@@ -58,4 +48,4 @@ def configure_logs(settings: ServiceSettings) -> None:
 
 
 def _redact(_logger: WrappedLogger, _method: str, line: object) -> str:
-    return without_secrets(str(line))
+    return redact_secrets(str(line))

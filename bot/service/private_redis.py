@@ -16,14 +16,14 @@ from config.errors import UsageError
 from jobs.queue.connection import connect
 
 _SOCKET = "redis.sock"
-_LONGEST_SOCKET_PATH = 100  # bytes; the kernel's limit is 104 to 108
+_MAX_SOCKET_PATH = 100  # bytes; the kernel's limit is 104 to 108
 
 
 @contextmanager
 def socket_url(folder: Path) -> Iterator[str]:
     """The address of the Redis in that folder. A path too long for a socket goes through a short link."""
     folder.mkdir(mode=0o700, exist_ok=True)
-    if len(os.fsencode(folder / _SOCKET)) <= _LONGEST_SOCKET_PATH:
+    if len(os.fsencode(folder / _SOCKET)) <= _MAX_SOCKET_PATH:
         yield f"unix://{quote(str(folder / _SOCKET))}"
         return
     with tempfile.TemporaryDirectory(prefix="verdictbot-", dir="/tmp") as short:
@@ -39,16 +39,16 @@ def start_redis(supervisor: Supervisor, folder: Path, url: str) -> None:
     """Returns once it has loaded its data and answers."""
     if (program := redis_program()) is None:
         raise UsageError("Neither redis-server nor valkey-server is on PATH. Install one, or set VERDICTBOT_REDIS_URL.")
-    child = Child("redis", lambda: _become_redis(program, folder))
+    child = Child("redis", lambda: _exec_redis(program, folder))
     supervisor.start(child)
-    while not supervisor.stopping and not _answers(url):
+    while not supervisor.stopping and not _is_ready(url):
         if supervisor.reap(child) is not None:
-            said = (folder / "redis.log").read_text(errors="replace").strip().splitlines()[-3:]
-            raise UsageError("\n".join([f"The private Redis in {folder} did not start. It said:", *said]))
+            last_lines = (folder / "redis.log").read_text(errors="replace").strip().splitlines()[-3:]
+            raise UsageError("\n".join([f"The private Redis in {folder} did not start. It said:", *last_lines]))
         time.sleep(0.02)
 
 
-def _become_redis(program: str, folder: Path) -> None:
+def _exec_redis(program: str, folder: Path) -> None:
     os.chdir(folder)
     log = os.open("redis.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     os.dup2(log, 1)
@@ -65,7 +65,7 @@ def _become_redis(program: str, folder: Path) -> None:
     os.execve(program, [program, *(part for name, value in options.items() for part in (f"--{name}", value))], {})
 
 
-def _answers(url: str) -> bool:
+def _is_ready(url: str) -> bool:
     try:
         with connect(url) as redis:
             return bool(redis.ping())

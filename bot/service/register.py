@@ -1,4 +1,4 @@
-"""Trades the manifest flow's code for the App's credentials, and keeps them.
+"""Trades the manifest flow's code for the App's credentials, and saves them.
 
 The web process runs this as a child, and so never loads githubkit. Standard input has the code and the public URL, a
 line each. Standard output has the reason for a failure.
@@ -9,24 +9,22 @@ import sys
 from config.errors import UsageError
 from config.settings.base import StorageSettings
 from config.settings.github import GitHubSettings
-from config.settings.registration import keep_registration
+from config.settings.registration import save_registration
 from jobs.github.api.app import convert_manifest
 from jobs.github.api.errors import GitHubError, NotFoundError
 
 
 def register(code: str, public_url: str) -> str | None:
-    """Gives what went wrong, if anything did."""
+    """Returns what went wrong, if anything did."""
     try:
         github, data_dir = GitHubSettings.load(), StorageSettings.load().data_dir
-        keep_registration(data_dir, lambda: convert_manifest(github, code, public_url))
+        save_registration(data_dir, lambda: convert_manifest(github, code, public_url))
     except NotFoundError:
-        return (
-            "GitHub does not know this code, which works once and for an hour. Delete the App there, and start again."
-        )
+        return "GitHub does not know this code, which works once, for an hour. Delete the App there, and start again."
     except (GitHubError, UsageError) as error:
         return f"{str(error).replace(code, '<code>').rstrip('.')}. Reload this page to try again."
     except OSError as error:
-        return f"Cannot write to the data folder: {error.strerror}. Mend that, and reload this page."
+        return f"Cannot write to the data folder: {error.strerror}. Fix that, and reload this page."
     return None
 
 

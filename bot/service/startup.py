@@ -1,4 +1,4 @@
-"""What `serve` and `worker` settle before they start anything, so that a mistake is a message and not a crash loop."""
+"""What `serve` and `worker` check before they start anything, so that a mistake is a message and not a crash loop."""
 
 import errno
 import fcntl
@@ -44,7 +44,7 @@ def prepare() -> tuple[ServiceSettings, GitHubSettings]:
     return settings, github
 
 
-def await_app() -> None:
+def wait_for_app() -> None:
     """Returns once there is an App: /setup may yet have to register it."""
     while GitHubSettings.load().has_no_app:
         time.sleep(_APP_POLL_SECONDS)
@@ -60,8 +60,8 @@ def lock_data_dir(data_dir: Path) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             if time.monotonic() > deadline:
-                cure = f"Stop it, or give this one another {PREFIX}DATA_DIR."
-                raise UsageError(f"Another `verdictbot serve` is using {data_dir}. {cure}") from None
+                fix = f"Stop it, or give this one another {PREFIX}DATA_DIR."
+                raise UsageError(f"Another `verdictbot serve` is using {data_dir}. {fix}") from None
             time.sleep(0.05)
         else:
             return
@@ -83,9 +83,8 @@ def listen(host: str, port: int) -> socket.socket:
         bound = socket.create_server(address[:2], family=family, backlog=1024)
     except (OSError, UnicodeError) as error:
         busy = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
-        reason = (
-            "the port is in use. Choose another with --port" if busy else getattr(error, "strerror", "no such host")
-        )
+        in_use = "the port is in use. Choose another with --port"
+        reason = in_use if busy else getattr(error, "strerror", "no such host")
         raise UsageError(f"Cannot listen on {host}:{port}: {reason}.") from None
     # asyncio turns Nagle's delay off only for sockets that name their protocol.
     return socket.socket(family, socket.SOCK_STREAM, protocol, bound.detach())

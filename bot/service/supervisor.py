@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import structlog
 
-from jobs.queue.lifetime import follow_parent
+from jobs.queue.orphans import exit_with_parent
 
 log = structlog.get_logger()
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _STEADY_SECONDS = 10  # a child that lived this long is started again at once
-_LONGEST_PAUSE_SECONDS = 10
+_MAX_PAUSE_SECONDS = 10
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Supervisor:
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in _STOP_SIGNALS:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup is obeyed
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
                 signal.signal(number, self._request_stop)
         return self
 
@@ -67,7 +67,7 @@ class Supervisor:
             for child in (child for stage in self._stages for child in stage):
                 if child.pid and (status := self.reap(child)) is not None:
                     steady = time.monotonic() - child.started > _STEADY_SECONDS
-                    child.pause = 0 if steady else min(2 * child.pause + 0.1, _LONGEST_PAUSE_SECONDS)
+                    child.pause = 0 if steady else min(2 * child.pause + 0.1, _MAX_PAUSE_SECONDS)
                     child.start_at = time.monotonic() + child.pause
                     log.warning("process ended; starting it again", process=child.name, status=status)
                 if not child.pid and time.monotonic() >= child.start_at:
@@ -90,15 +90,15 @@ class Supervisor:
         # Until the child has dropped our handlers, a signal for it would be taken for one to us.
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         if not (pid := os.fork()):
-            os._exit(self._live(child, parent))
+            os._exit(self._run_child(child, parent))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         child.pid, child.started = pid, time.monotonic()
         log.info("process started", process=child.name, pid=pid)
 
-    def _live(self, child: Child, parent: int) -> int:
+    def _run_child(self, child: Child, parent: int) -> int:
         try:
             os.setsid()  # Ctrl-C reaches the supervisor alone, which knows the order
-            follow_parent(parent, f"verdict-{child.name}")
+            exit_with_parent(parent, f"verdict-{child.name}")
             signal.set_wakeup_fd(-1)
             for number in (*_STOP_SIGNALS, signal.SIGCHLD):
                 signal.signal(number, signal.SIG_DFL)

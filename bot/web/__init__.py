@@ -1,1 +1,1 @@
-"""The web process. It imports neither SDK nor the engine, and does no work but to queue it."""
+"""The web process. It queues work and serves pages, and imports neither the SDKs nor the engine."""

@@ -1,4 +1,4 @@
-"""Which task and note each of GitHub's events means. Pure, and blind to every field that it does not need."""
+"""Turns GitHub's webhook events into messages to tasks. Pure, and ignores every field that it does not need."""
 
 from collections.abc import Collection
 from typing import Annotated
@@ -7,12 +7,22 @@ from pydantic import AliasPath, AwareDatetime, Field
 
 from jobs.contracts.base import Value
 from jobs.github.api.models import Account, Author, Text
-from jobs.github.markers import PREFIX
-from jobs.github.views import PLAN_CHECK, check_name
-from jobs.queue.notes import Changed, CheckMoved, Commented, Dequeued, Enqueued, IssueEdited, Note, Person, Pressed
-from jobs.queue.tasks import Kind, Repo, Task
+from jobs.github.check_views import PLAN_CHECK, check_name
+from jobs.github.comments import MARKER_PREFIX
+from jobs.queue.tasks import RepositoryRef, Task, TaskKind
+from jobs.service.messages import (
+    Actor,
+    ButtonPressed,
+    CommentCreated,
+    ExternalCheckChanged,
+    GroupDequeued,
+    GroupEnqueued,
+    IssueEdited,
+    Message,
+    Refresh,
+)
 
-Entries = list[tuple[Task, Note]]
+TaskMessages = list[tuple[Task, Message]]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 Id = Annotated[int, Field(gt=0, lt=2**63)]
 
@@ -20,26 +30,26 @@ _BUTTONS = ("rerun", "review", "cancel")
 _OWN_CHECKS = (check_name("enforce"), check_name("observe"), PLAN_CHECK)
 
 
-class Named(Value):
+class EventRepository(Value):
     id: Id
     full_name: str = Field(pattern=r"^[\w.-]{1,100}/[\w.-]{1,100}$")
 
 
-class Event(Value):
+class WebhookEvent(Value):
     installation: Id = Field(validation_alias=AliasPath("installation", "id"))
 
-    def task_in(self, repository: Named, kind: Kind, ref: str | int = "") -> Task:
-        repo = Repo(installation=self.installation, id=repository.id, name=repository.full_name)
+    def task_in(self, repository: EventRepository, kind: TaskKind, ref: str | int = "") -> Task:
+        repo = RepositoryRef(installation=self.installation, id=repository.id, name=repository.full_name)
         return Task(kind=kind, repo=repo, ref=str(ref))
 
-    def entries(self) -> Entries:
+    def messages(self) -> TaskMessages:
         raise NotImplementedError
 
 
-class RepositoryEvent(Event):
-    repository: Named
+class RepositoryEvent(WebhookEvent):
+    repository: EventRepository
 
-    def task(self, kind: Kind, ref: str | int) -> Task:
+    def task(self, kind: TaskKind, ref: str | int) -> Task:
         return self.task_in(self.repository, kind, ref)
 
 
@@ -49,8 +59,8 @@ class PullEvent(RepositoryEvent):
     base_branch: str | None = Field(None, validation_alias=AliasPath("pull_request", "base", "ref"))
     at: AwareDatetime | None = Field(None, validation_alias=AliasPath("pull_request", "updated_at"))
 
-    def entries(self) -> Entries:
-        return [(self.task("pull", self.number), Changed(head=self.head, base_branch=self.base_branch, at=self.at))]
+    def messages(self) -> TaskMessages:
+        return [(self.task("pull", self.number), Refresh(head=self.head, base_branch=self.base_branch, at=self.at))]
 
 
 class IssueEvent(RepositoryEvent):
@@ -58,42 +68,42 @@ class IssueEvent(RepositoryEvent):
     number: Id = Field(validation_alias=AliasPath("issue", "number"))
     changes: dict[str, object] | None = None
 
-    def entries(self) -> Entries:
+    def messages(self) -> TaskMessages:
         if self.action == "edited" and "body" not in (self.changes or {}):
             return []
         return [(self.task("issue", self.number), IssueEdited(issue=f"{self.repository.full_name}#{self.number}"))]
 
 
-class Comment(Value):
+class EventComment(Value):
     id: Id
     author: Author
     body: Text
     created_at: AwareDatetime
     in_reply_to_id: Id | None = None
 
-    def entries(self, pull: Task, thread: int | None) -> Entries:
+    def messages(self, pull: Task, thread: int | None) -> TaskMessages:
         """Our own comments start with a marker. Whoever forges one only mutes their own comment."""
-        if "/review" not in self.body.lower() or self.body.startswith(PREFIX):
+        if "/review" not in self.body.lower() or self.body.startswith(MARKER_PREFIX):
             return []
-        by = _person(self.author)
-        return [(pull, Commented(id=self.id, by=by, body=self.body[:65_536], at=self.created_at, thread=thread))]
+        by, body = _actor(self.author), self.body[:65_536]
+        return [(pull, CommentCreated(id=self.id, by=by, body=body, at=self.created_at, thread=thread))]
 
 
 class IssueCommentEvent(RepositoryEvent):
     number: Id = Field(validation_alias=AliasPath("issue", "number"))
     pull: object = Field(None, validation_alias=AliasPath("issue", "pull_request"))
-    comment: Comment
+    comment: EventComment
 
-    def entries(self) -> Entries:
-        return [] if self.pull is None else self.comment.entries(self.task("pull", self.number), None)
+    def messages(self) -> TaskMessages:
+        return [] if self.pull is None else self.comment.messages(self.task("pull", self.number), None)
 
 
 class ReviewCommentEvent(RepositoryEvent):
     number: Id = Field(validation_alias=AliasPath("pull_request", "number"))
-    comment: Comment
+    comment: EventComment
 
-    def entries(self) -> Entries:
-        return self.comment.entries(self.task("pull", self.number), self.comment.in_reply_to_id or self.comment.id)
+    def messages(self) -> TaskMessages:
+        return self.comment.messages(self.task("pull", self.number), self.comment.in_reply_to_id or self.comment.id)
 
 
 class CheckRunEvent(RepositoryEvent):
@@ -104,29 +114,30 @@ class CheckRunEvent(RepositoryEvent):
     external_id: Text = Field("", validation_alias=AliasPath("check_run", "external_id"))
     button: str = Field("rerun", validation_alias=AliasPath("requested_action", "identifier"))
 
-    def entries(self) -> Entries:
+    def messages(self) -> TaskMessages:
         if self.action in ("created", "completed"):
-            return [] if self.name in _OWN_CHECKS else [(self.task("check", self.head), CheckMoved(name=self.name))]
+            is_ours = self.name in _OWN_CHECKS
+            return [] if is_ours else [(self.task("check", self.head), ExternalCheckChanged(name=self.name))]
         kind, ref, *_ = (*self.external_id.split("/"), "")
         subjects = (f"pull/{ref}",) if kind in ("pull", "plan") and ref.isascii() and ref.isdigit() else ()
-        by = _person(self.sender)
-        note = Pressed(button=self.button, by=by, head=self.head, subjects=subjects, on_plan=kind == "plan")
-        return [(self.task("commit", self.head), note)] if self.button in _BUTTONS else []
+        by = _actor(self.sender)
+        message = ButtonPressed(button=self.button, by=by, head=self.head, subjects=subjects, on_plan=kind == "plan")
+        return [(self.task("commit", self.head), message)] if self.button in _BUTTONS else []
 
 
-class Numbered(Value):
+class EventPull(Value):
     number: Id
 
 
 class CheckSuiteEvent(RepositoryEvent):
     sender: Account
     head: Sha = Field(validation_alias=AliasPath("check_suite", "head_sha"))
-    pulls: tuple[Numbered, ...] = Field((), validation_alias=AliasPath("check_suite", "pull_requests"))
+    pulls: tuple[EventPull, ...] = Field((), validation_alias=AliasPath("check_suite", "pull_requests"))
 
-    def entries(self) -> Entries:
+    def messages(self) -> TaskMessages:
         subjects = tuple(f"pull/{pull.number}" for pull in self.pulls)
-        note = Pressed(button="rerun", by=_person(self.sender), head=self.head, subjects=subjects)
-        return [(self.task("commit", self.head), note)]
+        message = ButtonPressed(button="rerun", by=_actor(self.sender), head=self.head, subjects=subjects)
+        return [(self.task("commit", self.head), message)]
 
 
 class MergeGroupEvent(RepositoryEvent):
@@ -137,25 +148,26 @@ class MergeGroupEvent(RepositoryEvent):
     base_ref: str = Field(validation_alias=AliasPath("merge_group", "base_ref"))
     default_branch: str = Field(validation_alias=AliasPath("repository", "default_branch"))
 
-    def entries(self) -> Entries:
+    def messages(self) -> TaskMessages:
         base_branch = self.base_ref.removeprefix("refs/heads/")
-        note = Enqueued(
+        message = GroupEnqueued(
             branch=self.head_ref, base=self.base, base_branch=base_branch, default_branch=self.default_branch
         )
-        return [(self.task("group", self.head), Dequeued() if self.action == "destroyed" else note)]
+        return [(self.task("group", self.head), GroupDequeued() if self.action == "destroyed" else message)]
 
 
-class RemovalEvent(Event):
-    repositories: tuple[Named, ...] = ()
-    repositories_removed: tuple[Named, ...] = ()
+class RemovalEvent(WebhookEvent):
+    repositories: tuple[EventRepository, ...] = ()
+    repositories_removed: tuple[EventRepository, ...] = ()
 
-    def entries(self) -> Entries:
-        return [(self.task_in(each, "forget"), Changed()) for each in (*self.repositories, *self.repositories_removed)]
+    def messages(self) -> TaskMessages:
+        removed = (*self.repositories, *self.repositories_removed)
+        return [(self.task_in(repository, "forget"), Refresh()) for repository in removed]
 
 
 _PULL_ACTIONS = ("opened", "synchronize", "reopened", "edited", "closed", "ready_for_review", "converted_to_draft")
 
-EVENTS: dict[str, tuple[type[Event], Collection[str]]] = {
+EVENTS: dict[str, tuple[type[WebhookEvent], Collection[str]]] = {
     "pull_request": (PullEvent, _PULL_ACTIONS),
     "issues": (IssueEvent, ("edited", "deleted", "transferred")),
     "issue_comment": (IssueCommentEvent, ("created",)),
@@ -168,14 +180,14 @@ EVENTS: dict[str, tuple[type[Event], Collection[str]]] = {
 }
 
 
-def entries_for(event: str, payload: dict[str, object], delivery: str) -> Entries:
-    """Empty for an event that means nothing to us. Raises ValidationError for one that lacks what we need."""
-    model, actions = EVENTS.get(event, (Event, ()))
+def messages_for(event: str, payload: dict[str, object], delivery: str) -> TaskMessages:
+    """Empty for an event that does not concern us. Raises ValidationError for one that lacks what we need."""
+    model, actions = EVENTS.get(event, (WebhookEvent, ()))
     if payload.get("action") not in actions:
         return []
-    entries = model.model_validate(payload).entries()
-    return [(task, note.model_copy(update={"delivery": delivery})) for task, note in entries]
+    messages = model.model_validate(payload).messages()
+    return [(task, message.updated(delivery=delivery)) for task, message in messages]
 
 
-def _person(account: Account) -> Person:
-    return Person(login=account.login, is_bot=account.is_bot)
+def _actor(account: Account) -> Actor:
+    return Actor(login=account.login, is_bot=account.is_bot)

@@ -1,4 +1,4 @@
-"""Renders the pages. They hold text that strangers wrote, and their addresses are secrets."""
+"""Renders the pages. They hold untrusted text, and their URLs are secrets."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from markupsafe import Markup
 from config.text import plural
 from jobs.report.escape import printable
 
-PRIVATE = {
+PRIVATE_HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -31,7 +31,7 @@ def page(template: str, status: int = 200, *, forms_to: str = "'none'", **values
         "base-uri 'none'; frame-ancestors 'none'"
     )
     html = _templates().get_template(f"{template}.html").render(style=style, **values)
-    return HTMLResponse(html, status, PRIVATE | {"Content-Security-Policy": policy})
+    return HTMLResponse(html, status, PRIVATE_HEADERS | {"Content-Security-Policy": policy})
 
 
 def notice(status: int, title: str, text: str) -> HTMLResponse:
@@ -41,7 +41,8 @@ def notice(status: int, title: str, text: str) -> HTMLResponse:
 def prose(text: str) -> Markup:
     """Plain text, in which only `code spans` mean something."""
     pieces = _CODE_SPAN.split(printable(text))
-    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(piece) if index % 2 else piece for index, piece in enumerate(pieces))
 
 
 @cache

@@ -1,25 +1,27 @@
 """What the routes share."""
 
+import hmac
 from collections import Counter
 
 from fastapi import Request
 
 from config.settings.github import GitHubSettings
-from jobs.queue.agenda import Agenda
-from jobs.queue.intake import Intake
+from config.settings.service import ServiceSettings
+from jobs.queue.connection import redis_url
+from jobs.queue.task_queue import AsyncProducer, TaskQueue
 
 
-class State:
-    def __init__(self, agenda: Agenda, intake: Intake, setup_token: str | None) -> None:
-        self.agenda = agenda
-        self.intake = intake
-        self.answers: Counter[int] = Counter()  # the statuses that deliveries got
+class WebState:
+    def __init__(self, settings: ServiceSettings, setup_token: str | None) -> None:
+        self.queue = TaskQueue.connect(settings)
+        self.producer = AsyncProducer(redis_url(settings))
+        self.delivery_statuses: Counter[int] = Counter()
         self._github = GitHubSettings.load()
         self._setup_token = setup_token
 
     @property
     def github(self) -> GitHubSettings:
-        """Read afresh until there is an App, as /setup may register one at any moment."""
+        """Reloaded until there is an App, as /setup may register one at any moment."""
         if self._github.has_no_app:
             self._github = GitHubSettings.load()
         return self._github
@@ -30,7 +32,7 @@ class State:
         return self._setup_token if self.github.has_no_app else None
 
     @property
-    def unconfigured(self) -> str | None:
+    def credentials_problem(self) -> str | None:
         """What to tell people while the App's credentials are missing."""
         if not (missing := self.github.missing):
             return None
@@ -38,6 +40,10 @@ class State:
         return f"Webhooks are refused until these are set: {'; '.join(missing)}.{other_way}"
 
 
-def state_of(request: Request) -> State:
-    state: State = request.app.state.shared
+def state_of(request: Request) -> WebState:
+    state: WebState = request.app.state.shared
     return state
+
+
+def is_same_secret(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

@@ -1,4 +1,4 @@
-"""POST /webhook: check the signature, put the event on the agenda, and answer. A 2xx means that it will be done."""
+"""POST /webhook: check the signature, queue the event, and respond. A 2xx means that it will be handled."""
 
 import hashlib
 import hmac
@@ -15,12 +15,12 @@ from redis import RedisError
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
-from bot.web.events import Entries, entries_for
-from bot.web.state import State, state_of
-from jobs.queue.agenda import Agenda
+from bot.web.events import TaskMessages, messages_for
+from bot.web.state import WebState, is_same_secret, state_of
+from jobs.queue.task_queue import TaskQueue
 from jobs.queue.tasks import Lane
 
-MOST_BYTES = 25 * 1024 * 1024  # GitHub's own limit
+MAX_BODY_BYTES = 25 * 1024 * 1024  # GitHub's own limit
 
 _DELIVERY = re.compile(r"[\w-]{1,64}", re.ASCII)
 
@@ -32,49 +32,49 @@ log = structlog.get_logger()
 async def receive(request: Request) -> JSONResponse:
     state = state_of(request)
     try:
-        answer = await _answer(state, request)
+        response = await _respond(state, request)
     except HTTPException as refusal:
-        state.answers[refusal.status_code] += 1
+        state.delivery_statuses[refusal.status_code] += 1
         raise
-    state.answers[answer.status_code] += 1
-    return answer
+    state.delivery_statuses[response.status_code] += 1
+    return response
 
 
-async def _answer(state: State, request: Request) -> JSONResponse:
-    if state.unconfigured or state.github.webhook_secret is None:
-        raise HTTPException(503, state.unconfigured)
+async def _respond(state: WebState, request: Request) -> JSONResponse:
+    if state.credentials_problem or state.github.webhook_secret is None:
+        raise HTTPException(503, state.credentials_problem)
     body = await _signed_body(request, state.github.webhook_secret.get_secret_value())
     event, delivery = request.headers.get("x-github-event", "")[:64], request.headers.get("x-github-delivery", "")
     if not _DELIVERY.fullmatch(delivery):
         delivery = hashlib.sha256(body).hexdigest()[:32]
-    entries = _read(event, body, delivery)
-    if not entries:
+    messages = _parse_event(event, body, delivery)
+    if not messages:
         return JSONResponse({"status": "ignored"})
-    if not all(state.agenda.settings.allows(task.repo.account) for task, _ in entries):
+    if not all(state.queue.settings.allows(task.repo.account) for task, _ in messages):
         raise HTTPException(403, "This account is not among VERDICTBOT_ALLOWED_ACCOUNTS.")
     try:
-        lanes = [task.lane for task, note in entries if await state.intake.accept(task, note)]
+        lanes = [task.lane for task, message in messages if await state.producer.put_once(task, message, delivery)]
     except RedisError:
         raise HTTPException(503, "Redis is unavailable, so the delivery was not queued.") from None
-    log.debug("delivery queued", delivery=delivery, kind=event, task=entries[0][0].key)
-    call = BackgroundTask(_call_workers, state.agenda, lanes) if lanes else None
-    return JSONResponse({"status": "queued"}, 202, background=call)
+    log.debug("delivery queued", delivery=delivery, kind=event, task=messages[0][0].key)
+    wake = BackgroundTask(_wake_workers, state.queue, lanes) if lanes else None
+    return JSONResponse({"status": "queued"}, 202, background=wake)
 
 
 def is_signed(body: bytes, secret: str, signature: str) -> bool:
     expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    return hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
+    return is_same_secret(signature, expected)
 
 
 async def _signed_body(request: Request, secret: str) -> bytes:
-    too_large = HTTPException(413, f"The body is larger than {MOST_BYTES >> 20} MiB.")
-    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+    too_large = HTTPException(413, f"The body is larger than {MAX_BODY_BYTES >> 20} MiB.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BYTES:
+            if len(body) > MAX_BODY_BYTES:
                 raise too_large
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
@@ -83,7 +83,7 @@ async def _signed_body(request: Request, secret: str) -> bytes:
     return bytes(body)
 
 
-def _read(event: str, body: bytes, delivery: str) -> Entries:
+def _parse_event(event: str, body: bytes, delivery: str) -> TaskMessages:
     if not event:
         raise HTTPException(400, "X-GitHub-Event is missing.")
     try:
@@ -94,13 +94,13 @@ def _read(event: str, body: bytes, delivery: str) -> Entries:
     if not isinstance(payload, dict):
         raise HTTPException(400, "The body is not a JSON object.")
     try:
-        return entries_for(event, payload, delivery)
+        return messages_for(event, payload, delivery)
     except ValidationError as error:
-        fields = ", ".join(".".join(map(str, each["loc"])) for each in error.errors()[:10])
+        fields = ", ".join(".".join(map(str, problem["loc"])) for problem in error.errors()[:10])
         raise HTTPException(400, f"The {event} event has no usable {fields}.") from None
 
 
-def _call_workers(agenda: Agenda, lanes: list[Lane]) -> None:
-    with suppress(RedisError):  # the sweeper will call them
+def _wake_workers(queue: TaskQueue, lanes: list[Lane]) -> None:
+    with suppress(RedisError):  # the sweeper will wake them
         for lane in lanes:
-            agenda.call_worker(lane)
+            queue.wake_worker(lane)

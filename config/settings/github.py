@@ -36,25 +36,26 @@ class GitHubSettings(Settings):
 
     @classmethod
     def load(cls) -> Self:
-        """The environment wins over what /setup kept. Where it names another App or host, none of that is used."""
+        """The environment wins over what /setup saved. Where it names another App or host, none of that is used."""
         given = super().load()
         if not given.missing and given.public_url:
             return given
-        if (kept := read_registration(StorageSettings.load().data_dir)) is None:
+        if (saved := read_registration(StorageSettings.load().data_dir)) is None:
             return given
         named = given.model_fields_set | ({"private_key"} if given.private_key_path else set())
-        if any(getattr(given, name) != getattr(kept, name) for name in named & {"app_id", "github_url"}):
+        if any(getattr(given, name) != getattr(saved, name) for name in named & {"app_id", "github_url"}):
             return given
-        return given.model_copy(update={name: value for name, value in kept if name in cls.model_fields.keys() - named})
+        unset = cls.model_fields.keys() - named
+        return given.model_copy(update={name: value for name, value in saved if name in unset})
 
     @field_validator("public_url")
     @classmethod
-    def _own_address(cls, url: str | None) -> str | None:
+    def _check_public_url(cls, url: str | None) -> str | None:
         return url and clean_public_url(url)
 
     @field_validator("github_url")
     @classmethod
-    def _origin(cls, url: str) -> str:
+    def _check_github_url(cls, url: str) -> str:
         parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
         extras = parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or extras:

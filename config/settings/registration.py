@@ -1,4 +1,4 @@
-"""The App that /setup registered, as it is kept in the data folder."""
+"""The App that /setup registered, as it is saved in the data folder."""
 
 import os
 import tempfile
@@ -25,7 +25,7 @@ class Registration(BaseModel):
     webhook_secret: SecretStr | None
 
     @field_serializer("private_key", "webhook_secret", when_used="json-unless-none")
-    def _in_clear(self, secret: SecretStr) -> str:
+    def _in_plain_text(self, secret: SecretStr) -> str:
         return secret.get_secret_value()
 
 
@@ -42,18 +42,18 @@ def read_registration(data_dir: Path) -> Registration | None:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Run this as the service's user.") from None
     except ValidationError:
-        cure = "Restore it from a backup, or move it away to register a new App."
-        raise UsageError(f"{path} is damaged, or comes from a later verdictbot. {cure}") from None
+        fix = "Restore it from a backup, or move it away to register a new App."
+        raise UsageError(f"{path} is damaged, or comes from a later verdictbot. {fix}") from None
 
 
-def keep_registration(data_dir: Path, obtain: Callable[[], Registration]) -> None:
+def save_registration(data_dir: Path, obtain: Callable[[], Registration]) -> None:
     """GitHub gives the credentials only once, so the file is opened before they are asked for."""
-    descriptor, draft = tempfile.mkstemp(dir=data_dir, prefix=".app-")  # mode 600
+    descriptor, temporary = tempfile.mkstemp(dir=data_dir, prefix=".app-")  # mode 600
     try:
         with os.fdopen(descriptor, "w") as file:
             file.write(obtain().model_dump_json(indent=2))
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(registration_path(data_dir))
+        Path(temporary).replace(registration_path(data_dir))
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)

@@ -30,7 +30,7 @@ class ServiceSettings(StorageSettings):
 
     @field_validator("redis_url")
     @classmethod
-    def _names_a_redis(cls, url: SecretStr | None) -> SecretStr | None:
+    def _check_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url is None:
             return None
         text = url.get_secret_value().strip()
@@ -45,7 +45,7 @@ class ServiceSettings(StorageSettings):
 
     @field_validator("allowed_accounts", mode="before")
     @classmethod
-    def _logins(cls, value: object) -> object:
+    def _parse_accounts(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
         logins = {login.removeprefix("@") for login in value.lower().replace(",", " ").split()}
@@ -55,12 +55,20 @@ class ServiceSettings(StorageSettings):
 
     @field_validator("daily_budget_usd", mode="before")
     @classmethod
-    def _caps(cls, value: object) -> object:
+    def _parse_daily_caps(cls, value: object) -> object:
         """`20,acme=100` gives acme $100 a day, and every other account $20."""
         if not isinstance(value, str):
             return value
         entries = (entry.rpartition("=") for entry in value.lower().split(",") if entry.strip())
         return {account.strip().removeprefix("@"): amount.strip() for account, _, amount in entries}
+
+    @property
+    def retention_seconds(self) -> int:
+        return self.retention_days * 24 * 3600
+
+    @property
+    def run_page_seconds(self) -> int:
+        return min(self.run_page_days * 24 * 3600, self.retention_seconds)
 
     def allows(self, account: str) -> bool:
         return not self.allowed_accounts or account.lower() in self.allowed_accounts

@@ -13,7 +13,7 @@ from jobs.context.request import ReviewRequest
 from jobs.github.api.app import AppClient, open_repository
 from jobs.github.api.errors import GitHubError, NotFoundError
 from jobs.github.api.repository import RepositoryClient
-from jobs.github.gather import Target, TokenFor, gather, tokens_within
+from jobs.github.fetch import ReviewTarget, TokenFor, fetch_review_request, same_account_tokens
 from jobs.workspace.git import GitError
 
 _PATH = re.compile(r"/(?P<name>[\w-]{1,100}/[\w.-]{1,100})/pull/(?P<number>[1-9]\d{0,9})(?:/.*)?", re.ASCII)
@@ -23,16 +23,18 @@ _PATH = re.compile(r"/(?P<name>[\w-]{1,100}/[\w.-]{1,100})/pull/(?P<number>[1-9]
 def pull_request_at(url: str) -> Iterator[ReviewRequest]:
     settings = GitHubSettings.load()
     name, number = parse_url(url, settings.github_url)
-    with ExitStack() as opened:
+    with ExitStack() as stack:
         try:
-            client, token_for = _client(opened, settings, name)
+            client, token_for = _client(stack, settings, name)
             pull = client.pull(number)
             data_dir = StorageSettings.load().data_dir
-            gathering = gather(Target.of(pull), client, settings, data_dir, pull.repository_id, token_for)
-            request = opened.enter_context(gathering)
+            fetching = fetch_review_request(
+                ReviewTarget.of(pull), client, settings, data_dir, pull.repository_id, token_for
+            )
+            request = stack.enter_context(fetching)
         except NotFoundError:
-            cure = "If it is private, set GH_TOKEN; with App credentials set, install the App on the repository."
-            raise UsageError(f"Cannot find pull request {number} of {name}. {cure}") from None
+            fix = "If it is private, set GH_TOKEN; with App credentials set, install the App on the repository."
+            raise UsageError(f"Cannot find pull request {number} of {name}. {fix}") from None
         except (GitHubError, GitError) as error:
             raise UsageError(f"Cannot fetch pull request {number} of {name}: {error}") from None
         yield request
@@ -51,10 +53,10 @@ def parse_url(url: str, github_url: str) -> tuple[str, int]:
     return match["name"], int(match["number"])
 
 
-def _client(opened: ExitStack, settings: GitHubSettings, name: str) -> tuple[RepositoryClient, TokenFor]:
+def _client(stack: ExitStack, settings: GitHubSettings, name: str) -> tuple[RepositoryClient, TokenFor]:
     if settings.app_id and (settings.private_key or settings.private_key_path):
-        app = opened.enter_context(AppClient(settings))
+        app = stack.enter_context(AppClient(settings))
         installation = app.installation_of(name)
-        return app.repository(installation, name), tokens_within(app, installation, name)
+        return app.repository(installation, name), same_account_tokens(app, installation, name)
     token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-    return opened.enter_context(open_repository(settings, name, token)), lambda _: token
+    return stack.enter_context(open_repository(settings, name, token)), lambda _: token

@@ -1,1 +1,1 @@
-"""Work that outlives any process: what is to be done, what is known, and the workers that do it."""
+"""A durable task queue and a record store, on Redis and RQ. What the tasks do is in `jobs.service`."""

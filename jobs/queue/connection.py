@@ -1,4 +1,4 @@
-"""Connections to Redis, and the names of our keys in it."""
+"""Connections to Redis, and the prefix of our keys in it."""
 
 import re
 
@@ -9,19 +9,16 @@ from redis.retry import Retry
 from config.errors import UsageError
 from config.settings.service import ServiceSettings
 
-PREFIX = "verdictbot:1:"  # with the version of the keys' layout and of plain values; a JSON record has its own
+PREFIX = "verdictbot:1:"  # the number versions the layout of keys and plain values; a JSON record has its own version
+WORKER_RETRY_SECONDS = 120  # a finished task's result is worth keeping through a restart of Redis
 
-_PAUSE_SECONDS = 0.2
+_RETRY_PAUSE_SECONDS = 0.2
 
 
-def connect(url: str, *, patience: float = 0, timeout: float = 5) -> Redis:
-    """`patience` is how long a command waits for a Redis that is restarting. A stale connection always gets a retry."""
-    retry = Retry(ConstantBackoff(_PAUSE_SECONDS if patience else 0), 1 + int(patience / _PAUSE_SECONDS))
+def connect(url: str, *, retry_for: float = 0, timeout: float = 5) -> Redis:
+    """A command waits `retry_for` seconds for a Redis that is restarting. A stale connection always gets one retry."""
+    retry = Retry(ConstantBackoff(_RETRY_PAUSE_SECONDS if retry_for else 0), 1 + int(retry_for / _RETRY_PAUSE_SECONDS))
     return Redis.from_url(url, socket_timeout=timeout, socket_connect_timeout=timeout, retry=retry)
-
-
-def connect_to(settings: ServiceSettings, *, patience: float = 0, timeout: float = 5) -> Redis:
-    return connect(redis_url(settings), patience=patience, timeout=timeout)
 
 
 def redis_url(settings: ServiceSettings) -> str:
@@ -32,7 +29,7 @@ def redis_url(settings: ServiceSettings) -> str:
 
 def require_redis(settings: ServiceSettings) -> None:
     try:
-        with connect_to(settings) as redis:
+        with connect(redis_url(settings)) as redis:
             redis.ping()
     except (RedisError, ValueError, TypeError) as error:
         reason = re.sub(r"//\S*@", "//", str(error))

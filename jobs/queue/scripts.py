@@ -1,14 +1,15 @@
-"""The agenda's steps, each atomic and on Redis's own clock.
+"""The queue's operations as Lua scripts, so that each is atomic and uses Redis's own clock.
 
-A lane is a sorted set of task keys by the time at which each may be claimed. A claim moves that time to the end of its
-lease, so the task of a dead worker simply comes due again.
+A lane is a sorted set of task keys by the time at which each is due. Leasing a task moves that time to the end of the
+lease, so the task of a dead worker simply comes due again. A task's messages are a list under `notes:`, and its
+count of failures is the field `faults`.
 """
 
 _NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
 _IF_OWNER = "if redis.call('HGET', KEYS[2], 'owner') ~= ARGV[2] then return 0 end\n"
 
-# KEYS: lane, task, notes, [delivery]. ARGV: key, task, note, seconds to remember the delivery.
-# Gives the number of tasks that wait for a worker if this one has newly joined them, and else 0.
+# KEYS: lane, task, messages, [delivery]. ARGV: key, task, message, seconds to remember the delivery.
+# Returns the number of due tasks if this one has just become due, and otherwise 0.
 PUT = (
     _NOW
     + """
@@ -22,7 +23,7 @@ return redis.call('ZCOUNT', KEYS[1], '-inf', now)
 )
 
 # KEYS: lane, turns. ARGV: prefix, owner, lease. Takes the oldest task of the repository that was served longest ago.
-CLAIM = (
+LEASE = (
     _NOW
     + """
 local chosen, chosen_repo, chosen_turn
@@ -40,17 +41,18 @@ local task = ARGV[1] .. 'task:' .. chosen
 redis.call('ZADD', KEYS[2], now, chosen_repo)
 redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', now - 86400)
 redis.call('ZADD', KEYS[1], now + ARGV[3], chosen)
-local faults = redis.call('HINCRBY', task, 'faults', redis.call('HEXISTS', task, 'owner'))
+local failures = redis.call('HINCRBY', task, 'faults', redis.call('HEXISTS', task, 'owner'))
 redis.call('HSET', task, 'owner', ARGV[2])
 local refusals = redis.call('HINCRBY', task, 'refusals', 0)
-return {redis.call('HGET', task, 'task'), faults, refusals, redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)}
+local messages = redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)
+return {redis.call('HGET', task, 'task'), failures, refusals, messages}
 """
 )
 
-# KEYS: lane. Gives the number of tasks that wait for a worker.
-DUE = _NOW + "return redis.call('ZCOUNT', KEYS[1], '-inf', now)"
+# KEYS: lane. Returns the number of tasks that wait for a worker.
+COUNT_DUE = _NOW + "return redis.call('ZCOUNT', KEYS[1], '-inf', now)"
 
-# The rest take KEYS: lane, task, notes, and ARGV: key, owner. They give 0 to a worker that has lost the task.
+# The rest take KEYS: lane, task, messages, and ARGV: key, owner. They return 0 to a worker that has lost its lease.
 
 # ARGV: lease.
 RENEW = _NOW + _IF_OWNER + "redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1]); return 1"
@@ -58,7 +60,7 @@ RENEW = _NOW + _IF_OWNER + "redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1]);
 # KEYS: record. ARGV: value, seconds to keep it.
 SAVE = _IF_OWNER + "redis.call('SET', KEYS[4], ARGV[3], 'EX', ARGV[4]); return 1"
 
-# ARGV: seconds to wait, faults to add, refusals in a row. The notes stay.
+# ARGV: seconds to wait, failures to add, consecutive refusals. The messages stay.
 POSTPONE = (
     _NOW
     + _IF_OWNER
@@ -71,7 +73,7 @@ return 1
 """
 )
 
-# ARGV: notes handled, seconds until the task is to be done again or ''.
+# ARGV: messages handled, seconds until the task is to be done again or ''.
 FINISH = (
     _NOW
     + _IF_OWNER

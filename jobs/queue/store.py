@@ -1,79 +1,78 @@
-"""Records in Redis. All expire, and all of one repository share a prefix."""
+"""Records in Redis. All expire, and all of one repository share a key prefix."""
 
 import secrets
 import zlib
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
 
 from pydantic import ValidationError
-from redis import Redis
 
-from jobs.queue.agenda import Claim
 from jobs.queue.connection import PREFIX
-from jobs.queue.tasks import Repo, Stored, Task
+from jobs.queue.task_queue import Lease, TaskQueue
+from jobs.queue.tasks import RepositoryRef, Task, Versioned
 
-Record = TypeVar("Record", bound=Stored)
-Owner = Repo | Task | str  # the last is a run's id
-
-DAY_SECONDS = 24 * 3600
+Owner = RepositoryRef | Task | str  # what a record is about; a string is a run's id
 
 
-class UnreadableError(Exception):
-    def __init__(self, kind: type[Stored]) -> None:
-        super().__init__(f"A {kind.__name__} record in Redis is damaged, or from another version of verdictbot.")
+class Record(Versioned):
+    """An owner has at most one record of each type."""
+
+    key_suffix: ClassVar[str]  # names the type in Redis keys, so it cannot change
+
+    def packed(self) -> bytes:
+        return zlib.compress(self.model_dump_json().encode(), 1)
 
 
-def new_run_id(repo: Repo) -> str:
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+class UnreadableRecordError(Exception):
+    def __init__(self, key_suffix: str) -> None:
+        super().__init__(f"A `{key_suffix}` record in Redis is damaged, or from another version of verdictbot.")
+
+
+def new_run_id(repo: RepositoryRef) -> str:
     return f"{repo.id}-{secrets.token_hex(16)}"
 
 
-def record_key(of: Owner, part: str) -> str:
-    name = of.key if isinstance(of, Task) else f"{of.id}/" if isinstance(of, Repo) else of.replace("-", "/run/", 1)
-    return f"{PREFIX}record:{name}:{part}"
+def record_key(owner: Owner, suffix: str) -> str:
+    if isinstance(owner, str):
+        name = owner.replace("-", "/run/", 1)
+    else:
+        name = owner.key if isinstance(owner, Task) else f"{owner.id}/"
+    return f"{PREFIX}record:{name}:{suffix}"
 
 
-def pack(record: Stored) -> bytes:
-    return zlib.compress(record.model_dump_json().encode(), 1)
+@dataclass(frozen=True)
+class RecordStore:
+    queue: TaskQueue
 
-
-class Store:
-    """A record is named by its type and by what it is about."""
-
-    def __init__(self, redis: Redis, retention_days: int) -> None:
-        self._redis = redis
-        self._seconds = retention_days * DAY_SECONDS
-
-    def load(self, kind: type[Record], of: Owner) -> Record | None:
-        packed = self._redis.get(key_of(kind, of))
+    def load(self, kind: type[RecordT], owner: Owner) -> RecordT | None:
+        packed = self.queue.redis.get(record_key(owner, kind.key_suffix))
         try:
             return kind.model_validate_json(zlib.decompress(packed)) if isinstance(packed, bytes) else None
         except (ValidationError, zlib.error):
-            raise UnreadableError(kind) from None
+            raise UnreadableRecordError(kind.key_suffix) from None
 
-    def save(self, claim: Claim, of: Owner, record: Stored) -> None:
-        claim.save(key_of(type(record), of), pack(record), self._seconds)
+    def save(self, lease: Lease, owner: Owner, record: Record) -> None:
+        lease.save(record_key(owner, record.key_suffix), record.packed(), self.queue.settings.retention_seconds)
 
-    def prolong(self, of: Owner, *kinds: type[Stored]) -> None:
-        with self._redis.pipeline() as steps:
-            for kind in kinds:
-                steps.expire(key_of(kind, of), self._seconds)
-            steps.execute()
+    def extend_expiry(self, owner: Owner, *kinds: type[Record]) -> None:
+        for kind in kinds:
+            self.queue.redis.expire(record_key(owner, kind.key_suffix), self.queue.settings.retention_seconds)
 
-    def link_issue(self, issue: str, pull: Task) -> None:
-        with self._redis.pipeline() as steps:
-            steps.sadd(_issue_key(issue), pull.model_dump_json())
-            steps.expire(_issue_key(issue), self._seconds)
-            steps.execute()
+    def link_issue(self, issue: str, task: Task) -> None:
+        with self.queue.redis.pipeline() as pipeline:
+            pipeline.sadd(_issue_key(issue), task.model_dump_json())
+            pipeline.expire(_issue_key(issue), self.queue.settings.retention_seconds)
+            pipeline.execute()
 
-    def pulls_closing(self, issue: str) -> list[Task]:
-        return [Task.model_validate_json(each) for each in self._redis.smembers(_issue_key(issue))]
+    def tasks_linked_to(self, issue: str) -> list[Task]:
+        return [Task.model_validate_json(task) for task in self.queue.redis.smembers(_issue_key(issue))]
 
-    def forget(self, repo: Repo) -> None:
-        for key in self._redis.scan_iter(f"{PREFIX}record:{repo.id}/*", count=1000):
-            self._redis.delete(key)
-
-
-def key_of(kind: type[Stored], of: Owner) -> str:
-    return record_key(of, kind.__name__.lower())
+    def delete_repository(self, repo: RepositoryRef) -> None:
+        for key in self.queue.redis.scan_iter(f"{PREFIX}record:{repo.id}/*", count=1000):
+            self.queue.redis.delete(key)
 
 
 def _issue_key(issue: str) -> str:

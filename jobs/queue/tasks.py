@@ -1,23 +1,27 @@
-"""What can be on the agenda. A task names a thing; its handler reads that thing's present state."""
+"""Tasks and lanes. A task only names a thing; its handler reads that thing's current state."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from jobs.contracts.base import Value
+from jobs.contracts.stored import StoredValue
 
-# Each lane has workers of its own, so that an hour of tests never delays a comment, nor a long plan review the tests.
+# These names are in Redis keys, stored tasks and metric labels, so they cannot change.
 Lane = Literal["desk", "reviews", "plans"]
-Kind = Literal["pull", "group", "commit", "check", "issue", "forget", "recover", "review", "plan"]
+TaskKind = Literal["pull", "group", "commit", "check", "issue", "forget", "recover", "review", "plan"]
 
-_LONG_KINDS: dict[Kind, Lane] = {"review": "reviews", "plan": "plans"}
+LANES: tuple[Lane, ...] = get_args(Lane)
+FAST_LANE: Lane = "desk"
+
+# Each lane has its own workers, so that a slow task never delays a task of another lane.
+_SLOW_KINDS: dict[TaskKind, Lane] = {"review": "reviews", "plan": "plans"}
 
 
-class Stored(Value):
-    """Whatever is kept in Redis."""
+class Versioned(StoredValue):
+    """A whole JSON document in Redis."""
 
     version: Literal[1] = 1
 
 
-class Repo(Value):
+class RepositoryRef(StoredValue):
     installation: int
     id: int
     name: str  # owner/name
@@ -27,11 +31,11 @@ class Repo(Value):
         return self.name.partition("/")[0].lower()
 
 
-class Task(Stored):
-    """At most one worker has a task at a time, which makes it the only writer of whatever the task names."""
+class Task(Versioned):
+    """Only one worker has a task at a time, which makes it the only writer of whatever the task names."""
 
-    kind: Kind
-    repo: Repo
+    kind: TaskKind
+    repo: RepositoryRef
     ref: str = ""  # a number, a commit or a run's id
 
     @property
@@ -44,16 +48,8 @@ class Task(Stored):
 
     @property
     def lane(self) -> Lane:
-        return _LONG_KINDS.get(self.kind, "desk")
+        return _SLOW_KINDS.get(self.kind, FAST_LANE)
 
-    def beside(self, kind: Kind, ref: str | int = "") -> "Task":
+    def sibling(self, kind: TaskKind, ref: str | int = "") -> "Task":
         """Another task in the same repository."""
         return Task(kind=kind, repo=self.repo, ref=str(ref))
-
-    def case_of(self, subject: str) -> "Task":
-        """The pull request or merge group behind a view's subject: `pull/12`, `plan/12` or `group/<commit>`."""
-        kind, _, ref = subject.partition("/")
-        return self.beside("group" if kind == "group" else "pull", ref)
-
-
-RECOVERY = Task(kind="recover", repo=Repo(installation=0, id=0, name=""))

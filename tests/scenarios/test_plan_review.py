@@ -144,7 +144,7 @@ def test_a_held_fork_spends_nothing_and_a_mistyped_path_holds_nothing(model, ser
     pull.wait_for_check()
     pull.comment("/review plan docs/plans/exprot.md")
     service.wait_until_idle()
-    assert (pull.check(PLAN).title, len(model.requests)) == ("Held", asked)
+    assert (pull.check(PLAN).title, len(model.requests)) == ("Waiting for approval", asked)
 
     pull.comment("/review")
     service.wait_until_idle()

@@ -1,4 +1,4 @@
-"""The ways in: as the App, or with a person's token."""
+"""Creates clients: for the App itself, for its installations, and for a person's token."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,15 +8,15 @@ from pydantic import AliasPath, Field, SecretStr
 
 from config.settings.github import GitHubSettings
 from config.settings.registration import Registration
-from jobs.github.api.answers import parse
 from jobs.github.api.credentials import AppToken, FixedToken, InstallationToken
 from jobs.github.api.models import AppIdentity, Delivery, Installation, Resource, Text
 from jobs.github.api.repository import InstalledRepository, RepositoryClient
-from jobs.github.api.transport import Connection, Transport, path
+from jobs.github.api.responses import parse
+from jobs.github.api.transport import GitHubConnection, Transport, path
 
 
 class InstallationGrant(Installation):
-    """What an account has agreed to, which lags behind the App's wishes until an owner accepts the change."""
+    """What an account has granted. That lags behind what the App asks for until an owner accepts the change."""
 
     account: str = Field("an enterprise", validation_alias=AliasPath("account", "login"))
     html_url: str
@@ -36,10 +36,10 @@ class _Conversion(Resource):
 
 
 class AppClient:
-    """What the App does in its own name. Making one sends nothing."""
+    """Requests that are authenticated as the App. Creating the client sends nothing."""
 
     def __init__(self, settings: GitHubSettings) -> None:
-        self._connection = Connection(settings)
+        self._connection = GitHubConnection(settings)
         self._token = AppToken(self._connection)
         self._api = Transport(self._connection, self._token)
 
@@ -47,9 +47,6 @@ class AppClient:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
         self._connection.close()
 
     def warm_up(self) -> None:
@@ -73,14 +70,14 @@ class AppClient:
         return parse(AppIdentity, self._api.get("/app"))
 
     def installations(self) -> list[InstallationGrant]:
-        return [parse(InstallationGrant, each) for each in self._api.items("/app/installations")]
+        return [parse(InstallationGrant, item) for item in self._api.items("/app/installations")]
 
     def webhook_url(self) -> str:
         return parse(_Hook, self._api.get("/app/hook/config")).url
 
     def deliveries(self) -> Iterator[Delivery]:
         """The last three days, newest first. Pages are fetched as they are read, so stop once you have enough."""
-        return (parse(Delivery, each) for each in self._api.items("/app/hook/deliveries"))
+        return (parse(Delivery, item) for item in self._api.items("/app/hook/deliveries"))
 
     def redeliver(self, delivery_id: int) -> None:
         self._api.write("POST", path("app", "hook", "deliveries", delivery_id, "attempts"))
@@ -88,9 +85,9 @@ class AppClient:
 
 def convert_manifest(settings: GitHubSettings, code: str, public_url: str) -> Registration:
     """The last step of the manifest flow. The code works once."""
-    with closing(Connection(settings)) as connection:
-        answer = Transport(connection, FixedToken(None)).write("POST", path("app-manifests", code, "conversions"))
-    app = parse(_Conversion, answer)
+    with closing(GitHubConnection(settings)) as connection:
+        response = Transport(connection, FixedToken(None)).write("POST", path("app-manifests", code, "conversions"))
+    app = parse(_Conversion, response)
     return Registration(
         html_url=app.html_url,
         github_url=settings.github_url,
@@ -105,5 +102,5 @@ def convert_manifest(settings: GitHubSettings, code: str, public_url: str) -> Re
 def open_repository(settings: GitHubSettings, full_name: str, token: str | None = None) -> Iterator[RepositoryClient]:
     """A repository as the token's owner sees it, or as anyone does."""
     credentials = FixedToken(token)
-    with closing(Connection(settings)) as connection:
+    with closing(GitHubConnection(settings)) as connection:
         yield RepositoryClient(connection, full_name, credentials, credentials)

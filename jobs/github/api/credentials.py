@@ -13,9 +13,9 @@ from pydantic import Field, SecretStr
 from config.errors import UsageError
 from config.settings.base import PREFIX
 from jobs.contracts.base import Value
-from jobs.github.api.answers import parse
 from jobs.github.api.errors import NotFoundError, UnprocessableError
-from jobs.github.api.transport import Connection, Transport, path
+from jobs.github.api.responses import parse
+from jobs.github.api.transport import GitHubConnection, Transport, path
 
 # Git cannot renew a token while it runs, and may run for 15 minutes.
 _RENEWAL_MARGIN_SECONDS = 20 * 60
@@ -37,7 +37,7 @@ class FixedToken:
 class AppToken:
     """The App's JSON Web Token, which githubkit signs and renews."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: GitHubConnection) -> None:
         settings = connection.settings
         if settings.app_id is None:
             raise UsageError(f"Set {PREFIX}APP_ID.")
@@ -45,7 +45,7 @@ class AppToken:
 
     @cached_property
     def _auth(self) -> AppAuth:
-        """PyJWT also takes a loaded key, which saves it checking the key again for each token."""
+        """PyJWT also takes a loaded key, which saves it checking the key again for item token."""
         key = load_pem_private_key(self._pem.encode(), None)
         return AppAuth(self._connection, self._app_id, key)  # type: ignore[arg-type]
 
@@ -59,7 +59,7 @@ class AppToken:
         return False
 
 
-class Grant(Value):
+class AccessToken(Value):
     token: SecretStr
     expires_at: datetime
     permissions: dict[str, str] = Field(default_factory=dict)
@@ -75,23 +75,23 @@ class InstallationToken:
         self._route = path("app", "installations", installation_id, "access_tokens")
         which = {"repository_ids" if isinstance(repository, int) else "repositories": [repository]}
         self._scope = which | ({"permissions": permissions} if permissions else {})
-        self._grant: Grant | None = None
+        self._token: AccessToken | None = None
 
-    def grant(self) -> Grant:
-        if self._grant is None or self._grant.expires_at.timestamp() - time.time() < _RENEWAL_MARGIN_SECONDS:
-            self._grant = self._request()
-        return self._grant
+    def access_token(self) -> AccessToken:
+        if self._token is None or self._token.expires_at.timestamp() - time.time() < _RENEWAL_MARGIN_SECONDS:
+            self._token = self._request()
+        return self._token
 
     def token(self) -> str:
-        return self.grant().token.get_secret_value()
+        return self.access_token().token.get_secret_value()
 
     def discard(self) -> bool:
-        self._grant = None
+        self._token = None
         return True
 
-    def _request(self) -> Grant:
+    def _request(self) -> AccessToken:
         try:
-            return parse(Grant, self._app.write("POST", self._route, self._scope, repeatable=True))
+            return parse(AccessToken, self._app.write("POST", self._route, self._scope, repeatable=True))
         except UnprocessableError as error:
             # The repository has left the installation. Callers must not take that for a refusal of their content.
             raise NotFoundError(str(error)) from None

@@ -30,4 +30,4 @@ class RateLimitedError(GitHubError):
 
 
 class UnavailableError(GitHubError):
-    """A 5xx, a timeout or an unreadable answer. A write may have taken effect: look before sending it again."""
+    """A 5xx, a timeout or an unreadable response. A write may have taken effect: look before sending it again."""

@@ -1,6 +1,6 @@
 """The few fields that we read from GitHub, and what we send it.
 
-Each reads straight from GitHub's JSON, in an API answer or a webhook, and ignores fields that it does not know.
+Each reads straight from GitHub's JSON, in an API response or a webhook, and ignores fields that it does not know.
 """
 
 from datetime import datetime
@@ -11,7 +11,7 @@ from pydantic import AliasPath, AwareDatetime, BeforeValidator, ConfigDict, Fiel
 from jobs.contracts.base import Value
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]  # GitHub sends null for an empty text
-Status = Literal["queued", "in_progress", "completed"]
+CheckStatus = Literal["queued", "in_progress", "completed"]
 # `neutral` and `skipped` satisfy a required check, so they cannot be sent.
 Conclusion = Literal["success", "failure", "action_required", "cancelled"]
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
@@ -170,10 +170,10 @@ class CheckOutput(Value):
     annotations: tuple[Annotation, ...] = ()  # 50 a request, added to those that the run has
 
 
-class CheckState(Value):
+class CheckRunUpdate(Value):
     """What to set on a check run. A field left None stays as it is, and a conclusion completes the run."""
 
-    status: Status | None = None
+    status: CheckStatus | None = None
     conclusion: Conclusion | None = None
     output: CheckOutput | None = None
     actions: tuple[Action, ...] | None = None

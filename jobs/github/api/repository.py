@@ -1,4 +1,4 @@
-"""What can be read and written in one repository. A method is one request, or one for each 100 items."""
+"""What can be read and written in one repository. A method is one request, or one for item 100 items."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,11 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from jobs.github.api.answers import parse
 from jobs.github.api.credentials import InstallationToken
 from jobs.github.api.errors import NotFoundError
 from jobs.github.api.models import (
     CheckRun,
-    CheckState,
+    CheckRunUpdate,
     InlineComment,
     Issue,
     IssueComment,
@@ -23,7 +22,8 @@ from jobs.github.api.models import (
     ReviewComment,
     ReviewThread,
 )
-from jobs.github.api.transport import Connection, Credentials, Transport, path
+from jobs.github.api.responses import parse
+from jobs.github.api.transport import Credentials, GitHubConnection, Transport, path
 
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -42,22 +42,22 @@ _COMMIT = "mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(i
 _THREADS_AT = ("repository", "pullRequest", "reviewThreads")
 
 
-class ThreadPage(Resource):
+class _ThreadPage(Resource):
     threads: list[ReviewThread] = Field(validation_alias=AliasPath(*_THREADS_AT, "nodes"))
     has_more: bool = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "hasNextPage"))
     cursor: str | None = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "endCursor"))
 
 
-class Listed(Resource):
+class _DirectoryEntry(Resource):
     path: str
 
 
-class Access(Resource):
+class _Permission(Resource):
     permission: str
 
 
 class RepositoryClient:
-    def __init__(self, connection: Connection, full_name: str, api: Credentials, git: Credentials) -> None:
+    def __init__(self, connection: GitHubConnection, full_name: str, api: Credentials, git: Credentials) -> None:
         self.full_name = full_name
         self.clone_url = connection.settings.clone_url(full_name)
         self._owner, _, self._name = full_name.partition("/")
@@ -66,7 +66,7 @@ class RepositoryClient:
 
     @property
     def rate_limit(self) -> RateLimit | None:
-        """What the last answer said is left of the hourly allowance."""
+        """What the last response said is left of the hourly allowance."""
         return self._api.rate_limit
 
     def git_token(self) -> str | None:
@@ -87,7 +87,7 @@ class RepositoryClient:
     def open_pulls_at(self, sha: str) -> list[Pull]:
         """Of the 100 last updated, those whose head is this commit. GitHub's own lookup by commit can miss forks."""
         found = self._api.items(self._route("pulls"), {"state": "open", "sort": "updated", "direction": "desc"})
-        pulls = (parse(Pull, each) for each in islice(found, 100))
+        pulls = (parse(Pull, item) for item in islice(found, 100))
         return [pull for pull in pulls if pull.head_sha == sha]
 
     def issue(self, number: int, repository: str | None = None) -> Issue:
@@ -103,27 +103,27 @@ class RepositoryClient:
     def paths_in(self, folder: str) -> list[str]:
         """On the default branch. Empty if it is missing or no folder."""
         found = self._contents(folder, None)
-        return [parse(Listed, each).path for each in found] if isinstance(found, list) else []
+        return [parse(_DirectoryEntry, item).path for item in found] if isinstance(found, list) else []
 
     def permission(self, login: str) -> str:
         """admin, write, read or none: maintain counts as write. An unknown login is a NotFoundError."""
-        return parse(Access, self._api.get(self._route("collaborators", login, "permission"))).permission
+        return parse(_Permission, self._api.get(self._route("collaborators", login, "permission"))).permission
 
     def check_runs(self, sha: str, *, name: str | None = None, app_id: int | None = None) -> list[CheckRun]:
         """Every run on the commit, superseded ones too, newest first."""
         query = {key: value for key, value in {"filter": "all", "check_name": name, "app_id": app_id}.items() if value}
         found = self._api.items(self._route("commits", sha, "check-runs"), query, key="check_runs")
-        return sorted((parse(CheckRun, each) for each in found), key=lambda run: run.id, reverse=True)
+        return sorted((parse(CheckRun, item) for item in found), key=lambda run: run.id, reverse=True)
 
-    def create_check_run(self, name: str, sha: str, state: CheckState) -> CheckRun:
-        body = {"name": name, "head_sha": sha, **_check_fields(state)}
+    def create_check_run(self, name: str, sha: str, update: CheckRunUpdate) -> CheckRun:
+        body = {"name": name, "head_sha": sha, **_check_fields(update)}
         return parse(CheckRun, self._api.write("POST", self._route("check-runs"), body))
 
-    def update_check_run(self, run_id: int, state: CheckState) -> CheckRun:
-        return parse(CheckRun, self._api.write("PATCH", self._route("check-runs", run_id), _check_fields(state)))
+    def update_check_run(self, run_id: int, update: CheckRunUpdate) -> CheckRun:
+        return parse(CheckRun, self._api.write("PATCH", self._route("check-runs", run_id), _check_fields(update)))
 
     def comments(self, number: int) -> list[IssueComment]:
-        return [parse(IssueComment, each) for each in self._api.items(self._route("issues", number, "comments"))]
+        return [parse(IssueComment, item) for item in self._api.items(self._route("issues", number, "comments"))]
 
     def create_comment(self, number: int, body: str) -> IssueComment:
         return parse(IssueComment, self._api.write("POST", self._route("issues", number, "comments"), {"body": body}))
@@ -138,11 +138,16 @@ class RepositoryClient:
 
     def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment]) -> None:
         """Always a comment, never an approval. One line outside the diff gets the whole review refused."""
-        review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": [_inline(each) for each in comments]}
+        review = {
+            "commit_id": sha,
+            "event": "COMMENT",
+            "body": body,
+            "comments": [_inline(comment) for comment in comments],
+        }
         self._api.write("POST", self._route("pulls", number, "reviews"), review)
 
     def review_comments(self, number: int) -> list[ReviewComment]:
-        return [parse(ReviewComment, each) for each in self._api.items(self._route("pulls", number, "comments"))]
+        return [parse(ReviewComment, item) for item in self._api.items(self._route("pulls", number, "comments"))]
 
     def edit_review_comment(self, comment_id: int, body: str) -> ReviewComment:
         route = self._route("pulls", "comments", comment_id)
@@ -157,7 +162,7 @@ class RepositoryClient:
         threads: list[ReviewThread] = []
         variables: dict[str, Any] = {"owner": self._owner, "name": self._name, "number": number}
         while True:
-            page = parse(ThreadPage, self._api.graphql(_THREADS, variables))
+            page = parse(_ThreadPage, self._api.graphql(_THREADS, variables))
             threads += page.threads
             if not page.has_more:
                 return threads
@@ -190,18 +195,20 @@ class RepositoryClient:
 class InstalledRepository(RepositoryClient):
     """A repository as the App sees it."""
 
-    def __init__(self, connection: Connection, full_name: str, api: InstallationToken, git: InstallationToken) -> None:
+    def __init__(
+        self, connection: GitHubConnection, full_name: str, api: InstallationToken, git: InstallationToken
+    ) -> None:
         super().__init__(connection, full_name, api, git)
         self._installation = api
 
     def granted(self) -> dict[str, str]:
         """The installation's permissions, such as {"contents": "read"}. They come with the token, at no cost."""
-        return self._installation.grant().permissions
+        return self._installation.access_token().permissions
 
 
-def _check_fields(state: CheckState) -> dict[str, Any]:
-    fields = state.model_dump(mode="json", exclude_none=True)
-    return fields | {"status": "completed"} if state.conclusion else fields
+def _check_fields(update: CheckRunUpdate) -> dict[str, Any]:
+    fields = update.model_dump(mode="json", exclude_none=True)
+    return fields | {"status": "completed"} if update.conclusion else fields
 
 
 def _inline(comment: InlineComment) -> dict[str, Any]:

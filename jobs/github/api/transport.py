@@ -13,7 +13,7 @@ from githubkit.cache import MemCacheStrategy
 from githubkit.exception import RequestError, RequestFailed
 
 from config.settings.github import GitHubSettings
-from jobs.github.api import answers
+from jobs.github.api import responses
 from jobs.github.api.errors import GitHubError, NotFoundError, UnauthorizedError, UnavailableError
 from jobs.github.api.models import RateLimit
 
@@ -40,7 +40,7 @@ def path(*segments: str | int) -> str:
     return "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
 
 
-class Connection(GitHubCore[UnauthAuthStrategy]):
+class GitHubConnection(GitHubCore[UnauthAuthStrategy]):
     """githubkit with one lasting HTTP client for each process, where it would open one for each request."""
 
     def __init__(self, settings: GitHubSettings) -> None:
@@ -71,7 +71,7 @@ class Connection(GitHubCore[UnauthAuthStrategy]):
 class Transport:
     """Requests under one identity. Only reads are retried: a write that failed may have taken effect."""
 
-    def __init__(self, connection: Connection, credentials: Credentials) -> None:
+    def __init__(self, connection: GitHubConnection, credentials: Credentials) -> None:
         self._connection = connection
         self._credentials = credentials
         self._api_url = connection.settings.api_url
@@ -102,12 +102,12 @@ class Transport:
         body = {"query": document, "variables": variables}
         url = self._connection.settings.graphql_url
         response = self._send("POST", url, body, repeatable=document.lstrip().startswith("query"))
-        answer = _json(response)
-        if not isinstance(answer, dict) or not (answer.get("errors") or answer.get("data")):
+        result = _json(response)
+        if not isinstance(result, dict) or not (result.get("errors") or result.get("data")):
             raise UnavailableError("GitHub's answer to a GraphQL request is empty")
-        if answer.get("errors"):
-            raise answers.graphql_failure(answer["errors"], response.headers, time.time())
-        return answer["data"]
+        if result.get("errors"):
+            raise responses.graphql_error(result["errors"], response.headers, time.time())
+        return result["data"]
 
     def _send(self, method: str, url: str, body: Json | None, *, repeatable: bool) -> httpx.Response:
         pauses = list(_READ_RETRY_PAUSES if repeatable else ())
@@ -133,7 +133,9 @@ class Transport:
                 return response
             request = f"{method} {response.url.path}"
             if not (response.has_redirect_location and (method == "GET" or response.status_code in (307, 308))):
-                raise answers.failure(request, response.status_code, response.headers, _body(response), time.time())
+                raise responses.rest_error(
+                    request, response.status_code, response.headers, _body(response), time.time()
+                )
             url = self._own_url(url, response.headers["location"])
         raise GitHubError(f"GitHub redirected {request} more than {_MAX_REDIRECTS} times")
 
@@ -148,12 +150,12 @@ class Transport:
             cause = type(error.exc).__name__
             raise UnavailableError(f"GitHub did not answer {method} {httpx.URL(url).path} ({cause})") from None
         if response.headers.get("x-ratelimit-resource", "core") == "core":
-            self.rate_limit = answers.rate_limit(response.headers) or self.rate_limit
+            self.rate_limit = responses.rate_limit(response.headers) or self.rate_limit
         return response
 
     def _own_url(self, current: str, link: str) -> str:
         url = urljoin(current, link) if link.startswith("/") else link
-        if not answers.same_origin(url, self._api_url):
+        if not responses.same_origin(url, self._api_url):
             raise GitHubError(f"GitHub pointed away from {self._api_url}, and the link was not followed")
         return url
 

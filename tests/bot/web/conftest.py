@@ -1,9 +1,9 @@
 import pytest
 
 from config.settings.service import ServiceSettings
-from jobs.queue.agenda import Agenda
 from jobs.queue.connection import connect
-from tests.bot.web.runs import StagedRun
+from jobs.queue.task_queue import TaskQueue
+from tests.bot.web.stored_runs import StoredRun
 from tests.support.service import Service
 
 
@@ -16,7 +16,7 @@ def pages(tmp_path_factory):
 
 
 @pytest.fixture
-def stage(pages):
+def new_run(pages):
     with connect(pages.redis_url) as redis:
         redis.flushall()
-        yield lambda kind="review": StagedRun(Agenda(redis, ServiceSettings.load()), pages.url, kind)
+        yield lambda kind="review": StoredRun(TaskQueue(redis, ServiceSettings.load()), pages.url, kind)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.bot.web.runs import plan, verdict
+from tests.bot.web.stored_runs import plan, verdict
 from tests.support.service import Service
 
 pytestmark = pytest.mark.browser
@@ -69,8 +69,8 @@ def test_setup_takes_two_clicks(tab, look, github, tmp_path):
     assert "Referer" not in form.headers
 
 
-def test_a_runs_page_updates_itself_and_opens_its_logs(tab, look, stage, tmp_path):
-    run = stage().start(*_STEPS)
+def test_a_runs_page_updates_itself_and_opens_its_logs(tab, look, new_run, tmp_path):
+    run = new_run().start(*_STEPS)
     tab.goto(run.url)
     assert tab.get_by_role("heading", level=1).inner_text() == "Reviewing"
     tab.screenshot(path=tmp_path / "live.png")
@@ -83,6 +83,6 @@ def test_a_runs_page_updates_itself_and_opens_its_logs(tab, look, stage, tmp_pat
     look("review")
 
 
-def test_a_plans_page_fits_every_screen(tab, look, stage):
-    tab.goto(stage("plan").start("Design review, round 1/5: the critic reads").end(plan()).url)
+def test_a_plans_page_fits_every_screen(tab, look, new_run):
+    tab.goto(new_run("plan").start("Design review, round 1/5: the critic reads").end(plan()).url)
     look("plan")

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.web.setup.choices import ChoiceError, Choices, seal, unseal
+from bot.web.setup_form import SetupForm, SetupFormError, sign_state, verify_state
 from config.errors import UsageError
 from config.manifest import read_manifest
 from config.settings.github import GitHubSettings
-from config.settings.registration import Registration, keep_registration
+from config.settings.registration import Registration, save_registration
 from tests.scenarios.shop import BROKEN, SHOP
 from tests.support.pages import visit
 from tests.support.service import QUICK, Service, wait_until
@@ -69,7 +69,7 @@ def test_a_first_start_leads_to_a_check_with_a_page_and_a_clean_bill_of_health(
 def kept(tmp_path, monkeypatch):
     monkeypatch.setenv("VERDICTBOT_DATA_DIR", str(tmp_path))
     addresses = {"html_url": f"{GITHUB}/apps/bot", "github_url": GITHUB, "public_url": "https://bot.example.com"}
-    keep_registration(tmp_path, lambda: Registration(app_id=7, private_key="key", webhook_secret="kept", **addresses))
+    save_registration(tmp_path, lambda: Registration(app_id=7, private_key="key", webhook_secret="kept", **addresses))
     return tmp_path / "app.json"
 
 
@@ -97,11 +97,11 @@ def test_a_file_of_a_later_version_is_named_and_not_shown(kept):
 
 @pytest.mark.parametrize("url", ["bot.example.com", " HTTPS://bot.example.com/ ", "https://bot.example.com/webhook"])
 def test_the_manifest_is_app_yml_at_the_public_url_however_that_was_pasted(url):
-    choices = Choices(url).checked(GITHUB)
-    manifest = choices.manifest(read_manifest())
+    form = SetupForm(url).validated(GITHUB)
+    manifest = form.manifest(read_manifest())
     assert manifest.hook_attributes == {"url": "https://bot.example.com/webhook"}
     assert (manifest.default_permissions["contents"], manifest.public) == ("read", False)
-    assert choices.form_url(GITHUB, "token").startswith(f"{GITHUB}/settings/apps/new?state=")
+    assert form.form_url(GITHUB, "token").startswith(f"{GITHUB}/settings/apps/new?state=")
 
 
 @pytest.mark.parametrize(
@@ -115,12 +115,14 @@ def test_the_manifest_is_app_yml_at_the_public_url_however_that_was_pasted(url):
     ],
 )
 def test_a_choice_that_cannot_work_is_explained(url, organisation, complaint):
-    with pytest.raises(ChoiceError, match=complaint):
-        Choices(url, organisation).checked(GITHUB)
+    with pytest.raises(SetupFormError, match=complaint):
+        SetupForm(url, organisation).validated(GITHUB)
 
 
 @given(st.text(min_size=1), st.text())
 def test_a_state_holds_only_unchanged_and_under_its_own_link(url, other):
-    state = seal(url, "token")
-    assert unseal(state, "token") == url
-    assert [unseal(state, "another"), unseal(f"{state}61", "token"), unseal(other, "token")] == [None] * 3
+    state = sign_state(url, "token")
+    assert verify_state(state, "token") == url
+    assert [verify_state(state, "another"), verify_state(f"{state}61", "token"), verify_state(other, "token")] == [
+        None
+    ] * 3

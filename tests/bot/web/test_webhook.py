@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from bot.web.events import EVENTS, entries_for
-from bot.web.webhook import MOST_BYTES, is_signed
+from bot.web.events import EVENTS, messages_for
+from bot.web.webhook import MAX_BODY_BYTES, is_signed
 from tests.fakes.github.access import private_key
 from tests.fakes.github.description import webhook_examples
 from tests.support.service import Service, redis_server
@@ -49,8 +49,8 @@ def post(service, body, event="pull_request", secret=SECRET, sent=None, **header
     connection = HTTPConnection(urlsplit(service.url).netloc)
     try:
         connection.request("POST", "/webhook", body if sent is None else sent, headers)
-        answer = connection.getresponse()
-        return answer.status, answer.read().decode()
+        response = connection.getresponse()
+        return response.status, response.read().decode()
     finally:
         connection.close()
 
@@ -58,9 +58,8 @@ def post(service, body, event="pull_request", secret=SECRET, sent=None, **header
 def test_githubs_published_signature_is_accepted_and_its_near_misses_are_not():
     digest = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
     signatures = (f"sha256={digest}", digest, f"sha1={digest}", "", "sha256=\u00e9")
-    assert [is_signed(b"Hello, World!", "It's a Secret to Everybody", each) for each in signatures] == [True] + [
-        False
-    ] * 4
+    accepted = [is_signed(b"Hello, World!", "It's a Secret to Everybody", signature) for signature in signatures]
+    assert accepted == [True, False, False, False, False]
 
 
 @pytest.mark.parametrize("encode", [bytes, lambda body: urlencode({"payload": body}).encode()], ids=["json", "form"])
@@ -83,8 +82,8 @@ def test_a_signed_delivery_is_queued(service, encode):
         (opened(installation=None), {}, 400, "installation"),
         (opened("acme/../x"), {}, 400, "full_name"),
         (opened("stranger/shop"), {}, 403, "ALLOWED_ACCOUNTS"),
-        (b"", {"Content-Length": str(MOST_BYTES + 1)}, 413, "25 MiB"),
-        (b"", {"sent": [b" " * (MOST_BYTES + 1)]}, 413, "25 MiB"),
+        (b"", {"Content-Length": str(MAX_BODY_BYTES + 1)}, 413, "25 MiB"),
+        (b"", {"sent": [b" " * (MAX_BODY_BYTES + 1)]}, 413, "25 MiB"),
         (opened(action="labeled"), {}, 200, "ignored"),
         (opened(action={}), {}, 200, "ignored"),
         (b'{"zen": "Keep it simple"}', {"event": "ping"}, 200, "ignored"),
@@ -93,8 +92,8 @@ def test_a_signed_delivery_is_queued(service, encode):
 )
 def test_anything_else_is_answered_with_its_cause_and_queues_nothing(service, body, options, status, cause):
     before = service.tasks()
-    answer = post(service, body, **options)
-    assert (answer[0], cause in answer[1]) == (status, True)
+    response = post(service, body, **options)
+    assert (response[0], cause in response[1]) == (status, True)
     assert service.tasks() == before
 
 
@@ -112,38 +111,40 @@ def test_with_redis_down_a_delivery_gets_503_and_the_service_is_alive_but_unread
 
 def test_without_credentials_it_starts_refuses_webhooks_and_says_what_to_set(tmp_path):
     with Service(tmp_path, {}) as service:
-        status, answer = post(service, opened(), secret="")
+        status, response = post(service, opened(), secret="")
         assert (status, service.get("/readyz")[0]) == (503, 503)
-        assert "VERDICTBOT_APP_ID" in answer
+        assert "VERDICTBOT_APP_ID" in response
         assert "VERDICTBOT_WEBHOOK_SECRET" in service.log
 
 
 @pytest.mark.parametrize("event", EVENTS)
 def test_octokits_recorded_payloads_are_all_understood(event):
-    examples = [{"installation": {"id": 1}} | each for each in webhook_examples(event)]
-    wanted = [each for each in examples if each["action"] in EVENTS[event][1]]
+    examples = [{"installation": {"id": 1}} | example for example in webhook_examples(event)]
+    wanted = [example for example in examples if example["action"] in EVENTS[event][1]]
     for example in wanted:
-        entries = entries_for(event, example, "guid")
-        assert all(note.delivery == "guid" for _, note in entries)
-        assert entries or "comment" in event or event == "issues" or example["action"] == "requested_action"
+        messages = messages_for(event, example, "guid")
+        assert all(message.delivery == "guid" for _, message in messages)
+        assert messages or "comment" in event or event == "issues" or example["action"] == "requested_action"
     assert wanted
 
 
-_JSON = st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda each: st.dictionaries(st.just("id"), each))
+_JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=3), lambda inner: st.dictionaries(st.just("id"), inner)
+)
 _FIELDS = ("installation", "repository", "pull_request", "issue", "comment", "check_run", "merge_group", "sender")
 
 
 @given(st.sampled_from(list(EVENTS)), st.dictionaries(st.sampled_from(_FIELDS), _JSON))
 def test_a_payload_of_the_wrong_shape_is_invalid_and_never_a_crash(event, fields):
     try:
-        entries = entries_for(event, {"action": EVENTS[event][1][0], **fields}, "guid")
+        messages = messages_for(event, {"action": EVENTS[event][1][0], **fields}, "guid")
     except ValidationError:
-        entries = []
-    assert entries == []
+        messages = []
+    assert messages == []
 
 
 def test_the_web_process_imports_neither_sdk_nor_the_engine():
-    modules = "bot.cli, bot.service.whole, bot.web.app, bot.web.runs.showing, bot.web.setup.flow"
+    modules = "bot.cli, bot.service.serve, bot.web.app, bot.web.run_page, bot.web.setup_flow"
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
     assert "bot.web.webhook" in loaded

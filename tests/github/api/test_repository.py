@@ -1,7 +1,7 @@
 import pytest
 
 from jobs.github.api.errors import ForbiddenError, NotFoundError, UnprocessableError
-from jobs.github.api.models import Action, Annotation, CheckOutput, CheckState, InlineComment
+from jobs.github.api.models import Action, Annotation, CheckOutput, CheckRunUpdate, InlineComment
 
 
 def test_pull_requests_and_issues_are_read_with_what_a_review_needs(github, shop, pull, client):
@@ -35,10 +35,10 @@ def test_a_check_run_goes_from_queued_to_concluded(github, shop, pull, client):
     button = Action(label="Again", description="Review again", identifier="again")
     forged = shop.report_check(pull.head, "verdictbot", "success")
 
-    run = client.create_check_run("verdictbot", pull.head, CheckState(external_id="1", details_url=github.url))
-    client.update_check_run(run.id, CheckState(status="in_progress"))
+    run = client.create_check_run("verdictbot", pull.head, CheckRunUpdate(external_id="1", details_url=github.url))
+    client.update_check_run(run.id, CheckRunUpdate(status="in_progress"))
     output = CheckOutput(title="Blocked", summary="Why", annotations=(note,))
-    done = client.update_check_run(run.id, CheckState(conclusion="failure", output=output, actions=(button,)))
+    done = client.update_check_run(run.id, CheckRunUpdate(conclusion="failure", output=output, actions=(button,)))
 
     assert (done.conclusion, done.external_id, done.annotations_count) == ("failure", "1", 1)
     assert pull.check().statuses == ["queued", "in_progress", "completed"]

@@ -1,0 +1,17 @@
+"""The result of one of the doctor's checks."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class DoctorResult:
+    """Only `fail` makes the command fail. `skip` is for what this user has not set up."""
+
+    check: str
+    result: Literal["ok", "warn", "fail", "skip"]
+    found: str
+    fix: str = ""
+
+    def as_json(self) -> dict[str, str]:
+        return {"check": self.check, "result": self.result, "found": self.found, "cure": self.fix}

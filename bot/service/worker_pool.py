@@ -1,0 +1,96 @@
+"""One machine's workers and sweeper. They are forked from one preloaded process, so they share its memory."""
+
+import gc
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+import structlog
+from redis import RedisError
+
+from bot.service.supervisor import Child, Supervisor
+from config.settings.github import GitHubSettings
+from config.settings.service import ServiceSettings
+from jobs.queue.connection import WORKER_RETRY_SECONDS
+from jobs.queue.perform import perform, set_runner
+from jobs.queue.task_queue import TaskQueue
+from jobs.queue.tasks import FAST_LANE, LANES
+from jobs.queue.worker import run_worker
+from jobs.sandbox.base import SandboxError
+from jobs.sandbox.choose import default_sandbox
+from jobs.sandbox.dependencies.cache import open_store
+from jobs.service.context import GitHubClients
+from jobs.service.dispatch import Dispatcher
+from jobs.service.handlers.maintenance import RECOVERY_TASK
+from jobs.service.preload import preload
+from jobs.workspace.mirror import clean_mirrors
+
+log = structlog.get_logger()
+
+_REVIEWERS_PER_OTHER_WORKER = 4
+_FINAL_PUBLISH_SECONDS = 5
+_CACHE_CLEANING_SECONDS = 600
+
+
+def run_worker_pool(reviewers: int) -> None:
+    settings, github = ServiceSettings.load(), GitHubClients(GitHubSettings.load())
+    _check_sandbox()
+    preload()
+    github.app.warm_up()
+    set_runner(Dispatcher(TaskQueue.connect(settings, retry_for=WORKER_RETRY_SECONDS), github))
+    gc.freeze()
+    others, drain = range(1 + reviewers // _REVIEWERS_PER_OTHER_WORKER), settings.drain_seconds
+    fast_workers = [Child("desk", partial(run_worker, FAST_LANE), grace=5) for _ in others]
+    with Supervisor() as supervisor:
+        supervisor.start(*fast_workers, Child("sweeper", partial(_run_sweeper, settings)))
+        supervisor.start(*(Child("worker", partial(run_worker, "reviews"), drain) for _ in range(reviewers)))
+        supervisor.start(*(Child("planner", partial(run_worker, "plans"), drain) for _ in others))
+        supervisor.watch()
+    _publish_last_results(TaskQueue.connect(settings))
+
+
+def sweep(queue: TaskQueue) -> None:
+    """Wake workers for the tasks that have come due. Any number of sweepers may do this at once."""
+    queue.put(RECOVERY_TASK)
+    for lane in LANES:
+        queue.wake_missing_workers(lane)
+
+
+def _run_sweeper(settings: ServiceSettings) -> NoReturn:
+    queue = TaskQueue.connect(settings)
+    threading.Thread(target=_clean_caches_forever, args=(settings,), daemon=True).start()
+    while True:
+        try:
+            sweep(queue)
+        except RedisError as error:
+            log.warning("Redis is unavailable", error=type(error).__name__)
+            time.sleep(1)
+        time.sleep(min(settings.retry_seconds / 10, 1))
+
+
+def _clean_caches_forever(settings: ServiceSettings) -> NoReturn:
+    while True:
+        try:
+            idle_seconds = settings.retention_seconds
+            clean_mirrors(settings.data_dir, max_bytes=settings.git_cache_mb << 20, idle_seconds=idle_seconds)
+            open_store().clean()
+        except Exception:
+            log.exception("could not clean the caches")
+        time.sleep(_CACHE_CLEANING_SECONDS)
+
+
+def _check_sandbox() -> None:
+    """Only logs: each review tests the sandbox again, and reports the cause in its check."""
+    try:
+        default_sandbox().check()
+    except SandboxError as error:
+        log.error("the sandbox does not work, so no command will run and no review will pass", why=str(error))
+
+
+def _publish_last_results(queue: TaskQueue) -> None:
+    deadline = time.monotonic() + _FINAL_PUBLISH_SECONDS
+    with suppress(RedisError):
+        while queue.count_due(FAST_LANE) and time.monotonic() < deadline:
+            perform(FAST_LANE)

@@ -1,1 +1,0 @@
-"""The page of a run, behind its check's link."""

@@ -1,1 +1,0 @@
-"""First start: registers the App by GitHub's manifest flow."""

@@ -1,0 +1,156 @@
+"""Parses the `/review` commands that people write in comments. Anything outside the grammar is invalid."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import takewhile
+from typing import Literal
+
+from config.text import shorten
+from jobs.formats.markdown import raw_paragraphs
+
+_START = re.compile(r"/review(?=\s|$)", re.IGNORECASE)
+_ID = re.compile(r"`?([0-9a-f]{6})`?[,:]?", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"""\s*(?:(["'`])(?P<quoted>.+?)\1(?=\s|$)|(?P<bare>\S+))""")
+_PLAN_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst")
+_MAX_PLAN_ARGUMENTS = 1000
+_MAX_REASON = 500
+_MAX_ANSWER = 4000
+
+
+class CommandRefusedError(Exception):
+    """A command is not executed. The message is Markdown, for whoever gave the command."""
+
+
+@dataclass(frozen=True)
+class CommandSyntax:
+    usage: str
+    description: str
+    ids: Literal["none", "one", "many"] = "none"
+    reason: bool = False
+    for_maintainers: bool = False
+
+
+COMMANDS = {
+    "review": CommandSyntax("/review", "Reviews now. On a fork, also lets this one commit's code run"),
+    "plan": CommandSyntax("/review plan [path] [focus]", "Reviews a plan, and proposes a revision"),
+    "answer": CommandSyntax("/review answer <text>", "Answers the plan review's question"),
+    "apply": CommandSyntax("/review apply", "Commits the plan's revision, or the update of the team's state"),
+    "continue": CommandSyntax("/review continue", "Lifts the iteration guard for one more round", for_maintainers=True),
+    "waive": CommandSyntax("/review waive <id> <reason>", "Waives a finding until its code changes", "one", True, True),
+    "confirm": CommandSyntax(
+        "/review confirm <id>…", "Vouches for criteria that only a person can check", "many", False, True
+    ),
+    "override": CommandSyntax(
+        "/review override <reason>", "Passes the check for this commit, on record", "none", True, True
+    ),
+    "cancel": CommandSyntax("/review cancel", "Stops the running review"),
+    "help": CommandSyntax("/review help", "Lists these commands"),
+}
+
+
+@dataclass(frozen=True)
+class CommentCommand:
+    verb: str
+    ids: tuple[str, ...] = ()
+    reason: str = ""
+    path: str | None = None
+    text: str | None = None  # a focus or an answer
+
+
+@dataclass(frozen=True)
+class InvalidCommand:
+    hint: str  # Markdown of our own, with nothing of the comment in it
+
+
+def parse_command(body: str, thread_finding: str | None = None) -> CommentCommand | InvalidCommand | None:
+    """The first command in a comment. `thread_finding` is the finding whose thread the comment is in."""
+    number, line = next(_command_lines(body), (0, ""))
+    if not line:
+        return None
+    verb, *words = line.split()[1:] or [""]
+    verb = verb.lower()
+    if not verb:
+        return CommentCommand("review")
+    if verb == "review" or verb not in COMMANDS:
+        nearest = get_close_matches(verb[:20], COMMANDS.keys() - {"review"}, n=1)
+        guess = f"Did you mean `{COMMANDS[nearest[0]].usage}`?" if nearest else "`/review` alone starts a review."
+        return InvalidCommand(f"That is not a command. {guess} `/review help` lists them all.")
+    arguments = "".join(line.split(maxsplit=2)[2:])
+    if verb == "plan":
+        return _parse_plan(arguments)
+    return _parse_answer(arguments, number, body) if verb == "answer" else _parse_arguments(verb, words, thread_finding)
+
+
+def _parse_plan(arguments: str) -> CommentCommand | InvalidCommand:
+    """Tells the path from the focus."""
+    if len(arguments) > _MAX_PLAN_ARGUMENTS:
+        return InvalidCommand(f"The path and the focus may have {_MAX_PLAN_ARGUMENTS:,} characters together.")
+    if not (first := _FIRST_WORD.match(arguments)):
+        return CommentCommand("plan")
+    word = (first["quoted"] or first["bare"]).replace("\\", "/")
+    is_path = "/" in word or word.lower().endswith(_PLAN_SUFFIXES) or word == ".."
+    focus = " ".join((arguments[first.end() :] if is_path else arguments).split())
+    if word.startswith("-") or re.match(r"--?\w", focus):
+        return InvalidCommand("`/review plan` takes no options. Write `/review plan [path] [focus]`.")
+    if is_path and (":" in word or word.startswith(("/", "~", "www.")) or ".." in word.split("/")):
+        return InvalidCommand("Give the plan's path from the repository's root: no URL, and no `..`.")
+    return CommentCommand("plan", path=posixpath.normpath(word) if is_path else None, text=focus or None)
+
+
+def _parse_answer(start: str, line_number: int, body: str) -> CommentCommand | InvalidCommand:
+    """An answer runs to the end of the comment, or to a quotation, such as a mail program adds."""
+    following = (line.rstrip() for line in re.split(r"\r\n?|\n", body)[line_number:])
+    text = "\n".join([start, *takewhile(lambda line: not line.startswith(">"), following)]).strip()
+    if len(text) > _MAX_ANSWER:
+        return InvalidCommand(f"An answer may have {_MAX_ANSWER:,} characters. Put more than that in the plan itself.")
+    return (
+        CommentCommand("answer", text=text)
+        if text
+        else InvalidCommand(f"That command is written `{COMMANDS['answer'].usage}`.")
+    )
+
+
+def _parse_arguments(verb: str, words: list[str], thread_finding: str | None) -> CommentCommand | InvalidCommand:
+    syntax = COMMANDS[verb]
+    max_ids = {"none": 0, "one": 1, "many": len(words)}[syntax.ids]
+    ids = []
+    for word in words[:max_ids]:
+        if not (match := _ID.fullmatch(word)):
+            break
+        if syntax.ids == "one" and thread_finding and match[1].isalpha() and match[1] != thread_finding:
+            break  # in a thread, the reason may start with a word such as "facade"
+        ids.append(match[1].lower())
+    reason = shorten(" ".join(words[len(ids) :]), _MAX_REASON)
+    if not ids and thread_finding and syntax.ids == "one":
+        ids = [thread_finding]
+    if bool(ids) != (syntax.ids != "none") or bool(reason) != syntax.reason:
+        return InvalidCommand(f"That command is written `{syntax.usage}`.")
+    return CommentCommand(verb, tuple(dict.fromkeys(ids)), reason)
+
+
+def _command_lines(body: str) -> Iterator[tuple[int, str]]:
+    """Lines of plain paragraphs that start with the word: none in a quote, a list, a fence, a code span or HTML."""
+    for first_line, paragraph in raw_paragraphs(body):
+        yield from _starting_lines(paragraph, first_line)
+
+
+def _starting_lines(paragraph: str, first_line: int) -> Iterator[tuple[int, str]]:
+    ticks, hidden = 0, False
+    for number, line in enumerate(paragraph.split("\n"), first_line):
+        if _START.match(line.strip()) and not ticks and not hidden:
+            yield number, line
+        for run in re.findall("`+", line):
+            ticks = 0 if len(run) == ticks else ticks or len(run)
+        hidden = line.rfind("<!--") > line.rfind("-->") or (hidden and "-->" not in line)
+
+
+def help_text() -> str:
+    rows = (
+        f"| `{syntax.usage}`{' *' if syntax.for_maintainers else ''} | {syntax.description} |"
+        for syntax in COMMANDS.values()
+    )
+    note = "All need write permission. Those marked * need a maintainer: neither a bot nor the author."
+    return "\n".join(["| Comment | Does |", "|---|---|", *rows, "", note])

@@ -1,0 +1,133 @@
+"""Fetches what a review needs of a pull request or a merge group: its commits, and the issues that it closes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from config.settings.github import GitHubSettings
+from jobs.context.request import ReviewRequest
+from jobs.contracts.findings import Undecided
+from jobs.contracts.requirements import Document
+from jobs.contracts.stored import StoredValue
+from jobs.github.api.errors import ForbiddenError, NotFoundError
+from jobs.github.api.models import Issue, Pull
+from jobs.specs.issue_references import IssueReference, closed_issues
+from jobs.workspace.git import GitError
+from jobs.workspace.host import Host
+from jobs.workspace.mirror import Mirror, open_mirror
+
+if TYPE_CHECKING:  # the web process imports this module, and must not load githubkit
+    from jobs.github.api.app import AppClient
+    from jobs.github.api.repository import RepositoryClient
+
+MAX_ISSUES = 20
+
+TokenFor = Callable[[str], str | None]  # given `owner/name`, for its submodule or LFS files
+
+
+class ReviewTarget(StoredValue):
+    """What is to be reviewed."""
+
+    head: str
+    head_ref: str  # on the base repository, where a fork's commits are too
+    base_branch: str
+    default_branch: str
+    base: str | None = None  # a fixed commit, in place of the tip of `base_branch`
+    branch: str = ""
+    title: str = ""
+    description: str = ""
+
+    @classmethod
+    def of(cls, pull: Pull) -> "ReviewTarget":
+        return cls(
+            head=pull.head_sha,
+            head_ref=f"refs/pull/{pull.number}/head",
+            base_branch=pull.base_ref,
+            default_branch=pull.default_branch,
+            base=None if pull.is_open else pull.base_sha,  # the tip may hold the change by now
+            branch=pull.head_ref,
+            title=pull.title,
+            description=pull.body,
+        )
+
+
+def cache_scope(settings: GitHubSettings, repository_id: int) -> str:
+    """By id, since a name can pass to another repository."""
+    return f"{settings.github_url}/{repository_id}"
+
+
+def linked_issues(target: ReviewTarget, settings: GitHubSettings, repository: str) -> list[IssueReference]:
+    return closed_issues(target.description, repository=repository, host_url=settings.github_url)
+
+
+def same_account_tokens(app: "AppClient", installation: int, repository: str) -> TokenFor:
+    """The App may serve other accounts too, and this repository must not read those."""
+
+    def token_for(name: str) -> str | None:
+        with suppress(NotFoundError):  # not installed there, so it is read anonymously
+            if name.lower().partition("/")[0] == repository.lower().partition("/")[0]:
+                return app.repository(installation, name).git_token()
+        return None
+
+    return token_for
+
+
+def issue_name(reference: IssueReference, own_repository: str) -> str:
+    return f"issue {'' if reference.repository == own_repository else reference.repository}#{reference.number}"
+
+
+@contextmanager
+def fetch_review_request(
+    target: ReviewTarget,
+    client: "RepositoryClient",
+    settings: GitHubSettings,
+    data_dir: Path,
+    repository_id: int,
+    token_for: TokenFor,
+) -> Iterator[ReviewRequest]:
+    scope = cache_scope(settings, repository_id)
+    issues, undecided = _read_issues(linked_issues(target, settings, client.full_name), client.full_name, client.issue)
+    with open_mirror(data_dir, scope) as mirror:
+        base, policy_commit = _fetch(mirror, client, target)
+        yield ReviewRequest(
+            repository=mirror.repository,
+            scope=scope,
+            base=base,
+            head=target.head,
+            policy_commit=policy_commit,
+            branch=target.branch,
+            title=target.title,
+            description=target.description,
+            issues=issues,
+            undecided=undecided,
+            origin=Host(settings.github_url, client.full_name, token_for, data_dir, scope),
+        )
+
+
+def _fetch(mirror: Mirror, client: "RepositoryClient", target: ReviewTarget) -> tuple[str, str]:
+    refs = (target.head_ref, target.base or f"refs/heads/{target.base_branch}", f"refs/heads/{target.default_branch}")
+    head, base, policy_commit = mirror.fetch(client.clone_url, refs, client.git_config())
+    if head != target.head and mirror.repository.resolve(target.head) != target.head:
+        raise GitError(f"{target.head_ref} is at {head[:12]}, and not at {target.head[:12]}")
+    return base, policy_commit
+
+
+def _read_issues(
+    references: list[IssueReference], own_repository: str, read: Callable[[int, str], Issue]
+) -> tuple[tuple[Document, ...], tuple[Undecided, ...]]:
+    documents, undecided = [], []
+    for reference in references[:MAX_ISSUES]:
+        name = issue_name(reference, own_repository)
+        try:
+            issue = read(reference.number, reference.repository)
+        except (NotFoundError, ForbiddenError):
+            fix = "Copy them into the description, and mention the issue without a closing keyword."
+            undecided.append(Undecided(code="unreadable-issue", reason=f"Cannot read {name} and its criteria. {fix}"))
+        else:
+            if not issue.is_pull:
+                documents.append(Document(name, issue.body))
+    if len(references) > MAX_ISSUES:
+        reason = f"The description closes {len(references):,} issues, and the limit is {MAX_ISSUES}."
+        undecided.append(Undecided(code="too-many-issues", reason=reason))
+    return tuple(documents), tuple(undecided)

@@ -1,0 +1,89 @@
+"""A commit's task is the only writer of its checks: old work cannot overwrite new, nor one pull request another."""
+
+from collections.abc import Collection
+
+import structlog
+
+from jobs.github.check_runs import CheckRunRecord, CheckRunWriter
+from jobs.github.check_views import CheckView, worst_view
+from jobs.queue.store import UnreadableRecordError
+from jobs.service.context import TaskContext
+from jobs.service.messages import ButtonPressed, ExternalCheckChanged, Refresh, ViewChanged
+from jobs.service.records import CommitChecks, PullRequestState, RunResult
+from jobs.service.runs.metrics import record_rate_limit
+
+log = structlog.get_logger()
+
+
+def publish_checks(context: TaskContext) -> float | None:
+    commit = _load(context)
+    for message in context.messages:
+        if isinstance(message, ViewChanged) and message.view:
+            commit.views[message.subject] = CheckView.model_validate_json(message.view)
+        elif isinstance(message, ViewChanged):
+            commit.views.pop(message.subject, None)
+        elif isinstance(message, ButtonPressed):
+            for task in set(map(context.task_for, (*commit.views, *message.subjects))):
+                context.send(task, message)
+    context.save(commit)
+    again_in = None
+    for name in {*commit.checks, *(view.name for view in commit.views.values())}:
+        wanted = [view for view in commit.views.values() if view.name == name]
+        view = worst_view(wanted) if wanted else None
+        if view and name in commit.checks and commit.checks[name].shows(view):
+            continue
+        if view and view.state == "success" and _queue_unreviewed_pulls(context, commit.views):
+            again_in = context.settings.retry_seconds
+        else:
+            _publish_check(context, commit, name, view)
+    return again_in
+
+
+def forward_external_check(context: TaskContext) -> None:
+    """Wake the pull requests that wait for another app's check. Most checks have none, so GitHub is not asked."""
+    names = {message.name for message in context.messages if isinstance(message, ExternalCheckChanged)}
+    commit = context.store.load(CommitChecks, context.task.sibling("commit", context.task.ref)) or CommitChecks()
+    for task in set(map(context.task_for, commit.views)):
+        state = context.store.load(PullRequestState, task)
+        result = context.store.load(RunResult, state.run.id) if state and state.run else None
+        if result and any(awaited.check in names for awaited in result.awaited):
+            context.send(task, Refresh())
+
+
+def _load(context: TaskContext) -> CommitChecks:
+    """Losing the record cannot turn a check green, as the pull requests that it lacks are then reviewed first."""
+    try:
+        return context.store.load(CommitChecks, context.task) or CommitChecks()
+    except UnreadableRecordError:
+        return CommitChecks()
+
+
+def _queue_unreviewed_pulls(context: TaskContext, subjects: Collection[str]) -> bool:
+    """Green would also count for a pull request with this head whose delivery has not come, so that one goes first."""
+    if not any(subject.startswith("pull/") for subject in subjects):
+        return False
+    pulls = context.client.open_pulls_at(context.task.ref)
+    unreviewed = [pull for pull in pulls if not pull.draft and f"pull/{pull.number}" not in subjects]
+    for pull in unreviewed:
+        context.send(context.task.sibling("pull", pull.number), Refresh(head=pull.head_sha))
+    return bool(unreviewed)
+
+
+def _publish_check(context: TaskContext, commit: CommitChecks, name: str, view: CheckView | None) -> None:
+    """Without a view, a check run that is still open is cancelled."""
+    summary = "The review was stopped: this commit was replaced, closed or taken out of the merge queue."
+    wanted = view or CheckView(name=name, state="cancelled", title="No longer needed", summary=summary)
+
+    def save(record: CheckRunRecord) -> None:
+        commit.checks[name] = record
+        context.save(commit)
+        if record.status == "completed" and record.shows(wanted):
+            log.info("check concluded", check=name, conclusion=wanted.state, run=wanted.run)
+
+    github = context.github.settings
+    writer = CheckRunWriter(context.client, github.app_id, context.task.ref, save, github.public_url)
+    current = writer.confirm(name, commit.checks.get(name))
+    if view or (current and current.status != "completed"):
+        writer.publish(wanted, current)
+    if limit := context.client.rate_limit:
+        record_rate_limit(context.lease.queue.redis, context.task.repo.installation, limit)

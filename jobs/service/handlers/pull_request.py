@@ -1,0 +1,159 @@
+"""A pull request: read it as it is now, execute commands, and bring its runs, comments and checks in line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import structlog
+
+from jobs.contracts.base import fingerprint
+from jobs.contracts.requirements import Criterion
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.github.api.errors import UnavailableError
+from jobs.github.api.models import Pull
+from jobs.github.check_views import MAX_BYTES, CheckView
+from jobs.github.comments import REFUSALS, CommentPublisher, CommentState
+from jobs.github.fetch import MAX_ISSUES, ReviewTarget, linked_issues
+from jobs.report.markdown import summary_comment
+from jobs.service.apply_command import finish_apply
+from jobs.service.check_status import final_verdict, report_footer, run_view
+from jobs.service.command_executor import CommandExecutor
+from jobs.service.context import MAX_FAILURES, TaskContext
+from jobs.service.decisions import active_decisions
+from jobs.service.head_tracking import follow_head, is_stale
+from jobs.service.messages import IssueEdited, Message, RunProgress
+from jobs.service.plans.scheduling import PlanScheduler
+from jobs.service.plans.status import plan_view, publish_plan_comments
+from jobs.service.reconciler import PullRequestReconciler
+
+log = structlog.get_logger()
+
+# The sources of criteria that the author can edit without a commit.
+_UNVERSIONED_SOURCE = re.compile(r"(description|issue \S*#\d+)(?![\w./-])|TaskSpec ")
+
+
+def reconcile(context: TaskContext) -> float | None:
+    reconciler = PullRequestReconciler(context)
+    only_progress = bool(context.messages) and all(_is_progress(reconciler, message) for message in context.messages)
+    with reconciler.reporting_failures():
+        pull = None if only_progress else _refresh(reconciler)
+        again_in = reconciler.sync_runs()
+        (view, verdict), view_of_plans = _status(reconciler), _plan_status(reconciler)
+        if verdict:
+            reconciler.save(criteria=_criteria_to_keep(reconciler.state.criteria, verdict))
+    try:
+        if pull:
+            finish_apply(reconciler, pull)
+            _publish_comments(reconciler, pull, view, verdict)
+        if pull and view_of_plans and view_of_plans.is_concluded:
+            publisher = _publisher(reconciler, pull, reconciler.state.plan_comments, topic="plan-")
+            with _unless_refused():
+                publish_plan_comments(publisher, view_of_plans, PlanScheduler(reconciler, pull).reviewed, pull.head_sha)
+    finally:
+        reconciler.show(view)
+        reconciler.show_plan(view_of_plans)
+    return again_in
+
+
+def forward_issue_edit(context: TaskContext) -> None:
+    """Pass an issue's edit on to the pull requests that close it."""
+    for message in context.messages:
+        if isinstance(message, IssueEdited):
+            for task in context.store.tasks_linked_to(message.issue):
+                # The link may be older than the repository's current installation.
+                is_same_repository = task.repo.id == context.task.repo.id
+                context.send(context.task.sibling("pull", task.ref) if is_same_repository else task, message)
+
+
+def _is_progress(reconciler: PullRequestReconciler, message: Message) -> bool:
+    """Such a message is no reason to read the pull request again."""
+    field = reconciler.field_of(message.run) if isinstance(message, RunProgress) else None
+    return field is not None and reconciler.is_running(field)
+
+
+def _refresh(reconciler: PullRequestReconciler) -> Pull:
+    context, previous_state = reconciler.context, reconciler.state
+    pull = context.client.pull(int(context.task.ref))
+    if is_stale(pull, context.messages) and context.lease.failures < MAX_FAILURES:
+        raise UnavailableError("GitHub's answer about the pull request is older than its delivery")
+    reconciler.state = follow_head(previous_state, pull, context.messages)
+    references = linked_issues(ReviewTarget.of(pull), context.github.settings, context.task.repo.name)[:MAX_ISSUES]
+    issues = {f"{reference.repository}#{reference.number}".lower() for reference in references}
+    for issue in issues:
+        context.store.link_issue(issue, context.task)
+    for edit in (message for message in context.messages if isinstance(message, IssueEdited)):
+        if edit.issue.lower() in issues and reconciler.handle_once(f"edit/{edit.delivery}"):
+            reconciler.update(run=None)
+    if reconciler.state.run is None and pull.is_open and not pull.draft:
+        reconciler.start_review(pull)
+    reconciler.read_external_checks()
+    CommandExecutor(reconciler, pull, previous_state).execute_all()
+    PlanScheduler(reconciler, pull).start_if_needed()
+    return pull
+
+
+def _status(reconciler: PullRequestReconciler) -> tuple[CheckView | None, ReviewVerdict | None]:
+    if (run := reconciler.state.run) is None:
+        return None, None
+    result = reconciler.combined_result
+    decisions = active_decisions(reconciler.state.decisions, run.target, result)
+    return run_view(run, result, decisions, reconciler.link), final_verdict(run, result, decisions)
+
+
+def _plan_status(reconciler: PullRequestReconciler) -> CheckView | None:
+    run = reconciler.state.plan_run
+    if run is None or run.mode == "observe":
+        return None
+    override = active_decisions(reconciler.state.decisions, run.target, None).override
+    return plan_view(run, reconciler.plan_result, override)
+
+
+def _criteria_to_keep(earlier: Sequence[Criterion], verdict: ReviewVerdict) -> tuple[Criterion, ...]:
+    """Later reviews check all criteria that the author could remove without a trace, unless the removal was waived."""
+    stated = [
+        Criterion(check.criterion, check.source, story=check.story)
+        for check in verdict.acceptance_check
+        if _UNVERSIONED_SOURCE.match(check.source)
+    ]
+    waived = {finding.id for finding in verdict.findings if finding.waived}
+    unique = {criterion.id: criterion for criterion in (*earlier, *stated)}.values()
+    return tuple(
+        criterion for criterion in unique if fingerprint("criteria-weakened", "", criterion.text) not in waived
+    )
+
+
+def _publish_comments(
+    reconciler: PullRequestReconciler, pull: Pull, view: CheckView | None, verdict: ReviewVerdict | None
+) -> None:
+    run, result, comments = reconciler.state.run, reconciler.result, reconciler.state.comments
+    if verdict and result and view and view.is_concluded:
+        comments = comments.updated(history=comments.history.after(verdict, result.locations.blobs))
+    publisher = _publisher(reconciler, pull, comments)
+    publisher.post_replies()
+    if run is None or run.mode == "observe" or view is None or not view.is_concluded:
+        return
+    with _unless_refused():
+        if verdict and result:
+            footer = report_footer(result, verdict) + comments.history.summary(verdict)
+            limit = MAX_BYTES - len(footer.encode())
+            publisher.post_summary(summary_comment(verdict, limit=limit, link=reconciler.link) + footer)
+            publisher.update_threads(verdict)
+            publisher.open_threads(verdict, result.locations.in_diff)
+        elif comments.summary_id or not run.cancelled_by:
+            publisher.post_summary(f"{view.summary}\n\nCommit: {run.target.head[:7]}")
+
+
+def _publisher(reconciler: PullRequestReconciler, pull: Pull, state: CommentState, topic: str = "") -> CommentPublisher:
+    def save(comments: CommentState) -> None:
+        reconciler.save(**{"plan_comments" if topic else "comments": comments})
+
+    client, github = reconciler.context.client, reconciler.context.github
+    return CommentPublisher(client, pull, state, save, github.settings.app_id, lambda: github.login, topic)
+
+
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    try:
+        yield
+    except REFUSALS as error:
+        log.warning("GitHub refused a comment; the check has the verdict", error=str(error))

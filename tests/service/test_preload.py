@@ -1,0 +1,18 @@
+"""What a worker loads before it forks."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jobs
+
+LATE_IMPORT = re.compile(r"^ +from (jobs\S+) import", re.M)
+
+
+def test_all_that_the_engine_imports_late_is_loaded_before_the_fork():
+    late = {name for file in Path(jobs.__file__).parent.rglob("*.py") for name in LATE_IMPORT.findall(file.read_text())}
+    script = "import sys; from jobs.service.preload import import_all; import_all(has_model=True); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True)
+    assert late
+    assert late <= set(loaded.stdout.split())
