@@ -10,11 +10,11 @@ from config.policy import Service
 from jobs.workspace.snapshot import Snapshot
 
 Fill = Callable[[Snapshot, Path], None]
-"""Adds to a tree that has just been laid out, before anything runs in it."""
+"""Adds files to a tree that has just been checked out, before anything runs in it."""
 
 
 class SandboxError(Exception):
-    """The sandbox itself cannot work. The message gives a maintainer the cause and the cure."""
+    """The sandbox itself cannot work. The message gives a maintainer the cause and the fix."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,6 @@ class Sandbox(Protocol):
         """Changes when its programs do. None where what one session installs cannot be moved to another."""
 
     def session(
-        self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None
+        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
     ) -> AbstractContextManager[Session]:
-        """A clone at the snapshot's commit, which also has the commits in `also`. Checks the sandbox first."""
+        """A clone at the snapshot's commit, which also has `extra_commits`. Checks the sandbox first."""

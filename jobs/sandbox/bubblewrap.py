@@ -14,16 +14,14 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
-from jobs.sandbox.caps import DiskCap, within_own
+from jobs.sandbox.caps import DiskCap, capped_limit
 from jobs.sandbox.environment import PROXY_PORT, base_variables, own_user_variables
-from jobs.sandbox.isolated import IsolatedSession
-from jobs.sandbox.launch import Launch
-from jobs.sandbox.network import Network
-from jobs.sandbox.scratch import Scratch, scratch_folder
-from jobs.sandbox.selftest import explain_failure, machine_facts, prove_isolation
-from jobs.sandbox.supervisor import MIB, Command, supervise
+from jobs.sandbox.folders import SessionFolders, session_folders
+from jobs.sandbox.isolated import IsolatedSession, SetupNetwork, spare_user
+from jobs.sandbox.launch import LaunchScript
+from jobs.sandbox.selftest import check_isolation, explain_failure, machine_facts
+from jobs.sandbox.supervisor import MIB, ProcessSpec, supervise
 from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
-from jobs.sandbox.users import spare_user
 from jobs.sandbox.view import HOSTNAME, INSIDE, View
 from jobs.workspace.snapshot import Snapshot
 
@@ -50,24 +48,26 @@ class Bubblewrap:
         _check(self._settings)
 
     def for_image(self, image: str) -> Sandbox:
-        from jobs.sandbox.containers.runner import containers_for
+        from jobs.sandbox.containers.sandbox import containers_for
 
         return containers_for(self._settings, image)
 
     def toolchain(self) -> str:
         tools = find_toolchains(os.environ, Path.home(), self._settings.sandbox_show)
-        return repr((tools.versions(), Network(self._settings).variables))
+        return repr((tools.versions(), SetupNetwork(self._settings).variables))
 
     @contextmanager
-    def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
+    def session(
+        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
+    ) -> Iterator[Session]:
         self.check()
-        with _open_session(self._settings, snapshot, also, fill) as session:
+        with _open_session(self._settings, snapshot, extra_commits, fill) as session:
             yield session
 
 
 @cache
 def _check(settings: SandboxSettings) -> None:
-    """Only a pass is remembered, so a worker notices when its machine has been mended."""
+    """Only a pass is remembered, so a worker notices when its machine has been fixed."""
     if sys.platform != "linux":
         raise SandboxError(
             "bubblewrap needs Linux. Set VERDICTBOT_SANDBOX_IMAGE to an image with your toolchains, to run commands "
@@ -81,16 +81,19 @@ def _check(settings: SandboxSettings) -> None:
             except SandboxError as error:
                 raise SandboxError(explain_failure(str(error), machine_facts())) from None
 
-        prove_isolation(run, session.scratch.root, session.variables)
+        check_isolation(run, session.folders.root, session.variables)
 
 
 @contextmanager
 def _open_session(
-    settings: SandboxSettings, snapshot: Snapshot | None = None, also: Sequence[str] = (), fill: Fill | None = None
-) -> Iterator["_Session"]:
-    with spare_user() as owner, scratch_folder(owner) as scratch:
-        session = _Session(settings, scratch)
-        scratch.lay_out(snapshot, also, fill)
+    settings: SandboxSettings,
+    snapshot: Snapshot | None = None,
+    extra_commits: Sequence[str] = (),
+    fill: Fill | None = None,
+) -> Iterator["_BubblewrapSession"]:
+    with spare_user() as owner, session_folders(owner) as folders:
+        session = _BubblewrapSession(settings, folders)
+        folders.fill_tree(snapshot, extra_commits, fill)
         yield session
 
 
@@ -103,16 +106,16 @@ def _program(name: str, package: str, path: str | None = None) -> str:
     )
 
 
-class _Session(IsolatedSession):
-    def __init__(self, settings: SandboxSettings, scratch: Scratch) -> None:
-        super().__init__(settings, scratch)
+class _BubblewrapSession(IsolatedSession):
+    def __init__(self, settings: SandboxSettings, folders: SessionFolders) -> None:
+        super().__init__(settings, folders)
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
         tools = find_toolchains(os.environ, home, settings.sandbox_show)
         self._python = tools.python
         self._view = View([*tools.shown, *self._network.certificates], tools.links, [*settings.secret_paths(), home])
         as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
-        self._disk = DiskCap(scratch.root, settings.sandbox_disk_mib, [] if scratch.owner else as_reader)
+        self._disk = DiskCap(folders.root, settings.sandbox_disk_mib, [] if folders.owner else as_reader)
         self.variables = {
             **tools.variables,
             **self._network.variables,
@@ -120,30 +123,32 @@ class _Session(IsolatedSession):
             **own_user_variables(),
         }
 
-    def _run(self, run: Run, submission: int | None = None) -> Outcome:
-        launch = Launch(run, self.scratch, INSIDE, self._settings.sandbox_service_seconds)
+    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
+        launch = LaunchScript(run, self.folders, INSIDE, self._settings.sandbox_service_seconds)
         start = launch.write({**self.variables, **run.env}, self._python)
-        if submission is not None:
-            start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(submission), *start]
-        with _awaiting_teardown(self.scratch.run / "info") as info:
+        if proxy_channel is not None:
+            start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(proxy_channel), *start]
+        with _awaiting_teardown(self.folders.run / "info") as info:
             arguments = [
                 *(self._bwrap, *_NAMESPACES, "--hostname", HOSTNAME, "--die-with-parent", "--info-fd", str(info)),
-                *self._view.arguments(self.scratch),
+                *self._view.arguments(self.folders),
                 *self._drop_privileges(),
                 *self._limits(),
                 # Not bubblewrap's --new-session: its first process must stay in the group that we kill.
                 *(_program("setsid", "util-linux", _SYSTEM_PATH), *start),
             ]
             # No environment, not even for bubblewrap itself: its own would show in /proc/1/environ.
-            command = Command(arguments, {}, [info] if submission is None else [info, submission], self.scratch.owner)
+            command = ProcessSpec(
+                arguments, {}, [info] if proxy_channel is None else [info, proxy_channel], self.folders.owner
+            )
             watches = (self._caps.watch, self._disk.watch, launch.watch_services)
             outcome = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
-        if outcome.exit is not None and (full := self._disk.fault(outcome.exit)):
+        if outcome.exit is not None and (full := self._disk.check_after_exit(outcome.exit)):
             outcome = replace(outcome, exit=None, stopped=full)
-        return launch.conclude(outcome)
+        return launch.result_of(outcome)
 
     def _drop_privileges(self) -> list[str]:
-        if (uid := self.scratch.owner) is None:
+        if (uid := self.folders.owner) is None:
             return ["--unshare-user", "--"]
         # In a user namespace, root's files would stay readable and the process limit would not count.
         return [
@@ -153,9 +158,9 @@ class _Session(IsolatedSession):
         ]
 
     def _limits(self) -> list[str]:
-        """Backstops between two looks of the watches. The one on processes is wide, so that the watch speaks first."""
-        processes = within_own(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
-        file_size = within_own(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
+        """Kernel limits, for the time between two polls. That on processes is high, so the watch reports first."""
+        processes = capped_limit(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
+        file_size = capped_limit(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
         prlimit = _program("prlimit", "util-linux", _SYSTEM_PATH)
         return [prlimit, f"--nproc={processes}", f"--fsize={file_size}", "--core=0"]
 

@@ -1,4 +1,4 @@
-"""Watches on what a run uses in total, which the kernel's limits on single processes do not cover."""
+"""Caps on what a run uses in total, which the kernel's limits on single processes do not cover."""
 
 import os
 import re
@@ -42,30 +42,33 @@ class ProcessCaps:
         return f"ran more than {self.processes} processes and threads at once"
 
     def watch(self, first: int) -> str | None:
-        family = _descendants(first)
-        if sum(each.threads for each in family) > self.processes:
+        descendants = _descendants(first)
+        if sum(process.threads for process in descendants) > self.processes:
             return self.processes_reason
         limit = self.memory_mib * MIB
         # The resident size is cheap to read, but counts a shared page once for every process that has it.
-        if sum(each.resident for each in family) > limit and sum(map(_fair_share, family)) > limit:
+        if (
+            sum(process.resident for process in descendants) > limit
+            and sum(map(_proportional_size, descendants)) > limit
+        ):
             return self.memory_reason
         return None
 
 
 def _descendants(first: int) -> list[_Process]:
-    """None can slip away: an orphan goes to the first process of its PID namespace, which is one of them."""
+    """None is missed: an orphan goes to the first process of its PID namespace, which is one of them."""
     children = defaultdict(list)
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         with suppress(OSError, IndexError):
             fields = Path(f"/proc/{name}/stat").read_bytes().rpartition(b")")[2].split()
             children[int(fields[1])].append(_Process(int(name), int(fields[17]), int(fields[21]) * _PAGE_BYTES))
-    family = children.pop(first, [])
-    for process in family:
-        family.extend(children.pop(process.pid, []))
-    return family
+    descendants = children.pop(first, [])
+    for process in descendants:
+        descendants.extend(children.pop(process.pid, []))
+    return descendants
 
 
-def _fair_share(process: _Process) -> int:
+def _proportional_size(process: _Process) -> int:
     try:
         found = re.search(rb"^Pss: +(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_bytes(), re.MULTILINE)
     except OSError:
@@ -96,12 +99,12 @@ class DiskCap:
         self._next_count = time.monotonic() + max(_MIN_SECONDS_BETWEEN_COUNTS, 20 * (time.monotonic() - started))
         return self.reason if self._counted > self._limit else None
 
-    def fault(self, code: int) -> str | None:
-        """Whether a run that has ended with this exit code went past the cap."""
+    def check_after_exit(self, code: int) -> str | None:
+        """The reason, if a run that has ended with this exit code went past the cap."""
         return self.reason if code == 128 + signal.SIGXFSZ else self.watch()
 
     def _count(self) -> int:
-        # du also fails when a file goes while it counts, and gives a total all the same.
+        # du also fails when a file goes while it counts, but still prints a total.
         command = [*self._as_reader, "du", "-sk", str(self._folder)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if not (total := re.match(rb"\d+", done.stdout)):
@@ -109,7 +112,7 @@ class DiskCap:
         return int(total[0]) * 1024
 
 
-def within_own(kind: int, limit: int) -> int:
+def capped_limit(kind: int, limit: int) -> int:
     """The limit, or the worker's own if that is lower: a child cannot be given more."""
     own = resource.getrlimit(kind)[1]
     return limit if own == resource.RLIM_INFINITY else min(own, limit)

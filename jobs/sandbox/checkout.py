@@ -1,4 +1,4 @@
-"""One commit, laid out and set up once, for any number of commands to run in."""
+"""One commit, checked out and set up once, for any number of commands to run in."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ TAIL_CHARACTERS = 8000
 
 @dataclass(frozen=True)
 class SandboxConfig:
-    """What all benches of one review have in common."""
+    """What all checkouts of one review have in common."""
 
     sandbox: Callable[[], Sandbox]  # called only once something is to run
     policy: SandboxPolicy
@@ -38,13 +38,13 @@ class SandboxConfig:
 
 
 class SandboxCheckout:
-    """Nothing is laid out until the first command. No fault of the sandbox escapes `run`: the run is undecided."""
+    """Nothing is checked out until the first command. If the sandbox fails, `run` returns an undecided run."""
 
-    def __init__(self, recipe: SandboxConfig, snapshot: Snapshot) -> None:
+    def __init__(self, config: SandboxConfig, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.setup_runs: list[CommandRun] = []
-        self._recipe = recipe
-        self._content = ExternalContent(recipe.checkout, recipe.origin, recipe.trusted)
+        self._config = config
+        self._content = ExternalContent(config.checkout, config.origin, config.trusted)
         self._opened = ExitStack()
         self._tree = self._opened.enter_context(ExitStack())
 
@@ -55,19 +55,19 @@ class SandboxCheckout:
         self._opened.close()
 
     def sibling(self, snapshot: Snapshot) -> "SandboxCheckout":
-        """A fresh bench on another commit, with a set-up of its own. It is closed with this one at the latest."""
-        tell = self._recipe.progress
-        recipe = replace(self._recipe, progress=lambda step: tell(f"{step} on {snapshot.commit[:7]}"))
-        return self._opened.enter_context(SandboxCheckout(recipe, snapshot))
+        """A new checkout of another commit, with its own setup. It is closed with this one at the latest."""
+        progress = self._config.progress
+        config = replace(self._config, progress=lambda step: progress(f"{step} on {snapshot.commit[:7]}"))
+        return self._opened.enter_context(SandboxCheckout(config, snapshot))
 
     @cached_property
     def session(self) -> Session:
         """Raises unless `obstacle` is None."""
-        return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._recipe.base], self._content.fill))
+        return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._config.base], self._content.fill))
 
     @cached_property
     def _sandbox(self) -> Sandbox:
-        sandbox, image = self._recipe.sandbox(), self._recipe.policy.image
+        sandbox, image = self._config.sandbox(), self._config.policy.image
         return sandbox.for_image(image) if image else sandbox
 
     @property
@@ -77,10 +77,10 @@ class SandboxCheckout:
 
     @cached_property
     def obstacle(self) -> Undecided | None:
-        """Why nothing can run here, if so. Asking does the set-up."""
+        """Why nothing can run here, if so. The first access runs the setup."""
         try:
             _ = self.session
-            self.setup_runs += self._set_up_warm() or self._set_up(())
+            self.setup_runs += self._set_up_from_cache() or self._set_up(())
             if failed := next((run for run in self.setup_runs if run.result != "pass"), None):
                 return _failed_setup(failed, self.missing_content)
         except SandboxError as error:
@@ -96,26 +96,24 @@ class SandboxCheckout:
     ) -> CommandRun:
         """`prelude` is shell code of our own that runs first, unseen. `aside` goes after the command in progress."""
         if self.obstacle:
-            return not_run(command, "the set-up failed" if self.obstacle.code == "setup-failed" else "it cannot start")
-        self._recipe.progress(f"Running {shorten(command.step.run, 70)}{aside}")
+            return not_run(command, "the setup failed" if self.obstacle.code == "setup-failed" else "it cannot start")
+        self._config.progress(f"Running {shorten(command.step.run, 70)}{aside}")
         try:
             return self._run(self.session, command, env=env, prelude=prelude)
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
-    def _set_up_warm(self) -> list[CommandRun] | None:
+    def _set_up_from_cache(self) -> list[CommandRun] | None:
         """None unless it all passes, so that no failure is the cache's. The tree is then a fresh one."""
-        recipe = self._recipe
-        if not (recipe.setup and recipe.scope and recipe.trusted):
+        config = self._config
+        if not (config.setup and config.scope and config.trusted):
             return None
-        from jobs.sandbox.dependencies.cache import (
-            DependencyCache,
-        )  # only a review with a set-up waits for these imports
+        from jobs.sandbox.dependencies.cache import DependencyCache  # slow to import, and needed only for setup
 
-        cache = DependencyCache(recipe.scope, recipe.trusted, self._sandbox, recipe.policy.env)
-        if not (entry := cache.entry_for(recipe.setup, self.snapshot, self._install)):
+        cache = DependencyCache(config.scope, config.trusted, self._sandbox, config.policy.env)
+        if not (entry := cache.entry_for(config.setup, self.snapshot, self._install)):
             return None
-        recipe.progress("Setting up: dependencies from the cache")
+        config.progress("Setting up: dependencies from the cache")
         runs = self._set_up(entry.after) if entry.unpack(self.session) else []
         if runs and runs[-1].result == "pass":
             return runs
@@ -124,23 +122,23 @@ class SandboxCheckout:
         return None
 
     def _install(self, session: Session, command: Command) -> bool:
-        self._recipe.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
+        self._config.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
         return self._run(session, command, network=True).result == "pass"
 
-    def _set_up(self, left: Sequence[str]) -> list[CommandRun]:
-        """`left` is what the cache leaves to do of the first commands. Ends at the first that does not pass."""
+    def _set_up(self, remaining: Sequence[str]) -> list[CommandRun]:
+        """`remaining` is what is left of the first commands after the cache. Stops at the first that does not pass."""
         runs = []
-        for command, script in zip_longest(self._recipe.setup, left):
+        for command, script in zip_longest(self._config.setup, remaining):
             if script is None:
-                self._recipe.progress(f"Setting up: {shorten(command.step.run, 70)}")
+                self._config.progress(f"Setting up: {shorten(command.step.run, 70)}")
                 runs.append(self._run(self.session, command, network=True))
             else:
-                runs.append(self._finish(command, script))
+                runs.append(self._run_remaining(command, script))
             if runs[-1].result != "pass":
                 break
         return runs
 
-    def _finish(self, command: Command, script: str) -> CommandRun:
+    def _run_remaining(self, command: Command, script: str) -> CommandRun:
         rest = replace(command, step=command.step.model_copy(update={"run": script}))
         run = self._run(self.session, rest, network=True) if script else not_run(command, "")
         cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
@@ -155,13 +153,13 @@ class SandboxCheckout:
         prelude: str = "",
         network: bool = False,
     ) -> CommandRun:
-        step, policy = command.step, self._recipe.policy
+        step, policy = command.step, self._config.policy
         outcome = session.run(
             Run(
                 script=prelude + _stop_at_first_failure(step.run),
                 timeout=step.timeout or policy.timeout,
                 cwd=step.cwd,
-                env={**policy.env, "VERDICTBOT_BASE": self._recipe.base, **(env or {})},
+                env={**policy.env, "VERDICTBOT_BASE": self._config.base, **(env or {})},
                 network=network,
                 services=() if network else policy.services,
             )
@@ -204,7 +202,7 @@ def _failed_setup(run: CommandRun, missing: Undecided | None) -> Undecided:
     ending = f"was {run.note}" if run.exit is None else f"exited {run.exit}"
     return Undecided(
         code="setup-failed",
-        reason=f"Nothing was verified, because the set-up command `{shorten(run.command, 200)}` {ending}. "
-        "Mend what its output shows, or give the right commands under `setup` in the policy file."
+        reason=f"Nothing was verified, because the setup command `{shorten(run.command, 200)}` {ending}. "
+        "Fix what its output shows, or give the right commands under `setup` in the policy file."
         + (f" {missing.reason}" if missing else ""),
     )

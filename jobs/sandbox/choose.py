@@ -8,7 +8,7 @@ def default_sandbox() -> Sandbox:
     """Imports late: a review with nothing to run need load neither."""
     settings = SandboxSettings.load()
     if settings.sandbox_image:
-        from jobs.sandbox.containers.runner import Containers
+        from jobs.sandbox.containers.sandbox import Containers
 
         return Containers(settings, settings.sandbox_image)
     from jobs.sandbox.bubblewrap import Bubblewrap

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.scratch import Places
+from jobs.sandbox.folders import SessionPaths
 from jobs.sandbox.view import USER
 
 PROXY_PORT = 3128
@@ -13,16 +13,16 @@ PROXY_PORT = 3128
 _FIXED = {"CI": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
-def base_variables(places: Places, tool_folders: Sequence[Path]) -> dict[str, str]:
+def base_variables(paths: SessionPaths, tool_folders: Sequence[Path]) -> dict[str, str]:
     """What setup installs comes before the worker's tools."""
-    installed = (places.tree / _in_home(folder, places) for toolchain in toolchains() for folder in toolchain.path)
-    path = [*installed, places.home / ".local/bin", places.scripts / "bin", *tool_folders]
+    installed = (paths.tree / _in_home(folder, paths) for toolchain in toolchains() for folder in toolchain.path)
+    path = [*installed, paths.home / ".local/bin", paths.scripts / "bin", *tool_folders]
     return {
         **_FIXED,
-        **{name: _in_home(value, places) for toolchain in toolchains() for name, value in toolchain.variables.items()},
+        **{name: _in_home(value, paths) for toolchain in toolchains() for name, value in toolchain.variables.items()},
         "PATH": ":".join(map(str, path)),
-        "HOME": str(places.home),
-        "VERDICTBOT_EXCHANGE": str(places.exchange),
+        "HOME": str(paths.home),
+        "VERDICTBOT_EXCHANGE": str(paths.exchange),
     }
 
 
@@ -32,10 +32,10 @@ def own_user_variables() -> dict[str, str]:
     return {"USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", **isolated}
 
 
-def image_overrides(places: Places, image_variables: Collection[str]) -> dict[str, str]:
+def image_overrides(paths: SessionPaths, image_variables: Collection[str]) -> dict[str, str]:
     """Images point some variables at folders of their own, which are read-only here."""
     pairs = (pair for toolchain in toolchains() for pair in toolchain.image_variables.items())
-    return {name: _in_home(folder, places) for name, folder in pairs if name in image_variables}
+    return {name: _in_home(folder, paths) for name, folder in pairs if name in image_variables}
 
 
 def proxy_variables(proxied_hosts: Sequence[str]) -> dict[str, str]:
@@ -51,5 +51,5 @@ def proxy_variables(proxied_hosts: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _in_home(value: str, places: Places) -> str:
-    return str(places.home / value.removeprefix("~/")) if value.startswith("~/") else value
+def _in_home(value: str, paths: SessionPaths) -> str:
+    return str(paths.home / value.removeprefix("~/")) if value.startswith("~/") else value

@@ -1,28 +1,104 @@
-"""What a session does alike in every sandbox that isolates."""
+"""What the sandboxes that isolate have in common: the network for setup, the caps, and the user of commands."""
 
+import errno
+import os
+import pwd
+import random
+import socket
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Outcome, Run, SandboxError
 from jobs.sandbox.caps import ProcessCaps
-from jobs.sandbox.network import Network
-from jobs.sandbox.scratch import Exchange, Scratch
+from jobs.sandbox.environment import proxy_variables
+from jobs.sandbox.folders import BaseSession, SessionFolders
+from jobs.sandbox.mirrors import find_mirrors
+from jobs.sandbox.proxy.hosts import HostRules
+
+# Above the ids that distributions give to accounts, and inside the 65,536 that a rootless container has.
+_UIDS = range(60800, 61184)
 
 
-class IsolatedSession(Exchange, ABC):
-    def __init__(self, settings: SandboxSettings, scratch: Scratch) -> None:
-        super().__init__(scratch)
+class SetupNetwork:
+    """The mirrors and the proxy that setup commands get."""
+
+    def __init__(self, settings: SandboxSettings) -> None:
+        mirrors = find_mirrors(os.environ, Path.home())
+        self.certificates = mirrors.certificates
+        self.variables = dict(mirrors.variables)
+        self._rules = HostRules(settings.sandbox_allow_hosts, mirrors.hosts)
+        self._gateways = []
+        if settings.sandbox_npm_mirror or settings.sandbox_pypi_mirror:
+            from jobs.sandbox.proxy.gateway import gateways_in
+
+            self._gateways = gateways_in(settings)
+        if settings.sandbox_pypi_mirror:  # in any other index, a stranger could take a private package's name
+            self.variables = {name: value for name, value in self.variables.items() if "INDEX" not in name}
+        for gateway in self._gateways:
+            self.variables |= gateway.variables
+
+    def proxied(self, run: Run, start: Callable[[Run, int], Outcome]) -> Outcome:
+        """`start` gets a descriptor, over which it is to send the socket where the proxy listens."""
+        from jobs.sandbox.proxy.server import Proxy  # Most runs have no network, and need not wait for its imports.
+
+        proxy = Proxy(self._rules, self._gateways)
+        with proxy.serving() as proxy_channel:
+            outcome = start(replace(run, env={**proxy_variables(self._rules.named_hosts), **run.env}), proxy_channel)
+        notes = "".join(proxy.notes)
+        return replace(outcome, output=f"{outcome.output.rstrip()}\n{notes}".lstrip("\n")) if notes else outcome
+
+
+class IsolatedSession(BaseSession, ABC):
+    def __init__(self, settings: SandboxSettings, folders: SessionFolders) -> None:
+        super().__init__(folders)
         self._settings = settings
-        self._network = Network(settings)
+        self._network = SetupNetwork(settings)
         self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
 
     def run(self, run: Run) -> Outcome:
         try:
-            with self.scratch.one_run():
+            with self.folders.one_run():
                 return self._network.proxied(run, self._run) if run.network else self._run(run)
         except OSError as error:
             raise SandboxError(f"The worker could not prepare a run: {error}") from error
 
     @abstractmethod
-    def _run(self, run: Run, submission: int | None = None) -> Outcome:
-        """Over `handover`, if the run has the network, goes the socket where the proxy is to listen."""
+    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
+        """If the run has the network, it sends the proxy's listening socket over `proxy_channel`."""
+
+
+@contextmanager
+def spare_user() -> Iterator[int | None]:
+    """A user id for a root worker's session, else None. Nobody else has it, as the process limit counts by user."""
+    if os.geteuid() != 0:
+        yield None
+        return
+    # An abstract socket name is a lock that ends with its process, and leaves no file behind.
+    with socket.socket(socket.AF_UNIX) as lock:
+        for uid in random.SystemRandom().sample(_UIDS, len(_UIDS)):
+            if not _has_account(uid) and _try_lock(lock, uid):
+                yield uid
+                return
+    raise SandboxError(f"All user ids from {_UIDS[0]} to {_UIDS[-1]} are taken. Run fewer workers, or not as root.")
+
+
+def _has_account(uid: int) -> bool:
+    try:
+        pwd.getpwuid(uid)
+    except KeyError:
+        return False
+    return True
+
+
+def _try_lock(lock: socket.socket, uid: int) -> bool:
+    try:
+        lock.bind(f"\0verdictbot-user-{uid}")
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        return False
+    return True

@@ -1,6 +1,6 @@
 """The shell script that every sandbox starts: it sets the environment, brings up the services and runs the command.
 
-It notes each stage in a file, so that a failure before the command is never taken for the command's own.
+It records each stage in a file, so that a failure before the command is never taken for the command's own.
 """
 
 import time
@@ -11,7 +11,7 @@ from shlex import quote
 
 from config.text import shorten
 from jobs.sandbox.base import Outcome, Run, SandboxError
-from jobs.sandbox.scratch import Places, read_end, write_public
+from jobs.sandbox.folders import SessionPaths, read_end, write_public
 
 _LOG_BYTES = 8 * 1024
 
@@ -43,10 +43,10 @@ exec {python} "$@"
 """
 
 
-class Launch:
+class LaunchScript:
     """`host` and `inside` are the same folders, as the worker and as the command see them."""
 
-    def __init__(self, run: Run, host: Places, inside: Places, service_seconds: int) -> None:
+    def __init__(self, run: Run, host: SessionPaths, inside: SessionPaths, service_seconds: int) -> None:
         self._run = run
         self._host = host
         self._inside = inside
@@ -54,7 +54,7 @@ class Launch:
         self._services_due = time.monotonic() + service_seconds
 
     def write(self, env: Mapping[str, str], python: Path | None) -> list[str]:
-        """Write the scripts, and give the command line that starts them."""
+        """Write the scripts, and return the command line that starts them."""
         scripts = {"launch": self._launcher(env), "command": self._run.script}
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
@@ -83,9 +83,9 @@ class Launch:
         return "\n".join(lines) + "\n"
 
     def watch_services(self, _: int) -> str | None:
-        return self._unready(self._stage()) if time.monotonic() > self._services_due else None
+        return self._not_ready(self._stage()) if time.monotonic() > self._services_due else None
 
-    def conclude(self, outcome: Outcome) -> Outcome:
+    def result_of(self, outcome: Outcome) -> Outcome:
         """The outcome, with no exit code unless the command itself was reached."""
         stage = self._stage()
         if stage == "command" or (outcome.stopped and stage not in self._services):
@@ -96,14 +96,14 @@ class Launch:
             raise SandboxError(f"The sandbox did not start: {shorten(outcome.output, 400) or 'it printed nothing'}")
         index = stage.removeprefix("service-")
         logs = (read_end(self._host.status / f"{kind}-{index}", _LOG_BYTES) or b"" for kind in ("log", "probe"))
-        unready = self._unready(stage)
-        stopped = unready if outcome.stopped in (None, unready) else f"{unready}: it {outcome.stopped}"
+        not_ready = self._not_ready(stage)
+        stopped = not_ready if outcome.stopped in (None, not_ready) else f"{not_ready}: it {outcome.stopped}"
         return Outcome(None, outcome.output + b"".join(logs).decode(errors="replace"), outcome.seconds, stopped)
 
     def _stage(self) -> str:
         stages = (read_end(self._host.status / "stage", 64) or b"").decode(errors="replace").split()
         return stages[-1] if stages else ""
 
-    def _unready(self, stage: str) -> str | None:
+    def _not_ready(self, stage: str) -> str | None:
         service = self._services.get(stage)
         return f"the service `{shorten(service.run, 80)}` never became ready" if service else None

@@ -1,4 +1,4 @@
-"""Proves that a sandbox isolates, and explains the known reasons why bubblewrap cannot start."""
+"""Checks that a sandbox isolates, and explains the known reasons why bubblewrap cannot start."""
 
 import os
 import socket
@@ -9,7 +9,7 @@ from shlex import quote
 from config.text import shorten
 from jobs.sandbox.base import Outcome, Run, SandboxError
 
-_FAULTS = {
+_FAILURES = {
     "file": "a command can read the worker's files",
     "network": "a command can reach the worker's network",
     "processes": "a command can see the worker's processes",
@@ -19,23 +19,23 @@ _FAULTS = {
     "programs": "programs in the tree cannot be run (if the temporary folder is mounted noexec, set TMPDIR to another)",
 }
 
-# Each line speaks only when its test holds, so one that fails to run counts as a fault.
+# Each line prints only when its test passes, so one that cannot run counts as a failure.
 _PROBE = """
-[ ! -e {canary} ] && echo holds:file
-net=$(readlink /proc/self/ns/net) && [ "$net" != {net} ] && ! (: </dev/tcp/127.0.0.1/{port}) && echo holds:network
-pid=$(readlink /proc/self/ns/pid) && [ "$pid" != {pid} ] && echo holds:processes
+[ ! -e {canary} ] && echo ok:file
+net=$(readlink /proc/self/ns/net) && [ "$net" != {net} ] && ! (: </dev/tcp/127.0.0.1/{port}) && echo ok:network
+pid=$(readlink /proc/self/ns/pid) && [ "$pid" != {pid} ] && echo ok:processes
 names=$({{ env -0; cat /proc/[0-9]*/environ; }} | tr '\\n\\0' ' \\n' | cut -d= -f1)
-[ -n "$names" ] && ! echo "$names" | grep -Fx {names} && echo holds:variables
+[ -n "$names" ] && ! echo "$names" | grep -Fx {names} && echo ok:variables
 locks=$(grep -cE '^(CapPrm:\\s0+|NoNewPrivs:\\s1)$' /proc/self/status)
-[ "$(id -u)" != 0 ] && [ "$locks" = 2 ] && echo holds:privileges
-[ ! -w /usr ] && [ ! -w /etc ] && [ ! -w / ] && echo holds:system
-echo '#!/bin/sh' >program && chmod +x program && ./program && echo holds:programs
+[ "$(id -u)" != 0 ] && [ "$locks" = 2 ] && echo ok:privileges
+[ ! -w /usr ] && [ ! -w /etc ] && [ ! -w / ] && echo ok:system
+echo '#!/bin/sh' >program && chmod +x program && ./program && echo ok:programs
 """
 _SET_BY_SHELLS = ("_", "PWD", "OLDPWD", "SHLVL")
 
 
-def prove_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: Collection[str]) -> None:
-    """Try to get at a file in `folder`, a listener and the environment of this process. Raises SandboxError."""
+def check_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: Collection[str]) -> None:
+    """Try to reach a file in `folder`, a listener and the environment of this process. Raises SandboxError."""
     canary = folder / "canary"
     canary.touch()
     private = [name for name in os.environ if name not in own_variables and name not in _SET_BY_SHELLS]
@@ -49,8 +49,8 @@ def prove_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: 
         outcome = run(Run(script, timeout=60))
     if outcome.stopped:
         raise SandboxError(f"The sandbox's self-test {outcome.stopped}. Check the VERDICTBOT_SANDBOX_* caps.")
-    if faults := [fault for name, fault in _FAULTS.items() if f"holds:{name}" not in outcome.output.split()]:
-        raise SandboxError(f"The sandbox failed its self-test, so nothing is run in it: {'; '.join(faults)}.")
+    if failures := [failure for name, failure in _FAILURES.items() if f"ok:{name}" not in outcome.output.split()]:
+        raise SandboxError(f"The sandbox failed its self-test, so nothing is run in it: {'; '.join(failures)}.")
 
 
 def _own_namespace(kind: str) -> str:
@@ -71,27 +71,27 @@ def machine_facts() -> dict[str, bool]:
 
 
 def explain_failure(message: str, facts: Mapping[str, bool]) -> str:
-    return f"{shorten(message, 500).rstrip('.')}. {_cure(message, facts)}"
+    return f"{shorten(message, 500).rstrip('.')}. {_fix_for(message, facts)}"
 
 
-def _cure(message: str, facts: Mapping[str, bool]) -> str:
+def _fix_for(message: str, facts: Mapping[str, bool]) -> str:
     if "Unknown option" in message:
         return "Install bubblewrap 0.5 or newer."
-    cures = []
+    fixes = []
     if facts["container"]:
-        cures.append(
+        fixes.append(
             "A container blocks the namespaces that bubblewrap needs. Run it as a user other than root, with "
             "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
             "--security-opt systempaths=unconfined`."
         )
     if facts["apparmor"]:
-        cures.append(
+        fixes.append(
             "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Give /usr/bin/bwrap a profile that allows "
             "`userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` on the host."
         )
     if facts["no_namespaces"]:
-        cures.append(
+        fixes.append(
             "User namespaces are switched off. Set the sysctl `user.max_user_namespaces` above 0, and "
             "`kernel.unprivileged_userns_clone` to 1 where it exists."
         )
-    return " ".join(cures) or "Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user."
+    return " ".join(fixes) or "Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user."

@@ -1,4 +1,4 @@
-"""Runs one process group to its end: keeps the tail of its output, and kills it when a watch objects."""
+"""Runs one process group to its end: keeps the tail of its output, and kills it when it exceeds a cap."""
 
 import os
 import select
@@ -18,11 +18,11 @@ TAIL_BYTES = 1024 * 1024
 _WATCH_SECONDS = 0.1
 
 Watch = Callable[[int], str | None]
-"""Given the id of the first process, says why the run must stop, if it must."""
+"""Given the id of the first process, returns the reason to stop the run, or None."""
 
 
 @dataclass(frozen=True)
-class Command:
+class ProcessSpec:
     arguments: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     pass_fds: Sequence[int] = ()
@@ -31,7 +31,9 @@ class Command:
     stdin: int = subprocess.DEVNULL
 
 
-def supervise(command: Command, timeout: int, watches: Sequence[Watch] = (), output_mib: int | None = None) -> Outcome:
+def supervise(
+    command: ProcessSpec, timeout: int, watches: Sequence[Watch] = (), output_mib: int | None = None
+) -> Outcome:
     """The calling thread starts the process and outlives it, as a parent-death signal requires."""
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0), open(writing, "wb", buffering=0) as pipe:  # noqa: PTH123
@@ -64,7 +66,10 @@ class _Supervisor:
 
     def wait(self, watches: Sequence[Watch]) -> Outcome:
         threads = [threading.Thread(target=self._drain, daemon=True)]
-        threads += [threading.Thread(target=self._keep, args=(each,), daemon=True) for each in (self._clock, *watches)]
+        threads += [
+            threading.Thread(target=self._run_watch, args=(watch,), daemon=True)
+            for watch in (self._watch_time, *watches)
+        ]
         try:
             for thread in threads:
                 thread.start()
@@ -88,11 +93,11 @@ class _Supervisor:
         self._stopped = self._stopped or reason
         self._kill()
 
-    def _clock(self, _: int) -> str | None:
+    def _watch_time(self, _: int) -> str | None:
         late = time.monotonic() - self._started > self._timeout
         return f"ran past its limit of {plural(self._timeout, 'second')}" if late else None
 
-    def _keep(self, watch: Watch) -> None:
+    def _run_watch(self, watch: Watch) -> None:
         """Each watch has a thread of its own, so that a slow one delays no other."""
         try:
             while not self._ended.wait(_WATCH_SECONDS):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
 from jobs.sandbox.environment import base_variables
-from jobs.sandbox.launch import Launch
+from jobs.sandbox.folders import BaseSession, SessionFolders, session_folders
+from jobs.sandbox.launch import LaunchScript
 from jobs.sandbox.mirrors import find_mirrors
-from jobs.sandbox.scratch import Exchange, Scratch, scratch_folder
-from jobs.sandbox.supervisor import Command, supervise
+from jobs.sandbox.supervisor import ProcessSpec, supervise
 from jobs.sandbox.toolchains import find_toolchains
 from jobs.workspace.snapshot import Snapshot
 
@@ -33,15 +33,17 @@ class Unconfined:
         """Each session has other paths, and installed programs remember theirs."""
 
     @contextmanager
-    def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
-        with scratch_folder() as scratch:
-            scratch.lay_out(snapshot, also, fill)
-            yield _Session(scratch)
+    def session(
+        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
+    ) -> Iterator[Session]:
+        with session_folders() as folders:
+            folders.fill_tree(snapshot, extra_commits, fill)
+            yield _UnconfinedSession(folders)
 
 
-class _Session(Exchange):
-    def __init__(self, scratch: Scratch) -> None:
-        super().__init__(scratch)
+class _UnconfinedSession(BaseSession):
+    def __init__(self, folders: SessionFolders) -> None:
+        super().__init__(folders)
         tools = find_toolchains(os.environ, Path.home())
         self._python = tools.python
         self._inherited = {
@@ -49,10 +51,12 @@ class _Session(Exchange):
             **{name: value for name, value in os.environ.items() if not name.startswith((*_SECRETS, *_MISLEADING))},
         }
         own_path = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
-        self._variables = {**tools.variables, **base_variables(scratch, own_path)}
+        self._variables = {**tools.variables, **base_variables(folders, own_path)}
 
     def run(self, run: Run) -> Outcome:
-        with self.scratch.one_run():
-            launch = Launch(run, self.scratch, self.scratch, _SERVICE_SECONDS)
-            start = launch.write({**self._variables, "TMPDIR": str(self.scratch.tmp), **run.env}, self._python)
-            return launch.conclude(supervise(Command(start, self._inherited), run.timeout, [launch.watch_services]))
+        with self.folders.one_run():
+            launch = LaunchScript(run, self.folders, self.folders, _SERVICE_SECONDS)
+            start = launch.write({**self._variables, "TMPDIR": str(self.folders.tmp), **run.env}, self._python)
+            return launch.result_of(
+                supervise(ProcessSpec(start, self._inherited), run.timeout, [launch.watch_services])
+            )

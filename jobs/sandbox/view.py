@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.scratch import Places, Scratch, write_public
+from jobs.sandbox.folders import SessionFolders, SessionPaths, write_public
 from jobs.sandbox.toolchains import SYSTEM_FOLDERS
 
-INSIDE = Places(Path("/sandbox"))
+INSIDE = SessionPaths(Path("/sandbox"))
 USER = HOSTNAME = "sandbox"
 
 _ETC = """
@@ -33,13 +33,13 @@ class View:
         installations = [Path("/usr"), *shown, *(version for path in shown for version in _versions_in(path))]
         self._secrets = [*secrets, *(path for root in installations for path in _credentials_in(root))]
 
-    def arguments(self, scratch: Scratch) -> list[str]:
+    def arguments(self, folders: SessionFolders) -> list[str]:
         mounts: list[Sequence[str | Path]] = [
             ("--proc", "/proc"),
             ("--dev", "/dev"),
-            *(("--bind", *pair) for pair in writable_folders(scratch)),
-            ("--ro-bind", scratch.scripts, INSIDE.scripts),
-            *(("--ro-bind", path, Path("/etc", path.name)) for path in write_etc(scratch)),
+            *(("--bind", *pair) for pair in writable_folders(folders)),
+            ("--ro-bind", folders.scripts, INSIDE.scripts),
+            *(("--ro-bind", path, Path("/etc", path.name)) for path in write_etc(folders)),
             *(("--ro-bind", path, path) for path in self._bound),
             *(("--symlink", target, link) for link, target in self._links.items()),
         ]
@@ -49,18 +49,18 @@ class View:
         in_tmp = [("--perms", "0755", "--dir", parent) for parent in parents if parent.parts[1] == "tmp"]
         steps = [
             *early,
-            ("--bind", scratch.tmp, "/tmp"),
+            ("--bind", folders.tmp, "/tmp"),
             *in_tmp,
             *mounts,
-            *self._masks(scratch),
+            *self._masks(folders),
             ("--remount-ro", "/dev"),
             ("--remount-ro", "/"),
         ]
         return [str(word) for step in steps for word in step]
 
-    def _masks(self, scratch: Scratch) -> Iterator[Sequence[str | Path]]:
+    def _masks(self, folders: SessionFolders) -> Iterator[Sequence[str | Path]]:
         """Cover each secret that a bound folder would show, under whichever name it would show it."""
-        secrets = [path.resolve() for path in (*self._secrets, scratch.root.parent) if os.access(path, os.F_OK)]
+        secrets = [path.resolve() for path in (*self._secrets, folders.root.parent) if os.access(path, os.F_OK)]
         exposed = [
             bound / secret.relative_to(real)
             for bound, real in ((path, path.resolve()) for path in self._bound)
@@ -69,9 +69,9 @@ class View:
         ]
         blanks = {name: text for toolchain in toolchains() for name, text in toolchain.blank_files.items()}
         for path in _outermost(exposed):
-            blank = scratch.run / "blanks" / path.name
+            blank = folders.run / "blanks" / path.name
             if path.is_dir():
-                blank = scratch.run / "empty"
+                blank = folders.run / "empty"
                 blank.mkdir(exist_ok=True)
             else:
                 write_public(blank, blanks.get(path.name, ""))
@@ -100,18 +100,18 @@ def _outermost(paths: Sequence[Path]) -> list[Path]:
     return kept
 
 
-def writable_folders(scratch: Scratch) -> Iterator[tuple[Path, Path]]:
+def writable_folders(folders: SessionFolders) -> Iterator[tuple[Path, Path]]:
     """Besides /tmp: each as the worker sees it, and as a command does."""
-    shared_memory, var_tmp = scratch.run / "shm", scratch.run / "var-tmp"
-    scratch.make(shared_memory, var_tmp)
+    shared_memory, var_tmp = folders.run / "shm", folders.run / "var-tmp"
+    folders.make(shared_memory, var_tmp)
     yield shared_memory, Path("/dev/shm")
     yield var_tmp, Path("/var/tmp")
-    for folder in (scratch.tree, scratch.home, scratch.exchange, scratch.status):
-        yield folder, INSIDE.root / folder.relative_to(scratch.root)
+    for folder in (folders.tree, folders.home, folders.exchange, folders.status):
+        yield folder, INSIDE.root / folder.relative_to(folders.root)
 
 
-def write_etc(scratch: Scratch) -> list[Path]:
-    uid, gid = (scratch.owner, scratch.owner) if scratch.owner else (os.getuid(), os.getgid())
+def write_etc(folders: SessionFolders) -> list[Path]:
+    uid, gid = (folders.owner, folders.owner) if folders.owner else (os.getuid(), os.getgid())
     files = {
         "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{uid}:{gid}::{INSIDE.home}:/bin/sh\n",
         "group": f"root:x:0:\n{USER}:x:{gid}:\n",
@@ -119,5 +119,5 @@ def write_etc(scratch: Scratch) -> list[Path]:
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
     }
     for name, text in files.items():
-        write_public(scratch.run / "etc" / name, text)
-    return [scratch.run / "etc" / name for name in files]
+        write_public(folders.run / "etc" / name, text)
+    return [folders.run / "etc" / name for name in files]

@@ -4,7 +4,7 @@ import pytest
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.bubblewrap import Bubblewrap
-from jobs.sandbox.containers.runner import Containers
+from jobs.sandbox.containers.sandbox import Containers
 from jobs.sandbox.unconfined import Unconfined
 
 
@@ -26,16 +26,16 @@ def snapshot(repo):
 
 
 @pytest.fixture
-def runner_settings(runner):
-    if runner != "container":
+def backend_settings(backend):
+    if backend != "container":
         return {}
     return {"sandbox_image": os.environ["TEST_IMAGE"], "sandbox_engine": os.environ.get("TEST_ENGINE", "podman")}
 
 
 @pytest.fixture
-def make_sandbox(runner_settings, data_dir):
+def make_sandbox(backend_settings, data_dir):
     def make(**given):
-        settings = SandboxSettings(**{"data_dir": data_dir, **runner_settings, **given})
+        settings = SandboxSettings(**{"data_dir": data_dir, **backend_settings, **given})
         return Containers(settings, settings.sandbox_image) if settings.sandbox_image else Bubblewrap(settings)
 
     return make
@@ -47,14 +47,16 @@ def sandboxed(snapshot, make_sandbox):
 
 
 @pytest.fixture
-def either(runner, sandboxed, snapshot):
-    with Unconfined().session(snapshot) if runner == "unconfined" else sandboxed() as session:
+def any_session(backend, sandboxed, snapshot):
+    with Unconfined().session(snapshot) if backend == "unconfined" else sandboxed() as session:
         yield session
 
 
 def pytest_generate_tests(metafunc):
-    """A test runs under each sandbox that isolates, or under all if it takes `either`, unless it names its own."""
-    names_its_own = any(mark.args[0] == "runner" for mark in metafunc.definition.iter_markers("parametrize"))
-    if "runner" in metafunc.fixturenames and not names_its_own:
+    """A test runs under each sandbox that isolates, or under all if it takes `any_session`, unless it names its own."""
+    names_its_own = any(mark.args[0] == "backend" for mark in metafunc.definition.iter_markers("parametrize"))
+    if "backend" in metafunc.fixturenames and not names_its_own:
         isolating = ["bubblewrap", pytest.param("container", marks=pytest.mark.containers)]
-        metafunc.parametrize("runner", [*isolating, "unconfined"] if "either" in metafunc.fixturenames else isolating)
+        metafunc.parametrize(
+            "backend", [*isolating, "unconfined"] if "any_session" in metafunc.fixturenames else isolating
+        )

@@ -37,8 +37,8 @@ def test_memory_that_processes_share_counts_once(sandboxed):
         assert session.run(Run(f'python3 -c "{forks}"', 1)).stopped == "ran past its limit of 1 second"
 
 
-@pytest.mark.parametrize("runner", ["bubblewrap"])
-def test_the_kernel_holds_a_limit_on_processes_that_a_command_cannot_raise(sandboxed):
+@pytest.mark.parametrize("backend", ["bubblewrap"])
+def test_the_kernel_enforces_a_limit_on_processes_that_a_command_cannot_raise(sandboxed):
     with sandboxed(sandbox_processes=30) as session:
         outcome = session.run(Run("ulimit -Hu; ulimit -u 61 2>/dev/null", 20))
     assert (outcome.exit, outcome.output) == (1, "60\n")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobs.sandbox.base import Run
-from jobs.sandbox.scratch import scratch_folder
+from jobs.sandbox.folders import session_folders
 
 WORKER = """
 import signal, sys
@@ -26,8 +26,8 @@ with default_sandbox().session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[
 
 
 @pytest.fixture
-def scratches(tmp_path, monkeypatch):
-    (folder := tmp_path / "scratches").mkdir()
+def temp_dir(tmp_path, monkeypatch):
+    (folder := tmp_path / "sessions").mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return folder
@@ -41,8 +41,8 @@ def is_running(name):
     return False
 
 
-def wait_until(holds):
-    while not holds():
+def wait_until(condition):
+    while not condition():
         time.sleep(0.02)
 
 
@@ -59,17 +59,17 @@ def test_a_daemon_is_gone_by_the_time_its_run_returns(sandboxed):
         assert not is_running(name)
 
 
-def test_background_jobs_end_with_their_run(either):
+def test_background_jobs_end_with_their_run(any_session):
     name = uuid.uuid4().hex
-    assert either.run(Run(daemon(name, start=""), 20)).exit == 0
+    assert any_session.run(Run(daemon(name, start=""), 20)).exit == 0
     wait_until(lambda: not is_running(name))
 
 
 @pytest.mark.parametrize(("sent", "left"), [(signal.SIGINT, 0), (signal.SIGKILL, 1)])
 def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(
-    snapshot, scratches, runner_settings, monkeypatch, sent, left
+    snapshot, temp_dir, backend_settings, monkeypatch, sent, left
 ):
-    for setting, value in runner_settings.items():
+    for setting, value in backend_settings.items():
         monkeypatch.setenv(f"VERDICTBOT_{setting.upper()}", value)
     name = uuid.uuid4().hex
     command = [sys.executable, "-c", WORKER, snapshot.repository.git_dir, snapshot.commit]
@@ -80,15 +80,15 @@ def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(
         worker.send_signal(sent)
     assert worker.returncode == -sent
     wait_until(lambda: not is_running(name))
-    assert len(list(scratches.iterdir())) == left
-    with scratch_folder() as first, scratch_folder() as second:
-        assert set(scratches.iterdir()) == {first.root, second.root}
+    assert len(list(temp_dir.iterdir())) == left
+    with session_folders() as first, session_folders() as second:
+        assert set(temp_dir.iterdir()) == {first.root, second.root}
 
 
-def test_a_deep_and_locked_tree_is_removed_and_what_it_links_to_is_left_alone(sandboxed, scratches, tmp_path):
+def test_a_deep_and_locked_tree_is_removed_and_what_it_links_to_is_left_alone(sandboxed, temp_dir, tmp_path):
     (outside := tmp_path / "outside").mkdir(mode=0o500)
     dig = "import os\nfor _ in range(1200): os.mkdir('deeper'); os.chdir('deeper')\nos.chmod('..', 0)"
     with sandboxed() as session:
         assert session.run(Run(f'ln -s {outside} link && python3 -c "{dig}" && chmod 0 ~ /tmp .', 60)).exit == 0
-    assert list(scratches.iterdir()) == []
+    assert list(temp_dir.iterdir()) == []
     assert outside.stat().st_mode & 0o777 == 0o500

@@ -15,7 +15,7 @@ from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from tests.support.web import web_server
 
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-only_bubblewrap = pytest.mark.parametrize("runner", ["bubblewrap"])
+only_bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"])
 VENV = "python3 -m venv --without-pip ~/venv"
 
 

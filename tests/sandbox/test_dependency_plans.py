@@ -35,7 +35,7 @@ def project(tmp_path_factory):
                     [project]
                     name = "My.App"
                     dependencies = ["web>=2", "sibling @ file:///sibling"]
-                    optional-dependencies = {test = ["my-app[db,test]", "runner"], db = ["driver"], docs = ["site"]}
+                    optional-dependencies = {test = ["my-app[db,test]", "backend"], db = ["driver"], docs = ["site"]}
                 """,
                 "uv.lock": """
                     package = [{name = "my-app", source = {editable = "."}}, {name = "web", source = {registry = "r"}}]

@@ -9,7 +9,7 @@ from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.containers.engine import is_allowed
 from jobs.sandbox.unconfined import Unconfined
 
-only_containers = pytest.mark.parametrize("runner", [pytest.param("container", marks=pytest.mark.containers)])
+only_containers = pytest.mark.parametrize("backend", [pytest.param("container", marks=pytest.mark.containers)])
 
 
 def run_in(image, sandbox, snapshot, script="true"):
@@ -24,7 +24,7 @@ def test_a_rule_allows_one_image_or_all_tags_of_one_name():
     assert all(is_allowed(f"images.example:5000/ci{end}", rules) for end in ("", ":1", "@sha256:00", ":1@sha256:00"))
     assert is_allowed("node:22", rules)
     others = ("node", "node:22@sha256:00", "images.example:5000/ci/other", "images.example:5000/ci:1/x", "--privileged")
-    assert not any(is_allowed(each, rules) for each in others)
+    assert not any(is_allowed(image, rules) for image in others)
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ def test_an_image_that_cannot_be_used_runs_nothing_and_says_why(snapshot, settin
 
 
 @only_containers
-def test_a_policys_allowed_image_is_where_its_commands_run(snapshot, runner_settings):
-    image, engine = runner_settings["sandbox_image"], runner_settings["sandbox_engine"]
+def test_a_policys_allowed_image_is_where_its_commands_run(snapshot, backend_settings):
+    image, engine = backend_settings["sandbox_image"], backend_settings["sandbox_engine"]
     sandbox = Bubblewrap(SandboxSettings(sandbox_allow_images=image, sandbox_engine=engine))
     run, _ = run_in(image, sandbox, snapshot, "[ -e /run/.containerenv -o -e /.dockerenv ] && whoami")
     assert (run.result, run.tail) == ("pass", "sandbox")
@@ -57,7 +57,7 @@ def test_a_container_that_cannot_start_is_an_error_and_not_an_exit_code(sandboxe
     with sandboxed(sandbox_bridge_image="localhost/absent") as session:
         with pytest.raises(SandboxError, match="does not offer the image `localhost/absent`"):
             session.run(Run("true", 60, network=True))
-        session.scratch.home.rmdir()
-        session.scratch.home.symlink_to("absent")
-        with pytest.raises(SandboxError, match="could not see the run through"):
+        session.folders.home.rmdir()
+        session.folders.home.symlink_to("absent")
+        with pytest.raises(SandboxError, match="could not finish the run"):
             session.run(Run("true", 60))

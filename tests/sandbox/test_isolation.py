@@ -10,7 +10,7 @@ import pytest
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Run, SandboxError
 from jobs.sandbox.bubblewrap import Bubblewrap
-from jobs.sandbox.selftest import explain_failure, prove_isolation
+from jobs.sandbox.selftest import check_isolation, explain_failure
 from jobs.sandbox.unconfined import Unconfined
 
 
@@ -26,11 +26,11 @@ def test_a_canary_variable_is_neither_in_the_environment_nor_in_proc(sandboxed, 
     assert "SOME_TOKEN" not in output
 
 
-def test_a_canary_file_cannot_be_read(sandboxed, runner):
+def test_a_canary_file_cannot_be_read(sandboxed, backend):
     with tempfile.NamedTemporaryFile("w") as canary, sandboxed() as session:
         os.fchmod(canary.fileno(), 0o644)
         outcome = session.run(Run(f"cat {canary.name} /etc/shadow", 20))
-    assert outcome.output.count("No such file") == (2 if runner == "bubblewrap" else 1)  # an image has its own shadow
+    assert outcome.output.count("No such file") == (2 if backend == "bubblewrap" else 1)  # an image has its own shadow
 
 
 @pytest.mark.parametrize("network", [False, True])
@@ -42,20 +42,20 @@ def test_the_workers_listeners_cannot_be_reached(sandboxed, network):
         socket.create_server(f"\0{folder}", family=socket.AF_UNIX) as abstract,
         sandboxed() as session,
     ):
-        script = "\n".join(connecting(each.family, each.getsockname()) for each in (tcp, named, abstract))
+        script = "\n".join(connecting(server.family, server.getsockname()) for server in (tcp, named, abstract))
         assert subprocess.run(script, shell=True, capture_output=True, text=True).stdout == "reached\n" * 3
         output = session.run(Run(script, 20, network=network)).output
     assert (output.count("ConnectionRefusedError"), output.count("FileNotFoundError")) == (2, 1)
 
 
-def test_only_the_scratch_folders_can_be_written(sandboxed):
+def test_only_the_sessions_folders_can_be_written(sandboxed):
     places = f"/ /usr /etc /dev {sys.base_prefix} /sandbox /sandbox/run/scripts . ~ /tmp /var/tmp /dev/shm"
     with sandboxed() as session:
         output = session.run(Run(f"for place in {places}; do [ -w $place ] && echo $place; done", 20)).output
     assert output.split() == [".", "/sandbox/home", "/tmp", "/var/tmp", "/dev/shm"]
 
 
-@pytest.mark.parametrize("runner", ["bubblewrap"])
+@pytest.mark.parametrize("backend", ["bubblewrap"])
 def test_secrets_inside_a_toolchain_are_hidden_under_any_name(sandboxed, tmp_path, monkeypatch):
     real, alias = tmp_path / "tool-1.0", tmp_path / "tool"
     for name in ("bin/tool", "lib/kept", "data/runs", "app.pem", "prod.env", "pip.conf", "etc/npmrc", "more"):
@@ -75,21 +75,21 @@ def test_secrets_inside_a_toolchain_are_hidden_under_any_name(sandboxed, tmp_pat
 
 def test_two_sessions_see_nothing_of_each_other(sandboxed):
     with sandboxed() as first, sandboxed() as second:
-        one = first.run(Run("touch trace-1 ~/trace-1 /tmp/trace-1 $VERDICTBOT_EXCHANGE/trace-1 && id -u", 20))
-        two = second.run(Run("find /sandbox /tmp -name trace-1; id -u", 20))
-    assert int(one.output) != 0
-    assert (int(one.output) != int(two.output)) == (os.geteuid() == 0)
+        in_first = first.run(Run("touch trace-1 ~/trace-1 /tmp/trace-1 $VERDICTBOT_EXCHANGE/trace-1 && id -u", 20))
+        in_second = second.run(Run("find /sandbox /tmp -name trace-1; id -u", 20))
+    assert int(in_first.output) != 0
+    assert (int(in_first.output) != int(in_second.output)) == (os.geteuid() == 0)
 
 
 def test_the_self_test_fails_where_nothing_is_isolated(snapshot, tmp_path, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "canary")
     with Unconfined().session(snapshot) as session, pytest.raises(SandboxError) as raised:
-        prove_isolation(session.run, tmp_path, ())
+        check_isolation(session.run, tmp_path, ())
     for thing in ("files", "network", "processes", "environment"):
         assert f"the worker's {thing}" in str(raised.value)
 
 
-def test_a_missing_bubblewrap_is_named_with_its_cure(snapshot, monkeypatch, tmp_path):
+def test_a_missing_bubblewrap_is_named_with_its_fix(snapshot, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     for tool in ("rm", "chmod"):
         (tmp_path / tool).symlink_to(Path("/bin", tool))
@@ -97,7 +97,7 @@ def test_a_missing_bubblewrap_is_named_with_its_cure(snapshot, monkeypatch, tmp_
         pass
 
 
-@pytest.mark.parametrize("runner", ["bubblewrap"])
+@pytest.mark.parametrize("backend", ["bubblewrap"])
 def test_a_bubblewrap_that_cannot_start_is_an_error_and_not_an_exit_code(sandboxed, tmp_path, monkeypatch):
     Bubblewrap(checked := SandboxSettings()).check()
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
@@ -110,10 +110,10 @@ def test_a_bubblewrap_that_cannot_start_is_an_error_and_not_an_exit_code(sandbox
 
 
 @pytest.mark.parametrize(
-    ("fact", "cure"),
+    ("fact", "fix"),
     [("container", "seccomp=unconfined"), ("apparmor", "Ubuntu 24.04"), ("no_namespaces", "max_user_namespaces")],
 )
-def test_each_known_failure_gets_its_own_cure(fact, cure):
+def test_each_known_failure_gets_its_own_fix(fact, fix):
     facts = dict.fromkeys(("container", "apparmor", "no_namespaces"), False)
-    assert cure not in explain_failure("Permission denied", facts)
-    assert cure in explain_failure("Permission denied", facts | {fact: True})
+    assert fix not in explain_failure("Permission denied", facts)
+    assert fix in explain_failure("Permission denied", facts | {fact: True})

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Run
-from jobs.sandbox.gateway import Gateway, is_below
-from jobs.sandbox.network import Network
-from jobs.sandbox.proxy_request import RefusedError, parse_request
+from jobs.sandbox.isolated import SetupNetwork
+from jobs.sandbox.proxy.gateway import Gateway, is_below
+from jobs.sandbox.proxy.request import ProxyError, parse_request
 from tests.support.web import web_server
 
 BASIC = f"Basic {b64encode(b'reader:canary/1').decode()}"
@@ -20,7 +20,7 @@ def with_login(server, path="/team/simple"):
 
 
 def ask(server, target="GET http://pypi.mirror.invalid/team/simple/tiny/", headers=""):
-    answer = Gateway("pypi", with_login(server)).answer(parse_request(f"{target} HTTP/1.1\r\n{headers}\r\n".encode()))
+    answer = Gateway("pypi", with_login(server)).fetch(parse_request(f"{target} HTTP/1.1\r\n{headers}\r\n".encode()))
     with answer.body as body:
         return answer.head.decode(), body.read()
 
@@ -41,8 +41,10 @@ def test_the_login_is_added_outside_and_follows_no_redirect(sandboxed):
     assert "canary" not in output
     assert BASIC.split()[1] not in output
     assert direct.exit == 1
-    assert [(each.path, each.headers["Authorization"]) for each in mirror.seen] == [("/team/simple/tiny/", BASIC)]
-    assert [each.headers["Authorization"] for each in storage.seen] == [None]
+    assert [(request.path, request.headers["Authorization"]) for request in mirror.seen] == [
+        ("/team/simple/tiny/", BASIC)
+    ]
+    assert [request.headers["Authorization"] for request in storage.seen] == [None]
 
 
 def test_links_in_a_listing_lead_back_through_the_gateway_and_headers_stay_on_their_side():
@@ -68,7 +70,7 @@ def test_links_in_a_listing_lead_back_through_the_gateway_and_headers_stay_on_th
     ids=["header", "password", "redirect", "refusal", "half an answer"],
 )
 def test_an_answer_that_repeats_the_login_or_is_not_whole_is_withheld(answer, complaint):
-    with web_server(lambda _: answer) as mirror, pytest.raises(RefusedError, match=complaint) as raised:
+    with web_server(lambda _: answer) as mirror, pytest.raises(ProxyError, match=complaint) as raised:
         ask(mirror)
     assert "canary" not in str(raised.value)
 
@@ -76,8 +78,8 @@ def test_an_answer_that_repeats_the_login_or_is_not_whole_is_withheld(answer, co
 def test_only_reads_below_the_mirrors_address_are_passed_on():
     paths = ("/admin", "/team/../admin", "/team/%2e%2e/admin", "/team/..;/admin", "/teams/", "/team//-/npm/v1/tokens")
     with web_server(lambda _: (200, {}, b"")) as mirror:
-        for target in ("CONNECT pypi.mirror.invalid:443", *(f"GET http://pypi.mirror.invalid{each}" for each in paths)):
-            with pytest.raises(RefusedError, match="only plain reads"):
+        for target in ("CONNECT pypi.mirror.invalid:443", *(f"GET http://pypi.mirror.invalid{path}" for path in paths)):
+            with pytest.raises(ProxyError, match="only plain reads"):
                 ask(mirror, target)
     assert mirror.seen == []
     assert is_below("/team/@scope%2fname/-/name-1.0.0.tgz", "/team/")
@@ -97,5 +99,5 @@ def test_a_mistake_in_a_mirrors_address_is_named_without_its_password(monkeypatc
 
 def test_a_private_index_is_the_only_one(monkeypatch):
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "https://public.example/simple")
-    variables = Network(SandboxSettings(sandbox_pypi_mirror="https://canary@private.example/simple")).variables
+    variables = SetupNetwork(SandboxSettings(sandbox_pypi_mirror="https://canary@private.example/simple")).variables
     assert {value for name, value in variables.items() if "INDEX" in name} == {"http://pypi.mirror.invalid/simple/"}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import Run
-from jobs.sandbox.guard import Guard, is_internal
-from jobs.sandbox.proxy_request import RefusedError, parse_request
+from jobs.sandbox.proxy.hosts import HostRules, is_internal
+from jobs.sandbox.proxy.request import ProxyError, parse_request
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -78,7 +78,9 @@ def test_the_workers_mirror_is_used_without_its_password(sandboxed, server, monk
     assert (output, server.seen) == ("200\n", [("GET /simple HTTP/1.1", None)])
 
 
-def test_the_workers_own_proxy_is_used_after_the_guard_and_its_password_stays_outside(sandboxed, server, monkeypatch):
+def test_the_workers_own_proxy_is_used_after_the_host_rules_and_its_password_stays_outside(
+    sandboxed, server, monkeypatch
+):
     for name in ("HTTPS_PROXY", "HTTP_PROXY"):
         monkeypatch.setenv(name, f"http://user:canary@{server.authority}")
     target = f"localhost:{server.server_port}"
@@ -87,7 +89,7 @@ def test_the_workers_own_proxy_is_used_after_the_guard_and_its_password_stays_ou
         assert "does not allow it" in session.run(download(server.authority)).output
         assert session.run(Run("env | grep -c canary", 20, network=True)).output == "0\n"
     login = f"Basic {b64encode(b'user:canary').decode()}"
-    assert [each for each in server.seen if each[1]] == [
+    assert [request for request in server.seen if request[1]] == [
         (f"CONNECT {target} HTTP/1.1", login),
         (f"GET http://{target}/file HTTP/1.1", login),
     ]
@@ -114,15 +116,15 @@ def test_an_ipv6_form_of_an_address_is_judged_as_that_address(address: IPv4Addre
     assert {is_internal(form) for form in forms} == {is_internal(str(address))}
 
 
-def test_with_no_allow_list_any_host_is_admitted_on_the_webs_ports():
-    assert [Guard().admits("a.example", port) for port in (80, 443, 6379)] == [True, True, False]
+def test_with_no_allow_list_any_host_is_allowed_on_the_webs_ports():
+    assert [HostRules().allows("a.example", port) for port in (80, 443, 6379)] == [True, True, False]
 
 
-def test_an_allow_list_admits_its_hosts_and_the_mirrors_and_only_exact_names_may_be_internal():
-    guard = Guard(["*.a.example", "b.example:8443"], ["mirror.example:80"])
+def test_an_allow_list_allows_its_hosts_and_the_mirrors_and_only_exact_names_may_be_internal():
+    rules = HostRules(["*.a.example", "b.example:8443"], ["mirror.example:80"])
     asked = [("x.a.example", 443), ("xa.example", 443), ("b.example", 8443), ("b.example", 443), ("mirror.example", 80)]
-    assert [guard.admits(*each) for each in asked] == [True, False, True, False, True]
-    assert [guard.names(*each) for each in asked] == [False, False, True, False, True]
+    assert [rules.allows(*address) for address in asked] == [True, False, True, False, True]
+    assert [rules.is_named(*address) for address in asked] == [False, False, True, False, True]
 
 
 def test_a_url_on_the_allow_list_is_a_clear_error(monkeypatch):
@@ -133,7 +135,7 @@ def test_a_url_on_the_allow_list_is_a_clear_error(monkeypatch):
 
 @given(st.sampled_from([b"CONNECT ", b"GET http://", b"GET http://a.example/"]), st.binary(), st.binary())
 def test_any_request_is_refused_or_passed_on_as_exactly_one(start, target, headers):
-    with suppress(RefusedError):
+    with suppress(ProxyError):
         head = parse_request(start + target + b" HTTP/1.1\r\nContent-Length: 9\r\n" + headers + b"\r\n\r\n").head()
         assert head.index(b"\r\n\r\n") == len(head) - 4
         assert head.count(b"\n") == head.count(b"\r\n")

@@ -43,7 +43,7 @@ def test_pyenvs_chosen_version_stands_in_for_its_shims(tmp_path):
     assert find_toolchains(env | {"PYENV_VERSION": "3.12"}, tmp_path).python.parts[-3] == "3.12"
 
 
-@pytest.mark.parametrize("runner", ["bubblewrap"])
+@pytest.mark.parametrize("backend", ["bubblewrap"])
 def test_a_tool_that_is_linked_from_a_personal_folder_runs_alone(sandboxed, tmp_path, monkeypatch):
     make(tmp_path, "apps/poetry/bin/poetry", "apps/poetry/lib/x", "personal/deploy")
     (tmp_path / "personal/poetry").symlink_to("../apps/poetry/bin/poetry")
@@ -52,7 +52,7 @@ def test_a_tool_that_is_linked_from_a_personal_folder_runs_alone(sandboxed, tmp_
         assert session.run(Run(f"poetry; ls {tmp_path}/personal", 20)).output == "works\npoetry\n"
 
 
-@pytest.mark.parametrize("runner", ["bubblewrap"])
+@pytest.mark.parametrize("backend", ["bubblewrap"])
 def test_a_plain_pip_install_works_though_the_workers_python_is_read_only(sandboxed, tmp_path):
     with zipfile.ZipFile(wheel := tmp_path / "tiny-1-py3-none-any.whl", "w") as files:
         files.writestr("tiny.py", "print('installed')")

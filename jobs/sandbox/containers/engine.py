@@ -15,31 +15,31 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
 from jobs.sandbox.base import SandboxError
-from jobs.sandbox.caps import within_own
+from jobs.sandbox.caps import capped_limit
 from jobs.sandbox.supervisor import MIB
 from jobs.sandbox.view import HOSTNAME
 
-_ANSWER_SECONDS = 60
+_REPLY_SECONDS = 60
 _OPEN_FILES = 65536
-_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _OWN_VARIABLES = ("PATH", "HOME", "USER", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "XDG_", "DOCKER_", "CONTAINER")
 # Docker copies these from its own configuration, passwords and all, unless they are given.
 _PROXIES = [case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all", "no") for case in (str.lower, str.upper)]
 
 
-class _Config(BaseModel):
+class _ImageConfig(BaseModel):
     env: list[str] | None = Field(None, alias="Env")
 
 
 class Image(BaseModel):
     id: str = Field(alias="Id")
-    config: _Config = Field(alias="Config")
+    config: _ImageConfig = Field(alias="Config")
 
     @property
     def variables(self) -> dict[str, str]:
-        """All that a container of it starts with."""
+        """The variables that a container of this image starts with."""
         own = dict(entry.partition("=")[::2] for entry in self.config.env or ())
-        engines = {"PATH": _USUAL_PATH, "HOSTNAME": HOSTNAME, "TERM": "xterm", "container": ""}
+        engines = {"PATH": _DEFAULT_PATH, "HOSTNAME": HOSTNAME, "TERM": "xterm", "container": ""}
         return {**engines, **own, **dict.fromkeys(_PROXIES, "")}
 
 
@@ -51,12 +51,12 @@ def is_allowed(image: str, rules: Sequence[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Engine:
+class ContainerEngine:
     command: tuple[str, ...]
     settings: SandboxSettings
 
     @classmethod
-    def find(cls, settings: SandboxSettings) -> "Engine":
+    def find(cls, settings: SandboxSettings) -> "ContainerEngine":
         for name, *options in [settings.sandbox_engine] if settings.sandbox_engine else [("podman",), ("docker",)]:
             if program := shutil.which(name):
                 return cls((program, *options), settings)
@@ -73,7 +73,7 @@ class Engine:
 
     def image(self, name: str) -> Image:
         try:
-            done = self._ask("image", "inspect", "--", name)
+            done = self._call("image", "inspect", "--", name)
             return TypeAdapter(tuple[Image]).validate_json(done.stdout)[0]
         except (OSError, subprocess.TimeoutExpired) as error:
             raise SandboxError(f"{self.name} does not answer ({type(error).__name__}). Check that it runs.") from None
@@ -85,45 +85,49 @@ class Engine:
 
     @contextmanager
     def container(self) -> Iterator[str]:
-        """A name for one. Killing the client would not end it, so it is removed by that name."""
+        """A name for a new container. Killing the client would not end the container, so it is removed by name."""
         name = f"verdictbot-{uuid.uuid4().hex}"
         try:
             yield name
         finally:
             at_once = ["--time=0"] if self._is_podman else []
             with suppress(OSError, subprocess.TimeoutExpired):
-                self._ask("rm", "--force", "--volumes", *at_once, name)
+                self._call("rm", "--force", "--volumes", *at_once, name)
 
-    def run(self, name: str, owner: int | None, beside: str | None = None) -> list[str]:
-        """The start of a command line. `beside` is a container whose network this one shares."""
+    def run(self, name: str, owner: int | None, network_of: str | None = None) -> list[str]:
+        """The start of a command line. `network_of` is a container whose network this one shares."""
         settings = self.settings
         user = f"{owner}:{owner}" if owner else f"{os.getuid()}:{os.getgid()}"
         limits = {
-            "nofile": within_own(resource.RLIMIT_NOFILE, _OPEN_FILES),
-            "nproc": within_own(resource.RLIMIT_NPROC, 8 * settings.sandbox_processes),
-            "fsize": within_own(resource.RLIMIT_FSIZE, settings.sandbox_disk_mib * MIB),
+            "nofile": capped_limit(resource.RLIMIT_NOFILE, _OPEN_FILES),
+            "nproc": capped_limit(resource.RLIMIT_NPROC, 8 * settings.sandbox_processes),
+            "fsize": capped_limit(resource.RLIMIT_FSIZE, settings.sandbox_disk_mib * MIB),
             "core": 0,
         }
         return [
             *(*self.command, "run", "--rm", "--interactive", "--pull=never", f"--name={name}", f"--user={user}"),
-            *([f"--network=container:{beside}"] if beside else ["--network=none", f"--hostname={HOSTNAME}"]),
+            *([f"--network=container:{network_of}"] if network_of else ["--network=none", f"--hostname={HOSTNAME}"]),
             *("--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"),
             *("--init=false", "--no-healthcheck", "--log-driver=none", "--workdir=/"),
             *(f"--memory={settings.sandbox_memory_mib}m", f"--memory-swap={settings.sandbox_memory_mib}m"),
-            f"--pids-limit={2 * settings.sandbox_processes}",  # wide, so that the watch speaks first
+            f"--pids-limit={2 * settings.sandbox_processes}",  # high, so that the watch reports first
             *(f"--ulimit={kind}={limit}:{limit}" for kind, limit in limits.items()),
-            *(self._podman_options(owner, beside) if self._is_podman else (f"--env={each}=" for each in _PROXIES)),
+            *(
+                self._podman_options(owner, network_of)
+                if self._is_podman
+                else (f"--env={variable}=" for variable in _PROXIES)
+            ),
         ]
 
     @property
     def _is_podman(self) -> bool:
         return "podman" in self.name
 
-    def _podman_options(self, owner: int | None, beside: str | None) -> list[str]:
-        rootless = [] if owner else [f"--userns=container:{beside}" if beside else "--userns=keep-id"]
+    def _podman_options(self, owner: int | None, network_of: str | None) -> list[str]:
+        rootless = [] if owner else [f"--userns=container:{network_of}" if network_of else "--userns=keep-id"]
         return ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore", *rootless]
 
-    def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def _call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             [*self.command, *arguments],
             stdin=subprocess.DEVNULL,
@@ -131,6 +135,6 @@ class Engine:
             text=True,
             cwd="/",
             env=self.environment,
-            timeout=_ANSWER_SECONDS,
+            timeout=_REPLY_SECONDS,
             check=False,
         )

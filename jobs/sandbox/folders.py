@@ -20,8 +20,8 @@ _PREFIX = "verdictbot-sandbox-"
 
 
 @dataclass(frozen=True)
-class Places:
-    """A session's folders, named as the worker sees them or as its commands do."""
+class SessionPaths:
+    """The paths of a session's folders, either as the worker sees them or as its commands do."""
 
     root: Path
 
@@ -39,7 +39,7 @@ class Places:
 
     @property
     def run(self) -> Path:
-        """Holds what lasts for one run alone."""
+        """Deleted after each run."""
         return self.root / "run"
 
     @property
@@ -56,13 +56,12 @@ class Places:
 
 
 @dataclass(frozen=True)
-class Scratch(Places):
-    owner: int | None = None
-    """The user that commands run as, if not the worker's."""
+class SessionFolders(SessionPaths):
+    owner: int | None = None  # the user that commands run as, if not the worker's
 
-    def make(self, *folders: Path) -> None:
+    def make(self, *paths: Path) -> None:
         """Make folders that commands can write in."""
-        for folder in folders:
+        for folder in paths:
             folder.mkdir()
             if self.owner is not None:
                 os.chown(folder, self.owner, self.owner)
@@ -76,9 +75,9 @@ class Scratch(Places):
         finally:
             remove(self.run)
 
-    def lay_out(self, snapshot: Snapshot | None, also: Sequence[str] = (), fill: Fill | None = None) -> None:
+    def fill_tree(self, snapshot: Snapshot | None, extra_commits: Sequence[str] = (), fill: Fill | None = None) -> None:
         if snapshot:
-            check_out(snapshot, self.tree, also)
+            check_out(snapshot, self.tree, extra_commits)
             if fill:
                 fill(snapshot, self.tree)
         if self.owner is not None:
@@ -87,40 +86,40 @@ class Scratch(Places):
                 raise SandboxError(f"Cannot hand the tree to user {self.owner}: {done.stderr[:200]}")
 
 
-class Exchange:
+class BaseSession:
     """The part of a session that moves files in and out."""
 
-    def __init__(self, scratch: Scratch) -> None:
-        self.scratch = scratch
+    def __init__(self, folders: SessionFolders) -> None:
+        self.folders = folders
 
     def put(self, name: str, data: bytes) -> None:
         with self.writing(name) as file:
             file.write(data)
 
     def take(self, name: str) -> bytes | None:
-        path = self._exchanged(name)
+        path = self._exchange_path(name)
         data = read_end(path, MAX_EXCHANGE_BYTES + 1)
         with suppress(OSError):
             path.unlink()
         return None if data is None or len(data) > MAX_EXCHANGE_BYTES else data
 
     def writing(self, name: str) -> BinaryIO:
-        path = self._exchanged(name)
+        path = self._exchange_path(name)
         if os.path.lexists(path):
             remove(path)
         file = path.open("xb")
-        if (owner := self.scratch.owner) is not None:
+        if (owner := self.folders.owner) is not None:
             os.fchown(file.fileno(), owner, owner)
         return file
 
     def reading(self, name: str) -> BinaryIO | None:
-        return _open_plain(self._exchanged(name))
+        return _open_plain(self._exchange_path(name))
 
-    def _exchanged(self, name: str) -> Path:
+    def _exchange_path(self, name: str) -> Path:
         if "/" in name or name in ("", ".", ".."):
             raise ValueError(f"{name!r} is not a plain file name")
-        self.scratch.exchange.chmod(0o755)
-        return self.scratch.exchange / name
+        self.folders.exchange.chmod(0o755)
+        return self.folders.exchange / name
 
 
 def read_end(path: Path, limit: int) -> bytes | None:
@@ -164,10 +163,10 @@ def _succeeds(*command: str | Path) -> bool:
 
 
 @contextmanager
-def scratch_folder(owner: int | None = None) -> Iterator[Scratch]:
-    """A new scratch folder, locked for as long as this process uses it."""
+def session_folders(owner: int | None = None) -> Iterator[SessionFolders]:
+    """New folders for a session, locked while this process uses them."""
     parent = Path(tempfile.gettempdir()).resolve()
-    _sweep(parent)
+    _remove_abandoned(parent)
     try:
         root = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}", dir=parent))
     except OSError as error:
@@ -175,19 +174,19 @@ def scratch_folder(owner: int | None = None) -> Iterator[Scratch]:
     lock = os.open(root, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        # Only now does it get a name that sweepers look for.
+        # Only now does it get a name that `_remove_abandoned` looks for.
         root = root.rename(parent / root.name.removeprefix("."))
-        scratch = Scratch(root, owner)
-        scratch.make(scratch.home, scratch.exchange)
-        scratch.tree.mkdir()
-        yield scratch
+        folders = SessionFolders(root, owner)
+        folders.make(folders.home, folders.exchange)
+        folders.tree.mkdir()
+        yield folders
     finally:
         remove(root)
         os.close(lock)
 
 
-def _sweep(parent: Path) -> None:
-    """Remove this user's scratch folders whose lock has died with its process."""
+def _remove_abandoned(parent: Path) -> None:
+    """Remove this user's session folders that no process has locked."""
     for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

@@ -31,7 +31,7 @@ def is_internal(address: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Guard:
+class HostRules:
     """Rules are `host`, `*.domain` or `*`, each with an optional port. With no allow-list, `*` applies."""
 
     allowed: Sequence[str] = ()
@@ -39,18 +39,18 @@ class Guard:
 
     @property
     def named_hosts(self) -> list[str]:
-        return [host for host, _ in self._rules() if not host.startswith("*")]
+        return [host for host, _ in self._parsed() if not host.startswith("*")]
 
-    def names(self, host: str, port: int) -> bool:
+    def is_named(self, host: str, port: int) -> bool:
         """Whether the operator named this very host, which may then be an internal one."""
-        return any(host == name and port in ports for name, ports in self._rules() if not name.startswith("*"))
+        return any(host == name and port in ports for name, ports in self._parsed() if not name.startswith("*"))
 
-    def admits(self, host: str, port: int) -> bool:
-        """Asked before the name is looked up, since a look-up already tells the name to others."""
-        wildcards = ((name[1:], ports) for name, ports in self._rules() if name.startswith("*"))
-        return self.names(host, port) or any(host.endswith(end) and port in ports for end, ports in wildcards)
+    def allows(self, host: str, port: int) -> bool:
+        """Asked before the name is looked up, since a look-up would already reveal it."""
+        wildcards = ((name[1:], ports) for name, ports in self._parsed() if name.startswith("*"))
+        return self.is_named(host, port) or any(host.endswith(end) and port in ports for end, ports in wildcards)
 
-    def _rules(self) -> list[tuple[str, Sequence[int]]]:
+    def _parsed(self) -> list[tuple[str, Sequence[int]]]:
         return [_parse(rule) for rule in (*(self.allowed or ["*"]), *self.mirrors)]
 
 

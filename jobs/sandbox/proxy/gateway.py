@@ -12,21 +12,21 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.proxy_request import RefusedError, Request
+from jobs.sandbox.proxy.request import ProxyError, ProxyRequest, http_head
 from jobs.sandbox.supervisor import MIB
 from jobs.workspace.http_client import RequestFailedError, request_once
 
 if TYPE_CHECKING:
     from httpx import Response
 
-_MOST_MIB = 2048
-_MOST_LISTING_MIB = 128
+_MAX_MIB = 2048
+_MAX_LISTING_MIB = 128
 # Not Range or Accept-Encoding, by which an answer could come in pieces or in a form that we cannot search.
-_PASSED_ON = ("accept", "user-agent")
+_FORWARDED = ("accept", "user-agent")
 
 
 @dataclass(frozen=True)
-class Answer:
+class MirrorResponse:
     head: bytes
     body: IO[bytes]
 
@@ -51,60 +51,56 @@ class Gateway:
             "pypi": {"PIP_INDEX_URL": inside, "UV_DEFAULT_INDEX": inside, "PIP_TRUSTED_HOST": self.host},
         }[kind]
 
-    def answer(self, request: Request) -> Answer:
-        """Blocks until the whole answer is here. Raises RefusedError."""
+    def fetch(self, request: ProxyRequest) -> MirrorResponse:
+        """Blocks until the whole answer is here. Raises ProxyError."""
         if request.is_tunnel or not is_below(request.path, self._root):
-            raise RefusedError(f"refused a request to {self.host}: it takes only plain reads of the mirror's packages")
+            raise ProxyError(f"refused a request to {self.host}: it takes only plain reads of the mirror's packages")
         pairs = (line.partition(":") for line in request.headers)
-        headers = {name: value.strip() for name, _, value in pairs if name.lower() in _PASSED_ON}
+        headers = {name: value.strip() for name, _, value in pairs if name.lower() in _FORWARDED}
         url, body = self._origin + request.path, tempfile.TemporaryFile()  # noqa: SIM115 - the answer takes it over
         try:
             with request_once(url, headers | self._authorization) as response:
                 head = self._receive(response, url, body)
         except RequestFailedError as error:
             body.close()
-            raise RefusedError(f"could not reach the mirror behind {self.host} ({error})", 502) from None
-        except RefusedError:
+            raise ProxyError(f"could not reach the mirror behind {self.host} ({error})", 502) from None
+        except ProxyError:
             body.close()
             raise
         body.truncate(0 if request.method == "HEAD" else body.tell())
         body.seek(0)
-        return Answer(head, body)
+        return MirrorResponse(head, body)
 
     def _receive(self, response: "Response", url: str, body: IO[bytes]) -> bytes:
         if response.status_code in (401, 403):
-            raise RefusedError(
-                f"was refused by the mirror behind {self.host} ({response.status_code}): check its login"
-            )
+            raise ProxyError(f"was refused by the mirror behind {self.host} ({response.status_code}): check its login")
         kind = response.headers.get("Content-Type", "text/plain").partition(";")[0].strip().lower()
         lines = [f"HTTP/1.1 {response.status_code} Mirror", f"Content-Type: {kind}", "Connection: close"]
         if location := response.headers.get("Location"):
-            lines.append(f"Location: {self._inward(urljoin(url, location).encode()).decode()}")
+            lines.append(f"Location: {self._rewrite_links(urljoin(url, location).encode()).decode()}")
         if encoding := response.headers.get("Content-Encoding"):
             lines.append(f"Content-Encoding: {encoding}")
         if response.status_code == 200:
             self._download(response, body, is_listing=kind.endswith(("json", "html")))
-        head = "".join(
-            f"{' '.join(line.split())}\r\n" for line in (*lines, f"Content-Length: {body.tell()}", "")
-        ).encode()
+        head = http_head([*(" ".join(line.split()) for line in lines), f"Content-Length: {body.tell()}"])
         if self._repeats_login(head, body):
-            raise RefusedError(f"withheld an answer of the mirror behind {self.host}: it repeats the login", 502)
+            raise ProxyError(f"withheld an answer of the mirror behind {self.host}: it repeats the login", 502)
         return head
 
     def _download(self, response: "Response", body: IO[bytes], *, is_listing: bool) -> None:
-        most = _MOST_LISTING_MIB if is_listing else _MOST_MIB
+        limit = _MAX_LISTING_MIB if is_listing else _MAX_MIB
         for chunk in response.iter_raw(MIB):
-            if body.write(chunk) and body.tell() > most * MIB:
-                raise RefusedError(f"refused an answer of the mirror behind {self.host}: it is over {most} MiB", 502)
+            if body.write(chunk) and body.tell() > limit * MIB:
+                raise ProxyError(f"refused an answer of the mirror behind {self.host}: it is over {limit} MiB", 502)
         if is_listing:
             body.seek(0)
-            listing = self._inward(body.read())
+            listing = self._rewrite_links(body.read())
             body.seek(0)
             body.truncate()
             body.write(listing)
         body.flush()
 
-    def _inward(self, text: bytes) -> bytes:
+    def _rewrite_links(self, text: bytes) -> bytes:
         return text.replace(f"{self._origin}{self._root}".encode(), f"http://{self.host}{self._root}".encode())
 
     def _repeats_login(self, head: bytes, body: IO[bytes]) -> bool:
@@ -121,8 +117,8 @@ def is_below(target: str, root: str) -> bool:
     path = unquote(unquote(target.partition("?")[0])).replace("\\", "/")
     if not target.startswith(root) or not path.startswith(unquote(root)):
         return False
-    segments = [each.partition(";")[0] for each in path.removeprefix(unquote(root)).split("/")]
-    return ".." not in segments and next((each for each in segments if each not in ("", ".")), "") != "-"
+    segments = [segment.partition(";")[0] for segment in path.removeprefix(unquote(root)).split("/")]
+    return ".." not in segments and next((segment for segment in segments if segment not in ("", ".")), "") != "-"
 
 
 def _login(url: SplitResult) -> tuple[dict[str, str], Sequence[bytes]]:
@@ -134,7 +130,7 @@ def _login(url: SplitResult) -> tuple[dict[str, str], Sequence[bytes]]:
         return {"Authorization": f"Bearer {user}"}, (user.encode(), url.username.encode())
     basic = b64encode(f"{user}:{password}".encode())
     forms = (password, url.password) if password else (user, url.username)
-    return {"Authorization": f"Basic {basic.decode()}"}, (basic.rstrip(b"="), *(each.encode() for each in forms))
+    return {"Authorization": f"Basic {basic.decode()}"}, (basic.rstrip(b"="), *(form.encode() for form in forms))
 
 
 def gateways_in(settings: SandboxSettings) -> list[Gateway]:

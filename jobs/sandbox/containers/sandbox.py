@@ -11,22 +11,20 @@ from config.settings.sandbox import SandboxSettings
 from config.text import shorten
 from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
 from jobs.sandbox.caps import DiskCap
-from jobs.sandbox.containers.engine import Engine, Image, is_allowed
+from jobs.sandbox.containers.engine import ContainerEngine, Image, is_allowed
 from jobs.sandbox.containers.sidecar import sidecar
 from jobs.sandbox.environment import base_variables, image_overrides, own_user_variables
-from jobs.sandbox.isolated import IsolatedSession
-from jobs.sandbox.launch import Launch
-from jobs.sandbox.network import Network
-from jobs.sandbox.scratch import Scratch, read_end, scratch_folder
-from jobs.sandbox.selftest import prove_isolation
-from jobs.sandbox.supervisor import Command, supervise
-from jobs.sandbox.users import spare_user
+from jobs.sandbox.folders import SessionFolders, read_end, session_folders
+from jobs.sandbox.isolated import IsolatedSession, SetupNetwork, spare_user
+from jobs.sandbox.launch import LaunchScript
+from jobs.sandbox.selftest import check_isolation
+from jobs.sandbox.supervisor import ProcessSpec, supervise
 from jobs.sandbox.view import INSIDE, writable_folders, write_etc
 from jobs.workspace.snapshot import Snapshot
 
-# The first process. It ends the others when the worker's pipe closes, and notes which cap was met: the kernel only
+# The first process. It ends the others when the worker's pipe closes, and notes which cap was exceeded: the kernel only
 # kills or refuses, which would look like the command's own failure. The engine's machine may not be the worker's.
-_FIRST = """
+_INIT_SCRIPT = """
 [ $$ = 1 ] || { echo "The container shares its processes with others."; exit 1; }
 status=$1 processes=$2 cgroup=/sys/fs/cgroup; shift 2
 exec 3<&0 </dev/null 2>&1
@@ -63,8 +61,8 @@ class Containers:
         self._name = image
 
     @cached_property
-    def _engine(self) -> Engine:
-        return Engine.find(self._settings)
+    def _engine(self) -> ContainerEngine:
+        return ContainerEngine.find(self._settings)
 
     @cached_property
     def _image(self) -> Image:
@@ -78,96 +76,93 @@ class Containers:
         return containers_for(self._settings, image)
 
     def toolchain(self) -> str:
-        return repr((self._image.id, Network(self._settings).variables))
+        return repr((self._image.id, SetupNetwork(self._settings).variables))
 
     @contextmanager
-    def session(self, snapshot: Snapshot, also: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
+    def session(
+        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
+    ) -> Iterator[Session]:
         python = _check(self._engine, self._image.id)
-        with spare_user() as owner, scratch_folder(owner) as scratch:
-            scratch.lay_out(snapshot, also, fill)
-            yield _Session(self._engine, self._image, scratch, python)
+        with spare_user() as owner, session_folders(owner) as folders:
+            folders.fill_tree(snapshot, extra_commits, fill)
+            yield _ContainerSession(self._engine, self._image, folders, python)
 
 
 @cache
-def _check(engine: Engine, image_id: str) -> Path | None:
+def _check(engine: ContainerEngine, image_id: str) -> Path | None:
     """Gives the image's Python, if it has one. Only a pass is remembered."""
     image = engine.image(image_id)
-    with spare_user() as owner, scratch_folder(owner) as scratch:
-        scratch.lay_out(None)
-        session = _Session(engine, image, scratch, None)
+    with spare_user() as owner, session_folders(owner) as folders:
+        folders.fill_tree(None)
+        session = _ContainerSession(engine, image, folders, None)
 
         def run(probe: Run) -> Outcome:
-            return session.run(
-                replace(probe, script=f'command -v python3 >"$VERDICTBOT_EXCHANGE/python"{probe.script}')
-            )
+            script = f'command -v python3 >"$VERDICTBOT_EXCHANGE/python"{probe.script}'
+            return session.run(replace(probe, script=script))
 
-        prove_isolation(run, scratch.root, [*image.variables, *session.variables])
+        check_isolation(run, folders.root, [*image.variables, *session.variables])
         python = (session.take("python") or b"").decode(errors="replace").strip()
     return Path(python) if python else None
 
 
-class _Session(IsolatedSession):
-    def __init__(self, engine: Engine, image: Image, scratch: Scratch, python: Path | None) -> None:
-        super().__init__(engine.settings, scratch)
+class _ContainerSession(IsolatedSession):
+    def __init__(self, engine: ContainerEngine, image: Image, folders: SessionFolders, python: Path | None) -> None:
+        super().__init__(engine.settings, folders)
         self._engine = engine
         self._image = image
         self._python = python
-        self._disk = DiskCap(scratch.root, engine.settings.sandbox_disk_mib, [])
+        self._disk = DiskCap(folders.root, engine.settings.sandbox_disk_mib, [])
         self.variables = {
             **self._network.variables,
-            **base_variables(INSIDE, [Path(each) for each in image.variables["PATH"].split(":") if each]),
+            **base_variables(INSIDE, [Path(folder) for folder in image.variables["PATH"].split(":") if folder]),
             **own_user_variables(),
             **image_overrides(INSIDE, image.variables),
         }
 
-    def _run(self, run: Run, submission: int | None = None) -> Outcome:
+    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
         engine, settings = self._engine, self._settings
         with ExitStack() as stack:
-            beside = None
-            if submission is not None:
+            network_of = None
+            if proxy_channel is not None:
                 image = engine.image(settings.sandbox_bridge_image) if settings.sandbox_bridge_image else self._image
-                beside = stack.enter_context(sidecar(engine, image, self.scratch, submission))
-            launch = Launch(run, self.scratch, INSIDE, settings.sandbox_service_seconds)
+                network_of = stack.enter_context(sidecar(engine, image, self.folders, proxy_channel))
+            launch = LaunchScript(run, self.folders, INSIDE, settings.sandbox_service_seconds)
             start = launch.write({**self.variables, **run.env}, self._python)
             arguments = [
-                *engine.run(stack.enter_context(engine.container()), self.scratch.owner, beside),
+                *engine.run(stack.enter_context(engine.container()), self.folders.owner, network_of),
                 *self._mounts(),
-                *("--entrypoint=/bin/sh", self._image.id, "-c", _FIRST, "first"),
+                *("--entrypoint=/bin/sh", self._image.id, "-c", _INIT_SCRIPT, "first"),
                 *(str(INSIDE.status), str(settings.sandbox_processes), *start),
             ]
-            lifeline, held = os.pipe()
-            stack.callback(os.close, lifeline)
-            stack.callback(os.close, held)
-            command = Command(arguments, engine.environment, stdin=lifeline)
+            stdin, write_end = os.pipe()
+            stack.callback(os.close, stdin)
+            stack.callback(os.close, write_end)
+            command = ProcessSpec(arguments, engine.environment, stdin=stdin)
             watches = (self._disk.watch, launch.watch_services)
             outcome = supervise(command, run.timeout, watches, settings.sandbox_output_mib)
-        if outcome.exit is None:
-            return launch.conclude(outcome)
-        if cap := self._cap_met(outcome.exit):
-            return launch.conclude(replace(outcome, exit=None, stopped=cap))
-        if not self._has_noted("ended"):
-            raise SandboxError(f"{engine.name} could not see the run through: {shorten(outcome.output[-400:], 400)}")
-        return launch.conclude(outcome)
+        if outcome.exit is not None and (cap := self._exceeded_cap(outcome.exit)):
+            outcome = replace(outcome, exit=None, stopped=cap)
+        if outcome.exit is not None and not self._has_status_file("ended"):
+            raise SandboxError(f"{engine.name} could not finish the run: {shorten(outcome.output[-400:], 400)}")
+        return launch.result_of(outcome)
 
     def _mounts(self) -> list[str]:
-        scratch = self.scratch
+        folders = self.folders
         read_only = [
-            (scratch.scripts, INSIDE.scripts),
-            *((path, Path("/etc", path.name)) for path in write_etc(scratch)),
+            (folders.scripts, INSIDE.scripts),
+            *((path, Path("/etc", path.name)) for path in write_etc(folders)),
             *((path, path) for path in self._network.certificates),
         ]
+        writable = [(folders.tmp, "/tmp"), *writable_folders(folders)]
         return [
-            *(
-                f"--volume={outside}:{inside}"
-                for outside, inside in [(scratch.tmp, "/tmp"), *writable_folders(scratch)]
-            ),
+            *(f"--volume={outside}:{inside}" for outside, inside in writable),
             *(f"--volume={outside}:{inside}:ro" for outside, inside in read_only),
         ]
 
-    def _cap_met(self, code: int) -> str | None:
-        if self._has_noted("memory"):
+    def _exceeded_cap(self, code: int) -> str | None:
+        if self._has_status_file("memory"):
             return self._caps.memory_reason
-        return self._caps.processes_reason if self._has_noted("processes") else self._disk.fault(code)
+        return self._caps.processes_reason if self._has_status_file("processes") else self._disk.check_after_exit(code)
 
-    def _has_noted(self, name: str) -> bool:
-        return read_end(self.scratch.status / name, 1) is not None
+    def _has_status_file(self, name: str) -> bool:
+        return read_end(self.folders.status / name, 1) is not None

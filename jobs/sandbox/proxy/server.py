@@ -1,4 +1,4 @@
-"""The one way out of the sandbox: an HTTP proxy in the worker, on a socket that listens inside."""
+"""The proxy itself. It runs in the worker, on a socket that listens inside the sandbox."""
 
 import asyncio
 import socket
@@ -10,30 +10,29 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
-from jobs.sandbox.gateway import Gateway
-from jobs.sandbox.guard import Guard, is_internal
-from jobs.sandbox.proxy_request import RefusedError, Request, parse_request
+from jobs.sandbox.proxy.gateway import Gateway
+from jobs.sandbox.proxy.hosts import HostRules, is_internal
+from jobs.sandbox.proxy.request import ProxyError, ProxyRequest, parse_request
 
 _SETTING = "VERDICTBOT_SANDBOX_ALLOW_HOSTS"
 _MAX_CONNECTIONS = 256
 _MAX_NOTES = 20
-_DIAL_SECONDS = 15
+_CONNECT_SECONDS = 15
 _CHUNK_BYTES = 256 * 1024
 
 Connection = tuple[StreamReader, StreamWriter]
 
 
 class Proxy:
-    def __init__(self, guard: Guard, gateways: Sequence[Gateway] = ()) -> None:
+    def __init__(self, rules: HostRules, gateways: Sequence[Gateway] = ()) -> None:
         self._gateways = {gateway.host: gateway for gateway in gateways}
-        self._guard = guard
+        self._rules = rules
         self._clients: set[asyncio.Task[None]] = set()
-        self.notes: list[str] = []
-        """One line for each host that was refused or could not be reached."""
+        self.notes: list[str] = []  # one line for each host that was refused or could not be reached
 
     @contextmanager
     def serving(self) -> Iterator[int]:
-        """Gives a descriptor over which the listening socket is to be sent. Closes every connection at the end."""
+        """Yields a descriptor over which the listening socket is to be sent. Closes every connection at the end."""
         ours, theirs = socket.socketpair()
         loop, done = asyncio.new_event_loop(), asyncio.Event()
         thread = threading.Thread(target=loop.run_until_complete, args=(self._serve(ours, done),), daemon=True)
@@ -46,8 +45,8 @@ class Proxy:
                 loop.call_soon_threadsafe(done.set)
                 thread.join()
 
-    async def _serve(self, submission: socket.socket, done: asyncio.Event) -> None:
-        _, descriptors, _, _ = socket.recv_fds(submission, 1, 1)
+    async def _serve(self, proxy_channel: socket.socket, done: asyncio.Event) -> None:
+        _, descriptors, _, _ = socket.recv_fds(proxy_channel, 1, 1)
         if not descriptors:
             return
         listener = socket.socket(fileno=descriptors[0])
@@ -73,10 +72,10 @@ class Proxy:
             try:
                 request = parse_request(await reader.readuntil(b"\r\n\r\n"))
                 if gateway := self._gateways.get(request.host):
-                    await _pass_on(gateway, request, writer)
+                    await _serve_from_mirror(gateway, request, writer)
                     return
                 far_reader, far_writer = await self._open(request)
-            except RefusedError as refusal:
+            except ProxyError as refusal:
                 self._note(str(refusal))
                 writer.write(refusal.response())
                 return
@@ -85,25 +84,25 @@ class Proxy:
                     writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
                     await asyncio.gather(_relay(reader, far_writer), _relay(far_reader, writer))
                 else:
-                    # Nothing more is read from the client, so no second request gets past the guard.
+                    # Nothing more is read from the client, so no second request gets past the host rules.
                     await _relay(far_reader, writer)
 
-    async def _open(self, request: Request) -> Connection:
-        if not self._guard.admits(request.host, request.port):
-            raise RefusedError(f"refused {request.authority}: {_SETTING} does not allow it")
+    async def _open(self, request: ProxyRequest) -> Connection:
+        if not self._rules.allows(request.host, request.port):
+            raise ProxyError(f"refused {request.authority}: {_SETTING} does not allow it")
         try:
             upstream = _upstream_for(request)
             addresses = await self._checked_addresses(request, must_resolve=upstream is None)
             if upstream:
-                return await asyncio.wait_for(_open_through(upstream, request), _DIAL_SECONDS)
-            reader, writer = await _dial(addresses, request.port)
+                return await asyncio.wait_for(_open_through(upstream, request), _CONNECT_SECONDS)
+            reader, writer = await _connect(addresses, request.port)
         except (OSError, ValueError, EOFError, asyncio.LimitOverrunError) as error:
-            raise RefusedError(f"could not reach {request.authority} ({type(error).__name__})", 502) from None
+            raise ProxyError(f"could not reach {request.authority} ({type(error).__name__})", 502) from None
         if not request.is_tunnel:
             writer.write(request.head())
         return reader, writer
 
-    async def _checked_addresses(self, request: Request, *, must_resolve: bool) -> list[str]:
+    async def _checked_addresses(self, request: ProxyRequest, *, must_resolve: bool) -> list[str]:
         try:
             found = await asyncio.get_running_loop().getaddrinfo(request.host, request.port, type=socket.SOCK_STREAM)
         except socket.gaierror:
@@ -111,9 +110,9 @@ class Proxy:
             if must_resolve or "." not in request.host.rstrip("."):
                 raise
             return []
-        addresses = [str(each[4][0]) for each in found]
-        if any(map(is_internal, addresses)) and not self._guard.names(request.host, request.port):
-            raise RefusedError(f"refused {request.authority}: it is internal, and {_SETTING} does not name it")
+        addresses = [str(entry[4][0]) for entry in found]
+        if any(map(is_internal, addresses)) and not self._rules.is_named(request.host, request.port):
+            raise ProxyError(f"refused {request.authority}: it is internal, and {_SETTING} does not name it")
         return addresses
 
     def _note(self, note: str) -> None:
@@ -122,8 +121,8 @@ class Proxy:
             self.notes.append(line)
 
 
-async def _pass_on(gateway: Gateway, request: Request, writer: StreamWriter) -> None:
-    answer = await asyncio.to_thread(gateway.answer, request)
+async def _serve_from_mirror(gateway: Gateway, request: ProxyRequest, writer: StreamWriter) -> None:
+    answer = await asyncio.to_thread(gateway.fetch, request)
     with answer.body as body:
         writer.write(answer.head)
         while chunk := body.read(_CHUNK_BYTES):
@@ -131,22 +130,22 @@ async def _pass_on(gateway: Gateway, request: Request, writer: StreamWriter) -> 
             await writer.drain()
 
 
-def _upstream_for(request: Request) -> SplitResult | None:
+def _upstream_for(request: ProxyRequest) -> SplitResult | None:
     url = getproxies_environment().get("https" if request.is_tunnel else "http")
     if not url or proxy_bypass(request.authority):
         return None
     return urlsplit(url if "://" in url else f"http://{url}")
 
 
-async def _dial(addresses: list[str], port: int) -> Connection:
-    """Dial the very addresses that were checked: a second look-up could give others."""
+async def _connect(addresses: list[str], port: int) -> Connection:
+    """Connect to the exact addresses that were checked: a second look-up could give others."""
     for address in addresses[:-1]:
         with suppress(OSError):
-            return await asyncio.wait_for(asyncio.open_connection(address, port), _DIAL_SECONDS)
-    return await asyncio.wait_for(asyncio.open_connection(addresses[-1], port), _DIAL_SECONDS)
+            return await asyncio.wait_for(asyncio.open_connection(address, port), _CONNECT_SECONDS)
+    return await asyncio.wait_for(asyncio.open_connection(addresses[-1], port), _CONNECT_SECONDS)
 
 
-async def _open_through(upstream: SplitResult, request: Request) -> Connection:
+async def _open_through(upstream: SplitResult, request: ProxyRequest) -> Connection:
     secure = upstream.scheme == "https"
     port = upstream.port or (443 if secure else 80)
     reader, writer = await asyncio.open_connection(upstream.hostname, port, ssl=secure or None)
@@ -154,7 +153,7 @@ async def _open_through(upstream: SplitResult, request: Request) -> Connection:
     try:
         writer.write(request.head_for_proxy([f"Proxy-Authorization: Basic {login}"] if upstream.username else []))
         if request.is_tunnel and (await reader.readuntil(b"\r\n\r\n")).split()[1:2] != [b"200"]:
-            raise RefusedError(f"could not reach {request.authority}: the worker's own proxy declined", 502)
+            raise ProxyError(f"could not reach {request.authority}: the worker's own proxy declined", 502)
     except BaseException:
         writer.close()
         raise
