@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
-from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.tool import Kind, SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.shell import Call
 from jobs.languages.roles import role_of
@@ -109,6 +109,7 @@ class Ecosystem:
     type_checkers: tuple[str, ...] = ()
     formatters: tuple[str, ...] = ()  # commands that rewrite files unless told only to check
     skipped_commands: ClassVar[Mapping[SkipReason, tuple[str, ...]]] = {}
+    script_names: ClassVar[Mapping[Kind, tuple[str, ...]]] = {}  # words that say what a script or target is for
     programs: tuple[str, ...] = ()  # a command that starts one needs the project installed
     launchers: tuple[str, ...] = ()  # commands that only start the program after them
     launcher_options: tuple[str, ...] = ()  # those of theirs that take a value

@@ -39,6 +39,7 @@ class GoEcosystem(Ecosystem):
         Tool("go vet", "check", name),
         Tool("go build", "build", name),
     )
+    script_names: ClassVar = {"check": ("vet",)}
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("go fmt", "go generate", "go mod tidy", "gofmt -w"),
         SkipReason.DOWNLOADS: ("go install", "go get"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from jobs.ecosystems.registry import ecosystems
 from jobs.ecosystems.tool import Kind, SkipReason, Tool
@@ -31,10 +31,10 @@ _IDLE_OPTIONS = ("--help", "-h", "--version", "--list", "--init")
 _SWITCH = re.compile(r"-[vqxs]+|--(?:verbose|quiet|run|coverage|check|strict|all[\w-]*|no-.*)")
 _SUBCOMMANDS = ("test", "run", "discover", "check", "format", "lint", "ci", "build")
 
-_KINDS_BY_NAME: dict[Kind, re.Pattern[str]] = {
-    "test": re.compile(r"(?:run ?|unit ?)?(?:tests?|pytest)\b|(?:unit|spec)$"),
-    "check": re.compile(r"(?:lint|check|type ?check|types|tsc|verify|validate|vet|ci)\b|(?:format|fmt) check$"),
-    "build": re.compile(r"(?:build|compile)$"),
+_KINDS_BY_NAME: dict[Kind, str] = {
+    "test": r"(?:run ?|unit ?)?(?:tests?{})\b|(?:unit|spec)$",
+    "check": r"(?:lint|check|type ?check|types|verify|validate|ci{})\b|(?:format|fmt) check$",
+    "build": r"(?:build|compile{})$",
 }
 _SKIPPED_NAMES = {
     SkipReason.REWRITES: re.compile(r"(?<!no )\bfix\b|^(?:format|fmt)$"),
@@ -49,6 +49,7 @@ def known_tools() -> dict[str, Tool]:
     return {tool.name: tool for ecosystem in ecosystems() for tool in ecosystem.tools}
 
 
+@lru_cache(maxsize=1024)
 def tool_of(call: Call) -> Tool | None:
     return next((tool for tool in known_tools().values() if _is_any(call, (tool.name, *tool.aliases))), None)
 
@@ -105,7 +106,11 @@ def path_arguments(call: Call) -> list[str]:
 
 def kind_by_name(name: str) -> Kind | None:
     """What a script or a make target of this name is for."""
-    return next((kind for kind, pattern in _KINDS_BY_NAME.items() if pattern.match(_spaced(name))), None)
+    for kind, pattern in _KINDS_BY_NAME.items():
+        own = "".join(f"|{word}" for ecosystem in ecosystems() for word in ecosystem.script_names.get(kind, ()))
+        if re.match(pattern.format(own), _spaced(name)):
+            return kind
+    return None
 
 
 def skip_reason_by_name(name: str) -> SkipReason | None:
@@ -121,19 +126,20 @@ def _spaced(name: str) -> str:
 
 
 def _is_any(call: Call, commands: Iterable[str]) -> bool:
-    """Each command is a program, with either its first operands or an option."""
-    for program, *words in map(str.split, commands):
-        if program == call.program and (
-            call.operands[: len(words)] == words or (words[0].startswith("-") and call.has(*words))
-        ):
-            return True
-    return False
+    return any(_is_command(call, *command.split()) for command in commands if command.startswith(call.program))
 
 
-def _options(call: Call, general: Iterable[str], of: Callable[[Tool], Iterable[str]]) -> set[str]:
+def _is_command(call: Call, program: str, *words: str) -> bool:
+    """The words are either the call's first operands, or an option."""
+    is_option = bool(words) and words[0].startswith("-")
+    return call.program == program and (call.has(*words) if is_option else tuple(call.operands[: len(words)]) == words)
+
+
+def _options(call: Call, general: Iterable[str], options_of: Callable[[Tool], Iterable[str]]) -> set[str]:
     """The general options, those of the call's own tool, and every tool's long ones, which a wrapper may pass on."""
     own = tool_of(call)
-    options = {option for tool in known_tools().values() for option in of(tool) if tool is own or len(option) > 2}
+    tools = known_tools().values()
+    options = {option for tool in tools for option in options_of(tool) if tool is own or len(option) > 2}
     return options.union(general).difference(own.unrelated_options if own else ())
 
 

@@ -16,11 +16,11 @@ def package(scripts, folder="", **fields):
 
 
 def runs(commands):
-    return [each.step.run for each in commands]
+    return [command.step.run for command in commands]
 
 
 def folders_run_for(found, path):
-    return [each.step.cwd for each in found.verify if not each.step.paths or matches(path, each.step.paths)]
+    return [command.step.cwd for command in found.verify if not command.step.paths or matches(path, command.step.paths)]
 
 
 @pytest.mark.parametrize(
@@ -79,15 +79,15 @@ def test_only_whole_and_harmless_commands_are_taken_from_instructions(repo, inst
 def test_a_nested_file_may_write_its_commands_for_the_root(repo, command):
     files = package({"test": "node --test"}, "web/") | {"web/CLAUDE.md": f"```sh\n{command}\n```"}
     found = find_commands(Policy(), repo.snapshot(files), ["web/a.js"])
-    assert [(each.step.cwd, each.step.run) for each in found.verify] == [(".", command)]
+    assert [(command.step.cwd, command.step.run) for command in found.verify] == [(".", command)]
 
 
 def test_a_command_names_the_line_that_gave_it(repo):
     files = package({"test": "node --test"}) | {"AGENTS.md": "# Checks\n\n```\n# all\nnpm run test\n```"}
-    assert [each.source for each in find_commands(Policy(), repo.snapshot(files), []).verify] == ["AGENTS.md:5"]
+    assert [command.source for command in find_commands(Policy(), repo.snapshot(files), []).verify] == ["AGENTS.md:5"]
 
 
-def test_set_up_is_found_for_the_policys_commands(repo):
+def test_setup_is_found_for_the_policys_commands(repo):
     files = {"pyproject.toml": "[project]\n[dependency-groups]\ntypes = ['mypy']\ndocs = ['sphinx']", "uv.lock": ""}
     found = find_commands(Policy(verify=["uv run mypy ."]), repo.snapshot(files | PYTEST), [])
     assert (runs(found.setup)[1:], runs(found.verify)) == (["uv sync --group types"], ["uv run mypy ."])
@@ -146,7 +146,7 @@ def test_a_uv_workspace_is_installed_once_and_runs_the_members_that_a_change_can
         files[f"p/{name}/pyproject.toml"] = f"[project]\nname = '{name}'\ndependencies = {uses}"
         files[f"p/{name}/tests/test_{name}.py"] = "def test_a(): ..."
     found = find_commands(Policy(), repo.snapshot(files), [])
-    assert [(each.step.cwd, each.step.run) for each in found.setup[1:]] == [(".", "uv sync --all-packages")]
+    assert [(command.step.cwd, command.step.run) for command in found.setup[1:]] == [(".", "uv sync --all-packages")]
     assert folders_run_for(found, "p/core/a.py") == ["p/app", "p/core"]
     assert folders_run_for(found, "uv.lock") == ["p/app", "p/core", "p/lone"]
 
@@ -156,7 +156,7 @@ def test_a_cargo_workspace_is_fetched_once_and_runs_the_crates_that_a_change_can
     for name, uses in {"app": "core = { path = '../core' }", "core": "", "lone": ""}.items():
         files[f"p/{name}/Cargo.toml"] = f"[package]\nname = '{name}'\n[dependencies]\n{uses}"
     found = find_commands(Policy(), repo.snapshot(files), [])
-    assert [(each.step.cwd, each.step.run) for each in found.setup] == [(".", "cargo fetch")]
+    assert [(command.step.cwd, command.step.run) for command in found.setup] == [(".", "cargo fetch")]
     assert folders_run_for(found, "p/core/src/lib.rs") == ["p/app", "p/core"]
     assert folders_run_for(found, "Cargo.lock") == ["p/app", "p/core", "p/lone"]
 

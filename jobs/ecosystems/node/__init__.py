@@ -118,6 +118,7 @@ class NodeEcosystem(Ecosystem):
         *(Tool(linter, "check", "node") for linter in _LINTERS),
     )
     type_checkers = ("tsc", "tsgo", "vue-tsc", "svelte-check")
+    script_names: ClassVar = {"check": ("tsc",)}
     skipped_commands: ClassVar = {
         SkipReason.NEVER_ENDS: ("nodemon", "vitest watch", "vitest dev", "next dev", "vite dev"),
         SkipReason.PUBLISHES: ("npm publish", "pnpm publish", "yarn publish", "semantic-release", "changeset publish"),

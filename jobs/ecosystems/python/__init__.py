@@ -79,6 +79,7 @@ class PythonEcosystem(Ecosystem):
     )
     type_checkers = ("mypy", "pyright", "basedpyright", "ty", "pyrefly")
     formatters = ("black", "isort", "ruff format")
+    script_names: ClassVar = {"test": ("pytest",)}
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("pre-commit autoupdate",),
         SkipReason.NEVER_ENDS: ("ptw", "pytest-watch", "uvicorn"),
