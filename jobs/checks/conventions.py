@@ -1,6 +1,6 @@
 """Has the model read the added lines for broken project conventions, and for mistakes that no syntax tree shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -27,7 +27,7 @@ _STATED_RULES = ("convention", "import-boundary")
 _SURROUNDING_LINES = 25
 
 
-class Violation(ModelAnswer, title="Fault"):
+class SuspectedViolation(ModelAnswer, title="Fault"):
     rule: Literal[
         "convention", "import-boundary", "missing-await", "missing-error-return", "swallowed-error", "dead-code"
     ]
@@ -48,7 +48,7 @@ class Violation(ModelAnswer, title="Fault"):
 class ConventionsAnswer(ModelAnswer, title="ChangeReading"):
     description = "The faults in one part of a change. Most parts have none."
 
-    faults: list[Violation]
+    faults: list[SuspectedViolation]
 
 
 class ViolationVerification(Verification, title="FaultVerification"):
@@ -102,18 +102,18 @@ class _ConventionsJudge:
             check=lambda answer: join_errors(map(self._evidence_error, answer.faults)),
         )
 
-    def claims(self, answers: list[ConventionsAnswer]) -> list[Violation]:
+    def claims(self, answers: list[ConventionsAnswer]) -> list[SuspectedViolation]:
         found = (violation for answer in answers for violation in answer.faults if self.policy.is_on(violation.rule))
         by_key = {violation.key: violation for violation in found if self._is_new(violation.code)}
         return [by_key[key] for key in sorted(by_key)]
 
-    def verifiers(self, violation: Violation) -> list[Question[ViolationVerification]]:
+    def verifiers(self, violation: SuspectedViolation) -> Iterator[Question[ViolationVerification]]:
         code, rule = violation.code, violation.broken_rule
         first = max(code.line - _SURROUNDING_LINES, 1)
         excerpt = numbered(self._lines(code)[first - 1 : code.line + _SURROUNDING_LINES], first)
         claim = f"Rule: {violation.rule}\nAdded line: {code}\nClaim: {shorten(violation.issue, TEXT_CHARACTERS)}"
         claim += f"\nStated at: {rule}" if rule else ""
-        question = Question(
+        yield Question(
             prompt=prompt("review/faults", "review/faults-verify"),
             answer=ViolationVerification,
             context=show_instructions(self.sources),
@@ -121,9 +121,8 @@ class _ConventionsJudge:
             sources=self.sources,
             check=lambda answer: answer.evidence_error(self.sources),
         )
-        return [question]
 
-    def finding(self, violation: Violation) -> Finding:
+    def finding(self, violation: SuspectedViolation) -> Finding:
         # Whole lines of the sources, so that neither the wording nor the length of a quote changes the id.
         code = self._lines(violation.code)[violation.code.line - 1]
         rule = violation.broken_rule
@@ -138,7 +137,7 @@ class _ConventionsJudge:
             evidence=shorten(code, TEXT_CHARACTERS),
         )
 
-    def _evidence_error(self, violation: Violation) -> str | None:
+    def _evidence_error(self, violation: SuspectedViolation) -> str | None:
         if violation.rule not in _STATED_RULES:
             return citation_error(violation.code, self.sources)
         # The author can edit the head's copy of the instructions.

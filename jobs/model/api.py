@@ -154,11 +154,8 @@ def status_error(status: int, body: object) -> NoAnswerError:
         return NoAnswerError("model-failed", "The API account has reached its monthly spend cap. Have it raised.")
     if status == 429:
         return unavailable("is over its rate limit")
-    if (
-        status >= 500
-        or status in _RETRYABLE_STATUSES
-        or (status == 200 and detail.get("type") in _RETRYABLE_ERROR_TYPES)
-    ):
+    is_retryable_in_stream = status == 200 and detail.get("type") in _RETRYABLE_ERROR_TYPES
+    if status >= 500 or status in _RETRYABLE_STATUSES or is_retryable_in_stream:
         return unavailable("is overloaded or down")
     # What a server says about bad credentials may repeat a part of them.
     explanation = _ADVICE.get(status) or _redact(str(detail.get("message", "")))

@@ -21,7 +21,6 @@ MAX_UNBATCHED = 12  # past this, the cost of each request outweighs what a later
 _CONTEXT_LINES = 8
 _OLD_ROW_CHARACTERS = 2_000
 _ADDED_ROW = re.compile(r" *\d+ \+ ")
-_VIDEO_SUFFIXES = (".ts", ".mts")
 
 
 @dataclass(frozen=True)
@@ -95,25 +94,29 @@ def _why_skipped(change: Change, file: FileChange, ignore: Sequence[str]) -> Ski
     if matches(file.path, ignore):
         return SkippedFile(file.path, "the policy ignores it")
     if file.path.startswith(CONTRACTS_FOLDER):
-        has_new_code = _is_code(file) and bool(file.added_lines)
-        return SkippedFile(file.path, "it is in the folder for contracts", is_unread_code=has_new_code)
+        adds_code = _is_code(file) and bool(file.added_lines)
+        return SkippedFile(file.path, "it is in the folder for contracts", is_unread_code=adds_code)
     if (role := role_of(file.path)) in ("generated", "vendored"):
         return SkippedFile(file.path, f"it is {role}")
     if file.content in ("symlink", "submodule"):
         return SkippedFile(file.path, f"it is a {file.content}")
     if file.content != "text":
-        # A video can have TypeScript's suffix. The lint check reports a file that is no video.
-        may_be_video = file.content == "binary" and file.path.lower().endswith(_VIDEO_SUFFIXES)
-        is_unread_code = _is_code(file) and _has_new_content(change, file) and not may_be_video
-        return SkippedFile(file.path, "it is binary" if file.content == "binary" else "it is too large", is_unread_code)
+        reason = "it is binary" if file.content == "binary" else "it is too large"
+        return SkippedFile(file.path, reason, is_unread_code=_has_new_code(change, file))
     if not file.hunks:
         return SkippedFile(file.path, "none of its lines changed")
     return SkippedFile(file.path, "it is generated") if is_marked_generated(change, file) else None
 
 
-def _has_new_content(change: Change, file: FileChange) -> bool:
-    old = change.base.entries[file.old_path].oid if file.old_path else None
-    return file.status != "deleted" and change.head.entries[file.path].oid != old
+def _has_new_code(change: Change, file: FileChange) -> bool:
+    """For a file that is not text. It may only have been renamed, or be of another format that shares the suffix."""
+    language = language_of(file.path)
+    if language is None or is_test_data(file.path) or file.status == "deleted":
+        return False
+    blob = change.head.entries[file.path].oid
+    if file.old_path and change.base.entries[file.old_path].oid == blob:
+        return False
+    return file.content != "binary" or not language.syntax.is_other_format(file.path, change.head.repository.blob(blob))
 
 
 def _chunks(change: Change, file: FileChange) -> list[DiffChunk] | SkippedFile:

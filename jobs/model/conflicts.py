@@ -1,7 +1,7 @@
 """Asks where a change contradicts the project's documents: its docs, or its decision records."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
 from pydantic import Field
@@ -94,9 +94,9 @@ class ConflictJudge:
             return "an issue is empty"
         return citation_errors((statement, conflict.cause), self._sources)
 
-    def _verifiers(self, conflict: Conflict) -> list[Question[ConflictVerification]]:
+    def _verifiers(self, conflict: Conflict) -> Iterator[Question[ConflictVerification]]:
         issue = shorten(conflict.issue, TEXT_CHARACTERS)
-        question = Question(
+        yield Question(
             prompt=prompt(self._topic, "gate/conflict-verify"),
             answer=ConflictVerification,
             context=self._diffs.blocks,
@@ -104,7 +104,6 @@ class ConflictJudge:
             sources=self._sources,
             check=lambda answer: answer.evidence_error(self._sources),
         )
-        return [question]
 
     def _finding(self, rule: GateCheckId, conflict: Conflict, suggestion: str) -> Finding:
         statement = conflict.statement

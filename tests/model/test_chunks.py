@@ -38,6 +38,14 @@ def test_a_long_file_is_read_to_its_end_and_the_overview_says_what_it_leaves_out
     assert "added big.py (not shown in full)" in show_change(Sources.of(change, Policy())).blocks[0]
 
 
+def test_a_binary_file_with_a_source_suffix_is_unread_code_unless_it_is_a_video_or_only_renamed(repo):
+    binary, video = b"\x89PNG\0\0\xff", (b"G\0\0\xff" + bytes(184)) * 3
+    after = {"old.py": None, "moved.py": binary, "clip.ts": video, "packed.ts": binary * 40}
+    skipped = split_change(repo.change({"old.py": binary}, after), ()).skipped
+    unread = {file.path: file.is_unread_code for file in skipped}
+    assert unread == {"clip.ts": False, "moved.py": False, "packed.ts": True}
+
+
 def test_a_long_line_that_was_there_before_does_not_keep_its_neighbour_from_being_read(repo):
     logo = f"LOGO = '{'x' * BATCH_CHARACTERS}'\n"
     [chunk] = split_change(repo.change({"a.py": logo}, {"a.py": logo + "size = 2\n"}), ()).chunks

@@ -49,13 +49,13 @@ class BugJudge:
     def claims(self, answers: list[BugSearch]) -> list[SuspectedBug]:
         return list(dict.fromkeys(bug for answer in answers for bug in answer.suspects if self._is_near_edit(bug.code)))
 
-    def verifiers(self, bug: SuspectedBug) -> list[Question[BugVerification]]:
+    def verifiers(self, bug: SuspectedBug) -> Iterator[Question[BugVerification]]:
         lines = (f"Line: {bug.code}", f"Set off by: {bug.trigger}", f"Consequence: {bug.consequence}")
         claim = fence("claim", "\n".join(shorten(line, TEXT_CHARACTERS) for line in lines))
         chunks = self._chunks_of(bug.code.path)
         chunk = next((chunk for chunk in chunks if f"\n{bug.code.line:>5} " in f"\n{chunk.text}"), chunks[0])
         changed = listing("changed-files", [f"{file.status} {file.path}" for file in self.sources.changed_files])
-        question = Question(
+        yield Question(
             prompt=prompt("bugs/bugs", "bugs/verify"),
             answer=BugVerification,
             context=(*show_instructions(self.sources), changed),
@@ -63,7 +63,6 @@ class BugJudge:
             sources=self.sources,
             check=self._verification_error,
         )
-        return [question]
 
     def _chunks_of(self, path: str) -> list[DiffChunk]:
         return [chunk for chunk in self.chunks if chunk.file.path == path]
