@@ -76,6 +76,11 @@ class SandboxSettings(StorageSettings):
     def _command_line(cls, value: str | tuple[str, ...]) -> list[str]:
         return shlex.split(value) if isinstance(value, str) else list(value)
 
+    def private_mirrors(self) -> dict[str, str]:
+        """Their URLs, with the login, by kind."""
+        named = {"npm": self.sandbox_npm_mirror, "pypi": self.sandbox_pypi_mirror}
+        return {kind: url.get_secret_value() for kind, url in named.items() if url}
+
     def secret_paths(self) -> list[Path]:
         redis = urlsplit(self.redis_url.get_secret_value())
         redis_socket = Path(unquote(redis.path)) if redis.scheme == "unix" else None

@@ -7,6 +7,14 @@ from typing import NamedTuple
 from config.text import decode
 
 
+class PrivateMirror(NamedTuple):
+    """How package managers are pointed at the operator's private mirror."""
+
+    kind: str  # as in the setting VERDICTBOT_SANDBOX_<KIND>_MIRROR
+    variables: Mapping[str, str]  # with the `{url}` and `{host}` that the sandbox sees, and `{real_host}`
+    hidden_variables: tuple[str, ...] = ()  # the worker's, which would name other mirrors
+
+
 class Toolchain(NamedTuple):
     # The worker's installation.
     programs: tuple[str, ...] = ()  # taken even from a folder that is no toolchain's own, such as ~/.local/bin
@@ -20,6 +28,7 @@ class Toolchain(NamedTuple):
 
     # A command's environment. `~/` is its home folder, and other paths start at the tree.
     path: tuple[str, ...] = ()  # where setup installs programs
+    shims: Mapping[str, str] = {}  # scripts that come next on the PATH, with `{python}` for the sandbox's own
     variables: Mapping[str, str] = {}
     isolated_variables: Mapping[str, str] = {}  # only where commands do not run on the worker's own account
     image_variables: Mapping[str, str] = {}  # only to replace an image's value, which names a read-only folder
@@ -29,6 +38,7 @@ class Toolchain(NamedTuple):
     index_variables: tuple[str, ...] = ()  # URLs, passed on without their credentials
     certificate_variables: tuple[str, ...] = ()
     mirror_variables: tuple[str, ...] = ()  # passed on as they are
+    private_mirror: PrivateMirror | None = None
 
     # What setup and commands leave behind.
     download_folders: tuple[str, ...] = ()  # not worth a place in the dependency cache

@@ -12,6 +12,7 @@ from config.globs import matches
 from config.text import decode, shorten
 from jobs.contracts.requirements import Document
 from jobs.formats.markdown import Heading, Item
+from jobs.languages.roles import role_of
 from jobs.plan.document import MAX_PLAN_BYTES, Plan, PlanError, PlanFile, check_size
 from jobs.plan.layout import layout_of
 from jobs.workspace.change import Change
@@ -24,7 +25,7 @@ _DOCUMENTS = (".md", ".markdown", ".mdx")
 _FOLDER = re.compile(
     r"(?:^|/)(?:\.kiro/specs/[^/]+|openspec/changes/(?!archive/)[^/]+|(?P<kit>specs/[^/]+))(?=/)", re.I
 )
-_EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:examples?|samples?|templates?|fixtures?|testdata|node_modules)/", re.I)
+_EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:examples?|samples?|templates?|fixtures?|testdata)/", re.I)
 _PLAN_HEADING = re.compile(r"(?<!test )\b(?:plan|design|proposal|approach|implementation steps)\b", re.I)
 
 
@@ -104,7 +105,7 @@ def _is_plan_file(path: str, patterns: Sequence[str]) -> bool:
 
 def _folder_of(head: Snapshot, path: str) -> str | None:
     found = _FOLDER.search(path)
-    if not found or _EXAMPLE_FOLDER.search(path[: found.start() + 1]):
+    if not found or _EXAMPLE_FOLDER.search(above := path[: found.start() + 1]) or role_of(above) == "vendored":
         return None
     folder = path[: found.end()]
     is_plan = not found["kit"] or f"{folder}/plan.md" in head or f"{folder}/tasks.md" in head

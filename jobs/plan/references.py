@@ -44,9 +44,9 @@ def _scripts(draft: Draft, files: ProjectFiles) -> Iterator[PlanFinding]:
         script = script_call(mention.call)
         if script is None or script.name in reported or not mention.call.has("run", "run-script"):
             continue
-        homes = [home for folder in mention.folders for home in script.packages(files, folder)]
+        packages = [package for folder in mention.folders for package in script.packages(files, folder)]
         manifest = script.ecosystem.script_manifests[0]
-        known = [script.ecosystem.scripts(files, home) for home in homes if files.first(home, manifest)]
+        known = [script.ecosystem.scripts(files, package) for package in packages if files.first(package, manifest)]
         is_lacking = known and not any(script.name in scripts for scripts in known)
         if is_lacking and f'"{script.name}"' not in text and f"`{script.name}`" not in text:
             reported.add(script.name)

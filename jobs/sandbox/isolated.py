@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.base import Outcome, Run, SandboxError
 from jobs.sandbox.caps import ProcessCaps
 from jobs.sandbox.environment import proxy_variables
@@ -32,14 +33,14 @@ class SetupNetwork:
         self.variables = dict(mirrors.variables)
         self._rules = HostRules(settings.sandbox_allow_hosts, mirrors.hosts)
         self._gateways = []
-        if settings.sandbox_npm_mirror or settings.sandbox_pypi_mirror:
-            from jobs.sandbox.proxy.gateway import gateways_in
+        for kind, url in settings.private_mirrors().items():
+            from jobs.sandbox.proxy.gateway import Gateway
 
-            self._gateways = gateways_in(settings)
-        if settings.sandbox_pypi_mirror:  # in any other index, a stranger could take a private package's name
-            self.variables = {name: value for name, value in self.variables.items() if "INDEX" not in name}
-        for gateway in self._gateways:
-            self.variables |= gateway.variables
+            self._gateways.append(gateway := Gateway(kind, url))
+            mirror = next(m for toolchain in toolchains() if (m := toolchain.private_mirror) and m.kind == kind)
+            for name in mirror.hidden_variables:
+                self.variables.pop(name, None)
+            self.variables |= {name: value.format(**gateway.placeholders) for name, value in mirror.variables.items()}
 
     def proxied(self, run: Run, start: Callable[[Run, int], Outcome]) -> Outcome:
         """`start` gets a descriptor, over which it is to send the socket where the proxy listens."""

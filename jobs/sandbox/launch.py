@@ -10,6 +10,7 @@ from pathlib import Path
 from shlex import quote
 
 from config.text import shorten
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.base import Outcome, Run, SandboxError
 from jobs.sandbox.folders import SessionPaths, read_end, write_public
 
@@ -29,19 +30,6 @@ _vb_shell=/bin/sh
 if _vb_bash=$(PATH=/usr/bin:/bin:/usr/local/bin command -v bash); then _vb_shell="$_vb_bash -o pipefail"; fi
 """
 
-# The worker's Pythons are read-only. So the first `pip install` makes ~/venv, which then leads PATH.
-_PYTHON_SHIM = """#!/bin/sh
-case "${{0##*/}}" in pip*) set -- -m pip "$@" ;; esac
-[ -x "$HOME/venv/bin/python" ] && exec "$HOME/venv/bin/python" "$@"
-case " $* " in
-  *" --user "*) ;;
-  " -m pip install "* | " -m pip -"*" install "*)
-    {python} -m venv "$HOME/venv" || uv venv --quiet --clear --seed --python {python} "$HOME/venv" || exit
-    exec "$HOME/venv/bin/python" "$@" ;;
-esac
-exec {python} "$@"
-"""
-
 
 class LaunchScript:
     """`host` and `inside` are the same folders, as the worker and as the command see them."""
@@ -59,8 +47,8 @@ class LaunchScript:
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
         if python:
-            shim = _PYTHON_SHIM.format(python=quote(str(python)))
-            scripts |= {f"bin/{name}": shim for name in ("python", "python3", "pip", "pip3")}
+            shims = (pair for toolchain in toolchains() for pair in toolchain.shims.items())
+            scripts |= {f"bin/{name}": shim.format(python=quote(str(python))) for name, shim in shims}
         for name, text in scripts.items():
             write_public(self._host.scripts / name, text)
         return ["/bin/sh", str(self._inside.scripts / "launch")]

@@ -20,6 +20,7 @@ def test_a_tools_folder_is_one_plan_and_the_bots_own_report_is_none(repo):
         "openspec/changes/archive/d/tasks.md",
         "specs/e/notes.md",
         "templates/specs/f/plan.md",
+        "web/node_modules/tool/specs/g/plan.md",
     ]
     with_mark = dict.fromkeys(["docs/plans/g_review.md", "docs/plans/h_review.md"], f"{REPORT_MARK}\n")
     change = repo.change({"docs/plans/g.md": PROPOSAL}, dict.fromkeys(plans + others, PROPOSAL) | with_mark)

@@ -75,10 +75,9 @@ def test_the_build_check_follows_scripts_to_the_compiler(head, status, steps):
 def test_the_build_check_does_not_apply_without_typescript_and_python_has_its_own(head):
     node, python = (built_in(name).questions[0].probe for name in ("node", "python"))
     assert answer_by_code(node, draft_of("Edit `server.js`.\n"), ProjectFiles(head, ())).status == "N/A"
-    assert (
-        answer_by_code(python, draft_of("Edit `a.py`. Run `uv run python -m pytest`.\n"), ProjectFiles(head, ())).status
-        == "PASS"
-    )
+    for command in ("uv run python -m pytest", "python manage.py test"):
+        draft = draft_of(f"Edit `a.py`. Run `{command}`.\n")
+        assert answer_by_code(python, draft, ProjectFiles(head, ())).status == "PASS"
     assert (
         answer_by_code(python, draft_of("Edit `a.py`, and add tests.\n"), ProjectFiles(head, ())).status
         == "NEEDS_UPDATE"

@@ -32,7 +32,7 @@ from jobs.ecosystems.node.scripts import (
     parse_script_call,
 )
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
-from jobs.ecosystems.toolchain import Toolchain, read_worker_file
+from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, strings, table
 from jobs.formats.shell import Call, split
 from jobs.languages.javascript import JAVASCRIPT
@@ -147,6 +147,15 @@ class NodeEcosystem(Ecosystem):
         index_variables=("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"),
         certificate_variables=("NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE"),
         mirror_variables=("COREPACK_INTEGRITY_KEYS",),
+        private_mirror=PrivateMirror(
+            "npm",
+            {
+                **dict.fromkeys(("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"), "{url}/"),
+                "COREPACK_NPM_REGISTRY": "{url}",
+                "NPM_CONFIG_REPLACE_REGISTRY_HOST": "{real_host}",  # lock files name the real one
+                "YARN_UNSAFE_HTTP_WHITELIST": "{host}",
+            },
+        ),
         download_folders=("~/.npm",),
         dependency_folders=("node_modules", ".yarn"),
     )

@@ -23,13 +23,30 @@ from jobs.ecosystems.python import requirements
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
 from jobs.ecosystems.python.testing import command_for_tests, find_tests, has_testpaths
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
-from jobs.ecosystems.toolchain import Toolchain, read_worker_file
+from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, parse_table, strings, table
 from jobs.formats.shell import Call
 
 _LINTERS = ("mypy", "pyright", "basedpyright", "flake8", "pylint", "black", "isort", "lint-imports")
 _NEED_TARGETS = ("mypy", "pylint", "black", "isort")
 _ENVIRONMENTS = ("~/venv", "~/.local", "venv", ".venv", "*/.venv", "*/*/.venv", ".tox/*")
+_INDEX_VARIABLES = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
+    *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+)
+
+# The worker's Pythons are read-only. So the first `pip install` makes ~/venv, which then leads PATH.
+_SHIM = """#!/bin/sh
+case "${{0##*/}}" in pip*) set -- -m pip "$@" ;; esac
+[ -x "$HOME/venv/bin/python" ] && exec "$HOME/venv/bin/python" "$@"
+case " $* " in
+  *" --user "*) ;;
+  " -m pip install "* | " -m pip -"*" install "*)
+    {python} -m venv "$HOME/venv" || uv venv --quiet --clear --seed --python {python} "$HOME/venv" || exit
+    exec "$HOME/venv/bin/python" "$@" ;;
+esac
+exec {python} "$@"
+"""
 
 
 def _installed_commands(text: str) -> list[str]:
@@ -110,14 +127,17 @@ class PythonEcosystem(Ecosystem):
         etc_paths=("python3", "python3.*"),
         credential_files=(".pypirc", ".condarc", "condarc", "pip.conf", "uv.toml", "etc/pip.conf", "local/pip.conf"),
         path=("~/venv/bin", ".venv/bin"),
+        shims=dict.fromkeys(("python", "python3", "pip", "pip3"), _SHIM),
         variables={"PYTHONUNBUFFERED": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_LINK_MODE": "copy"},
         isolated_variables={"PIP_BREAK_SYSTEM_PACKAGES": "1"},
-        index_variables=(
-            *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
-            *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
-        ),
+        index_variables=_INDEX_VARIABLES,
         certificate_variables=("REQUESTS_CA_BUNDLE", "PIP_CERT"),
         mirror_variables=("PIP_TRUSTED_HOST", "UV_NATIVE_TLS"),
+        private_mirror=PrivateMirror(
+            "pypi",
+            {"PIP_INDEX_URL": "{url}/", "UV_DEFAULT_INDEX": "{url}/", "PIP_TRUSTED_HOST": "{host}"},
+            hidden_variables=_INDEX_VARIABLES,  # in any other index, a stranger could take a private package's name
+        ),
         download_folders=("~/.cache/pip", "~/.cache/uv"),
         dependency_folders=(".venv", "venv", "__pycache__", "htmlcov", ".tox"),
         installed_folders=tuple(f"{environment}/lib/*/site-packages" for environment in _ENVIRONMENTS),

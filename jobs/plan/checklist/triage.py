@@ -10,7 +10,7 @@ from config.errors import PolicyError
 from config.text import shorten
 from jobs.contracts.plan import QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.registry import script_call
+from jobs.ecosystems.registry import ecosystems, script_call
 from jobs.formats.shell import Call
 from jobs.plan.commands import Mention, mentions, started_by
 from jobs.plan.draft import Draft
@@ -95,10 +95,10 @@ def _may_run(probe: ProgramCheck, mention: Mention, files: ProjectFiles) -> bool
 
 
 def _is_run(program: str, call: Call) -> bool:
-    name, *words = program.split()
-    given = (call.program, *call.operands)
-    start = 1 if call.program == "python" else 0  # python manage.py test
-    return list(given[start : start + len(words) + 1]) == [name, *words] and not call.has(*_NON_CHECKING_OPTIONS)
+    """Whether the call starts with the program's words, by itself or after an interpreter."""
+    words, given = program.split(), [call.program, *call.operands]
+    starts = (0, 1) if any(call.program in ecosystem.interpreters for ecosystem in ecosystems()) else (0,)
+    return any(given[at : at + len(words)] == words for at in starts) and not call.has(*_NON_CHECKING_OPTIONS)
 
 
 def _text_without_notes(draft: Draft) -> str:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
-from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.proxy.request import ProxyError, ProxyRequest, http_head
 from jobs.sandbox.supervisor import MIB
 from jobs.workspace.http_client import RequestFailedError, request_once
@@ -40,16 +39,7 @@ class Gateway:
         # An index's files lie beside its `simple` folder.
         self._root = path.removesuffix("/+simple").removesuffix("/simple") + "/"
         self._authorization, self._secrets = _login(self._url)
-        inside = f"http://{self.host}{path}/"
-        self.variables = {
-            "npm": {
-                **dict.fromkeys(("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"), inside),
-                "COREPACK_NPM_REGISTRY": inside.rstrip("/"),
-                "NPM_CONFIG_REPLACE_REGISTRY_HOST": self._url.hostname or "",  # lock files name the real one
-                "YARN_UNSAFE_HTTP_WHITELIST": self.host,
-            },
-            "pypi": {"PIP_INDEX_URL": inside, "UV_DEFAULT_INDEX": inside, "PIP_TRUSTED_HOST": self.host},
-        }[kind]
+        self.placeholders = {"url": f"http://{self.host}{path}", "host": self.host, "real_host": self._url.hostname}
 
     def fetch(self, request: ProxyRequest) -> MirrorResponse:
         """Blocks until the whole answer is here. Raises ProxyError."""
@@ -113,7 +103,7 @@ class Gateway:
 
 
 def is_below(target: str, root: str) -> bool:
-    """However a server decodes the path. npm's account pages, which list tokens, start with a dash."""
+    """However a server decodes the path. A registry's account pages, which list tokens, start with a dash."""
     path = unquote(unquote(target.partition("?")[0])).replace("\\", "/")
     if not target.startswith(root) or not path.startswith(unquote(root)):
         return False
@@ -131,8 +121,3 @@ def _login(url: SplitResult) -> tuple[dict[str, str], Sequence[bytes]]:
     basic = b64encode(f"{user}:{password}".encode())
     forms = (password, url.password) if password else (user, url.username)
     return {"Authorization": f"Basic {basic.decode()}"}, (basic.rstrip(b"="), *(form.encode() for form in forms))
-
-
-def gateways_in(settings: SandboxSettings) -> list[Gateway]:
-    named = {"npm": settings.sandbox_npm_mirror, "pypi": settings.sandbox_pypi_mirror}
-    return [Gateway(kind, url.get_secret_value()) for kind, url in named.items() if url]
