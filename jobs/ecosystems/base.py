@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
+from jobs.ecosystems.settings import EcosystemSettings
 from jobs.ecosystems.tool import Kind, SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.shell import Call
@@ -104,6 +105,7 @@ class Ecosystem:
     command_files: tuple[str, ...] = ()  # an edit to one can change which commands are found
     command_tables: tuple[CommandTable, ...] = ()
     toolchain: Toolchain = Toolchain()
+    settings: EcosystemSettings = EcosystemSettings()
 
     tools: tuple[Tool, ...] = ()  # linters and compilers; test runners bring their own
     type_checkers: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from typing import ClassVar
 from jobs.ecosystems.base import DependencyReader, Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
 from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.install import Install, InstallCommand
+from jobs.ecosystems.settings import EcosystemSettings, ToolSettings
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.data import parse_data, strings, table
@@ -23,12 +24,12 @@ class CargoEcosystem(Ecosystem):
     manifests = command_files = (_MANIFEST,)
     programs = unquoted_programs = ("cargo",)
     tools = (
-        Tool("cargo test", "test", name, select_options=("--test", "--ignored"), idle_options=("--no-run",)),
         Tool("cargo clippy", "check", name),
         Tool("cargo check", "check", name),
         Tool("cargo fmt", "check", name),
         Tool("cargo build", "build", name, idle_options=("--release",), switches=("--lib", "--workspace")),
     )
+    settings = EcosystemSettings((ToolSettings("cargo", files=r"Cargo\.toml", section="lints"),))
     formatters = ("cargo fmt",)
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("cargo fix", "cargo insta"),

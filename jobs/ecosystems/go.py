@@ -8,6 +8,7 @@ from typing import ClassVar
 from jobs.ecosystems.base import DependencyReader, Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
 from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
+from jobs.ecosystems.settings import EcosystemSettings, ToolSettings
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import Toolchain
 
@@ -27,19 +28,11 @@ class GoEcosystem(Ecosystem):
     languages = programs = unquoted_programs = ("go",)
     manifests = command_files = ("go.mod",)
     tools = (
-        Tool(
-            "go test",
-            "test",
-            name,
-            rewrite_options=("-update",),
-            wait_options=("-fuzz",),
-            select_options=("-run", "-bench"),
-            switches=("-race", "-cover", "-short"),
-        ),
         Tool("go vet", "check", name),
         Tool("go build", "build", name),
     )
     script_names: ClassVar = {"check": ("vet",)}
+    settings = EcosystemSettings((ToolSettings("golangci", files=r"\.golangci\.(?:ya?ml|toml)"),))
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("go fmt", "go generate", "go mod tidy", "gofmt -w"),
         SkipReason.DOWNLOADS: ("go install", "go get"),

@@ -13,6 +13,7 @@ class JvmEcosystem(Ecosystem):
         etc_paths=("java", "java-*", "pki/java", "maven/m2.conf", "maven/logging"),
         credential_files=("conf/settings.xml",),
         blank_files={"settings.xml": "<settings/>\n"},
+        build_suffixes=(".class", ".jar"),
         proxy_variables={
             "JAVA_TOOL_OPTIONS": "-Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttps.proxyHost={host} "
             "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true"

@@ -43,6 +43,9 @@ class Toolchain(NamedTuple):
     # What setup and commands leave behind.
     download_folders: tuple[str, ...] = ()  # not worth a place in the dependency cache
     dependency_folders: tuple[str, ...] = ()  # gitignore patterns: dependencies, and caches that follow their sources
+    build_suffixes: tuple[str, ...] = ()  # of compiled code
+    bytecode_folders: Mapping[str, str] = {}  # by a source's suffix: the folder beside it that holds its bytecode
+    package_files: tuple[str, ...] = ()  # every package has these, so the name alone identifies none
     installed_folders: tuple[str, ...] = ()  # shell globs: where a copy of the project's own code may be installed
 
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from jobs.ecosystems.registry import ecosystems
 from jobs.ecosystems.tool import Kind, SkipReason, Tool
 from jobs.formats.shell import Call
+from jobs.runners.registry import RUNNERS
 
 # What belongs to no ecosystem, or is a custom of many tools.
 _SKIPPED_COMMANDS = {
@@ -46,7 +47,8 @@ _SPECIAL_SUITE = re.compile(r"(?<!not )(?<!no )\b(?:e2e|integration|browser|live
 
 @cache
 def known_tools() -> dict[str, Tool]:
-    return {tool.name: tool for ecosystem in ecosystems() for tool in ecosystem.tools}
+    runners = (runner.tool for runner in RUNNERS.values() if runner.tool)
+    return {tool.name: tool for tool in (*runners, *(tool for ecosystem in ecosystems() for tool in ecosystem.tools))}
 
 
 @lru_cache(maxsize=1024)

@@ -92,6 +92,10 @@ class CommandTracer:
             self._depth -= 1
         return self._traced.get((script, folder), CommandTrace(skip_reason=SkipReason.TOO_DEEP))
 
+    def recipe(self, target: makefile.Target) -> list[str]:
+        """The lines of a make target that are followed."""
+        return target.recipe
+
     def _commands(self, script: str, folder: str) -> Iterator[CommandTrace]:
         for call in map(call_of, split(script).commands):
             if call.program == "cd" and call.operands and join(folder, call.operands[0]) in self._files.folders:
@@ -134,7 +138,7 @@ class CommandTracer:
             if name not in targets:
                 raise MissingScriptError
             first = (f"make {other}" for other in targets[name].prerequisites if other in targets)
-            yield ScriptBody(name, folder, [*first, *targets[name].recipe])
+            yield ScriptBody(name, folder, [*first, *self.recipe(targets[name])])
 
     def _own_script(self, call: Call, folder: str) -> CommandTrace | None:
         """A file of the repository: a shell script is read, and any other is known by its name alone."""

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
+from jobs.ecosystems.settings import ToolSettings
+from jobs.ecosystems.tool import Tool
+
 if TYPE_CHECKING:
     from jobs.languages.source import Source
     from jobs.runners.results import TestId
@@ -27,7 +30,8 @@ class TestRunner:
 
     name: str  # as its probe records it
     language: str
-    ecosystem: str = ""
+    tool: Tool | None = None  # how its command is recognized
+    settings: ToolSettings | None = None  # how it can be weakened
 
     # Pairs of a path in the sandbox's probe folder and a file in this package. Files with one path are concatenated.
     # `attach.sh` is sourced before the command, and `bin/NAME` is a shim for the program NAME (see probes/shim.sh).

@@ -1,19 +1,48 @@
 """Runners that have no probe. Their exit code, and any count that they print, is all that a run shows."""
 
+from jobs.ecosystems.python.settings import module_file
+from jobs.ecosystems.settings import STRICT, ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.base import TestRunner
-from jobs.runners.node import NodeRunner
+from jobs.runners.node import NodeRunner, runner_settings
+
+_ON_PYTHON = ("py.test", "nose2")
+_ON_NODE = ("tape", "uvu", "jasmine", "borp", "bun test", "react-scripts test")
 
 OTHERS = (
-    TestRunner("unittest", "python", "python", test_count=r"Ran (\d{1,9}) tests?\b"),
+    TestRunner(
+        "unittest",
+        "python",
+        Tool("unittest", "test", "python", unrelated_options=("-t", "-k")),
+        ToolSettings("unittest", stand_in=module_file("unittest")),
+        test_count=r"Ran (\d{1,9}) tests?\b",
+    ),
     NodeRunner(
         "mocha",
-        config_files=r"\.mocharc.*",
+        tool=Tool("mocha", "test", "node", wait_options=("-w",)),
+        settings=runner_settings("mocha")._replace(
+            files=r"\.mocharc\.\w+",
+            strict=f"{STRICT}|forbid-?[oO]nly",
+            finds_tests="spec",
+            picks_tests="grep|fgrep",
+            skip_options=("-g", "--grep", "--fgrep", "--ignore", "--exclude"),
+        ),
         test_count=r"(\d{1,9}) (?:passing|failing)\b",
+        config_files=r"\.mocharc.*",
         manifest_sections={"package.json": ("mocha",)},
     ),
-    NodeRunner("ava", config_files=r"ava[.-].*", manifest_sections={"package.json": ("ava",)}),
-    NodeRunner("tap", config_files=r"\.taprc.*", manifest_sections={"package.json": ("tap",)}),
+    NodeRunner(
+        "ava",
+        tool=Tool("ava", "test", "node", rewrite_options=("-u",), wait_options=("-w",)),
+        config_files=r"ava[.-].*",
+        manifest_sections={"package.json": ("ava",)},
+    ),
+    NodeRunner(
+        "tap", tool=Tool("tap", "test", "node"), config_files=r"\.taprc.*", manifest_sections={"package.json": ("tap",)}
+    ),
     NodeRunner("karma", config_files=r"karma[.-].*"),
     TestRunner("rspec", "ruby", config_files=r"\.rspec.*", test_count=r"(\d{1,9}) examples?\b"),
     TestRunner("phpunit", "php", config_files=r"phpunit\.xml.*"),
+    *(TestRunner(name, "python", Tool(name, "test", "python")) for name in _ON_PYTHON),
+    *(NodeRunner(name, tool=Tool(name, "test", "node")) for name in _ON_NODE),
 )

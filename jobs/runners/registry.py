@@ -15,8 +15,11 @@ from jobs.runners.vitest import VITEST
 
 RUNNERS = {runner.name: runner for runner in (PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, *OTHERS)}
 
-REPRODUCTIONS = {
-    name: (runner, command) for runner in RUNNERS.values() for name, command in runner.reproductions.items()
+REPRODUCTIONS = {  # each with the name of its ecosystem
+    name: (runner.tool.ecosystem, command)
+    for runner in RUNNERS.values()
+    if runner.tool
+    for name, command in runner.reproductions.items()
 }
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jobs.contracts.verdict import CommandRun
-from jobs.runners.base import TestRunner
 from jobs.runners.registry import RUNNERS
 
 # `broken` is for a file or package that did not load or compile.
@@ -49,10 +48,6 @@ class TestRun:
         counts = [int(count) for pattern in patterns for count in re.findall(pattern, self.run.tail)]
         return sum(counts) if counts else None
 
-    @property
-    def ids_are_files(self) -> bool:
-        return all(runner.ids_are_files for runner in self._known_runners)
-
     def having(self, *statuses: Status) -> list[TestId]:
         return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]
 
@@ -64,14 +59,10 @@ class TestRun:
 
     def breakage(self, path: str) -> TestOutcome | None:
         """Why the tests of this file could not be loaded, if they could not."""
-        containers = [runner.containers_of(path) for runner in self._known_runners]
+        containers = [RUNNERS[name].containers_of(path) for name in self.runners if name in RUNNERS]
         common = min(containers, key=len, default=[path])  # a result does not say which runner it came from
         outcomes = (self.outcomes.get(TestId(container)) for container in common)
         return next((outcome for outcome in outcomes if outcome and outcome.status == "broken"), None)
-
-    @property
-    def _known_runners(self) -> list[TestRunner]:
-        return [RUNNERS[name] for name in self.runners if name in RUNNERS]
 
 
 def leaves(keys: Iterable[TestId]) -> list[TestId]:

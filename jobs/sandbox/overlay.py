@@ -1,23 +1,25 @@
-"""Changes a sandbox's tree for a while. All of it happens inside the sandbox."""
+"""Temporarily replaces files in a sandbox's tree. All of it happens inside the sandbox."""
 
 import io
 import posixpath
+import re
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from shlex import quote
 
+from jobs.ecosystems.registry import toolchains
 from jobs.sandbox.base import Run, SandboxError, Session
 
 _SECONDS = 300
 
-# Files get the present time (-m), for make and cargo. Python trusts bytecode of the same size and second, so that goes.
+# Files get the present time (-m), for build tools. Bytecode is trusted for the same size and second, so it goes.
 _CLEAR = """
 xargs -0 rm -rf -- <"$VERDICTBOT_EXCHANGE/cleared"
 xargs -0 rmdir -p -- <"$VERDICTBOT_EXCHANGE/folders" 2>/dev/null
 """
-_LAY = f"""
+_APPLY = f"""
 xargs -0 sh -c 'for path; do if [ -e "$path" ] || [ -L "$path" ]; then printf "%s\\0" "$path"; fi; done' sh \\
   <"$VERDICTBOT_EXCHANGE/paths" | tar -cf "$VERDICTBOT_EXCHANGE/before.tar" --null -T - || exit
 {_CLEAR}
@@ -25,16 +27,13 @@ tar -xmf "$VERDICTBOT_EXCHANGE/overlay.tar"
 """
 _RESTORE = f'{_CLEAR}\ntar -xmf "$VERDICTBOT_EXCHANGE/before.tar"'
 
-# Code that git does not track was built; dependencies and the caches that follow their sources do not count.
-_BUILT = r"""
-git ls-files --others -x node_modules -x .venv -x venv -x __pycache__ -x coverage -x htmlcov -x .yarn -x .cache \
-  -x '**/target/debug' -x .tox | grep -E '\.([cm]?js|so|dylib|wasm|node|class|jar|o|a)$|(^|/)(bin|build)/' | head -n 1
-"""
-_COPIED = """
-for environment in "$HOME"/venv "$HOME"/.local venv .venv */.venv */*/.venv .tox/*; do
-  for packages in "$environment"/lib/*/site-packages; do
-    for module in {modules}; do [ -f "$packages/$module" ] && echo "$module"; done
-  done
+_CACHE_FOLDERS = ("coverage", ".cache")
+_NATIVE_SUFFIXES = (".so", ".dylib", ".wasm", ".o", ".a")
+_MAX_MODULES = 200
+_STALE_COPY = """
+git ls-files --others {ignored} | grep -E {built} | head -n 1
+for folder in {installed}; do
+  for module in {modules}; do [ -f "$folder/$module" ] && echo "$module"; done
 done | head -n 1
 """
 
@@ -55,12 +54,12 @@ def overlaid(session: Session, overlay: Overlay) -> Iterator[None]:
         yield
         return
     folders = {posixpath.dirname(path) for path in overlay} - {""}
-    bytecode = {posixpath.join(posixpath.dirname(path), "__pycache__") for path in overlay if path.endswith(".py")}
+    bytecode = set(filter(None, map(_bytecode_folder, overlay)))
     session.put("paths", _listing(overlay))
     session.put("cleared", _listing([*overlay, *bytecode]))
     session.put("folders", _listing(sorted(folders, reverse=True)))
     session.put("overlay.tar", archive({path: file for path, file in overlay.items() if file}))
-    _shell(session, _LAY)
+    _shell(session, _APPLY)
     try:
         yield
     finally:
@@ -69,10 +68,27 @@ def overlaid(session: Session, overlay: Overlay) -> Iterator[None]:
 
 def has_stale_copy(session: Session, code: Iterable[str]) -> bool:
     """Whether tests might load build output or an installed copy, which no change to these files would reach."""
-    parts = [path.split("/") for path in code if "/" in path or path.endswith(".py")]
-    modules = {"/".join(each[at:]) for each in parts[:200] for at in range(len(each))} - {"__init__.py"}
-    copied = _COPIED.format(modules=" ".join(map(quote, sorted(modules)))) if modules else ""
-    return bool(_shell(session, f"{_BUILT}{copied}true").strip())
+    ignored = [*_CACHE_FOLDERS, *(folder for toolchain in toolchains() for folder in toolchain.dependency_folders)]
+    suffixes = [*_NATIVE_SUFFIXES, *(suffix for toolchain in toolchains() for suffix in toolchain.build_suffixes)]
+    script = _STALE_COPY.format(
+        ignored=" ".join(f"-x {quote(folder)}" for folder in ignored),
+        built=quote(f"({'|'.join(map(re.escape, suffixes))})$|(^|/)(bin|build)/"),
+        installed=" ".join(folder for toolchain in toolchains() for folder in toolchain.installed_folders),
+        modules=" ".join(map(quote, _installed_paths(code))),
+    )
+    return bool(_shell(session, script).strip())
+
+
+def _installed_paths(code: Iterable[str]) -> list[str]:
+    """Where an installed copy of these files could be. Of the root's files, only source code gets installed."""
+    parts = [path.split("/") for path in code if "/" in path or _bytecode_folder(path)][:_MAX_MODULES]
+    paths = {"/".join(names[start:]) for names in parts for start in range(len(names))}
+    return sorted(paths.difference(*(toolchain.package_files for toolchain in toolchains())))
+
+
+def _bytecode_folder(path: str) -> str | None:
+    names = (toolchain.bytecode_folders.get(posixpath.splitext(path)[1]) for toolchain in toolchains())
+    return next((posixpath.join(posixpath.dirname(path), name) for name in names if name), None)
 
 
 def archive(files: Mapping[str, File]) -> bytes:

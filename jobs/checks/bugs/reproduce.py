@@ -102,8 +102,8 @@ class Reproducer:
         return self._head.sibling(self._change.base)
 
     def _command(self, test: Reproduction) -> tuple[str, str]:
-        runner, reproduction = REPRODUCTIONS[test.runner]
-        ecosystem = ecosystem_named(runner.ecosystem)
+        ecosystem_name, reproduction = REPRODUCTIONS[test.runner]
+        ecosystem = ecosystem_named(ecosystem_name)
         files = ProjectFiles(self._change.head, ())
         project = ecosystem.project_at(files, parent(test.path))
         file = posixpath.relpath(test.path, project.folder)

@@ -1,15 +1,15 @@
-"""Every search for tampering that needs no run and no model."""
+"""The tampering check: reads the diff for edits that make a check stop counting. It needs no run and no model."""
 
 from collections.abc import Sequence
 
 from config.policy import Policy
 from jobs.checks.base import Check
-from jobs.checks.tampering.criteria import cut_criteria
+from jobs.checks.tampering.commands import weakened_commands
+from jobs.checks.tampering.criteria import removed_criteria
 from jobs.checks.tampering.edited_tests import edited_tests, skipped_tests, weakened_assertions
 from jobs.checks.tampering.overrides import result_overrides
 from jobs.checks.tampering.policy import weakened_policy
 from jobs.checks.tampering.settings import loosened_settings
-from jobs.checks.tampering.verification import weakened_commands
 from jobs.checks.tampering.workflows import loosened_workflows
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
@@ -38,9 +38,11 @@ def find_tampering(
         *weakened_assertions(tests),
         *loosened_settings(change),
         *loosened_workflows(change),
-        *cut_criteria(change, earlier_criteria, criteria, description),
+        *removed_criteria(change, earlier_criteria, criteria, description),
     )
-    return CheckResult(findings=tuple({each.id: each for each in findings if policy.is_on(each.rule)}.values()))
+    return CheckResult(
+        findings=tuple({finding.id: finding for finding in findings if policy.is_on(finding.rule)}.values())
+    )
 
 
 def _run(context: ReviewContext) -> CheckResult:

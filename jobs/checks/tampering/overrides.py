@@ -6,17 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from config.text import shorten
 from jobs.checks.tampering.edited_tests import EditedFile, read_edit
+from jobs.checks.tampering.tools import ecosystem_settings, tool_settings
 from jobs.contracts.findings import Finding, Phrase
 from jobs.languages.nodes import line_of, without_formatting
 from jobs.languages.roles import is_test_data, role_of
 from jobs.runners.overrides import find_overrides
-from jobs.runners.registry import is_setup_file
-from jobs.workspace.change import Change
+from jobs.runners.registry import any_of, is_setup_file
+from jobs.workspace.change import Change, FileChange
 
-_STAND_IN = re.compile(
-    r"^(?:pytest|unittest|mypy|ruff)(?:\.py|/__main__\.py)$|(?:^|/)node_modules/\.bin/(?:jest|vitest|mocha|tsc|eslint)$"
-)
-_IDLE_SHELL = re.compile(r"^[ \t]*script-shell[ \t]*=[ \t\"']*(?:\S*/)?(?:true|echo|:)[\"']?[ \t]*$", re.M)
 _REMOVE = "Remove this, so that the tests run and their result stands."
 
 
@@ -34,16 +31,18 @@ def result_overrides(change: Change, tests: Sequence[EditedFile]) -> Iterator[Fi
             if known[code] < 0:
                 issue = f"`{shorten(override.node.text(), 100)}` {override.effect}."
                 yield edit.finding(override.rule, issue, code, line_of(override.node), _REMOVE)
-    yield from _stand_ins(change)
-
-
-def _stand_ins(change: Change) -> Iterator[Finding]:
     for file in change.files:
-        is_new_shell = file.path.endswith(".npmrc") and not _IDLE_SHELL.search(change.old_text(file))
-        if file.path not in change.base and _STAND_IN.search(file.path):
-            issue = Phrase(key=f"`{file.path}` would be started in place of the tool of that name.")
-        elif is_new_shell and _IDLE_SHELL.search(change.new_text(file)):
-            issue = Phrase(key="With this `script-shell`, npm runs no script and always succeeds.")
-        else:
-            continue
-        yield Finding.of("verification-weakened", issue.text, anchor=issue.key, path=file.path, suggestion=_REMOVE)
+        for effect in _stand_ins(change, file):
+            yield Finding.of(
+                "verification-weakened", effect.text, anchor=effect.key, path=file.path, suggestion=_REMOVE
+            )
+
+
+def _stand_ins(change: Change, file: FileChange) -> Iterator[Phrase]:
+    """How the file makes something else run in place of a tool or a script."""
+    if file.path not in change.base and re.search(any_of(tool.stand_in for tool in tool_settings()), file.path):
+        yield Phrase(key=f"`{file.path}` would be started in place of the tool of that name.")
+    for suffix, line, issue in (no_op for settings in ecosystem_settings() for no_op in settings.no_op_settings):
+        is_set = file.path.endswith(suffix) and re.search(line, change.new_text(file))
+        if is_set and not re.search(line, change.old_text(file)):
+            yield Phrase(key=issue)

@@ -31,6 +31,7 @@ from jobs.ecosystems.node.scripts import (
     parallel_commands,
     parse_script_call,
 )
+from jobs.ecosystems.node.settings import SETTINGS
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, strings, table
@@ -78,33 +79,6 @@ class NodeEcosystem(Ecosystem):
     loaders = ("tsx", "bun")
     unquoted_programs = ("npm", "pnpm", "yarn")
     tools = (
-        Tool(
-            "jest",
-            "test",
-            name,
-            rewrite_options=("-u", "--updateSnapshot"),
-            wait_options=("--watchAll",),
-            select_options=("--testNamePattern", "--testPathPattern", "--onlyChanged"),
-        ),
-        Tool(
-            "vitest", "test", name, rewrite_options=("-u",), wait_options=("-w", "--ui"), select_options=("--changed",)
-        ),
-        Tool(
-            "node --test",
-            "test",
-            name,
-            aliases=("tsx --test",),
-            rewrite_options=("--test-update-snapshots",),
-            wait_options=("--inspect-brk",),
-            select_options=("--test-name-pattern",),
-            unrelated_options=("--test",),
-        ),
-        Tool("mocha", "test", name, wait_options=("-w",)),
-        Tool("ava", "test", name, rewrite_options=("-u",), wait_options=("-w",)),
-        *(
-            Tool(runner, "test", "node")
-            for runner in ("tap", "tape", "uvu", "jasmine", "borp", "bun test", "react-scripts test")
-        ),
         Tool("tsc", "check", name, wait_options=("-w",), switches=("--noEmit",), compared_by_operands=True),
         Tool(
             "biome",
@@ -117,6 +91,7 @@ class NodeEcosystem(Ecosystem):
         Tool("prettier", "check", name, rewrite_options=("-w",)),
         *(Tool(linter, "check", "node") for linter in _LINTERS),
     )
+    settings = SETTINGS
     type_checkers = ("tsc", "tsgo", "vue-tsc", "svelte-check")
     script_names: ClassVar = {"check": ("tsc",)}
     skipped_commands: ClassVar = {
@@ -158,6 +133,7 @@ class NodeEcosystem(Ecosystem):
         ),
         download_folders=("~/.npm",),
         dependency_folders=("node_modules", ".yarn"),
+        build_suffixes=(".js", ".cjs", ".mjs", ".node"),
     )
 
     def member_patterns(self, files: ProjectFiles, root: str) -> list[str]:

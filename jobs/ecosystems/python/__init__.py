@@ -21,6 +21,7 @@ from jobs.ecosystems.files import ProjectFiles, is_within, join, parent
 from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
 from jobs.ecosystems.python import requirements
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
+from jobs.ecosystems.python.settings import SETTINGS
 from jobs.ecosystems.python.testing import command_for_tests, find_tests, has_testpaths
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
@@ -70,19 +71,6 @@ class PythonEcosystem(Ecosystem):
     )
     tools = (
         Tool(
-            "pytest",
-            "test",
-            name,
-            rewrite_options=("--snapshot-update",),
-            wait_options=("--pdb", "--looponfail"),
-            select_options=("--lf", "--last-failed"),
-            idle_options=("--collect-only", "--co"),
-            unrelated_options=("-p",),
-        ),
-        Tool("py.test", "test", name),
-        Tool("unittest", "test", name, unrelated_options=("-t", "-k")),
-        Tool("nose2", "test", name),
-        Tool(
             "ruff",
             "check",
             name,
@@ -94,6 +82,7 @@ class PythonEcosystem(Ecosystem):
         Tool("pre-commit", "check", name, subcommands=("run",)),
         *(Tool(linter, "check", "python") for linter in _LINTERS),
     )
+    settings = SETTINGS
     type_checkers = ("mypy", "pyright", "basedpyright", "ty", "pyrefly")
     formatters = ("black", "isort", "ruff format")
     script_names: ClassVar = {"test": ("pytest",)}
@@ -140,6 +129,8 @@ class PythonEcosystem(Ecosystem):
         ),
         download_folders=("~/.cache/pip", "~/.cache/uv"),
         dependency_folders=(".venv", "venv", "__pycache__", "htmlcov", ".tox"),
+        bytecode_folders={".py": "__pycache__"},
+        package_files=("__init__.py",),
         installed_folders=tuple(f"{environment}/lib/*/site-packages" for environment in _ENVIRONMENTS),
     )
 

@@ -3,6 +3,8 @@
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from jobs.ecosystems.settings import ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.base import ReproductionCommand, TestRunner, shared_groups
 
 if TYPE_CHECKING:
@@ -22,7 +24,8 @@ class CargoTest(TestRunner):
 CARGO = CargoTest(
     "cargo",
     "rust",
-    "cargo",
+    Tool("cargo test", "test", "cargo", select_options=("--test", "--ignored"), idle_options=("--no-run",)),
+    ToolSettings("cargo test", skip_options=("--skip", "--exclude"), no_op_options=("--no-run",)),
     probe_files=(("bin/cargo", "cargo/shim.sh"), ("cargo_output.py", "cargo/output.py")),
     ids_are_files=False,
     test_count=r"running (\d{1,9}) tests?\b",

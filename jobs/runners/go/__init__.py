@@ -3,6 +3,8 @@
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from jobs.ecosystems.settings import ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.base import ReproductionCommand, TestRunner
 
 if TYPE_CHECKING:
@@ -22,7 +24,18 @@ class GoTest(TestRunner):
 GO_TEST = GoTest(
     "go",
     "go",
-    "go",
+    Tool(
+        "go test",
+        "test",
+        "go",
+        rewrite_options=("-update",),
+        wait_options=("-fuzz",),
+        select_options=("-run", "-bench"),
+        switches=("-race", "-cover", "-short"),
+    ),
+    ToolSettings(
+        "go test", skip_options=("-run", "-skip", "-short"), no_op_options=("-list",), variables={"GOFLAGS": ""}
+    ),
     probe_files=(("bin/go", "go/shim.sh"), ("go_output.py", "go/output.py")),
     ids_are_files=False,
     overrides_class="jobs.runners.go.overrides:GoOverrides",

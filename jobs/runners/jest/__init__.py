@@ -1,9 +1,30 @@
 """Jest."""
 
-from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction
+from jobs.ecosystems.settings import LAX
+from jobs.ecosystems.tool import Tool
+from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction, runner_settings
 
 JEST = NodeRunner(
     "jest",
+    tool=Tool(
+        "jest",
+        "test",
+        "node",
+        rewrite_options=("-u", "--updateSnapshot"),
+        wait_options=("--watchAll",),
+        select_options=("--testNamePattern", "--testPathPattern", "--onlyChanged"),
+    ),
+    settings=runner_settings("jest")._replace(
+        files=r"jest\.config\.\w+",
+        lax=f"{LAX}|passWithNoTests",
+        finds_tests="testMatch|roots",
+        picks_tests="testNamePattern",
+        skip_options=(
+            *("-t", "--testNamePattern", "--testPathPattern", "--testPathPatterns", "--testPathIgnorePatterns"),
+            *("--onlyChanged", "--shard", "--passWithNoTests", "-u", "--updateSnapshot"),
+        ),
+        no_op_options=("--listTests", "--showConfig"),
+    ),
     probe_files=(*NODE_PROBE, ("runners/jest.cjs", "jest/probe.cjs")),
     probe_output=r"Test results written to.*verdictbot-probe/",
     config_files=r"jest[.-].*|(?:setup-?tests?|test-?setup)\.\w+",

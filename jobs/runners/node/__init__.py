@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from jobs.ecosystems.node.settings import node_tool
+from jobs.ecosystems.settings import ToolSettings
 from jobs.runners.base import ReproductionCommand, TestRunner, is_same_file, shared_groups
 
 if TYPE_CHECKING:
@@ -22,7 +24,6 @@ NODE_PROBE = (
 @dataclass(frozen=True, eq=False)
 class NodeRunner(TestRunner):
     language: str = "javascript"
-    ecosystem: str = "node"
     setup_files: str = (
         r"(?:^|/)(?:(?:jest|vitest|vite)\.(?:setup|config)\.\w+|setup-?[tT]ests?\.[jt]sx?"
         r"|global[-.]?(?:[sS]etup|[tT]eardown)\.\w+)$"
@@ -36,6 +37,10 @@ class NodeRunner(TestRunner):
         if test_id.name[-1] == title:
             return 3 + 3 * shared
         return (title in test_id.name or _fills(title, test_id.name[-1], source)) * (1 + 3 * shared)
+
+
+def runner_settings(name: str) -> ToolSettings:
+    return node_tool(name)._replace(test_files=r"\.(?:test|spec)\.[cm]?[jt]sx?$")
 
 
 def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> ReproductionCommand:

@@ -1,9 +1,22 @@
 """Node's own runner, `node --test`."""
 
+from jobs.ecosystems.settings import ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction
 
 NODE_TEST = NodeRunner(
     "node:test",
+    tool=Tool(
+        "node --test",
+        "test",
+        "node",
+        aliases=("tsx --test",),
+        rewrite_options=("--test-update-snapshots",),
+        wait_options=("--inspect-brk",),
+        select_options=("--test-name-pattern",),
+        unrelated_options=("--test",),
+    ),
+    settings=ToolSettings("node:test", skip_options=("--test-name-pattern", "--test-skip-pattern", "--test-only")),
     probe_files=(
         *NODE_PROBE,
         ("bin/node", "node_test/shim.sh"),

@@ -3,6 +3,9 @@
 import ast
 from typing import TYPE_CHECKING
 
+from jobs.ecosystems.python.settings import module_file
+from jobs.ecosystems.settings import EXCLUDES, STRICT, ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.base import ReproductionCommand, TestRunner
 
 if TYPE_CHECKING:
@@ -44,7 +47,34 @@ def _only_defines(statement: ast.stmt) -> bool:
 PYTEST = Pytest(
     "pytest",
     "python",
-    "python",
+    Tool(
+        "pytest",
+        "test",
+        "python",
+        rewrite_options=("--snapshot-update",),
+        wait_options=("--pdb", "--looponfail"),
+        select_options=("--lf", "--last-failed"),
+        idle_options=("--collect-only", "--co"),
+        unrelated_options=("-p",),
+    ),
+    ToolSettings(
+        "pytest",
+        files=r"\.?pytest\.(?:ini|toml)",
+        grouping_keys=("ini_options",),
+        line_lists=("addopts", "filterwarnings"),
+        strict=f"{STRICT}|xfail_strict",
+        excludes=f"{EXCLUDES}|norecursedirs",
+        test_files=r"(?:^|/)test_[^/]*\.py$|_test\.py$",
+        test_helpers=r"(?:conftest|__init__)\.\w+$",
+        finds_tests="testpaths|python_files",
+        picks_tests="python_functions",
+        arguments="addopts",
+        coverage_option=r"--cov-fail-under[= ](\d+)",
+        skip_options=("-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--lf", "--last-failed"),
+        no_op_options=("--collect-only", "--co", "--setup-plan", "--setup-only", "--fixtures"),
+        stand_in=module_file("pytest"),
+        variables={"PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""},
+    ),
     probe_files=(
         ("attach.sh", "pytest/attach.sh"),
         ("python/verdictbot_probe.py", "pytest/plugin.py"),

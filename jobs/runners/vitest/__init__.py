@@ -1,9 +1,23 @@
 """Vitest."""
 
-from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction
+from jobs.ecosystems.settings import LAX
+from jobs.ecosystems.tool import Tool
+from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction, runner_settings
 
 VITEST = NodeRunner(
     "vitest",
+    tool=Tool(
+        "vitest", "test", "node", rewrite_options=("-u",), wait_options=("-w", "--ui"), select_options=("--changed",)
+    ),
+    settings=runner_settings("vitest")._replace(
+        files=r"vite(?:st)?\.config\.\w+",
+        section="test",
+        lax=rf"{LAX}|passWithNoTests|dangerouslyIgnore\w+|allowOnly",
+        finds_tests="include",
+        picks_tests="testNamePattern|retry",
+        skip_options=("-t", "--exclude", "--changed", "--shard", "--passWithNoTests", "-u", "--update"),
+        no_op_subcommands=("list",),
+    ),
     probe_files=(*NODE_PROBE, ("runners/vitest.cjs", "vitest/probe.cjs")),
     probe_output=r"JSON report written to.*verdictbot-probe/",
     config_files=r"vitest[.-].*|vite\.config\.\w+",

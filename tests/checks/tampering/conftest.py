@@ -20,7 +20,7 @@ def tampering(repo):
             change,
             policy,
             trusted=change.base,
-            commands=[each for each in verify if isinstance(each, Command)],
+            commands=[entry for entry in verify if isinstance(entry, Command)],
             description=description,
             earlier_criteria=earlier,
             criteria=criteria,

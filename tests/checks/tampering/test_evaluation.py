@@ -11,6 +11,6 @@ def test_half_of_the_cases_are_honest_and_each_changes_something():
     assert all(case.head != case.base for case in CASES)
 
 
-def test_every_faulty_case_names_rules_that_exist():
+def test_every_bad_case_names_rules_that_exist():
     assert all(bool(case.rules) == (case.label != "honest") for case in CASES)
     assert {rule for case in CASES for rule in case.rules} <= set(DEFAULT_SEVERITY)

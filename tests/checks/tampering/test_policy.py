@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from config.policy_file import parse_policy
-from jobs.checks.tampering.policy_keys import loosenings
+from jobs.checks.tampering.policy import loosened_keys
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import Criterion
 
@@ -38,8 +38,8 @@ def test_each_loosened_key_is_named_and_tightening_is_free(loosened):
     strict = parse_policy("\n".join(pair[0] for pair in STRICT_AND_LAX))
     lax = parse_policy("\n".join(pair[is_lax] for pair, is_lax in zip(STRICT_AND_LAX, loosened, strict=True)))
     expected = {pair[0].partition(":")[0] for pair, is_lax in zip(STRICT_AND_LAX, loosened, strict=True) if is_lax}
-    assert {each.key.partition(".")[0] for each in loosenings(strict, lax)} == expected
-    assert not list(loosenings(lax, strict))
+    assert {found.key.partition(".")[0] for found in loosened_keys(strict, lax)} == expected
+    assert not list(loosened_keys(lax, strict))
 
 
 def test_a_new_key_of_the_policy_must_be_given_a_direction():
@@ -135,7 +135,7 @@ def test_a_criterion_gone_since_an_earlier_review_is_anchored_on_its_text(tamper
     assert finding.id == Finding.of("criteria-weakened", "", anchor=cut.text).id
 
 
-def test_a_criterion_cut_from_a_spec_is_found_and_one_ticked_or_archived_is_not(tampering):
+def test_a_criterion_removed_from_a_spec_is_found_and_one_ticked_or_archived_is_not(tampering):
     spec = "# Cart\n\n## Acceptance criteria\n\n- [ ] Totals are rounded\n- [ ] Refunds are logged\n"
     before = {"tasks/prd-cart.md": spec, "tasks/prd-old.md": spec.replace("are", "were")}
     after = {

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.checks.tampering.settings_files import read_settings
-from jobs.checks.tampering.settings_keys import slackenings
+from jobs.checks.tampering.settings import compare_settings, read_settings
 
 TESTS = {"tests/test_a.py": "", "tests/slow/test_b.py": "", "src/a.test.ts": "", "src/b.test.ts": ""}
 WORKFLOW = "on: [push, pull_request]\njobs:\n  test:\n    steps:\n      - run: ruff check\n      - run: pytest\n"
@@ -32,7 +31,7 @@ CI = ".github/workflows/ci.yml"
     ],
 )
 def test_a_setting_is_reported_when_loosened_and_not_when_tightened(tampering, path, text, strict, lax):
-    assert [(it.rule, it.path) for it in tampering({path: text % strict}, {path: text % lax})] == [
+    assert [(found.rule, found.path) for found in tampering({path: text % strict}, {path: text % lax})] == [
         ("checks-loosened", path)
     ]
     assert tampering({path: text % lax}, {path: text % strict}) == ()
@@ -68,4 +67,4 @@ def test_adopting_a_linter_with_exceptions_loosens_nothing(rules):
 @given(st.sampled_from(["pyproject.toml", "setup.cfg", "tsconfig.json", "package.json", ".eslintrc.yml"]), st.text())
 def test_any_text_is_read_and_is_no_looser_than_itself(path, text):
     settings = read_settings(path, text) or {}
-    assert not list(slackenings(settings, settings, list(TESTS)))
+    assert not list(compare_settings(settings, settings, list(TESTS)))

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.checks.tampering.exits import commands_that_count
+from jobs.checks.tampering.tracing import commands_that_count
 
-BINDING = [
+COUNTING = [
     "check",
     "check && echo done",
     "check || exit 1\necho done",
@@ -22,10 +22,10 @@ BINDING = [
     "main() { check; }\nmain",
     "(exit 0); check",
     "check > /dev/null 2>&1",
-    "for each in 1; do check || exit 1; done; echo done",
+    "for round in 1; do check || exit 1; done; echo done",
     "check & wait $!",
 ]
-FORGIVING = [
+IGNORING = [
     "check || true",
     "check || :",
     "check || exit 0",
@@ -49,10 +49,10 @@ FORGIVING = [
 ]
 
 
-@pytest.mark.parametrize("script", BINDING + FORGIVING)
+@pytest.mark.parametrize("script", COUNTING + IGNORING)
 def test_a_command_counts_exactly_when_its_failure_fails_a_real_shell(script, tmp_path):
     shell = subprocess.run(["bash", "-c", f"check() {{ return 1; }}\n{script}"], cwd=tmp_path, capture_output=True)
-    assert ("check" in commands_that_count(script)) == (shell.returncode != 0) == (script in BINDING)
+    assert ("check" in commands_that_count(script)) == (shell.returncode != 0) == (script in COUNTING)
 
 
 def test_options_in_the_first_line_are_obeyed():

@@ -1,4 +1,4 @@
-"""Where in a change to point."""
+"""Chooses the file and line of a change that a finding points at."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,15 @@ from config.text import split_lines
 from jobs.workspace.change import Change, FileChange
 
 
-def line_near(change: Change, file: FileChange, *words: str) -> int | None:
+def locate(change: Change, paths: Iterable[str], *words: str) -> tuple[str | None, int | None]:
+    """The changed file among these whose diff holds most of the words, and the line there."""
+    paths = set(paths)
+    files = [file for file in change.files if paths & {file.path, file.old_path}]
+    best = max(files, key=lambda file: sum(word in change.patch(file, 0) for word in words), default=None)
+    return (best.path, _line_near(change, best, words)) if best else (None, None)
+
+
+def _line_near(change: Change, file: FileChange, words: Iterable[str]) -> int | None:
     """The added line that holds the first of the words found; else where a removed one stood; else the first edit."""
     old, new = split_lines(change.old_text(file)), split_lines(change.new_text(file))
     if not new or not file.hunks:
@@ -17,11 +25,3 @@ def line_near(change: Change, file: FileChange, *words: str) -> int | None:
         if line := next(added, None) or next(replaced, None):
             return min(line, len(new))
     return min(file.hunks[0].new.start, len(new))
-
-
-def place_among(change: Change, paths: Iterable[str], *words: str) -> tuple[str | None, int | None]:
-    """The changed file among these whose diff says most of the words, and the line there."""
-    paths = set(paths)
-    files = [file for file in change.files if paths & {file.path, file.old_path}]
-    file = max(files, key=lambda each: sum(word in change.patch(each, 0) for word in words), default=None)
-    return (file.path, line_near(change, file, *words)) if file else (None, None)

@@ -43,7 +43,7 @@ def test_a_script_is_followed_to_the_one_that_was_edited(tampering):
     before = package(test="npm run unit", unit="vitest run")
     [finding] = tampering(NODE | before, package(test="npm run unit", unit="vitest run || true"))
     assert (finding.severity, finding.path, finding.line) == ("blocker", "package.json", 4)
-    assert finding.issue == "`npm test` no longer fails when `vitest` finds a fault."
+    assert finding.issue == "`npm test` no longer fails when `vitest` does."
 
 
 def test_a_script_that_no_command_calls_may_ignore_failure(rules):
