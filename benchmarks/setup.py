@@ -72,10 +72,10 @@ def set_up(case: Case, trusted: Snapshot, head: Snapshot, scope: str | None) -> 
     recipe = SandboxConfig(default_sandbox, SandboxPolicy(), setup, trusted.commit, trusted=trusted, scope=scope)
     with SandboxCheckout(recipe, head) as checkout:
         started = time.perf_counter()
-        obstacle = checkout.obstacle
+        setup_error = checkout.setup_error
         seconds = time.perf_counter() - started
         proof = checkout.run(Command(Step(run=case.proof), "benchmark"))
-        if obstacle or proof.result != "pass" or bool(scope) != bool(checkout.setup_runs[0].note):
+        if setup_error or proof.result != "pass" or bool(scope) != bool(checkout.setup_runs[0].note):
             raise SystemExit(f"The set-up did not go as meant: {checkout.setup_runs} {proof}")
     return seconds
 

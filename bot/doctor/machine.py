@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.doctor.result import DoctorResult
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import Outcome, Run, Sandbox, SandboxError
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun
 from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.git import run_git
 from jobs.workspace.repository import Repository
@@ -43,7 +43,7 @@ def check_sandbox() -> Iterator[DoctorResult]:
     yield check_toolchains(outcome)
 
 
-def check_toolchains(outcome: Outcome) -> DoctorResult:
+def check_toolchains(outcome: SandboxResult) -> DoctorResult:
     """Each line of the output has a program, its exit code, and its version output."""
     if outcome.stopped:
         fix = "Check the VERDICTBOT_SANDBOX_* caps."
@@ -61,13 +61,13 @@ def check_toolchains(outcome: Outcome) -> DoctorResult:
     return DoctorResult("toolchains", "ok", found + (f". Not there: {absent}." if absent else ""))
 
 
-def _run_in(sandbox: Sandbox, script: str) -> Outcome:
+def _run_in(sandbox: Sandbox, script: str) -> SandboxResult:
     with tempfile.TemporaryDirectory() as folder, Repository.create(Path(folder)) as repository:
         tree = repository.git("mktree").decode().strip()
         author = {"user.name": "verdictbot", "user.email": "verdictbot@localhost"}
         commit = repository.git("commit-tree", tree, "-m", "Empty", config=author).decode().strip()
         with sandbox.session(Snapshot(repository, commit)) as session:
-            return session.run(Run(script, timeout=120))
+            return session.run(SandboxRun(script, timeout=120))
 
 
 def _version_in(text: str) -> str:

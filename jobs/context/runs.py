@@ -65,8 +65,8 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
     if not inputs.diagnosis:  # whose commands are meant to fail
         results = _with_blame(results, checkout, inputs.revisions.base, inputs.revisions.target)
     undecided = tuple(without_result(result.run) for result in results if result.run.result == "undecided")
-    if any(planned.will_run for planned in inputs.commands) and checkout.obstacle:
-        undecided = (checkout.obstacle,)  # it explains every command that it kept from starting
+    if any(planned.will_run for planned in inputs.commands) and checkout.setup_error:
+        undecided = (checkout.setup_error,)  # it explains every command that it kept from starting
     return CommandResults(tuple(results), tuple(checkout.setup_runs), undecided, tests, tuple(builds))
 
 

@@ -18,7 +18,7 @@ class SandboxError(Exception):
 
 
 @dataclass(frozen=True)
-class Run:
+class SandboxRun:
     """A shell script to run. `cwd` is relative to the tree, and `timeout` covers the start of the services too."""
 
     script: str
@@ -30,7 +30,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SandboxResult:
     """How a run ended. `output` is the tail of both streams. Where `exit` is None, the clause in `stopped` says why."""
 
     exit: int | None
@@ -42,7 +42,7 @@ class Outcome:
 class Session(Protocol):
     """One throwaway tree and home folder, kept from one run to the next."""
 
-    def run(self, run: Run) -> Outcome: ...
+    def run(self, run: SandboxRun) -> SandboxResult: ...
 
     def put(self, name: str, data: bytes) -> None:
         """Write a file in the exchange folder, which lies outside the tree at $VERDICTBOT_EXCHANGE."""

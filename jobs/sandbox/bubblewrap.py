@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
+from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
 from jobs.sandbox.caps import DiskCap, capped_limit
 from jobs.sandbox.environment import PROXY_PORT, base_variables, own_user_variables
 from jobs.sandbox.folders import SessionFolders, session_folders
@@ -75,7 +75,7 @@ def _check(settings: SandboxSettings) -> None:
         )
     with _open_session(settings) as session:
 
-        def run(probe: Run) -> Outcome:
+        def run(probe: SandboxRun) -> SandboxResult:
             try:
                 return session.run(probe)
             except SandboxError as error:
@@ -123,7 +123,7 @@ class _BubblewrapSession(IsolatedSession):
             **own_user_variables(),
         }
 
-    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
+    def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         launch = LaunchScript(run, self.folders, INSIDE, self._settings.sandbox_service_seconds)
         start = launch.write({**self.variables, **run.env}, self._python)
         if proxy_channel is not None:
@@ -142,10 +142,10 @@ class _BubblewrapSession(IsolatedSession):
                 arguments, {}, [info] if proxy_channel is None else [info, proxy_channel], self.folders.owner
             )
             watches = (self._caps.watch, self._disk.watch, launch.watch_services)
-            outcome = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
-        if outcome.exit is not None and (full := self._disk.check_after_exit(outcome.exit)):
-            outcome = replace(outcome, exit=None, stopped=full)
-        return launch.result_of(outcome)
+            result = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
+        if result.exit is not None and (full := self._disk.check_after_exit(result.exit)):
+            result = replace(result, exit=None, stopped=full)
+        return launch.result_of(result)
 
     def _drop_privileges(self) -> list[str]:
         if (uid := self.folders.owner) is None:

@@ -13,7 +13,7 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.progress import Progress, silent
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
-from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
 from jobs.workspace.checkout import ExternalContent
 from jobs.workspace.git import GitError
 from jobs.workspace.origin import MissingContentError, Origin
@@ -62,7 +62,7 @@ class SandboxCheckout:
 
     @cached_property
     def session(self) -> Session:
-        """Raises unless `obstacle` is None."""
+        """Raises unless `setup_error` is None."""
         return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._config.base], self._content.fill))
 
     @cached_property
@@ -76,7 +76,7 @@ class SandboxCheckout:
         return self._content.omitted
 
     @cached_property
-    def obstacle(self) -> Undecided | None:
+    def setup_error(self) -> Undecided | None:
         """Why nothing can run here, if so. The first access runs the setup."""
         try:
             _ = self.session
@@ -92,12 +92,12 @@ class SandboxCheckout:
         return None
 
     def run(
-        self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "", aside: str = ""
+        self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "", progress_suffix: str = ""
     ) -> CommandRun:
-        """`prelude` is shell code of our own that runs first, unseen. `aside` goes after the command in progress."""
-        if self.obstacle:
-            return not_run(command, "the setup failed" if self.obstacle.code == "setup-failed" else "it cannot start")
-        self._config.progress(f"Running {shorten(command.step.run, 70)}{aside}")
+        """`prelude` is our own shell code, which runs first and is not shown."""
+        if undecided := self.setup_error:
+            return not_run(command, "the setup failed" if undecided.code == "setup-failed" else "it cannot start")
+        self._config.progress(f"Running {shorten(command.step.run, 70)}{progress_suffix}")
         try:
             return self._run(self.session, command, env=env, prelude=prelude)
         except SandboxError as error:
@@ -154,8 +154,8 @@ class SandboxCheckout:
         network: bool = False,
     ) -> CommandRun:
         step, policy = command.step, self._config.policy
-        outcome = session.run(
-            Run(
+        result = session.run(
+            SandboxRun(
                 script=prelude + _stop_at_first_failure(step.run),
                 timeout=step.timeout or policy.timeout,
                 cwd=step.cwd,
@@ -164,17 +164,17 @@ class SandboxCheckout:
                 services=() if network else policy.services,
             )
         )
-        output = without_colours(outcome.output)
+        output = without_colours(result.output)
         return CommandRun(
             command=step.run,
             cwd=step.cwd,
             source=command.source,
-            exit=outcome.exit,
-            result="undecided" if outcome.exit is None else "fail" if outcome.exit else "pass",
-            note=outcome.stopped and f"stopped: {outcome.stopped}",
+            exit=result.exit,
+            result="undecided" if result.exit is None else "fail" if result.exit else "pass",
+            note=result.stopped and f"stopped: {result.stopped}",
             tail=_tail(output),
             log=output,
-            seconds=round(outcome.seconds, 2),
+            seconds=round(result.seconds, 2),
         )
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import Outcome, Run, SandboxError
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun
 from jobs.sandbox.caps import ProcessCaps
 from jobs.sandbox.environment import proxy_variables
 from jobs.sandbox.folders import BaseSession, SessionFolders
@@ -42,15 +42,15 @@ class SetupNetwork:
                 self.variables.pop(name, None)
             self.variables |= {name: value.format(**gateway.placeholders) for name, value in mirror.variables.items()}
 
-    def proxied(self, run: Run, start: Callable[[Run, int], Outcome]) -> Outcome:
+    def proxied(self, run: SandboxRun, start: Callable[[SandboxRun, int], SandboxResult]) -> SandboxResult:
         """`start` gets a descriptor, over which it is to send the socket where the proxy listens."""
         from jobs.sandbox.proxy.server import Proxy  # Most runs have no network, and need not wait for its imports.
 
         proxy = Proxy(self._rules, self._gateways)
         with proxy.serving() as proxy_channel:
-            outcome = start(replace(run, env={**proxy_variables(self._rules.named_hosts), **run.env}), proxy_channel)
+            result = start(replace(run, env={**proxy_variables(self._rules.named_hosts), **run.env}), proxy_channel)
         notes = "".join(proxy.notes)
-        return replace(outcome, output=f"{outcome.output.rstrip()}\n{notes}".lstrip("\n")) if notes else outcome
+        return replace(result, output=f"{result.output.rstrip()}\n{notes}".lstrip("\n")) if notes else result
 
 
 class IsolatedSession(BaseSession, ABC):
@@ -60,7 +60,7 @@ class IsolatedSession(BaseSession, ABC):
         self._network = SetupNetwork(settings)
         self._caps = ProcessCaps(settings.sandbox_memory_mib, settings.sandbox_processes)
 
-    def run(self, run: Run) -> Outcome:
+    def run(self, run: SandboxRun) -> SandboxResult:
         try:
             with self.folders.one_run():
                 return self._network.proxied(run, self._run) if run.network else self._run(run)
@@ -68,7 +68,7 @@ class IsolatedSession(BaseSession, ABC):
             raise SandboxError(f"The worker could not prepare a run: {error}") from error
 
     @abstractmethod
-    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
+    def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         """If the run has the network, it sends the proxy's listening socket over `proxy_channel`."""
 
 

@@ -11,7 +11,7 @@ from shlex import quote
 
 from config.text import shorten
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import Outcome, Run, SandboxError
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun
 from jobs.sandbox.folders import SessionPaths, read_end, write_public
 
 _LOG_BYTES = 8 * 1024
@@ -34,7 +34,7 @@ if _vb_bash=$(PATH=/usr/bin:/bin:/usr/local/bin command -v bash); then _vb_shell
 class LaunchScript:
     """`host` and `inside` are the same folders, as the worker and as the command see them."""
 
-    def __init__(self, run: Run, host: SessionPaths, inside: SessionPaths, service_seconds: int) -> None:
+    def __init__(self, run: SandboxRun, host: SessionPaths, inside: SessionPaths, service_seconds: int) -> None:
         self._run = run
         self._host = host
         self._inside = inside
@@ -73,20 +73,20 @@ class LaunchScript:
     def watch_services(self, _: int) -> str | None:
         return self._not_ready(self._stage()) if time.monotonic() > self._services_due else None
 
-    def result_of(self, outcome: Outcome) -> Outcome:
-        """The outcome, with no exit code unless the command itself was reached."""
+    def result_of(self, result: SandboxResult) -> SandboxResult:
+        """The result, with no exit code unless the command itself was reached."""
         stage = self._stage()
-        if stage == "command" or (outcome.stopped and stage not in self._services):
-            return outcome
+        if stage == "command" or (result.stopped and stage not in self._services):
+            return result
         if stage == "folder":
-            return replace(outcome, exit=None, stopped=f"the folder {self._run.cwd} does not exist")
+            return replace(result, exit=None, stopped=f"the folder {self._run.cwd} does not exist")
         if stage not in self._services:
-            raise SandboxError(f"The sandbox did not start: {shorten(outcome.output, 400) or 'it printed nothing'}")
+            raise SandboxError(f"The sandbox did not start: {shorten(result.output, 400) or 'it printed nothing'}")
         index = stage.removeprefix("service-")
         logs = (read_end(self._host.status / f"{kind}-{index}", _LOG_BYTES) or b"" for kind in ("log", "probe"))
         not_ready = self._not_ready(stage)
-        stopped = not_ready if outcome.stopped in (None, not_ready) else f"{not_ready}: it {outcome.stopped}"
-        return Outcome(None, outcome.output + b"".join(logs).decode(errors="replace"), outcome.seconds, stopped)
+        stopped = not_ready if result.stopped in (None, not_ready) else f"{not_ready}: it {result.stopped}"
+        return SandboxResult(None, result.output + b"".join(logs).decode(errors="replace"), result.seconds, stopped)
 
     def _stage(self) -> str:
         stages = (read_end(self._host.status / "stage", 64) or b"").decode(errors="replace").split()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import Run, SandboxError, Session
+from jobs.sandbox.base import SandboxError, SandboxRun, Session
 
 _SECONDS = 300
 
@@ -109,7 +109,7 @@ def _listing(paths: Iterable[str]) -> bytes:
 
 
 def _shell(session: Session, script: str) -> str:
-    outcome = session.run(Run(script, _SECONDS))
+    outcome = session.run(SandboxRun(script, _SECONDS))
     if outcome.exit != 0:
         raise SandboxError(f"the tree could not be changed ({outcome.stopped or outcome.output.strip()[-200:]})")
     return outcome.output

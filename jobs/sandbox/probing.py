@@ -28,11 +28,11 @@ def run_all_tests(checkout: SandboxCheckout, command: Command, files: Collection
     With `exit_zero`, a runner that has recorded its results exits 0, so that in `unit && e2e` both run.
     """
     options = {"runAll": True, "files": sorted(files), "exitZero": exit_zero}
-    return _run(checkout, command, options, aside=" to compare the tests")
+    return _run(checkout, command, options, progress_suffix=" to compare the tests")
 
 
-def _run(checkout: SandboxCheckout, command: Command, options: dict[str, object], aside: str = "") -> TestRun:
-    if checkout.obstacle:
+def _run(checkout: SandboxCheckout, command: Command, options: dict[str, object], progress_suffix: str = "") -> TestRun:
+    if checkout.setup_error:
         return TestRun(checkout.run(command))
     session = checkout.session
     session.put("probes.tar", archive({**_probe_files(), "options.json": File(json.dumps(options).encode())}))
@@ -42,7 +42,9 @@ def _run(checkout: SandboxCheckout, command: Command, options: dict[str, object]
         "VERDICTBOT_PROBE_ROOT": posixpath.relpath(".", command.step.cwd),
         "VERDICTBOT_TEST_VARIABLES": " ".join(filter(None, (runner.test_variable for runner in RUNNERS.values()))),
     }
-    run = checkout.run(command, env=env, prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ', aside=aside)
+    run = checkout.run(
+        command, env=env, prelude='. "$VERDICTBOT_EXCHANGE/attach.sh"; ', progress_suffix=progress_suffix
+    )
     run = run.model_copy(update={"tail": _without_probes(run.tail).rstrip(), "log": _without_probes(run.log)})
     return read_test_run(run, session.take(_RESULTS) or b"")
 

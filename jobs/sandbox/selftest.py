@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 
 from config.text import shorten
-from jobs.sandbox.base import Outcome, Run, SandboxError
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun
 
 _FAILURES = {
     "file": "a command can read the worker's files",
@@ -34,7 +34,7 @@ echo '#!/bin/sh' >program && chmod +x program && ./program && echo ok:programs
 _SET_BY_SHELLS = ("_", "PWD", "OLDPWD", "SHLVL")
 
 
-def check_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: Collection[str]) -> None:
+def check_isolation(run: Callable[[SandboxRun], SandboxResult], folder: Path, own_variables: Collection[str]) -> None:
     """Try to reach a file in `folder`, a listener and the environment of this process. Raises SandboxError."""
     canary = folder / "canary"
     canary.touch()
@@ -46,10 +46,10 @@ def check_isolation(run: Callable[[Run], Outcome], folder: Path, own_variables: 
             names=" ".join(f"-e {quote(name)}" for name in (*private, "VERDICTBOT_PRIVATE_KEY")),
             **{kind: quote(_own_namespace(kind)) for kind in ("net", "pid")},
         )
-        outcome = run(Run(script, timeout=60))
-    if outcome.stopped:
-        raise SandboxError(f"The sandbox's self-test {outcome.stopped}. Check the VERDICTBOT_SANDBOX_* caps.")
-    if failures := [failure for name, failure in _FAILURES.items() if f"ok:{name}" not in outcome.output.split()]:
+        result = run(SandboxRun(script, timeout=60))
+    if result.stopped:
+        raise SandboxError(f"The sandbox's self-test {result.stopped}. Check the VERDICTBOT_SANDBOX_* caps.")
+    if failures := [failure for name, failure in _FAILURES.items() if f"ok:{name}" not in result.output.split()]:
         raise SandboxError(f"The sandbox failed its self-test, so nothing is run in it: {'; '.join(failures)}.")
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from config.text import plural
-from jobs.sandbox.base import Outcome
+from jobs.sandbox.base import SandboxResult
 
 MIB = 1024 * 1024
 TAIL_BYTES = 1024 * 1024
@@ -33,7 +33,7 @@ class ProcessSpec:
 
 def supervise(
     command: ProcessSpec, timeout: int, watches: Sequence[Watch] = (), output_mib: int | None = None
-) -> Outcome:
+) -> SandboxResult:
     """The calling thread starts the process and outlives it, as a parent-death signal requires."""
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0), open(writing, "wb", buffering=0) as pipe:  # noqa: PTH123
@@ -64,7 +64,7 @@ class _Supervisor:
         self._tail = bytearray()
         self._stopped: str | None = None
 
-    def wait(self, watches: Sequence[Watch]) -> Outcome:
+    def wait(self, watches: Sequence[Watch]) -> SandboxResult:
         threads = [threading.Thread(target=self._drain, daemon=True)]
         threads += [
             threading.Thread(target=self._run_watch, args=(watch,), daemon=True)
@@ -82,7 +82,7 @@ class _Supervisor:
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
         stopped = self._stopped or (f"was ended by signal {-code}" if code < 0 else None)
-        return Outcome(None if stopped else code, self._tail.decode(errors="replace"), seconds, stopped)
+        return SandboxResult(None if stopped else code, self._tail.decode(errors="replace"), seconds, stopped)
 
     def _kill(self) -> None:
         if not self._ended.is_set():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
+from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
 from jobs.sandbox.environment import base_variables
 from jobs.sandbox.folders import BaseSession, SessionFolders, session_folders
 from jobs.sandbox.launch import LaunchScript
@@ -53,7 +53,7 @@ class _UnconfinedSession(BaseSession):
         own_path = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
         self._variables = {**tools.variables, **base_variables(folders, own_path)}
 
-    def run(self, run: Run) -> Outcome:
+    def run(self, run: SandboxRun) -> SandboxResult:
         with self.folders.one_run():
             launch = LaunchScript(run, self.folders, self.folders, _SERVICE_SECONDS)
             start = launch.write({**self._variables, "TMPDIR": str(self.folders.tmp), **run.env}, self._python)

@@ -20,7 +20,7 @@ _CREDENTIALS = (".env", ".netrc")
 
 
 class View:
-    """Read-only: the system's folders, parts of /etc and `shown`. Writable: folders of the scratch, and no other."""
+    """Read-only: the system's folders, parts of /etc and `shown`. Writable: the session's folders, and no other."""
 
     def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
         system = [folder for folder in SYSTEM_FOLDERS if folder.exists()]

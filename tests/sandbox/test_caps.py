@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 
 HOLD = "python3 -c 'import time; held = b\"x\" * 40_000_000; time.sleep(600)'"
 
@@ -27,18 +27,18 @@ HOLD = "python3 -c 'import time; held = b\"x\" * 40_000_000; time.sleep(600)'"
 )
 def test_a_run_past_a_cap_is_stopped_and_has_no_exit_code(sandboxed, settings, script, reason):
     with sandboxed(**settings) as session:
-        outcome = session.run(Run(script, 60))
+        outcome = session.run(SandboxRun(script, 60))
     assert (outcome.exit, outcome.stopped) == (None, reason)
 
 
 def test_memory_that_processes_share_counts_once(sandboxed):
     forks = "import os, time; held = b'x' * 40_000_000; os.fork(); os.fork(); time.sleep(600)"
     with sandboxed(sandbox_memory_mib=100) as session:
-        assert session.run(Run(f'python3 -c "{forks}"', 1)).stopped == "ran past its limit of 1 second"
+        assert session.run(SandboxRun(f'python3 -c "{forks}"', 1)).stopped == "ran past its limit of 1 second"
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap"])
 def test_the_kernel_enforces_a_limit_on_processes_that_a_command_cannot_raise(sandboxed):
     with sandboxed(sandbox_processes=30) as session:
-        outcome = session.run(Run("ulimit -Hu; ulimit -u 61 2>/dev/null", 20))
+        outcome = session.run(SandboxRun("ulimit -Hu; ulimit -u 61 2>/dev/null", 20))
     assert (outcome.exit, outcome.output) == (1, "60\n")

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.folders import session_folders
 
 WORKER = """
 import signal, sys
 from pathlib import Path
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.repository import Repository
 from jobs.workspace.snapshot import Snapshot
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with default_sandbox().session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[2])) as session:
-    session.run(Run(sys.stdin.read(), 600, network=True))
+    session.run(SandboxRun(sys.stdin.read(), 600, network=True))
 """
 
 
@@ -55,13 +55,13 @@ def daemon(name, start="setsid"):
 def test_a_daemon_is_gone_by_the_time_its_run_returns(sandboxed):
     name = uuid.uuid4().hex
     with sandboxed() as session:
-        assert session.run(Run(daemon(name), 20)).exit == 0
+        assert session.run(SandboxRun(daemon(name), 20)).exit == 0
         assert not is_running(name)
 
 
 def test_background_jobs_end_with_their_run(any_session):
     name = uuid.uuid4().hex
-    assert any_session.run(Run(daemon(name, start=""), 20)).exit == 0
+    assert any_session.run(SandboxRun(daemon(name, start=""), 20)).exit == 0
     wait_until(lambda: not is_running(name))
 
 
@@ -89,6 +89,6 @@ def test_a_deep_and_locked_tree_is_removed_and_what_it_links_to_is_left_alone(sa
     (outside := tmp_path / "outside").mkdir(mode=0o500)
     dig = "import os\nfor _ in range(1200): os.mkdir('deeper'); os.chdir('deeper')\nos.chmod('..', 0)"
     with sandboxed() as session:
-        assert session.run(Run(f'ln -s {outside} link && python3 -c "{dig}" && chmod 0 ~ /tmp .', 60)).exit == 0
+        assert session.run(SandboxRun(f'ln -s {outside} link && python3 -c "{dig}" && chmod 0 ~ /tmp .', 60)).exit == 0
     assert list(temp_dir.iterdir()) == []
     assert outside.stat().st_mode & 0o777 == 0o500

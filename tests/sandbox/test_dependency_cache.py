@@ -39,7 +39,7 @@ def review(make_sandbox):
         )
         with SandboxCheckout(recipe, head) as checkout:
             tail = checkout.run(command(script)).tail
-            assert checkout.obstacle is None, checkout.setup_runs
+            assert checkout.setup_error is None, checkout.setup_runs
             assert [each.command for each in checkout.setup_runs] == setup
             return tail, checkout.setup_runs[0].note is not None
 

@@ -3,7 +3,7 @@ import pytest
 from config.policy import SandboxPolicy, Step
 from config.settings.sandbox import SandboxSettings
 from jobs.contracts.requirements import Command
-from jobs.sandbox.base import Run, SandboxError
+from jobs.sandbox.base import SandboxError, SandboxRun
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.containers.engine import is_allowed
@@ -16,7 +16,7 @@ def run_in(image, sandbox, snapshot, script="true"):
     with SandboxCheckout(
         SandboxConfig(lambda: sandbox, SandboxPolicy(image=image), (), snapshot.commit), snapshot
     ) as checkout:
-        return checkout.run(Command(Step(run=script), "policy")), checkout.obstacle
+        return checkout.run(Command(Step(run=script), "policy")), checkout.setup_error
 
 
 def test_a_rule_allows_one_image_or_all_tags_of_one_name():
@@ -37,11 +37,11 @@ def test_a_rule_allows_one_image_or_all_tags_of_one_name():
     ],
 )
 def test_an_image_that_cannot_be_used_runs_nothing_and_says_why(snapshot, settings, cause):
-    run, obstacle = run_in(
+    run, setup_error = run_in(
         "node:22", Unconfined() if settings is None else Bubblewrap(SandboxSettings(**settings)), snapshot
     )
-    assert (run.result, obstacle.code) == ("undecided", "no-sandbox")
-    assert cause in obstacle.reason
+    assert (run.result, setup_error.code) == ("undecided", "no-sandbox")
+    assert cause in setup_error.reason
 
 
 @only_containers
@@ -56,8 +56,8 @@ def test_a_policys_allowed_image_is_where_its_commands_run(snapshot, backend_set
 def test_a_container_that_cannot_start_is_an_error_and_not_an_exit_code(sandboxed):
     with sandboxed(sandbox_bridge_image="localhost/absent") as session:
         with pytest.raises(SandboxError, match="does not offer the image `localhost/absent`"):
-            session.run(Run("true", 60, network=True))
+            session.run(SandboxRun("true", 60, network=True))
         session.folders.home.rmdir()
         session.folders.home.symlink_to("absent")
         with pytest.raises(SandboxError, match="could not finish the run"):
-            session.run(Run("true", 60))
+            session.run(SandboxRun("true", 60))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Run, SandboxError
+from jobs.sandbox.base import SandboxError, SandboxRun
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.selftest import check_isolation, explain_failure
 from jobs.sandbox.unconfined import Unconfined
@@ -21,7 +21,7 @@ def connecting(family, address):
 def test_a_canary_variable_is_neither_in_the_environment_nor_in_proc(sandboxed, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "canary")
     with sandboxed() as session:
-        output = session.run(Run("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline", 20, network=True)).output
+        output = session.run(SandboxRun("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline", 20, network=True)).output
     assert "CI=true" in output
     assert "SOME_TOKEN" not in output
 
@@ -29,7 +29,7 @@ def test_a_canary_variable_is_neither_in_the_environment_nor_in_proc(sandboxed, 
 def test_a_canary_file_cannot_be_read(sandboxed, backend):
     with tempfile.NamedTemporaryFile("w") as canary, sandboxed() as session:
         os.fchmod(canary.fileno(), 0o644)
-        outcome = session.run(Run(f"cat {canary.name} /etc/shadow", 20))
+        outcome = session.run(SandboxRun(f"cat {canary.name} /etc/shadow", 20))
     assert outcome.output.count("No such file") == (2 if backend == "bubblewrap" else 1)  # an image has its own shadow
 
 
@@ -44,14 +44,14 @@ def test_the_workers_listeners_cannot_be_reached(sandboxed, network):
     ):
         script = "\n".join(connecting(server.family, server.getsockname()) for server in (tcp, named, abstract))
         assert subprocess.run(script, shell=True, capture_output=True, text=True).stdout == "reached\n" * 3
-        output = session.run(Run(script, 20, network=network)).output
+        output = session.run(SandboxRun(script, 20, network=network)).output
     assert (output.count("ConnectionRefusedError"), output.count("FileNotFoundError")) == (2, 1)
 
 
 def test_only_the_sessions_folders_can_be_written(sandboxed):
     places = f"/ /usr /etc /dev {sys.base_prefix} /sandbox /sandbox/run/scripts . ~ /tmp /var/tmp /dev/shm"
     with sandboxed() as session:
-        output = session.run(Run(f"for place in {places}; do [ -w $place ] && echo $place; done", 20)).output
+        output = session.run(SandboxRun(f"for place in {places}; do [ -w $place ] && echo $place; done", 20)).output
     assert output.split() == [".", "/sandbox/home", "/tmp", "/var/tmp", "/dev/shm"]
 
 
@@ -69,14 +69,18 @@ def test_secrets_inside_a_toolchain_are_hidden_under_any_name(sandboxed, tmp_pat
         socket.create_server("redis.sock", family=socket.AF_UNIX),
         sandboxed(**secrets, redis_url=f"unix://{real}/redis.sock?db=0", sandbox_hide=f"{real}/more") as session,
     ):
-        output = session.run(Run(f"cd {alias}; grep -rl canary . | sort; [ -S redis.sock ] && echo socket", 20)).output
+        output = session.run(
+            SandboxRun(f"cd {alias}; grep -rl canary . | sort; [ -S redis.sock ] && echo socket", 20)
+        ).output
     assert output.split() == ["./bin/tool", "./lib/kept"]
 
 
 def test_two_sessions_see_nothing_of_each_other(sandboxed):
     with sandboxed() as first, sandboxed() as second:
-        in_first = first.run(Run("touch trace-1 ~/trace-1 /tmp/trace-1 $VERDICTBOT_EXCHANGE/trace-1 && id -u", 20))
-        in_second = second.run(Run("find /sandbox /tmp -name trace-1; id -u", 20))
+        in_first = first.run(
+            SandboxRun("touch trace-1 ~/trace-1 /tmp/trace-1 $VERDICTBOT_EXCHANGE/trace-1 && id -u", 20)
+        )
+        in_second = second.run(SandboxRun("find /sandbox /tmp -name trace-1; id -u", 20))
     assert int(in_first.output) != 0
     assert (int(in_first.output) != int(in_second.output)) == (os.geteuid() == 0)
 
@@ -106,7 +110,7 @@ def test_a_bubblewrap_that_cannot_start_is_an_error_and_not_an_exit_code(sandbox
     with pytest.raises(SandboxError, match="did not start: bwrap: setting up uid map"):
         Bubblewrap(SandboxSettings(sandbox_processes=999)).check()
     with pytest.raises(SandboxError, match="uid map"), sandboxed(data_dir=checked.data_dir) as session:
-        session.run(Run("true", 20))
+        session.run(SandboxRun("true", 20))
 
 
 @pytest.mark.parametrize(

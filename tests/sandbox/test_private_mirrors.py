@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.isolated import SetupNetwork
 from jobs.sandbox.proxy.gateway import Gateway, is_below
 from jobs.sandbox.proxy.request import ProxyError, parse_request
@@ -35,8 +35,8 @@ def test_the_login_is_added_outside_and_follows_no_redirect(sandboxed):
             sandbox_pypi_mirror=with_login(mirror), sandbox_allow_hosts=storage.url.removeprefix("http://")
         ) as session,
     ):
-        output = session.run(Run(f'python3 -c "{fetch}"; {search}', 60, network=True)).output
-        direct = session.run(Run(f'PIP_INDEX_URL={mirror.url}/team/ python3 -c "{fetch}"', 60, network=True))
+        output = session.run(SandboxRun(f'python3 -c "{fetch}"; {search}', 60, network=True)).output
+        direct = session.run(SandboxRun(f'PIP_INDEX_URL={mirror.url}/team/ python3 -c "{fetch}"', 60, network=True))
     assert output.startswith("b'package'\n")
     assert "canary" not in output
     assert BASIC.split()[1] not in output

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.proxy.hosts import HostRules, is_internal
 from jobs.sandbox.proxy.request import ProxyError, parse_request
 
@@ -52,7 +52,7 @@ for tunnel in (True, False):
     except OSError as error:
         print(error)
 END"""
-    return Run(script, 20, network=network)
+    return SandboxRun(script, 20, network=network)
 
 
 def test_a_host_that_the_operator_names_is_reached_only_by_runs_with_network(sandboxed, server):
@@ -74,7 +74,7 @@ def test_the_workers_mirror_is_used_without_its_password(sandboxed, server, monk
     monkeypatch.setenv("PIP_INDEX_URL", f"http://user:canary@{server.authority}/simple")
     fetch = "import os, urllib.request as r; print(r.urlopen(os.environ['PIP_INDEX_URL']).status)"
     with sandboxed() as session:
-        output = session.run(Run(f'env | grep canary; python3 -c "{fetch}"', 20, network=True)).output
+        output = session.run(SandboxRun(f'env | grep canary; python3 -c "{fetch}"', 20, network=True)).output
     assert (output, server.seen) == ("200\n", [("GET /simple HTTP/1.1", None)])
 
 
@@ -87,7 +87,7 @@ def test_the_workers_own_proxy_is_used_after_the_host_rules_and_its_password_sta
     with sandboxed(sandbox_allow_hosts=target) as session:
         assert session.run(download(target)).output == "1400000\n1400000\n"
         assert "does not allow it" in session.run(download(server.authority)).output
-        assert session.run(Run("env | grep -c canary", 20, network=True)).output == "0\n"
+        assert session.run(SandboxRun("env | grep -c canary", 20, network=True)).output == "0\n"
     login = f"Basic {b64encode(b'user:canary').decode()}"
     assert [request for request in server.seen if request[1]] == [
         (f"CONNECT {target} HTTP/1.1", login),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.sandbox.base import Run
+from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.mirrors import find_mirrors
 from jobs.sandbox.toolchains import find_toolchains
 
@@ -49,7 +49,7 @@ def test_a_tool_that_is_linked_from_a_personal_folder_runs_alone(sandboxed, tmp_
     (tmp_path / "personal/poetry").symlink_to("../apps/poetry/bin/poetry")
     monkeypatch.setenv("PATH", f"{tmp_path}/personal:{os.environ['PATH']}")
     with sandboxed() as session:
-        assert session.run(Run(f"poetry; ls {tmp_path}/personal", 20)).output == "works\npoetry\n"
+        assert session.run(SandboxRun(f"poetry; ls {tmp_path}/personal", 20)).output == "works\npoetry\n"
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap"])
@@ -61,7 +61,9 @@ def test_a_plain_pip_install_works_though_the_workers_python_is_read_only(sandbo
         files.writestr("tiny-1.dist-info/RECORD", "")
     with sandboxed() as session:
         session.put(wheel.name, wheel.read_bytes())
-        outcome = session.run(Run("python -V && pip install --no-index $VERDICTBOT_EXCHANGE/* && python -m tiny", 120))
+        outcome = session.run(
+            SandboxRun("python -V && pip install --no-index $VERDICTBOT_EXCHANGE/* && python -m tiny", 120)
+        )
     assert outcome.output.endswith("installed\n")
 
 

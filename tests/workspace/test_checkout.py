@@ -37,8 +37,8 @@ def run(script, head, origin, trusted=None, checkout=ALL):
 
 def why_nothing_ran(*given):
     result, checkout = run("true", *given)
-    assert (result.result, checkout.obstacle.code) == ("undecided", "missing-content")
-    return checkout.obstacle.reason
+    assert (result.result, checkout.setup_error.code) == ("undecided", "missing-content")
+    return checkout.setup_error.reason
 
 
 def pin(repo, url, commit, name="lib"):
@@ -160,7 +160,7 @@ def test_locally_content_comes_from_the_clone_whose_configuration_is_not_read(re
 def test_content_that_the_policy_leaves_out_is_known_with_its_fix(repo):
     repo.commit(LFS_FILES)
     result, checkout = run("cat lib/lib.txt", pin(repo, "../lib", "1" * 40), None, checkout=Checkout())
-    assert (result.result, checkout.obstacle) == ("fail", None)
+    assert (result.result, checkout.setup_error) == ("fail", None)
     assert "`checkout: {lfs: true, submodules: true}`" in checkout.missing_content.reason
 
 

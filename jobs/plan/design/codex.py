@@ -22,7 +22,7 @@ from jobs.contracts.findings import Undecided
 from jobs.model.fence import fence
 from jobs.model.question import Question
 from jobs.plan.design.critic import Critique
-from jobs.sandbox.base import Run, SandboxError, Session
+from jobs.sandbox.base import SandboxError, SandboxRun, Session
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.environment import PROXY_PORT
 from jobs.sandbox.view import INSIDE
@@ -185,7 +185,8 @@ class Codex:
         for name, text in {"brief": task, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
             session.put(name, text.encode(errors="replace"))
         script = _script(program, self.settings.codex_model, relay.server_port)
-        outcome = session.run(Run(script, self.settings.codex_timeout, env={"RELAY_TICKET": relay.token}, network=True))
+        env = {"RELAY_TICKET": relay.token}
+        outcome = session.run(SandboxRun(script, self.settings.codex_timeout, env=env, network=True))
         answer = session.take("answer.json")
         if outcome.exit != 0:
             last_line = shorten(outcome.output.strip().rpartition("\n")[2], 200)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
-from jobs.sandbox.base import Fill, Outcome, Run, Sandbox, SandboxError, Session
+from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
 from jobs.sandbox.caps import DiskCap
 from jobs.sandbox.containers.engine import ContainerEngine, Image, is_allowed
 from jobs.sandbox.containers.sidecar import sidecar
@@ -96,7 +96,7 @@ def _check(engine: ContainerEngine, image_id: str) -> Path | None:
         folders.fill_tree(None)
         session = _ContainerSession(engine, image, folders, None)
 
-        def run(probe: Run) -> Outcome:
+        def run(probe: SandboxRun) -> SandboxResult:
             script = f'command -v python3 >"$VERDICTBOT_EXCHANGE/python"{probe.script}'
             return session.run(replace(probe, script=script))
 
@@ -119,7 +119,7 @@ class _ContainerSession(IsolatedSession):
             **image_overrides(INSIDE, image.variables),
         }
 
-    def _run(self, run: Run, proxy_channel: int | None = None) -> Outcome:
+    def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         engine, settings = self._engine, self._settings
         with ExitStack() as stack:
             network_of = None
@@ -139,12 +139,12 @@ class _ContainerSession(IsolatedSession):
             stack.callback(os.close, write_end)
             command = ProcessSpec(arguments, engine.environment, stdin=stdin)
             watches = (self._disk.watch, launch.watch_services)
-            outcome = supervise(command, run.timeout, watches, settings.sandbox_output_mib)
-        if outcome.exit is not None and (cap := self._exceeded_cap(outcome.exit)):
-            outcome = replace(outcome, exit=None, stopped=cap)
-        if outcome.exit is not None and not self._has_status_file("ended"):
-            raise SandboxError(f"{engine.name} could not finish the run: {shorten(outcome.output[-400:], 400)}")
-        return launch.result_of(outcome)
+            result = supervise(command, run.timeout, watches, settings.sandbox_output_mib)
+        if result.exit is not None and (cap := self._exceeded_cap(result.exit)):
+            result = replace(result, exit=None, stopped=cap)
+        if result.exit is not None and not self._has_status_file("ended"):
+            raise SandboxError(f"{engine.name} could not finish the run: {shorten(result.output[-400:], 400)}")
+        return launch.result_of(result)
 
     def _mounts(self) -> list[str]:
         folders = self.folders

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from config.settings.sandbox import SandboxSettings
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import Run, Sandbox, SandboxError, Session
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
 from jobs.sandbox.dependencies.plan import CacheInputs, plan_setup
 from jobs.sandbox.dependencies.store import CacheStore
 from jobs.sandbox.supervisor import MIB
@@ -46,7 +46,7 @@ class CacheEntry:
         try:
             with session.writing(_ARCHIVE) as archive:
                 is_intact = self.store.copy_out(self.key, archive)
-            return is_intact and session.run(Run(_UNPACK, _SECONDS)).exit == 0
+            return is_intact and session.run(SandboxRun(_UNPACK, _SECONDS)).exit == 0
         except (OSError, SandboxError):
             return False
 
@@ -95,7 +95,7 @@ class DependencyCache:
         return is_made
 
     def _pack(self, key: str, session: Session) -> bool:
-        if session.run(Run(_PACK, _SECONDS)).exit != 0 or not (archive := session.reading(_ARCHIVE)):
+        if session.run(SandboxRun(_PACK, _SECONDS)).exit != 0 or not (archive := session.reading(_ARCHIVE)):
             return False
         with archive:
             return self.store.add(key, archive)

@@ -12,7 +12,7 @@ from bot.doctor.service import check_app, check_queue
 from config.settings.service import ServiceSettings
 from jobs.github.api.app import InstallationGrant
 from jobs.github.api.models import AppIdentity, Delivery
-from jobs.sandbox.base import Outcome
+from jobs.sandbox.base import SandboxResult
 from tests.fakes.model.replies import error, nothing_found, overloaded
 from tests.support.service import redis_server
 
@@ -132,5 +132,5 @@ def test_an_account_that_has_not_accepted_a_permission_or_has_suspended_the_app_
 
 
 def test_a_toolchain_that_does_not_start_in_the_sandbox_is_named():
-    found = check_toolchains(Outcome(0, "go 0 go version go1.22.1 linux/amd64\nnode 127 no such file\n", 1))
+    found = check_toolchains(SandboxResult(0, "go 0 go version go1.22.1 linux/amd64\nnode 127 no such file\n", 1))
     assert (found.result, found.found) == ("warn", "On PATH, but failing in the sandbox: node. Working: go 1.22.1.")
