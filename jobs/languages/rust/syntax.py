@@ -60,7 +60,7 @@ class RustSyntax(Syntax):
         return [imported.module[: end.start()] for end in re.finditer(r"::|$", imported.module) if end.start()]
 
     def module_paths(self, name: str) -> list[str]:
-        path = name.removeprefix("crate::").replace("::", "/")
+        path = name if "/" in name else re.sub(r"::|\.", "/", name.removeprefix("crate::"))
         return [path, f"{path}.rs"]
 
     def ships_a_program(self, snapshot: Snapshot, path: str) -> bool:

@@ -51,6 +51,7 @@ def stated(text):
     [
         "1. Code in `src/ui/` **must NOT** import\n   from `src/db/` directly; use the API.",
         "+ IMPORTANT: src/ui/** may not import src/db/**.",
+        "**src/ui** must not import **src/db**.",
         "Keep layers apart. Don't import from `src/db` in `src/ui`",
     ],
 )
@@ -68,11 +69,18 @@ def test_a_plain_rule_is_read_however_it_is_marked_up(text):
         "The UI should not know about the database.",
         "`src/ui` must import from `src/db`.",
         "```\n`src/ui` must not import from `src/db`.\n```",
+        "~~`src/ui` must not import from `src/db`.~~",
+        "| Bad rules |\n|---|\n| `src/ui` must not import from `src/db`. |",
         "<!-- `src/ui` must not import from `src/db`. -->",
     ],
 )
 def test_anything_less_plain_is_left_to_the_model(text):
     assert stated(text) == []
+
+
+def test_the_stars_of_two_globs_are_not_read_as_emphasis():
+    (rule,) = stated("src/*/ui must not import src/*/db.")
+    assert (rule.source[0], rule.deny[0]) == ("src/*/ui", "src/*/db")
 
 
 @given(st.text("ab/.*![]\\:", min_size=1, max_size=8))
