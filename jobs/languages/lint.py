@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from ast_grep_py import SgNode
 
@@ -20,8 +19,7 @@ HANDLE_THE_ERROR = "Handle it, log it or pass it on. If it is safe to ignore, sa
 FINISH_THE_WORK = "Finish the work, or move it to the issue tracker."
 
 
-@dataclass(frozen=True, slots=True)
-class Violation:
+class Violation(NamedTuple):
     """A breach of a rule in one version of a file. It keeps no node, so a tree is freed as soon as its file is done."""
 
     line: int

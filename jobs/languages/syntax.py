@@ -2,8 +2,8 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
@@ -11,8 +11,7 @@ from jobs.languages.source import Source
 from jobs.workspace.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(NamedTuple):
     """A top-level name that other files can use. Methods, default exports and re-exports are none."""
 
     name: str
@@ -21,11 +20,10 @@ class Export:
     marks: tuple[str, ...] = ()  # decorators or attributes
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(NamedTuple):
     node: SgNode
     module: str  # as written: `../db`, `..db.models`, `example.org/app/db`
-    names: Mapping[str, str] = field(default_factory=dict)  # each local name, with its name in the module
+    names: Mapping[str, str] = {}  # each local name, with its name in the module
 
 
 class Resolver:

@@ -1,4 +1,4 @@
-"""Check 1, `docs-alignment`."""
+"""The check `docs-alignment`."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion],
         return with_gate_row("docs-alignment", CheckResult(), headline=headline, applies=False)
 
     stale = stale_mentions(change, pages)
-    seen = [CheckResult(tuple(stale), notes=limit_notes(list(dead_links(change, pages))))]
+    results = [CheckResult(tuple(stale), notes=limit_notes(list(dead_links(change, pages))))]
     headline = f"Nothing that the change removes is still named in {plural(len(pages), 'page')}"
     sources = Sources.of(change, policy)
     if model is None:
@@ -34,9 +34,9 @@ def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion],
     elif any(map(is_product_file, sources.changed_files)):
         from jobs.checks.docs.judge import judge_docs
 
-        seen.append(judge_docs(model, sources, pages, criteria, stale))
+        results.append(judge_docs(model, sources, pages, criteria, stale))
         headline += ", and the model found nothing untrue or missing"
-    return with_gate_row("docs-alignment", CheckResult.join(seen), headline=f"{headline}.")
+    return with_gate_row("docs-alignment", CheckResult.join(results), headline=f"{headline}.")
 
 
 def _run(context: ReviewContext) -> CheckResult:

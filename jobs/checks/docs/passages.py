@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from config.text import split_lines
 from jobs.contracts.requirements import Document
@@ -11,7 +10,7 @@ from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote,
 
 Kind = Literal["prose", "code", "example", "link"]  # `code` is inline, and `example` is a line of a code block
 
-# Words, and not parts of a name such as `--legacy` or `removed.py`.
+# Words, and not parts of a name such as `--legacy` or `removed.txt`.
 _WHOLE_WORDS = r"(?<![\w/.`-])(?:{})(?![\w/`-]|\.\w)"
 _PAST_SECTION = re.compile(
     _WHOLE_WORDS.format(
@@ -35,8 +34,7 @@ _BACKTICKS = re.compile(r"`([^`]+)`")
 _UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}")
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     kind: Kind
     text: str
     line: int

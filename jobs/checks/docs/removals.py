@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from jobs.checks.docs.passages import Passage
 from jobs.contracts.requirements import Document
@@ -15,8 +14,7 @@ WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r'\s*(?:#(?![\[!]|define)|//|/\*|\* |"""|<!--)')
 
 
-@dataclass(frozen=True)
-class Removal:
+class Removal(NamedTuple):
     kind: Literal["file", "folder", "module", "symbol", "flag", "script", "variable"]
     name: str
     old_path: str  # the file of the base that had it

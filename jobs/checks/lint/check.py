@@ -39,10 +39,10 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
 
     findings = [result.as_finding() for result in _confirmed(new, rules, change)]
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
-    stages = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
+    checked = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
     if policy.is_on(undeclared_dependency.RULE_ID):
-        stages.append(undeclared_dependency.find_undeclared(change, policy, mentions))
-    return CheckResult.join(stages)
+        checked.append(undeclared_dependency.find_undeclared(change, policy, mentions))
+    return CheckResult.join(checked)
 
 
 def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple[list[LintResult], Undecided | None]:

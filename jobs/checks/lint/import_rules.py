@@ -6,7 +6,7 @@ A sentence counts only if the whole of it has one of a few shapes. One with a co
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from config.globs import pattern_error
 from config.policy import Policy
@@ -42,8 +42,7 @@ _STAR = "\ue000"
 _ABOUT_IMPORTS = re.compile("import|depend", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class ImportRule:
+class ImportRule(NamedTuple):
     source: tuple[str, ...]
     deny: tuple[str, ...]
     origin: str  # the rule and where it stands, in words for a finding

@@ -1,7 +1,7 @@
 """What a rule is. A rule finds every violation in a file; `baseline` decides which of them are new."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from config.text import shorten
 from jobs.contracts.findings import Finding
@@ -13,8 +13,7 @@ from jobs.workspace.snapshot import Snapshot
 _EVIDENCE_CHARACTERS = 240
 
 
-@dataclass(frozen=True, slots=True)
-class LintResult:
+class LintResult(NamedTuple):
     """A violation, with its rule and its place."""
 
     rule: str
@@ -35,8 +34,7 @@ class LintResult:
         )
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     id: str
     find: Callable[[Source], Iterable[Violation]]
     roles: tuple[Role, ...] = ("source", "script", "test")

@@ -133,7 +133,9 @@ class JavaScriptLint(LintPatterns):
         return names[1:] if check and names[:1] == [check[1]] else []
 
     def unraised_errors(self, source: Source) -> Iterator[Violation]:
-        for error in dropped_values(source.nodes("expression_statement"), "new_expression"):
+        for error in (
+            dropped_values(source.nodes("expression_statement"), "new_expression") if "Error" in source.text else ()
+        ):
             if lint.ERROR_CLASS.fullmatch(field_text(error, "constructor")):
                 yield Violation.at(error, "This error is made but never thrown.", "Put `throw` before it.")
 

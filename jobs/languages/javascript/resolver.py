@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 from jobs.formats.data import Data, nested_strings, parse_table, table
 from jobs.languages.syntax import Import, Resolver, join, nearest
@@ -49,8 +49,7 @@ class JavaScriptResolver(Resolver):
         return {str(read_object(self.snapshot, path).get("name")): path for path in paths}
 
 
-@dataclass(frozen=True)
-class _Aliases:
+class _Aliases(NamedTuple):
     base_url: str | None
     paths: Mapping[str, list[str]]
     paths_folder: str

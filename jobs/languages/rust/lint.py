@@ -73,7 +73,9 @@ class RustLint(LintPatterns):
         return _ASYNC.match(function.text()) is not None
 
     def unraised_errors(self, source: Source) -> Iterator[Violation]:
-        for call in dropped_values(source.nodes("expression_statement"), "call_expression"):
+        for call in (
+            dropped_values(source.nodes("expression_statement"), "call_expression") if "Err(" in source.text else ()
+        ):
             if field_text(call, "function") == "Err":
                 yield Violation.at(call, "This error is made but never returned.", "Put `return` before it.")
 

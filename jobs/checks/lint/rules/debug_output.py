@@ -6,6 +6,7 @@ from functools import cache
 
 from jobs.checks.lint.rule import LintResult, Rule
 from jobs.languages.lint import Violation
+from jobs.languages.registry import language_of
 from jobs.languages.source import Source, read_source
 from jobs.workspace.snapshot import Snapshot
 
@@ -25,8 +26,9 @@ def _confirm(results: Sequence[LintResult], head: Snapshot) -> Iterator[LintResu
 
     @cache
     def messages_in(path: str) -> tuple[str, ...]:
-        source = read_source(head, path)
-        if source is None or not source.language.syntax.ships_a_program(head, path):
+        language = language_of(path)
+        source = read_source(head, path) if language and language.syntax.ships_a_program(head, path) else None
+        if source is None:
             return ()
         lint = source.language.lint
         count = sum(violation.code in lint.plain_prints for violation in _find(source))
