@@ -83,7 +83,7 @@ class MissingScriptError(Exception):
 class CommandTable(NamedTuple):
     """The part of a manifest that defines scripts or installed commands."""
 
-    manifest: str
+    manifests: tuple[str, ...]  # globs for the file's name
     read: Callable[[str], Collection[str]]  # from the manifest's text to their names; raises ValueError
     call: str  # a regular expression for what stands before the name in a command
     built_in: tuple[str, ...] = ()  # names that the package manager takes even where the manifest lacks them
@@ -117,6 +117,8 @@ class Ecosystem:
     launcher_options: tuple[str, ...] = ()  # those of theirs that take a value
     interpreters: tuple[str, ...] = ()  # programs whose first operand is a source file
     loaders: tuple[str, ...] = ()  # others that can run a source file, among other things
+    package_managers: tuple[str, ...] = ()  # the flags after their subcommands are theirs, but for `run` and the like
+    standalone_programs: tuple[str, ...] = ()  # no flag after one is the project's own
     unquoted_programs: tuple[str, ...] = ()  # instructions start commands with these even without backticks
 
     # Projects and workspaces.
@@ -167,6 +169,10 @@ class Ecosystem:
     def dependency_reader(self, path: str) -> DependencyReader | None:
         """None unless this file declares dependencies."""
         return None
+
+    def dependency_aliases(self, name: str) -> set[str]:
+        """What else people call the package with this lower-case name."""
+        return {name.rpartition("/")[2]}
 
     def _is_member(self, files: ProjectFiles, root: str, folder: str) -> bool:
         if root == folder or not is_within(folder, root):

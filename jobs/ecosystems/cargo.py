@@ -22,7 +22,8 @@ class CargoEcosystem(Ecosystem):
     name = "cargo"
     languages = ("rust",)
     manifests = command_files = (_MANIFEST,)
-    programs = unquoted_programs = ("cargo",)
+    programs = unquoted_programs = package_managers = ("cargo",)
+    standalone_programs = ("rustup",)
     tools = (
         Tool("cargo clippy", "check", name),
         Tool("cargo check", "check", name),

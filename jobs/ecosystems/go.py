@@ -25,7 +25,7 @@ _COMPILE = f"mkdir _warm && echo 'package warm; import ({_IMPORTS})' >_warm/a_te
 
 class GoEcosystem(Ecosystem):
     name = "go"
-    languages = programs = unquoted_programs = ("go",)
+    languages = programs = unquoted_programs = package_managers = ("go",)
     manifests = command_files = ("go.mod",)
     tools = (
         Tool("go vet", "check", name),

@@ -66,5 +66,11 @@ def dependencies_in(path: str, text: str) -> list[str]:
         raise ManifestError(str(error)) from None
 
 
+def dependency_aliases(path: str, name: str) -> set[str]:
+    """What else people call a package that this manifest asks for."""
+    owners = (ecosystem for ecosystem in ecosystems() if ecosystem.dependency_reader(path))
+    return {alias for ecosystem in owners for alias in ecosystem.dependency_aliases(name)}
+
+
 def _dependency_reader(path: str) -> DependencyReader | None:
     return next(filter(None, (ecosystem.dependency_reader(path) for ecosystem in ecosystems())), None)

@@ -14,6 +14,7 @@ from config.text import split_lines
 from jobs.checks.docs.passages import Passage
 from jobs.checks.docs.removals import CodeSearch, Removal
 from jobs.contracts.requirements import Document
+from jobs.ecosystems.registry import manifest_names
 from jobs.languages.base import Language
 from jobs.languages.registry import language_of
 from jobs.languages.roles import is_test_data, role_of
@@ -28,7 +29,6 @@ _COMMON_NAME = re.compile(r"(?:index|main|app|mod|lib|setup|conftest|config|serv
 _HOSTED_FILE = re.compile(
     r"https://(?:github|raw\.githubusercontent)\.com/([\w.-]+/[\w.-]+)/(?:(?:blob|tree|raw)/)?(?:main|master|HEAD)(/.+)"
 )
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class RemovedPaths:
         pattern = (
             rf"(?im)^.{{0,20}}\b(?:module|repository|url|source|homepage)\b.{{0,40}}/{re.escape(repository)}(?![\w-])"
         )
-        return any(re.search(pattern, self.change.head.text(name) or "") for name in _MANIFESTS)
+        return any(re.search(pattern, self.change.head.text(name) or "") for name in manifest_names())
 
     def _is_only_match(self, path: str, ending: str) -> bool:
         if not f"/{path}".endswith(f"/{ending}") or (is_test_data(path) and path != ending):

@@ -8,6 +8,7 @@ from config.text import split_lines
 from jobs.checks.docs.passages import Passage
 from jobs.checks.docs.removals import CodeSearch, Removal
 from jobs.contracts.requirements import Document
+from jobs.ecosystems.registry import ecosystems
 from jobs.languages.base import FLAG, QUOTE, VARIABLE
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import role_of
@@ -33,10 +34,7 @@ _SHARED_VARIABLES = (
     r"(?:XDG|LC|GIT|GITHUB|GH|AWS|DOCKER|OTEL)_\w+",
     *(language.tool_variables for language in LANGUAGES.values()),
 )
-_OTHER_PROGRAM = re.compile(
-    r"(?<![\w./-])(?:git|gh|docker|docker-compose|kubectl|helm|curl|wget|pipx?|pip3|brew|apt|apt-get|pytest|rustup|tar"
-    r"|(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go) (?!run\b|exec\b|start\b)[a-z]+) (?!.*(?: -- |[|;&]))"
-)
+_COMMON_PROGRAMS = "git|gh|docker|docker-compose|kubectl|helm|curl|wget|brew|apt|apt-get|tar"
 
 
 def removed_settings(change: Change, file: FileChange, head: CodeSearch) -> Iterator[Removal]:
@@ -73,9 +71,15 @@ def _variables(path: str, text: str) -> set[str]:
 
 def _names_flag(flag: str, passage: Passage, _: Document) -> bool:
     found = re.search(rf"(?<![\w-])--{flag}(?![\w-])", passage.text)
-    return (
-        found is not None and passage.kind != "link" and not _OTHER_PROGRAM.search(passage.text[: found.start()][-300:])
-    )
+    return found is not None and passage.kind != "link" and not _runs_another_program(passage.text[: found.start()])
+
+
+def _runs_another_program(start: str) -> bool:
+    """Whether the flags that follow this start of a command belong to a well-known tool."""
+    programs = "|".join(name for ecosystem in ecosystems() for name in ecosystem.standalone_programs)
+    managers = "|".join(name for ecosystem in ecosystems() for name in ecosystem.package_managers)
+    command = rf"{_COMMON_PROGRAMS}|{programs}|(?:{managers}) (?!run\b|exec\b|start\b)[a-z]+"
+    return re.search(rf"(?<![\w./-])(?:{command}) (?!.*(?: -- |[|;&]))", start[-300:]) is not None
 
 
 def _names_variable(name: str, passage: Passage, _: Document) -> bool:

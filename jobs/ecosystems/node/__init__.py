@@ -57,9 +57,9 @@ class NodeEcosystem(Ecosystem):
     manifests = script_manifests = (MANIFEST,)
     command_files = (MANIFEST, "pnpm-workspace.yaml")
     command_tables = (
-        CommandTable(MANIFEST, lambda text: table(parse_data(text, "json"), "scripts"), _RUN_SCRIPT, _BUILT_IN),
+        CommandTable((MANIFEST,), lambda text: table(parse_data(text, "json"), "scripts"), _RUN_SCRIPT, _BUILT_IN),
         CommandTable(
-            MANIFEST, lambda text: table(parse_data(text, "json"), "bin"), rf"(?:{LINE_START}|\bnpx )", _BUILT_IN
+            (MANIFEST,), lambda text: table(parse_data(text, "json"), "bin"), rf"(?:{LINE_START}|\bnpx )", _BUILT_IN
         ),
     )
     programs = (*MANAGERS, *ORCHESTRATORS, "node", "npx", "bunx")
@@ -77,6 +77,7 @@ class NodeEcosystem(Ecosystem):
     )
     interpreters = ("node",)
     loaders = ("tsx", "bun")
+    package_managers = MANAGERS
     unquoted_programs = ("npm", "pnpm", "yarn")
     tools = (
         Tool("tsc", "check", name, wait_options=("-w",), switches=("--noEmit",), compared_by_operands=True),
@@ -143,6 +144,13 @@ class NodeEcosystem(Ecosystem):
 
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         return files.data(folder, MANIFEST).get("name")
+
+    def dependency_aliases(self, name: str) -> set[str]:
+        """People call `@astrojs/rss` "Astro", and take type definitions for their package."""
+        scope, _, package = name.partition("/")
+        if scope == "@types":
+            return {package}
+        return {scope[1:], re.sub(r"(?<=...)-?js$", "", scope[1:])} if package else set()
 
     def dependency_reader(self, path: str) -> DependencyReader | None:
         return package.outside_dependencies if posixpath.basename(path) == MANIFEST else None

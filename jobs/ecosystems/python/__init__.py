@@ -61,8 +61,10 @@ class PythonEcosystem(Ecosystem):
     manifests = MANIFESTS
     command_files = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", ".pre-commit-config.yaml")
     command_tables = (
-        CommandTable("pyproject.toml", _installed_commands, rf"(?:{LINE_START}|\b(?:uvx|uv run|poetry run) )"),
+        CommandTable(("pyproject.toml",), _installed_commands, rf"(?:{LINE_START}|\b(?:uvx|uv run|poetry run) )"),
     )
+    package_managers = ("uv", "poetry")
+    standalone_programs = ("pip", "pip3", "pipx", "pytest")
     programs = ("python", "uv", "poetry", "pdm", "pipenv", "coverage")
     launchers = ("uv run", "poetry run", "pdm run", "pipenv run", "coverage run")
     launcher_options = (
@@ -158,6 +160,10 @@ class PythonEcosystem(Ecosystem):
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         data = files.data(folder, "pyproject.toml")
         return (table(data, "project") or table(data, "tool", "poetry")).get("name")
+
+    def dependency_aliases(self, name: str) -> set[str]:
+        """People take stubs for their package."""
+        return {name.removeprefix("types-")}
 
     def dependency_reader(self, path: str) -> DependencyReader | None:
         return requirements.dependency_reader(path)

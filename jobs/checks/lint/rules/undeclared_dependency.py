@@ -9,7 +9,7 @@ from config.text import shorten
 from jobs.checks.lint.files import unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
-from jobs.ecosystems.registry import ManifestError, dependencies_in, is_manifest
+from jobs.ecosystems.registry import ManifestError, dependencies_in, dependency_aliases, is_manifest
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.change import Change, FileChange
 
@@ -34,7 +34,7 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
     # An entry that only went from one manifest to another is not new.
     mentioned = _names_in(mentions) if added else set()
     new = [(file, name) for file, name in added if _canonical(name) not in removed]
-    undeclared = [(file, name) for file, name in new if mentioned.isdisjoint(_spellings(name))]
+    undeclared = [(file, name) for file, name in new if mentioned.isdisjoint(_spellings(file, name))]
     return CheckResult(tuple(_findings(change, undeclared)), tuple(undecided))
 
 
@@ -75,15 +75,8 @@ def _names_in(text: str) -> set[str]:
     return names
 
 
-def _spellings(name: str) -> set[str]:
-    """People call a Go module by its last part and `@astrojs/rss` by "Astro", and take stubs for their package."""
-    full = _canonical(name)
-    if full.startswith(("@types/", "types-")):
-        return {full, re.sub(r"^@types/|^types-", "", full)}
-    if full.startswith("@"):
-        scope = full[1:].partition("/")[0]
-        return {full, scope, re.sub(r"(?<=...)-?js$", "", scope)}
-    return {full, full.rpartition("/")[2]}
+def _spellings(file: FileChange, name: str) -> set[str]:
+    return {_canonical(name), *dependency_aliases(file.path, _canonical(name))}
 
 
 def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
