@@ -1,4 +1,4 @@
-"""Set-ups with the real npm and pip, against a private mirror on loopback."""
+"""Setups with the real npm and pip, against a private mirror on loopback."""
 
 import io
 import json
@@ -34,13 +34,13 @@ def review(make_sandbox):
     def run(setup, trusted, head, script, scope="one", env=None, **settings):
         policy = SandboxPolicy(env={"NPM_CONFIG_AUDIT": "false", **(env or {})})
         sandbox = make_sandbox(**settings)
-        recipe = SandboxConfig(
+        config = SandboxConfig(
             lambda: sandbox, policy, list(map(command, setup)), trusted.commit, trusted=trusted, scope=scope
         )
-        with SandboxCheckout(recipe, head) as checkout:
+        with SandboxCheckout(config, head) as checkout:
             tail = checkout.run(command(script)).tail
             assert checkout.setup_error is None, checkout.setup_runs
-            assert [each.command for each in checkout.setup_runs] == setup
+            assert [run.command for run in checkout.setup_runs] == setup
             return tail, checkout.setup_runs[0].note is not None
 
     return run
@@ -48,10 +48,10 @@ def review(make_sandbox):
 
 @pytest.fixture
 def registry():
-    def answer(asked):
-        if asked.headers["Authorization"] != "Bearer canary":
+    def answer(request):
+        if request.headers["Authorization"] != "Bearer canary":
             return 401, {}, b""
-        manifest = json.dumps({"name": "tiny", "version": asked.path[-9:-4]}).encode()
+        manifest = json.dumps({"name": "tiny", "version": request.path[-9:-4]}).encode()
         with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as tar:
             (member := tarfile.TarInfo("package/package.json")).size = len(manifest)
             tar.addfile(member, io.BytesIO(manifest))
@@ -81,7 +81,7 @@ def test_a_pull_request_gets_a_copy_builds_its_own_code_and_leaves_nothing_behin
     mirror = registry.url.replace("://", "://canary@")
     results = [review(["npm ci"], trusted, head, script, sandbox_npm_mirror=mirror) for head in heads]
     assert results == [("first\n1.0.0", True), ("second\n1.0.0", True), ("second\n2.0.0", False)]
-    assert [each.path for each in registry.seen] == ["/tiny/-/tiny-1.0.0.tgz", "/tiny/-/tiny-2.0.0.tgz"]
+    assert [request.path for request in registry.seen] == ["/tiny/-/tiny-1.0.0.tgz", "/tiny/-/tiny-2.0.0.tgz"]
     (entry,) = entries()
     assert b"canary" not in entry.read_bytes()
     assert b"node_modules/built" not in entry.read_bytes()
@@ -94,7 +94,7 @@ def test_an_entry_is_kept_for_one_repository_and_one_environment(snapshot, revie
 
 
 @only_bubblewrap
-def test_a_damaged_entry_means_a_cold_set_up_and_is_then_gone(snapshot, review):
+def test_a_damaged_entry_means_a_setup_without_the_cache_and_is_then_gone(snapshot, review):
     review([VENV], snapshot, snapshot, "true")
     (entry,) = entries()
     entry.write_bytes(entry.read_bytes().replace(b"site-packages = false", b"site-packages = wrong"))
@@ -103,7 +103,7 @@ def test_a_damaged_entry_means_a_cold_set_up_and_is_then_gone(snapshot, review):
 
 
 @only_bubblewrap
-def test_a_set_up_that_fails_with_the_cache_is_done_again_without_it_in_a_fresh_tree(snapshot, review):
+def test_a_setup_that_fails_with_the_cache_is_done_again_without_it_in_a_fresh_tree(snapshot, review):
     answers = iter([500, 200])
     with web_server(lambda _: (next(answers), {}, b"")) as server:
         fetch = f"echo try >>tries; python3 -c \"import urllib.request as r; r.urlopen('{server.url}')\""

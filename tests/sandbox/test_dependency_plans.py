@@ -9,8 +9,9 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from config.policy import Step
+from config.policy import Policy, Step
 from jobs.contracts.requirements import Command
+from jobs.discovery.find import find_commands
 from jobs.sandbox.dependencies.plan import plan_setup
 from jobs.sandbox.dependencies.store import CacheStore
 from tests.support.repos import Repo
@@ -35,7 +36,7 @@ def project(tmp_path_factory):
                     [project]
                     name = "My.App"
                     dependencies = ["web>=2", "sibling @ file:///sibling"]
-                    optional-dependencies = {test = ["my-app[db,test]", "backend"], db = ["driver"], docs = ["site"]}
+                    optional-dependencies = {test = ["my-app[db,test]", "runner"], db = ["driver"], docs = ["site"]}
                 """,
                 "uv.lock": """
                     package = [{name = "my-app", source = {editable = "."}}, {name = "web", source = {registry = "r"}}]
@@ -56,8 +57,8 @@ def project(tmp_path_factory):
 
 
 def plan(project, *scripts, cwd="."):
-    found = plan_setup([Command(Step(run=each, cwd=cwd), "policy") for each in scripts], project)
-    return [each.step.run for each in found.ahead.commands], list(found.after), list(found.ahead.files)
+    found = plan_setup([Command(Step(run=script, cwd=cwd), "policy") for script in scripts], project)
+    return [command.step.run for command in found.ahead.commands], list(found.after), list(found.ahead.files)
 
 
 def test_requirement_files_are_followed_and_leave_nothing_to_do(project):
@@ -92,6 +93,23 @@ def test_go_compiles_ahead_with_every_modules_manifest_and_none_of_their_code(pr
     assert (after, files) == (["go mod download"], ["api/go.mod", "api/go.sum", "shared/go.mod"])
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "web", "tests/test_a.py": ""},
+        {"pyproject.toml": "[project]", "uv.lock": "package = []", "tests/test_a.py": ""},
+        {"package.json": '{"scripts": {"test": "jest"}, "dependencies": {"jest": "1"}}', "pnpm-lock.yaml": ""},
+        {"go.mod": "", "a.go": ""},
+    ],
+)
+def test_a_discovered_setup_is_cached_like_the_same_lines_in_a_policy(repo, files):
+    snapshot = repo.snapshot(files)
+    setup = find_commands(Policy(), snapshot, []).setup
+    discovered = plan_setup(setup, snapshot)
+    assert len(discovered.ahead.commands) == len(setup) > 0
+    assert discovered == plan_setup([Command(command.step, command.source) for command in setup], snapshot)
+
+
 def test_nothing_after_an_unknown_command_is_done_ahead(project):
     assert plan(project, f"{VENV} && make && pip install a", "pip install b") == ([VENV], ["make && pip install a"], [])
 
@@ -101,7 +119,10 @@ def test_nothing_after_an_unknown_command_is_done_ahead(project):
     [
         *(("npm ci", folder) for folder in ("packed", "vendored", "broken", "deps")),
         *((f"pip install -r deps/{name}.txt", ".") for name in ("self", "wheel", "absent", "../../outside")),
-        *((each, ".") for each in ("pip install $WHAT", "pip install a; make", "pip install --no-deps .", "uv run x")),
+        *(
+            (script, ".")
+            for script in ("pip install $WHAT", "pip install a; make", "pip install --no-deps .", "uv run x")
+        ),
         ("command -v app || pip install .", "."),
     ],
 )
@@ -124,7 +145,7 @@ def test_the_store_drops_what_is_old_then_what_is_least_used_and_takes_nothing_t
     assert not store.has("old")
     assert store.copy_out("used", io.BytesIO())
     assert [add(store, "new", b"x" * 200), add(store, "huge", b"x" * 400)] == [True, False]
-    assert sorted(each.name for each in tmp_path.glob("*/*")) == ["new.entry", "used.entry"]
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["new.entry", "used.entry"]
 
 
 def test_workers_that_write_and_read_one_entry_at_once_each_get_a_whole_one(tmp_path):
@@ -133,4 +154,4 @@ def test_workers_that_write_and_read_one_entry_at_once_each_get_a_whole_one(tmp_
         return add(store, "key", bytes([number]) * 1_500_000) and store.copy_out("key", copy) and set(copy.getvalue())
 
     with ThreadPoolExecutor(4) as pool:
-        assert [len(each) for each in pool.map(work, range(8))] == [1] * 8
+        assert [len(values) for values in pool.map(work, range(8))] == [1] * 8

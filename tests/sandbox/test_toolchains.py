@@ -18,8 +18,8 @@ def make(root, *names, text="#!/bin/sh\necho works\n"):
 
 
 def shown_in(home, *path, **env):
-    found = find_toolchains({"PATH": ":".join(str(home / each) for each in path), **env}, home)
-    return sorted(str(each.relative_to(home)) for each in found.shown if each.is_relative_to(home))
+    found = find_toolchains({"PATH": ":".join(str(home / folder) for folder in path), **env}, home)
+    return sorted(str(shown.relative_to(home)) for shown in found.shown if shown.is_relative_to(home))
 
 
 def test_an_installation_is_shown_whole_but_never_a_home_folder_or_a_checkout(tmp_path):
@@ -35,7 +35,7 @@ def test_rust_is_shown_without_cargos_credentials(tmp_path):
 
 def test_pyenvs_chosen_version_stands_in_for_its_shims(tmp_path):
     make(
-        tmp_path / ".pyenv", "shims/python3", *(f"versions/{each}/bin/python3" for each in ("3.1.9", "3.1.10", "3.12"))
+        tmp_path / ".pyenv", "shims/python3", *(f"versions/{name}/bin/python3" for name in ("3.1.9", "3.1.10", "3.12"))
     )
     make(tmp_path / ".pyenv", "version", text="3.1\n")
     env = {"PATH": f"{tmp_path}/.pyenv/shims"}
