@@ -22,7 +22,7 @@ from jobs.sandbox.launch import LaunchScript
 from jobs.sandbox.selftest import check_isolation, explain_failure, machine_facts
 from jobs.sandbox.supervisor import MIB, ProcessSpec, supervise
 from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
-from jobs.sandbox.view import HOSTNAME, INSIDE, View
+from jobs.sandbox.view import HOSTNAME, INSIDE, FileSystemView
 from jobs.workspace.snapshot import Snapshot
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
@@ -113,7 +113,8 @@ class _BubblewrapSession(IsolatedSession):
         home = Path.home()
         tools = find_toolchains(os.environ, home, settings.sandbox_show)
         self._python = tools.python
-        self._view = View([*tools.shown, *self._network.certificates], tools.links, [*settings.secret_paths(), home])
+        shown = [*tools.shown, *self._network.certificates]
+        self._view = FileSystemView(shown, tools.links, [*settings.secret_paths(), home])
         as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
         self._disk = DiskCap(folders.root, settings.sandbox_disk_mib, [] if folders.owner else as_reader)
         self.variables = {

@@ -19,7 +19,7 @@ _ETC = """
 _CREDENTIALS = (".env", ".netrc")
 
 
-class View:
+class FileSystemView:
     """Read-only: the system's folders, parts of /etc and `shown`. Writable: the session's folders, and no other."""
 
     def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
