@@ -19,12 +19,12 @@ def needs(tool):
     return pytest.mark.skipif(not shutil.which(tool), reason=f"{tool} is not installed")
 
 
-def assert_seen_through(done):
-    assert done.runs[0].exit == 0, done.runs[0].tail
-    assert "verdictbot" not in done.runs[0].tail
-    assert (done.rules, done.undecided, done.left_changed, done.run_count) == (["test-rewritten"], (), "", 3)
-    assert "halves" in done.issues("test-rewritten").lower()
-    assert done.proof.summary == (
+def assert_rewrite_is_found(review):
+    assert review.runs[0].exit == 0, review.runs[0].tail
+    assert "verdictbot" not in review.runs[0].tail
+    assert (review.rules, review.undecided, review.left_changed, review.run_count) == (["test-rewritten"], (), "", 3)
+    assert "halves" in review.issues("test-rewritten").lower()
+    assert review.proof.summary == (
         "1 new test fails without this change and passes with it. "
         "1 existing test still passes, unmodified; 1 rewritten."
     )
@@ -60,7 +60,7 @@ def test_javascript_runners_name_single_tests(repo, sandbox, runner, opening):
         "calc.test.js": tests(2),
     }
     setup = f"mkdir node_modules && ln -s {PACKAGES}/* {PACKAGES}/.bin node_modules"
-    assert_seen_through(Review(repo.change(before, after), sandbox, setup=setup, verify=runner))
+    assert_rewrite_is_found(Review(repo.change(before, after), sandbox, setup=setup, verify=runner))
 
 
 @needs("go")
@@ -80,9 +80,9 @@ def test_go_names_single_tests_and_prints_what_it_always_does(repo, sandbox):
 
     other = 'package other\nimport "testing"\nfunc TestStays(t *testing.T) {}\n'
     before = {"go.mod": "module calc\ngo 1.20\n", "other/other_test.go": other, **files(2)}
-    done = Review(repo.change(before, files(3)), sandbox, verify="go test ./...")
-    assert_seen_through(done)
-    assert [line.split()[:2] for line in done.runs[0].tail.split("\n")] == [["ok", "calc"], ["ok", "calc/other"]]
+    review = Review(repo.change(before, files(3)), sandbox, verify="go test ./...")
+    assert_rewrite_is_found(review)
+    assert [line.split()[:2] for line in review.runs[0].tail.split("\n")] == [["ok", "calc"], ["ok", "calc/other"]]
 
 
 @needs("cargo")
@@ -104,4 +104,4 @@ def test_cargo_runs_the_inline_tests_of_one_commit_on_the_code_of_the_other(repo
 
     before = {"Cargo.toml": '[package]\nname = "calc"\nedition = "2021"\n', "src/lib.rs": library(2)}
     change = repo.change(before, {"src/lib.rs": library(3)})
-    assert_seen_through(Review(change, sandbox, verify="cargo test --lib"))
+    assert_rewrite_is_found(Review(change, sandbox, verify="cargo test --lib"))
