@@ -35,6 +35,7 @@ git ls-files --others {ignored} | grep -E {built} | head -n 1
 for folder in {installed}; do
   for module in {modules}; do [ -f "$folder/$module" ] && echo "$module"; done
 done | head -n 1
+true # finding nothing is no error
 """
 
 
