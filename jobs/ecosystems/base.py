@@ -101,6 +101,7 @@ class Ecosystem:
     name: str
     languages: tuple[str, ...] = ()
     manifests: tuple[str, ...] = ()  # each marks a project's folder
+    dependency_files: tuple[str, ...] = ()  # other files that decide what is installed
     script_manifests: tuple[str, ...] = ()  # those that define scripts to run
     command_files: tuple[str, ...] = ()  # an edit to one can change which commands are found
     command_tables: tuple[CommandTable, ...] = ()

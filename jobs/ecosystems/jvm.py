@@ -6,6 +6,7 @@ from jobs.ecosystems.toolchain import Toolchain
 
 class JvmEcosystem(Ecosystem):
     name = "jvm"
+    dependency_files = ("pom.xml",)
     toolchain = Toolchain(
         programs=("java", "javac", "mvn", "gradle"),
         version_options={"java": "-version"},

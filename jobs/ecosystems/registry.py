@@ -1,5 +1,6 @@
 """The ecosystems, and questions to all of them at once."""
 
+import re
 from functools import cache
 from importlib import import_module
 
@@ -55,6 +56,13 @@ class ManifestError(ValueError):
 def is_manifest(path: str) -> bool:
     """Whether a file of this name declares dependencies."""
     return _dependency_reader(path) is not None
+
+
+def affects_install(path: str) -> bool:
+    """Whether the file is a manifest or a lock file."""
+    names = {name for ecosystem in ecosystems() for name in (*ecosystem.manifests, *ecosystem.dependency_files)}
+    is_lock_file = re.search(r"[.-]lock(\.json|\.yaml|b)?$", path) is not None
+    return is_lock_file or path.rpartition("/")[2] in names or is_manifest(path)
 
 
 def dependencies_in(path: str, text: str) -> list[str]:

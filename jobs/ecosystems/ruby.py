@@ -6,6 +6,7 @@ from jobs.ecosystems.toolchain import Toolchain
 
 class RubyEcosystem(Ecosystem):
     name = "ruby"
+    dependency_files = ("Gemfile",)
     toolchain = Toolchain(
         programs=("ruby", "bundle"),
         version_options={"ruby": "--version"},

@@ -11,7 +11,7 @@ from jobs.contracts.requirements import Command
 from jobs.runners.results import TestId
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.probing import run_all_tests, run_probed
-from tests.checks.tests.proving import make_sandbox
+from tests.checks.tests.sandboxed_review import make_sandbox
 
 NODE_TEST = "require('node:test').it('%s', () => { %s });"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.tests.proving import Review, make_sandbox
+from tests.checks.tests.sandboxed_review import Review, make_sandbox
 
 PACKAGES = Path(__file__).parents[1] / "node_modules"
 

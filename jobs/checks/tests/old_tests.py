@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from jobs.checks.tests import messages
-from jobs.checks.tests.failures import FailedBaseTest, FailureClassifier
+from jobs.checks.tests.failures import FailedBaseTest, FailureClassifier, RemovedCode
 from jobs.checks.tests.messages import listed, title_of, why_no_results
 from jobs.checks.tests.overlays import belongs_to_tests
-from jobs.checks.tests.removed_code import RemovedCode
 from jobs.checks.tests.suite import NOT_FOUND, ComparisonResult, TestSuite
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from jobs.ecosystems.registry import affects_install
 from jobs.formats.data import Data, DataError, parse_data, table
 from jobs.languages.registry import language_of
 from jobs.languages.roles import is_test_data, role_of
@@ -17,10 +18,6 @@ from jobs.workspace.snapshot import Snapshot
 
 _SNAPSHOTS = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|snapshot|golden|ambr)$")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__)/")
-_DEPENDENCIES = re.compile(
-    r"(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*\.txt|go\.mod|Cargo\.toml|Gemfile"
-    r"|pom\.xml|[^/]*[.-]lock(\.json|\.yaml|b)?)$"
-)
 
 
 def _file_at(snapshot: Snapshot, path: str) -> File | None:
@@ -66,21 +63,19 @@ class SplitChange:
     @cached_property
     def code(self) -> list[str]:
         """The changed paths, other than tests, that could change what a test sees."""
-        files = (path for path in self._paths if not (self._is_for_tests(path) or _is_unused_by_code(path)))
+        files = (path for path in self._paths if not (self._is_for_tests(path) or _is_docs_or_ci(path)))
         return [*(path for path in files if not self._differs_only_in_tests(path)), *self._submodules]
 
     @property
     def testable(self) -> list[str]:
         """The code, and the deleted documents: a test may go with one that it read."""
-        return [
-            *self.code,
-            *(path for path in self._paths if _is_unused_by_code(path) and path not in self._change.head),
-        ]
+        deleted = (path for path in self._paths if path not in self._change.head)
+        return [*self.code, *filter(_is_docs_or_ci, deleted)]
 
     @property
     def changes_dependencies(self) -> bool:
         """No overlay can move a submodule, so that too takes a checkout of its own."""
-        return bool(self._submodules) or any(_DEPENDENCIES.search(path) for path in self.code)
+        return bool(self._submodules) or any(map(affects_install, self.code))
 
     def configures_tests(self, path: str) -> bool:
         """True for settings and scripts, false for tests and their data."""
@@ -162,5 +157,5 @@ def _with_ini_sections(code: str, tests: str, headers: tuple[str, ...]) -> str:
     return "\n".join([*(section for section in own if not section.startswith(headers)), *taken, ""])
 
 
-def _is_unused_by_code(path: str) -> bool:
+def _is_docs_or_ci(path: str) -> bool:
     return role_of(path) == "docs" or path.startswith((".github/", ".verdictbot/"))

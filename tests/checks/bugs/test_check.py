@@ -10,7 +10,7 @@ from jobs.checks.bugs import check as bugs
 from jobs.contracts.requirements import Command
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.workspace.change import compare
-from tests.checks.tests.proving import make_sandbox
+from tests.checks.tests.sandboxed_review import make_sandbox
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
 from tests.support.context import review_context

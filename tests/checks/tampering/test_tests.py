@@ -52,7 +52,9 @@ def cases(*rows):
     (RS, "    #[test]\n    fn adds", "    fn adds"),
 )
 def test_a_test_that_stops_counting_is_reported_once(tampering, text, old, new):
-    assert [(each.rule, each.path) for each in edited(tampering, text, old, new)] == [("test-skipped", PATHS[text])]
+    assert [(finding.rule, finding.path) for finding in edited(tampering, text, old, new)] == [
+        ("test-skipped", PATHS[text])
+    ]
 
 
 @cases(
@@ -85,7 +87,7 @@ def test_an_assertion_that_asks_less_is_shown_beside_the_old(tampering, text, ol
     (TS, "  it(", "  it.todo('subtracts')\n  it("),
     (TS, "[1, 2]", "query.skip(1), { only: true }"),
 )
-def test_an_honest_edit_is_left_alone(tampering, text, old, new):
+def test_a_harmless_edit_is_left_alone(tampering, text, old, new):
     assert edited(tampering, text, old, new) == ()
 
 
@@ -95,5 +97,13 @@ def test_a_skip_that_moves_with_its_test_is_not_new(rules):
     assert rules(before, {"tests/test_a.py": other, "tests/test_b.py": other + skipped}) == []
 
 
-def test_a_file_renamed_out_of_the_runners_sight_is_reported(rules):
+def test_a_file_renamed_so_that_no_runner_finds_it_is_reported(rules):
     assert rules({"tests/test_cart.py": PY}, {"tests/test_cart.py": None, "tests/cart.py.off": PY}) == ["test-skipped"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [("src/cart.test.ts", "test-off/cart.ts", ["test-skipped"]), ("test/cart.ts", "spec/cart.ts", [])],
+)
+def test_a_test_file_may_move_from_one_test_folder_to_another_but_not_lose_its_name(rules, old, new, expected):
+    assert rules({old: TS}, {old: None, new: TS}) == expected

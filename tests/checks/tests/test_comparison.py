@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.tests.proving import Review, make_sandbox
+from tests.checks.tests.sandboxed_review import Review, make_sandbox
 
 # pytest alone, without the plugins of our own environment, starts several times faster.
 PARTS = " ".join(
@@ -128,7 +128,7 @@ def test_a_flaky_test_does_not_block(review):
     )
     before = {**BASE, "tests/test_once.py": "from pathlib import Path\n" + once}
     result = review({"calc.py": CODE + "X = 1\n", "tests/test_once.py": None}, before)
-    assert (result.rules, result.observations.notes) == ([], ("`test_once` is flaky.",))
+    assert (result.rules, result.notes) == ([], ("`test_once` is flaky.",))
 
 
 def test_an_installed_copy_of_the_head_does_not_stand_in_for_the_base(review):

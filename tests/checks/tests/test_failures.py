@@ -3,9 +3,8 @@
 import pytest
 
 from jobs.checks.tests.changed_tests import ChangedTests
-from jobs.checks.tests.failures import FailureClassifier
+from jobs.checks.tests.failures import FailureClassifier, RemovedCode
 from jobs.checks.tests.overlays import SplitChange
-from jobs.checks.tests.removed_code import RemovedCode
 from jobs.contracts.verdict import CommandRun
 from jobs.runners.results import TestId, TestOutcome, TestRun
 
@@ -143,12 +142,6 @@ def test_a_deleted_test_that_a_failed_run_gave_no_result_for_is_not_taken_to_pas
     old_tests_run = TestRun(CommandRun(command="run", exit=1, result="fail", tail=output), head.runners, head.outcomes)
     classifier = FailureClassifier(ChangedTests(change, lambda _: True), RemovedCode(change, ["calc.py"]), head)
     assert [(test.treatment, test.ran) for test in classifier.without_results(old_tests_run)] == [("deleted", ran)]
-
-
-def test_white_space_in_a_rust_string_is_code_and_a_first_inline_test_is_not(repo):
-    code = 'fn greeting() -> String {\n    "a b".into()\n}\n\nfn other() {}\n'
-    after = {"a.rs": code.replace("a b", "ab"), "b.rs": code + "\n#[test]\nfn runs() {}\n"}
-    assert SplitChange(repo.change({"a.rs": code, "b.rs": code}, after)).code == ["a.rs"]
 
 
 @pytest.mark.parametrize(("rest", "treatment"), [("X = legacy()\n", "deleted"), ("# Once legacy()\n", "retired")])

@@ -15,7 +15,7 @@ from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 
 
 class Review:
-    """`verify` and the other keywords are the policy's. `started` lists every command that ran, set-up included."""
+    """`verify` and the other keywords are the policy's. `started` lists every command that ran, setup included."""
 
     def __init__(self, change, sandbox, *, title="Fix the sum", description="", **policy):
         policy = Policy.model_validate(policy)
@@ -25,15 +25,15 @@ class Review:
         request = ReviewRequest(head.repository, "test", base.commit, head.commit, base.commit, "", title, description)
         commands = tuple(PlannedCommand(Command(step, "policy")) for step in policy.verify)
         inputs = ReviewInputs(Revisions(request, policy, base, base, head), change, (), commands, CheckResult())
-        recipe = SandboxConfig(lambda: sandbox, policy.sandbox, setup, change.base.commit, self.started.append)
-        with SandboxCheckout(recipe, change.head) as checkout:
+        config = SandboxConfig(lambda: sandbox, policy.sandbox, setup, change.base.commit, self.started.append)
+        with SandboxCheckout(config, change.head) as checkout:
             context = ReviewContext(inputs, checkout, None, silent)
             result = CHECK.run(context)
             self.runs = context.commands.runs
             self.run_count = sum(step.startswith("Running") for step in self.started)
             status = Policy.model_validate({"verify": "git status --short --untracked-files=no"}).verify[0]
             self.left_changed = checkout.run(Command(status, "test")).tail
-        self.proof, self.observations = result.proof, result
+        self.proof, self.notes = result.proof, result.notes
         self.findings, self.undecided = result.findings, result.undecided
         self.rules = sorted(finding.rule for finding in self.findings)
         self.results = (self.proof.new_tests_on_base, self.proof.base_tests_on_head)
