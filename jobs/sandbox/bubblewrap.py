@@ -139,9 +139,8 @@ class _BubblewrapSession(IsolatedSession):
                 *(_program("setsid", "util-linux", _SYSTEM_PATH), *start),
             ]
             # No environment, not even for bubblewrap itself: its own would show in /proc/1/environ.
-            command = ProcessSpec(
-                arguments, {}, [info] if proxy_channel is None else [info, proxy_channel], self.folders.owner
-            )
+            descriptors = [info] if proxy_channel is None else [info, proxy_channel]
+            command = ProcessSpec(arguments, {}, descriptors, self.folders.owner)
             watches = (self._caps.watch, self._disk.watch, launch.watch_services)
             result = supervise(command, run.timeout, watches, self._settings.sandbox_output_mib)
         if result.exit is not None and (full := self._disk.check_after_exit(result.exit)):
@@ -159,7 +158,7 @@ class _BubblewrapSession(IsolatedSession):
         ]
 
     def _limits(self) -> list[str]:
-        """Kernel limits, for the time between two polls. That on processes is high, so the watch reports first."""
+        """Kernel limits, for the time between two polls. The process limit is high, so the watch reports first."""
         processes = capped_limit(resource.RLIMIT_NPROC, 2 * self._settings.sandbox_processes)
         file_size = capped_limit(resource.RLIMIT_FSIZE, self._settings.sandbox_disk_mib * MIB)
         prlimit = _program("prlimit", "util-linux", _SYSTEM_PATH)

@@ -30,11 +30,13 @@ from jobs.workspace.http_client import RequestFailedError, request_once
 
 _INNER_PORT = 3129
 _MAX_BODY_BYTES = 16 * 1024 * 1024
+_WHERE = f"The repository is in {INSIDE.tree}. Read it with shell commands. Its copy of the plan may be out of date."
 
 # Runs inside. The sandbox's proxy passes no plain POST, so this gives Codex a port that tunnels to the relay.
 _TUNNEL = f"""
 import os, socket, sys, threading
 _MAX_BODY_BYTES = 16 * 1024 * 1024
+_WHERE = f"The repository is in {INSIDE.tree}. Read it with shell commands. Its copy of the plan may be out of date."
 
 
 def pump(source, sink):
@@ -156,10 +158,7 @@ class Codex:
         program = self.settings.codex_path.expanduser().resolve()
         if not program.is_file():
             return _failed("VERDICTBOT_CODEX_PATH names no file")
-        where = (
-            f"The repository is in {INSIDE.tree}. Read it with shell commands. Its copy of the plan may be out of date."
-        )
-        task = "\n\n".join([prompt("model/ground-rules"), question.prompt, where, *question.context, question.item])
+        task = "\n\n".join([prompt("model/ground-rules"), question.prompt, _WHERE, *question.context, question.item])
         try:
             with (
                 _run_relay(self.settings) as relay,
@@ -167,12 +166,8 @@ class Codex:
             ):
                 answer = self._run(session, program, relay, task)
                 if isinstance(answer, Critique) and (error := question.error_in(answer)):
-                    retry = [
-                        task,
-                        fence("answer", answer.model_dump_json()),
-                        prompt("model/correction"),
-                        fence("faults", error),
-                    ]
+                    rejected = fence("answer", answer.model_dump_json())
+                    retry = [task, rejected, prompt("model/correction"), fence("faults", error)]
                     answer = self._run(session, program, relay, "\n\n".join(retry))
         except SandboxError as failure:
             return _failed(str(failure).rstrip("."))

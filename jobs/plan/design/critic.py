@@ -14,6 +14,7 @@ from jobs.plan.draft import Draft
 MAX_FINDINGS = 15
 
 
+# The titles, descriptions and field names here are sent to the model, and cached answers depend on them.
 class CriticFinding(ModelAnswer, title="Objection"):
     description = "One fault of the plan."
 
