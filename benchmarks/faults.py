@@ -62,8 +62,10 @@ class FaultRun:
 
     def is_done(self):
         attempts = self.github.webhooks.attempts
-        arrived = {each.event for each in attempts if each.acknowledged}
-        awaited = (each for each in attempts if each.event.name == "pull_request" and each.event not in arrived)
+        arrived = {attempt.event for attempt in attempts if attempt.acknowledged}
+        awaited = (
+            attempt for attempt in attempts if attempt.event.name == "pull_request" and attempt.event not in arrived
+        )
         return not any(awaited) and self.backlog() == 0
 
     def failures(self):
@@ -75,7 +77,7 @@ class FaultRun:
         return {
             "lost": sum(pull.check() is None or not pull.bot_comments for pull in self.pulls),
             "stuck": sum(run.status != "completed" for run in runs) + self.backlog(),
-            "duplicate comments": sum(count - 1 for each in markers for count in each.values()),
+            "duplicate comments": sum(count - 1 for counts in markers for count in counts.values()),
             "false passes": sum(run.conclusion == "success" and run.head_sha in self.broken_commits for run in runs),
             "wrong or undecided in the end": sum(
                 getattr(pull.check(), "conclusion", None)
@@ -120,7 +122,7 @@ def main():
         print(f"{len(run.pulls)} pull requests in {time.monotonic() - began:.0f} s, at a load of {load:.1f} before")
         print(f"All was done {time.monotonic() - last_kill:.0f} s after the last kill")
         run.faults["GitHub errors"] = github.faults.injected
-        run.faults["deliveries that failed"] = sum(not each.acknowledged for each in github.webhooks.attempts)
+        run.faults["deliveries that failed"] = sum(not attempt.acknowledged for attempt in github.webhooks.attempts)
         if options.log:
             options.log.write_text(service.log)
     for name, count in (*sorted(run.faults.items()), *failures.items()):

@@ -47,7 +47,7 @@ def overheads(github, service, shop):
         service.wait_until_idle()
         commands = sum(run["seconds"] for run in verdict_of(check)["verification"])
         start, end = (
-            datetime.fromisoformat(service.events(each)[-1]["timestamp"]) for each in ("run started", "run ended")
+            datetime.fromisoformat(service.events(event)[-1]["timestamp"]) for event in ("run started", "run ended")
         )
         in_worker.append((end - start).total_seconds() - commands)
         in_all.append(ended - began - commands)

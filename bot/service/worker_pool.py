@@ -1,18 +1,25 @@
 """One machine's workers and sweeper. They are forked from one preloaded process, so they share its memory."""
 
 import gc
+import pkgutil
 import threading
 import time
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import NoReturn
 
 import structlog
+from pydantic import BaseModel
 from redis import RedisError
 
+import jobs
 from bot.service.supervisor import Child, Supervisor
+from config.policy import PolicySection
 from config.settings.github import GitHubSettings
+from config.settings.model import ModelSettings
 from config.settings.service import ServiceSettings
+from jobs.contracts.base import Value
 from jobs.queue.connection import WORKER_RETRY_SECONDS
 from jobs.queue.perform import perform, set_runner
 from jobs.queue.task_queue import TaskQueue
@@ -24,7 +31,6 @@ from jobs.sandbox.dependencies.cache import open_store
 from jobs.service.context import GitHubClients
 from jobs.service.dispatch import Dispatcher
 from jobs.service.handlers.maintenance import RECOVERY_TASK
-from jobs.service.preload import preload
 from jobs.workspace.mirror import clean_mirrors
 
 log = structlog.get_logger()
@@ -32,12 +38,18 @@ log = structlog.get_logger()
 _REVIEWERS_PER_OTHER_WORKER = 4
 _FINAL_PUBLISH_SECONDS = 5
 _CACHE_CLEANING_SECONDS = 600
+# What libraries import on first use. Their dependencies can change, so these may be missing.
+_LIBRARY_IMPORTS = ("httpcore", "markdown_it.tree", "importlib.readers")
+_SDK_IMPORTS = ("httpcore2", "truststore", "opentelemetry.propagate")
 
 
 def run_worker_pool(reviewers: int) -> None:
     settings, github = ServiceSettings.load(), GitHubClients(GitHubSettings.load())
     _check_sandbox()
-    preload()
+    # Do once, before forking, what every run would otherwise do again.
+    import_all(has_model=ModelSettings.load().is_configured)
+    for model in (Value, PolicySection):
+        _build_validators(model)
     github.app.warm_up()
     set_runner(Dispatcher(TaskQueue.connect(settings, retry_for=WORKER_RETRY_SECONDS), github))
     gc.freeze()
@@ -49,6 +61,22 @@ def run_worker_pool(reviewers: int) -> None:
         supervisor.start(*(Child("planner", partial(run_worker, "plans"), drain) for _ in others))
         supervisor.watch()
     _publish_last_results(TaskQueue.connect(settings))
+
+
+def import_all(*, has_model: bool) -> None:
+    """Also what a local review imports only on first use."""
+    for module in pkgutil.walk_packages(jobs.__path__, "jobs."):
+        if has_model or not module.name.startswith("jobs.model."):
+            import_module(module.name)
+    for name in (*_LIBRARY_IMPORTS, *(_SDK_IMPORTS if has_model else ())):
+        with suppress(ModuleNotFoundError):
+            import_module(name)
+
+
+def _build_validators(model: type[BaseModel]) -> None:
+    model.model_rebuild()
+    for subclass in model.__subclasses__():
+        _build_validators(subclass)
 
 
 def sweep(queue: TaskQueue) -> None:

@@ -48,13 +48,13 @@ def run_page(request: Request, name: str) -> Response:
 
 @router.get("/setup")
 def begin_setup(request: Request) -> Response:
-    from bot.web import setup_flow
+    from bot.web import setup
 
-    return setup_flow.begin(state_of(request), request.query_params, str(request.base_url))
+    return setup.begin(state_of(request), request.query_params, str(request.base_url))
 
 
 @router.get("/setup/callback")
 def finish_setup(request: Request, code: str = "", state: str = "") -> Response:
-    from bot.web import setup_flow
+    from bot.web import setup
 
-    return setup_flow.finish(state_of(request), code, state)
+    return setup.finish(state_of(request), code, state)

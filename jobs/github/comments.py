@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -24,7 +25,7 @@ from jobs.report.escape import code, prose
 from jobs.report.markdown import finding_comment
 
 if TYPE_CHECKING:  # the web process imports this module, and must not load githubkit
-    from jobs.github.api.repository import InstalledRepository
+    from jobs.github.api.repository import RepositoryClient
 
 ThreadStatus = Literal["open", "fixed", "waived", "refused"]
 
@@ -55,56 +56,45 @@ class CommentState(StoredValue):
     unconfirmed: frozenset[str] = Field(default=frozenset(), alias="unsure")
 
 
+@dataclass
 class CommentPublisher:
     """`save` is called before and after each write. Each `topic` has its own summary and threads."""
 
-    def __init__(
-        self,
-        client: "InstalledRepository",
-        pull: Pull,
-        state: CommentState,
-        save: Callable[[CommentState], None],
-        app_id: int | None,
-        login: Callable[[], str],
-        topic: str = "",
-    ) -> None:
-        self._client = client
-        self._pull = pull
-        self._state = state
-        self._save = save
-        self._app_id = app_id
-        self._login = login
-        self._topic = topic
+    client: "RepositoryClient"
+    pull: Pull
+    state: CommentState
+    save: Callable[[CommentState], None]
+    app_id: int | None
+    login: Callable[[], str]  # the App's, which costs a request and is rarely needed
+    topic: str = ""
 
     def post_replies(self) -> None:
-        for reply in self._state.pending_replies:
+        for reply in self.state.pending_replies:
             with suppress(*REFUSALS):
                 if reply.reaction:
-                    self._client.react(reply.to, reply.reaction, in_review=reply.thread is not None)
+                    self.client.react(reply.to, reply.reaction, in_review=reply.thread is not None)
             with suppress(*REFUSALS):
                 if reply.text:
                     self._post_reply(reply)
-            self._update(
-                pending_replies=self._state.pending_replies[1:],
-                unconfirmed=self._state.unconfirmed - {f"reply/{reply.to}"},
-            )
+            unconfirmed = self.state.unconfirmed - {f"reply/{reply.to}"}
+            self._update(pending_replies=self.state.pending_replies[1:], unconfirmed=unconfirmed)
 
     def post_summary(self, text: str) -> None:
-        body = _with_marker(f"{self._topic}summary", text)
+        body = _with_marker(f"{self.topic}summary", text)
         digest = hashlib.sha256(body.encode(errors="replace")).hexdigest()
-        state = self._state
+        state = self.state
         if digest == state.summary_digest:
             return
         # One of the pull request's comments may be ours, from before our records were lost.
-        may_exist = state.summary_id is None and ("summary" in state.unconfirmed or self._pull.comments > 0)
-        comment_id = self._own_comments.get(f"{self._topic}summary") if may_exist else state.summary_id
+        may_exist = state.summary_id is None and ("summary" in state.unconfirmed or self.pull.comments > 0)
+        comment_id = self._own_comments.get(f"{self.topic}summary") if may_exist else state.summary_id
         if comment_id is None or not self._edit_summary(comment_id, body):
             self._update(summary_id=None, unconfirmed=state.unconfirmed | {"summary"})
-            comment_id = self._client.create_comment(self._pull.number, body).id
+            comment_id = self.client.create_comment(self.pull.number, body).id
         self._update(summary_id=comment_id, summary_digest=digest, unconfirmed=state.unconfirmed - {"summary"})
 
     def open_threads(self, verdict: ReviewVerdict, in_diff: Collection[str]) -> None:
-        """For the most severe findings that lie in the diff. The summary has the rest."""
+        """For the most severe findings that are in the diff. The summary has the rest."""
         wanted = {
             finding.id: _inline(finding)
             for finding in most_severe_first(verdict.findings)
@@ -116,27 +106,27 @@ class CommentPublisher:
         """`wanted` is keyed by finding id, in order of importance."""
         if not self._without_thread(wanted):
             return
-        if self._pull.review_comments > 0 or "threads" in self._state.unconfirmed:
+        if self.pull.review_comments > 0 or "threads" in self.state.unconfirmed:
             self._find_existing_threads()
         if findings := self._without_thread(wanted):
             self._post_review(head, findings)
 
     def mark_fixed_except(self, still_open: Collection[str], head: str) -> None:
         """For findings that cannot be waived, and so are either open or fixed."""
-        if "threads" in self._state.unconfirmed:
+        if "threads" in self.state.unconfirmed:
             self._find_existing_threads()
-        for finding_id, before in self._state.threads.items():
+        for finding_id, before in self.state.threads.items():
             now: ThreadStatus = "open" if finding_id in still_open else "fixed"
             if before not in ("refused", now):
                 self._set_status(finding_id, now, _status_line(None, head) if now == "fixed" else "")
 
     def update_threads(self, verdict: ReviewVerdict) -> None:
         """Mark what is fixed or waived, and unmark what has come back."""
-        if "threads" in self._state.unconfirmed:
+        if "threads" in self.state.unconfirmed:
             self._find_existing_threads()
         found = {finding.id: finding for finding in verdict.findings}
-        tracked = {finding.id for finding in self._state.history.findings}
-        for finding_id, status in self._state.threads.items():
+        tracked = {finding.id for finding in self.state.history.findings}
+        for finding_id, status in self.state.threads.items():
             finding = found.get(finding_id)
             if status == "refused" or (finding is None and finding_id in tracked):
                 continue
@@ -147,50 +137,48 @@ class CommentPublisher:
 
     def _post_reply(self, reply: CommandReply) -> None:
         marker = f"reply/{reply.to}"
-        if marker in self._state.unconfirmed:
+        if marker in self.state.unconfirmed:
             in_threads = (_marker_of(comment.body) for comment in self._own_review_comments) if reply.thread else ()
             if marker in in_threads or (not reply.thread and marker in self._own_comments):
                 return
-        self._update(unconfirmed=self._state.unconfirmed | {marker})
+        self._update(unconfirmed=self.state.unconfirmed | {marker})
         if reply.thread:
-            self._client.reply(self._pull.number, reply.thread, _with_marker(marker, reply.text))
+            self.client.reply(self.pull.number, reply.thread, _with_marker(marker, reply.text))
         else:
-            self._client.create_comment(self._pull.number, _with_marker(marker, reply.text))
+            self.client.create_comment(self.pull.number, _with_marker(marker, reply.text))
 
     def _edit_summary(self, comment_id: int, body: str) -> bool:
         self._update(summary_digest="")
         try:
-            self._client.edit_comment(comment_id, body)
+            self.client.edit_comment(comment_id, body)
         except NotFoundError:
             return False
         return True
 
     def _without_thread(self, wanted: Mapping[str, InlineComment]) -> list[tuple[str, InlineComment]]:
-        room = MAX_OPEN_THREADS - sum(status == "open" for status in self._state.threads.values())
-        return [(name, comment) for name, comment in wanted.items() if name not in self._state.threads][: max(room, 0)]
+        room = MAX_OPEN_THREADS - sum(status == "open" for status in self.state.threads.values())
+        return [(name, comment) for name, comment in wanted.items() if name not in self.state.threads][: max(room, 0)]
 
     def _find_existing_threads(self) -> None:
-        threads = dict.fromkeys(self._own_threads, "open") | self._state.threads
-        self._update(threads=threads, unconfirmed=self._state.unconfirmed - {"threads"})
+        threads = dict.fromkeys(self._own_threads, "open") | self.state.threads
+        self._update(threads=threads, unconfirmed=self.state.unconfirmed - {"threads"})
 
     def _post_review(self, head: str, findings: list[tuple[str, InlineComment]]) -> None:
-        self._update(unconfirmed=self._state.unconfirmed | {"threads"})
+        self._update(unconfirmed=self.state.unconfirmed | {"threads"})
         status: ThreadStatus = "open"
-        see_also = (
-            "The scorecard has the whole review." if self._topic else "The summary comment has the whole verdict."
-        )
+        see_also = "The scorecard has the whole review." if self.topic else "The summary comment has the whole verdict."
         body = _with_marker("review", f"Findings in {head[:7]}. {see_also}")
         comments = [draft.model_copy(update={"body": self._thread_body(name, draft.body)}) for name, draft in findings]
         try:
-            self._client.create_review(self._pull.number, head, body, comments)
+            self.client.create_review(self.pull.number, head, body, comments)
         except UnprocessableError:
             if len(findings) > 1:  # GitHub does not say which line it refused
                 self._post_review(head, findings[: len(findings) // 2])
                 self._post_review(head, findings[len(findings) // 2 :])
                 return
             status = "refused"
-        threads = self._state.threads | {name: status for name, _ in findings}
-        self._update(threads=threads, unconfirmed=self._state.unconfirmed - {"threads"})
+        threads = self.state.threads | {name: status for name, _ in findings}
+        self._update(threads=threads, unconfirmed=self.state.unconfirmed - {"threads"})
 
     def _set_status(self, finding_id: str, now: ThreadStatus, status_line: str, body: str | None = None) -> None:
         """Put `status_line` above the thread's first comment, whose text stays unless `body` is given."""
@@ -198,41 +186,41 @@ class CommentPublisher:
             body = body or comment.body.partition("\n")[2].split(_END_OF_STATUS, 1)[-1]
             text = f"{status_line}{_END_OF_STATUS}{body}" if status_line else body
             with suppress(NotFoundError, ForbiddenError):
-                self._client.edit_review_comment(comment.id, self._thread_body(finding_id, text))
-                if self._client.granted().get("contents") == "write" and (thread := self._thread_ids.get(comment.id)):
-                    self._client.resolve_thread(thread, resolved=now != "open")
-        self._update(threads={**self._state.threads, finding_id: now})
+                self.client.edit_review_comment(comment.id, self._thread_body(finding_id, text))
+                if self.client.can_push() and (thread := self._thread_ids.get(comment.id)):
+                    self.client.resolve_thread(thread, resolved=now != "open")
+        self._update(threads={**self.state.threads, finding_id: now})
 
     def _thread_body(self, finding_id: str, text: str) -> str:
-        return _with_marker(f"{self._topic}finding/{finding_id}", text)
+        return _with_marker(f"{self.topic}finding/{finding_id}", text)
 
     def _update(self, **changes: object) -> None:
-        self._state = self._state.updated(**changes)
-        self._save(self._state)
+        self.state = self.state.updated(**changes)
+        self.save(self.state)
 
     @cached_property
     def _own_comments(self) -> dict[str, int]:
         """GitHub need not say which App wrote a comment, and an App's login changes with its name: either will do."""
         return {
             marker: comment.id
-            for comment in self._client.comments(self._pull.number)
+            for comment in self.client.comments(self.pull.number)
             if (marker := _marker_of(comment.body)) and comment.author.is_bot
-            if comment.app_id == self._app_id or comment.author.login == self._login()
+            if comment.app_id == self.app_id or comment.author.login == self.login()
         }
 
     @cached_property
     def _own_review_comments(self) -> list[ReviewComment]:
-        comments = self._client.review_comments(self._pull.number)
-        return [comment for comment in comments if _marker_of(comment.body) and comment.author.login == self._login()]
+        comments = self.client.review_comments(self.pull.number)
+        return [comment for comment in comments if _marker_of(comment.body) and comment.author.login == self.login()]
 
     @cached_property
     def _own_threads(self) -> dict[str, ReviewComment]:
         comments = self._own_review_comments
-        return {name: comment for comment in comments if (name := finding_id_of(comment.body, self._topic))}
+        return {name: comment for comment in comments if (name := finding_id_of(comment.body, self.topic))}
 
     @cached_property
     def _thread_ids(self) -> dict[int | None, str]:
-        return {thread.first_comment_id: thread.id for thread in self._client.review_threads(self._pull.number)}
+        return {thread.first_comment_id: thread.id for thread in self.client.review_threads(self.pull.number)}
 
 
 def _with_marker(name: str, text: str) -> str:

@@ -30,12 +30,12 @@ def reviewed_change(verdict: ReviewVerdict, repository: Repository) -> Change:
 
 
 def locate_findings(verdict: ReviewVerdict, change: Change) -> FindingLocations:
-    head = change.head
-    paths = {finding.path for finding in verdict.findings if finding.path and finding.line}
-    lines = {path: split_lines(head.text(path) or "") for path in paths}
+    head, findings = change.head, verdict.findings
+    located = [(finding.id, finding.path, finding.line) for finding in findings if finding.path and finding.line]
+    lines = {path: split_lines(head.text(path) or "") for path in {path for _, path, _ in located}}
     return FindingLocations(
-        in_diff=frozenset(finding.id for finding in verdict.findings if _is_in_diff(finding, change)),
-        code_digests={finding.id: _code_digest(finding, head, lines) for finding in verdict.findings},
+        in_diff=frozenset(name for name, path, line in located if can_comment_on(change, path, line, line)),
+        code_digests={finding.id: _code_digest(finding, head, lines) for finding in findings},
         blobs={file.path: head.entries[file.path].oid[:16] for file in change.files if file.path in head},
     )
 
@@ -46,10 +46,6 @@ def can_comment_on(change: Change, path: str, first: int, last: int) -> bool:
     if file is None or not 1 <= first <= last <= len(split_lines(change.new_text(file))):
         return False
     return any(hunk.new.start - CONTEXT_LINES <= first and last < hunk.new.stop + CONTEXT_LINES for hunk in file.hunks)
-
-
-def _is_in_diff(finding: Finding, change: Change) -> bool:
-    return can_comment_on(change, finding.path or "", finding.line or 0, finding.line or 0)
 
 
 def _code_digest(finding: Finding, head: Snapshot, lines: dict[str, list[str]]) -> str:

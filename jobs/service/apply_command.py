@@ -65,7 +65,7 @@ def _why_not_allowed(context: TaskContext, pull: Pull, pending: PendingApply) ->
         return "the branch is the default branch, and verdictbot never writes to that."
     if not pull.is_open:
         return "this pull request is closed."
-    if context.client.granted().get("contents") != "write":
+    if not context.client.can_push():
         return "the App was not given `contents: write`."
     return None
 

@@ -12,7 +12,7 @@ from config.settings.service import ServiceSettings
 from config.text import decode
 from jobs.github.api.app import AppClient
 from jobs.github.api.errors import NotFoundError
-from jobs.github.api.repository import InstalledRepository
+from jobs.github.api.repository import RepositoryClient
 from jobs.queue.store import Owner, Record, RecordStore, UnreadableRecordError
 from jobs.queue.task_queue import Lease
 from jobs.queue.tasks import RepositoryRef, Task
@@ -35,7 +35,7 @@ class GitHubClients:
     def login(self) -> str:
         return self.app.identity().login
 
-    def _repository(self, repo: RepositoryRef) -> InstalledRepository:
+    def _repository(self, repo: RepositoryRef) -> RepositoryClient:
         return self.app.repository(repo.installation, repo.name, repo.id)
 
 
@@ -65,7 +65,7 @@ class TaskContext:
         return RecordStore(self.lease.queue)
 
     @property
-    def client(self) -> InstalledRepository:
+    def client(self) -> RepositoryClient:
         return self.github.repository(self.task.repo)
 
     @cached_property

@@ -116,7 +116,7 @@ def test_a_token_reaches_only_what_it_was_narrowed_to(github, shop, pull, api):
     assert len(github.take_violations()) == 1
 
 
-def test_git_wants_a_token_to_fetch_and_leave_to_write_to_push(github, shop, pull, api, repo):
+def test_git_wants_a_token_to_fetch_and_write_permission_to_push(github, shop, pull, api, repo):
     def git(command, *refs, contents=None):
         token = contents and mint(api, shop, permissions={"contents": contents}).json()["token"]
         header = f"Authorization: Basic {b64encode(f'x-access-token:{token}'.encode()).decode()}"
@@ -172,8 +172,8 @@ def test_each_action_sends_the_fields_that_githubs_own_payloads_have(github, sho
     assert names == {*github.app.events, "check_suite", "installation", "installation_repositories"}
     examples = {name: webhook_examples(name) for name in names}
     for event in github.webhooks.events:
-        alike = [each for each in examples[event.name] if each["action"] == event.payload["action"]]
-        always = set.intersection(*(set(each) for each in alike or examples[event.name]))
+        alike = [example for example in examples[event.name] if example["action"] == event.payload["action"]]
+        always = set.intersection(*(set(example) for example in alike or examples[event.name]))
         assert always <= set(event.payload), event.kind
 
 

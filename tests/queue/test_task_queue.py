@@ -124,3 +124,10 @@ def test_a_refusal_after_an_outage_is_only_the_first(queue):
         queue.lease("desk").postpone(0, failed=True, refused=refused)
     lease = queue.lease("desk")
     assert (lease.failures, lease.refusals) == (4, 1)
+
+
+def test_a_field_is_updated_by_its_name_and_stored_under_its_alias():
+    state = PullRequestState().updated(approved_fork_head="abc")
+    assert json.loads(state.model_dump_json())["released"] == "abc"
+    with pytest.raises(TypeError, match="released"):
+        state.updated(released="def")

@@ -19,25 +19,25 @@ def test_pushes_and_a_repeated_delivery_leave_one_summary_and_one_thread(github,
 
 
 def test_the_summary_says_fixed_still_open_and_new_and_unchanged_code_is_not_read_again(model, shop):
-    pull = shop.open_pull({"shop/kept.py": swallowing("keep", above=1200), "shop/mended.py": swallowing("mend")})
+    pull = shop.open_pull({"shop/kept.py": swallowing("keep", above=1200), "shop/repaired.py": swallowing("repair")})
     pull.wait_for_check()
-    pull.push({"shop/mended.py": "_MENDED = True\n", "shop/added.py": swallowing("add")})
+    pull.push({"shop/repaired.py": "_REPAIRED = True\n", "shop/added.py": swallowing("add")})
     pull.wait_for_check()
 
     assert "1 fixed, 1 still open, 1 new" in summary_of(pull).body
     fixed = {thread.path: "**Fixed**" in thread.body for thread in pull.threads}
-    assert fixed == {"shop/kept.py": False, "shop/mended.py": True, "shop/added.py": False}
+    assert fixed == {"shop/kept.py": False, "shop/repaired.py": True, "shop/added.py": False}
     assert not any(thread.resolved for thread in pull.threads)
     assert sum("_LIMIT_100 = 100" in request.item for request in model.asked("ChangeReading")) == 1
 
 
-def test_with_contents_write_a_thread_is_resolved_when_fixed_and_reopened_when_the_fault_returns(github, shop):
+def test_with_contents_write_a_thread_is_resolved_when_fixed_and_reopened_when_the_finding_returns(github, shop):
     github.app.permissions["contents"] = "write"
     pull = shop.open_pull({"shop/files.py": swallowing()})
     pull.wait_for_check()
     (thread,) = pull.threads
 
-    pull.push({"shop/files.py": "_MENDED = True\n"})
+    pull.push({"shop/files.py": "_REPAIRED = True\n"})
     pull.wait_for_check()
     assert thread.resolved
 
@@ -62,7 +62,7 @@ def test_many_findings_and_huge_output_stay_within_the_limits(shop):
 def test_a_defect_in_the_last_of_301_files_is_found_and_words_in_prose_are_not(shop):
     prose = {f"docs/page_{number}.md": "TODO: mention console.log and @ts-ignore\n" for number in range(300)}
     check = shop.open_pull(prose | {"zoo/last.py": swallowing()}).wait_for_check()
-    assert [(each["rule"], each["path"]) for each in verdict_of(check)["findings"]] == [
+    assert [(finding["rule"], finding["path"]) for finding in verdict_of(check)["findings"]] == [
         ("swallowed-error", "zoo/last.py")
     ]
 

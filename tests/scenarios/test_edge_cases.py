@@ -1,4 +1,4 @@
-"""Odd input, old records and rare races. None ends in a pass that was not earned, or in a check that hangs."""
+"""Unusual input, old records and rare races. None ends in a pass that was not earned, or in a check that hangs."""
 
 import zlib
 
@@ -22,13 +22,13 @@ def test_strings_draw_no_finding_an_odd_name_is_reported_and_a_reader_gets_no_ur
     strings = {"web/help.ts": 'const help = "TODO console.log(1) // @ts-ignore";\nvoid help;\n'}
     pull = shop.open_pull(strings | {"shop/caf\udce9\t.py": "# TODO: cache\n"})
     check = pull.wait_for_check()
-    assert [each["path"][:8] for each in verdict_of(check)["findings"]] == ["shop/caf"]
+    assert [finding["path"][:8] for finding in verdict_of(check)["findings"]] == ["shop/caf"]
 
     pull.comment(f"/review plan {github.url}/elsewhere --critic=codex", by="reader")
     service.wait_until_idle()
     assert ["write permission" in reply for reply in replies_in(pull)] == [True]
     assert (pull.checks(), pull.check(PLAN)) == ([check], None)
-    assert not any("elsewhere" in each.path for each in github.requests)
+    assert not any("elsewhere" in request.path for request in github.requests)
 
 
 def test_a_finding_on_line_5_gets_a_thread_and_one_on_line_108_outside_the_diff_the_summary(new_shop):
@@ -37,9 +37,9 @@ def test_a_finding_on_line_5_gets_a_thread_and_one_on_line_108_outside_the_diff_
     pull = new_shop(files={"README.md": readme}).open_pull(change)
     findings = verdict_of(pull.wait_for_check())["findings"]
 
-    assert ("README.md", 108) in [(each["path"], each["line"]) for each in findings]
+    assert ("README.md", 108) in [(finding["path"], finding["line"]) for finding in findings]
     assert [thread.path for thread in pull.threads] == ["shop/files.py"]
-    assert all(each["id"] in summary_of(pull).body for each in findings)
+    assert all(finding["id"] in summary_of(pull).body for finding in findings)
 
 
 def test_a_budget_that_does_not_fit_three_files_lists_the_unread_and_does_not_pass(model, new_shop):
@@ -48,7 +48,7 @@ def test_a_budget_that_does_not_fit_three_files_lists_the_unread_and_does_not_pa
     check = new_shop("budget_usd: 0.2\n").open_pull(files).wait_for_check()
 
     assert check.conclusion == "action_required"
-    listed = {each["path"]: each["reason"] for each in verdict_of(check)["files"]}
+    listed = {file["path"]: file["reason"] for file in verdict_of(check)["files"]}
     assert listed.keys() == files.keys()
     assert any("model-budget" in (reason or "") for reason in listed.values())
 
@@ -79,7 +79,7 @@ def test_a_failed_plan_that_is_deleted_is_not_taken_for_the_sound_one_beside_it(
     assert pull.check().conclusion == "action_required"
 
 
-def test_a_writer_cannot_lend_their_name_to_an_outsiders_fork_and_either_checks_button_releases_it(service, shop):
+def test_a_writer_cannot_lend_their_name_to_an_outsiders_fork_and_either_checks_button_approves_it(service, shop):
     pull = shop.open_pull(BROKEN, fork="outsider", by="contributor", draft=True)
     pull.comment("/review plan")
     service.wait_until_idle()

@@ -32,7 +32,7 @@ def test_the_check_follows_the_named_apps_run_and_reviews_only_once(github, serv
         assert check.conclusion == ours
     assert verdict_of(check)["verification"][1]["note"] == "not re-run: it reported success"
     assert verdict_of(check)["acceptance_check"][0]["met"] is True
-    assert len([each for each in service.events("run started") if each["repository"] == shop.full_name]) == 1
+    assert len([event for event in service.events("run started") if event["repository"] == shop.full_name]) == 1
 
     group = shop.enqueue(pull)
     waits(github, shop, group.head_sha)

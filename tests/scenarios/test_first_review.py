@@ -83,7 +83,7 @@ def test_a_broken_policy_asks_for_action_and_an_override_still_works(new_shop):
 def test_an_issue_that_cannot_be_read_keeps_the_check_from_passing(shop):
     check = shop.open_pull(CLEAN, body="Closes #404").wait_for_check()
     assert check.conclusion == "action_required"
-    assert [each["code"] for each in verdict_of(check)["undecided"]] == ["unreadable-issue"]
+    assert [undecided["code"] for undecided in verdict_of(check)["undecided"]] == ["unreadable-issue"]
 
 
 def test_observing_posts_one_preview_check_and_nothing_else(service, new_shop):
@@ -132,7 +132,7 @@ def test_the_log_ties_a_delivery_to_its_run(github, service, shop):
     github.webhooks.send(events[0])
     pull.wait_for_check(status="in_progress")
 
-    (queued,) = (each for each in service.events("run queued") if each["repository"] == shop.full_name)
+    (queued,) = (event for event in service.events("run queued") if event["repository"] == shop.full_name)
     assert queued["deliveries"] == [events[0].guid]
     assert queued["run"].startswith(f"{shop.id}-")
 
@@ -151,5 +151,5 @@ def test_a_dry_run_fetches_a_pull_request_and_writes_nothing(github, shop, monke
         with pull_request_at(f"{pull.url}/files") as request:
             assert (request.head, request.policy_commit) == (pull.head, shop.tip("main"))
             assert Snapshot(request.repository, request.head).text("shop/prices.py") == CLEAN["shop/prices.py"]
-            assert [each.text for each in request.issues] == ["It should round."]
+            assert [issue.text for issue in request.issues] == ["It should round."]
     assert (shop.check_runs, pull.comments) == ([], [])

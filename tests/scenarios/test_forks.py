@@ -3,7 +3,7 @@
 from tests.scenarios.shop import BROKEN, CLEAN, findings_of, swallowing, verdict_of
 
 
-def test_an_outsiders_commit_is_held_until_a_comment_releases_that_commit(model, service, new_shop):
+def test_an_outsiders_commit_waits_until_a_comment_approves_that_commit(model, service, new_shop):
     shop = new_shop(private=False)
     asked = len(model.requests)
     pull = shop.open_pull({"shop/files.py": swallowing("fork")}, fork=True, branch="main")
@@ -29,7 +29,7 @@ def test_an_outsiders_commit_is_held_until_a_comment_releases_that_commit(model,
     assert pull.wait_for_check(after=check).conclusion == "failure"
 
 
-def test_a_push_just_after_the_comment_is_not_released_by_it(github, service, shop):
+def test_a_push_just_after_the_comment_is_not_approved_by_it(github, service, shop):
     pull = shop.open_pull(CLEAN, fork=True)
     pull.wait_for_check()
     with github.webhooks.held() as events:

@@ -1,4 +1,4 @@
-"""A check speaks of the present head, target and criteria, and of nothing else."""
+"""A check is about the current head, target and criteria, and nothing else."""
 
 from tests.fakes.model.scripts import cite, criterion_not_met
 from tests.scenarios.shop import BROKEN, CLEAN, SLOW, findings_of, summary_of, swallowing, verdict_of

@@ -104,7 +104,7 @@ def test_an_override_does_not_pass_a_commit_that_was_pushed_after_it(github, ser
     assert "after that comment" in replies_in(pull)[0]
 
 
-def test_mistakes_get_a_hint_and_quoted_commands_get_nothing(service, shop):
+def test_invalid_commands_get_a_hint_and_quoted_commands_get_nothing(service, shop):
     pull = shop.open_pull(BROKEN)
     check = pull.wait_for_check()
     for body in ("> /review override no", "```\n/review override no\n```", "Try `/review` later", "/reviewer"):

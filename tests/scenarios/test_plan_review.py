@@ -24,7 +24,7 @@ def plan(model, request):
 
 
 def scorecard_of(pull):
-    (card,) = (each for each in pull.bot_comments if each.body.startswith("<!-- verdictbot:plan-summary"))
+    (card,) = (comment for comment in pull.bot_comments if comment.body.startswith("<!-- verdictbot:plan-summary"))
     return card
 
 
@@ -32,7 +32,7 @@ def conclusions(pull):
     return pull.check().conclusion, pull.check(PLAN).conclusion
 
 
-def test_a_failed_plan_holds_the_check_until_its_revision_is_applied(github, model, service, shop, plan):
+def test_a_failed_plan_blocks_the_check_until_its_revision_is_applied(github, model, service, shop, plan):
     github.app.permissions = github.app.permissions | {"contents": "write"}
     pull = shop.open_pull(plan(UNCHECKED))
     assert pull.wait_for_check().conclusion == "success"
@@ -89,7 +89,7 @@ def test_no_focus_push_or_deletion_turns_a_failed_plan_green(service, shop, plan
     assert conclusions(pull) == ("success", "success")
 
 
-def test_a_question_holds_no_worker_and_an_answer_lets_the_run_go_on(service, new_shop, plan):
+def test_a_question_occupies_no_worker_and_an_answer_lets_the_run_go_on(service, new_shop, plan):
     def judge(request, name):
         return "cannot_tell" if name == "N36" and "Bare metal" not in request.item else None
 
@@ -123,7 +123,7 @@ def test_a_running_plan_review_keeps_its_own_check_waiting_and_delays_no_other(g
     pull.comment("Keep it nightly.\n> quoted from the plan")
     pull.comment("An outsider's wish", by="reader")
     pull.comment("/review plan")
-    github.wait_until(lambda: any(plan.title in each.text for each in model.asked("Critique")))
+    github.wait_until(lambda: any(plan.title in request.text for request in model.asked("Critique")))
     assert "plan review" in pull.wait_for_check(after=first, status="in_progress").title
     github.wait_until(lambda: pull.check(PLAN) and "round 1/5" in pull.check(PLAN).title)
     assert shop.open_pull(CLEAN).wait_for_check().conclusion == "success"
@@ -138,7 +138,7 @@ def test_a_running_plan_review_keeps_its_own_check_waiting_and_delays_no_other(g
     assert conclusions(pull) == ("success", "success")
 
 
-def test_a_held_fork_spends_nothing_and_a_mistyped_path_holds_nothing(model, service, new_shop, plan):
+def test_an_unapproved_fork_spends_nothing_and_a_mistyped_path_blocks_nothing(model, service, new_shop, plan):
     asked = len(model.requests)
     pull = new_shop(private=False).open_pull(plan(SOUND), fork=True)
     pull.wait_for_check()

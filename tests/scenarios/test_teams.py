@@ -23,7 +23,7 @@ def state_of(pull):
 
 def handed_in(pull, task_id):
     state = state_of(pull)
-    next(each for each in state["tasks"] if each["id"] == task_id).update(status="completed", reviewed=False)
+    next(entry for entry in state["tasks"] if entry["id"] == task_id).update(status="completed", reviewed=False)
     return {STATE: json.dumps(state, indent=2).encode()}
 
 
@@ -35,36 +35,36 @@ def apply(pull):
 
 
 def test_a_branch_goes_through_a_failed_task_its_rework_a_failed_gate_and_remediation_to_a_pass(shop):
-    books = {STATE: state_text(task(ONE, "completed"), task(GATE))}
-    pull = shop.open_pull(books | CART | {"broken": "\n"}, branch="feat-shop", message=f"[{ONE}] - The cart")
+    state_file = {STATE: state_text(task(ONE, "completed"), task(GATE))}
+    pull = shop.open_pull(state_file | CART | {"broken": "\n"}, branch="feat-shop", message=f"[{ONE}] - The cart")
     check = pull.wait_for_check()
     assert check.conclusion == "failure"
     assert all(f"| ❌ | `{ONE}`" in text for text in (check.summary, summary_of(pull).body))
     apply(pull)
     assert state_of(pull)["tasks"][0]["review_result"] == "FAIL"
 
-    pull.push(handed_in(pull, ONE) | {"broken": None}, f"[{ONE}] - Mend the cart")
+    pull.push(handed_in(pull, ONE) | {"broken": None}, f"[{ONE}] - Fix the cart")
     pull.push({"src/legacy.py": None}, "Tidy up")
     assert pull.wait_for_check().conclusion == "failure"
     check = apply(pull)
     state = state_of(pull)
-    (remedy,) = (each["id"] for each in state["tasks"] if each["id"] not in (ONE, GATE))
+    (fix_task,) = (entry["id"] for entry in state["tasks"] if entry["id"] not in (ONE, GATE))
     assert (state["tasks"][0]["status"], state["gate_iterations"]) == ("validated", 1)
-    assert "gate-not-due" in [each["code"] for each in verdict_of(check)["undecided"]]
+    assert "gate-not-due" in [undecided["code"] for undecided in verdict_of(check)["undecided"]]
 
-    pull.push(handed_in(pull, remedy) | {"README.md": "Start anywhere.\n"}, f"[{remedy}] - The README")
+    pull.push(handed_in(pull, fix_task) | {"README.md": "Start anywhere.\n"}, f"[{fix_task}] - The README")
     assert pull.wait_for_check().conclusion == "success"
     assert apply(pull).conclusion == "success"
     assert "GATE PASS" in shop.read(pull.head, LOG)
 
 
 def test_the_guard_outlasts_a_reset_count_and_only_a_maintainer_lifts_it(service, shop):
-    def books(iterations):
+    def state_file(iterations):
         return {STATE: state_text(task(ONE, "validated"), iterations=iterations)}
 
-    pull = shop.open_pull(books(4) | CART | {"broken": "\n"}, branch="feat-shop", message=f"[{ONE}] - The cart")
+    pull = shop.open_pull(state_file(4) | CART | {"broken": "\n"}, branch="feat-shop", message=f"[{ONE}] - The cart")
     assert "/review continue" in pull.wait_for_check().summary
-    pull.push(books(0))
+    pull.push(state_file(0))
     check = pull.wait_for_check()
     assert "/review continue" in check.summary
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode, urlsplit
 
 
 @dataclass
-class Visited(HTMLParser):
+class Page(HTMLParser):
     status: int
     headers: object
     body: str
@@ -33,7 +33,7 @@ class Visited(HTMLParser):
 
     @property
     def fields(self):
-        return {each["name"]: each.get("value") for each in self.all("input")}
+        return {field["name"]: field.get("value") for field in self.all("input")}
 
 
 def visit(url, form=None, **headers):
@@ -42,7 +42,7 @@ def visit(url, form=None, **headers):
     connection = HTTPConnection(parts.netloc, timeout=150)
     try:
         connection.request("POST" if form else "GET", f"{parts.path}?{parts.query}", form and urlencode(form), headers)
-        answer = connection.getresponse()
-        return Visited(answer.status, answer.headers, answer.read().decode())
+        response = connection.getresponse()
+        return Page(response.status, response.headers, response.read().decode())
     finally:
         connection.close()

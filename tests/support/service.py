@@ -6,11 +6,10 @@ import signal
 import subprocess
 import sys
 import time
-import urllib.error
-import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 from redis import Redis, RedisError
 
 VERDICTBOT = str(Path(sys.executable).with_name("verdictbot"))
@@ -18,7 +17,7 @@ PREFIX = "verdictbot:1:"
 
 QUICK = {"VERDICTBOT_RETRY_SECONDS": "0.5", "VERDICTBOT_LEASE_SECONDS": "3", "VERDICTBOT_DRAIN_SECONDS": "5"}
 
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_HTTP = httpx.Client(timeout=30, trust_env=False, headers={"Connection": "close"})  # tests restart the server
 
 
 def wait_until(condition, explain=lambda: "The condition did not come true", timeout=90):
@@ -31,7 +30,7 @@ def wait_until(condition, explain=lambda: "The condition did not come true", tim
 
 def children_of(pid):
     with suppress(OSError):
-        return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     return []
 
 
@@ -102,12 +101,10 @@ class Service:
 
     def get(self, path):
         try:
-            with _DIRECT.open(self.url + path, timeout=30) as answer:
-                return answer.status, json.load(answer)
-        except urllib.error.HTTPError as refusal:
-            return refusal.code, json.load(refusal)
-        except OSError:
+            response = _HTTP.get(self.url + path)
+        except httpx.TransportError:
             return None, None
+        return response.status_code, response.json()
 
     @property
     def log(self):
@@ -115,7 +112,7 @@ class Service:
 
     def events(self, event):
         lines = (line for line in self.log.split("\n")[:-1] if line.startswith("{") and event in line)
-        return [each for each in map(json.loads, lines) if each["event"].startswith(event)]
+        return [record for record in map(json.loads, lines) if record["event"].startswith(event)]
 
     def wait_for_log(self, event):
         def found():
@@ -129,7 +126,7 @@ class Service:
         return self.env.get("VERDICTBOT_REDIS_URL") or self.wait_for_log("private Redis ready")["url"]
 
     def tasks(self):
-        """What is on the agenda, or None while Redis is away."""
+        """The keys of the queued tasks, or None while Redis is down."""
         with suppress(RedisError), Redis.from_url(self.redis_url) as redis:
             keys = redis.zunion([f"{PREFIX}lane:{lane}" for lane in ("desk", "reviews", "plans")])
             return {key.decode() for key in keys} - {"0/recover/"}
@@ -162,7 +159,7 @@ def serving(github, folder, env=None, workers=2):
 
 @contextmanager
 def redis_server(folder, *options):
-    """A Redis of the test's own. Gives its URL."""
+    """A Redis of the test's own. Yields its URL."""
     socket = folder / "r"
     options = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", str(folder), *options]
     with subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL) as server:

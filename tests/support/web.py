@@ -1,4 +1,4 @@
-"""A web server on loopback that answers with a function, and remembers what it was asked."""
+"""A web server on loopback that answers with a function, and records its requests."""
 
 import threading
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass
-class Asked:
+class ReceivedRequest:
     method: str
     path: str
     headers: Message
@@ -17,9 +17,11 @@ class Asked:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        asked = Asked(self.command, self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"] or 0)))
-        self.server.seen.append(asked)
-        status, headers, body = self.server.answer(asked)
+        request = ReceivedRequest(
+            self.command, self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"] or 0))
+        )
+        self.server.seen.append(request)
+        status, headers, body = self.server.answer(request)
         self.send_response_only(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, value)
@@ -31,7 +33,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def web_server(answer):
-    """`answer` takes an Asked, and gives the status, the headers and the body."""
+    """`answer` takes a ReceivedRequest, and returns the status, the headers and the body."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.seen, server.answer, server.url = [], answer, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

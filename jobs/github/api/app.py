@@ -8,11 +8,11 @@ from pydantic import AliasPath, Field, SecretStr
 
 from config.settings.github import GitHubSettings
 from config.settings.registration import Registration
-from jobs.github.api.credentials import AppToken, FixedToken, InstallationToken
+from jobs.github.api.credentials import AppToken, InstallationToken
 from jobs.github.api.models import AppIdentity, Delivery, Installation, Resource, Text
-from jobs.github.api.repository import InstalledRepository, RepositoryClient
+from jobs.github.api.repository import RepositoryClient
 from jobs.github.api.responses import parse
-from jobs.github.api.transport import GitHubConnection, Transport, path
+from jobs.github.api.transport import Credentials, GitHubConnection, Transport, path
 
 
 class InstallationGrant(Installation):
@@ -56,10 +56,10 @@ class AppClient:
     def installation_of(self, full_name: str) -> int:
         return parse(Installation, self._api.get(path("repos", *full_name.split("/"), "installation"))).id
 
-    def repository(self, installation_id: int, full_name: str, repository_id: int | None = None) -> InstalledRepository:
+    def repository(self, installation_id: int, full_name: str, repository_id: int | None = None) -> RepositoryClient:
         """A client whose tokens reach this repository alone, by id if given. Keep it, and it keeps its tokens."""
         which = repository_id or full_name.partition("/")[2]
-        return InstalledRepository(
+        return RepositoryClient(
             self._connection,
             full_name,
             InstallationToken(self._api, installation_id, which),
@@ -86,7 +86,7 @@ class AppClient:
 def convert_manifest(settings: GitHubSettings, code: str, public_url: str) -> Registration:
     """The last step of the manifest flow. The code works once."""
     with closing(GitHubConnection(settings)) as connection:
-        response = Transport(connection, FixedToken(None)).write("POST", path("app-manifests", code, "conversions"))
+        response = Transport(connection, Credentials()).write("POST", path("app-manifests", code, "conversions"))
     app = parse(_Conversion, response)
     return Registration(
         html_url=app.html_url,
@@ -101,6 +101,6 @@ def convert_manifest(settings: GitHubSettings, code: str, public_url: str) -> Re
 @contextmanager
 def open_repository(settings: GitHubSettings, full_name: str, token: str | None = None) -> Iterator[RepositoryClient]:
     """A repository as the token's owner sees it, or as anyone does."""
-    credentials = FixedToken(token)
+    credentials = Credentials(token)
     with closing(GitHubConnection(settings)) as connection:
         yield RepositoryClient(connection, full_name, credentials, credentials)

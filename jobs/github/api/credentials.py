@@ -1,4 +1,4 @@
-"""Who a request is from. Tokens live in memory only."""
+"""The App's tokens, which are kept in memory only."""
 
 import time
 from collections.abc import Mapping
@@ -15,26 +15,13 @@ from config.settings.base import PREFIX
 from jobs.contracts.base import Value
 from jobs.github.api.errors import NotFoundError, UnprocessableError
 from jobs.github.api.responses import parse
-from jobs.github.api.transport import GitHubConnection, Transport, path
+from jobs.github.api.transport import Credentials, GitHubConnection, Transport, path
 
 # Git cannot renew a token while it runs, and may run for 15 minutes.
 _RENEWAL_MARGIN_SECONDS = 20 * 60
 
 
-class FixedToken:
-    """A person's own token, or none at all."""
-
-    def __init__(self, token: str | None) -> None:
-        self._token = token.strip() if token else None
-
-    def token(self) -> str | None:
-        return self._token
-
-    def discard(self) -> bool:
-        return False
-
-
-class AppToken:
+class AppToken(Credentials):
     """The App's JSON Web Token, which githubkit signs and renews."""
 
     def __init__(self, connection: GitHubConnection) -> None:
@@ -55,9 +42,6 @@ class AppToken:
         except (PyJWTError, ValueError, TypeError):
             raise UsageError("The App's private key is damaged. Use the .pem file that GitHub gave you.") from None
 
-    def discard(self) -> bool:
-        return False
-
 
 class AccessToken(Value):
     token: SecretStr
@@ -65,7 +49,7 @@ class AccessToken(Value):
     permissions: dict[str, str] = Field(default_factory=dict)
 
 
-class InstallationToken:
+class InstallationToken(Credentials):
     """A token for one repository, by name or id, with the given permissions or else all that the installation has."""
 
     def __init__(
@@ -77,13 +61,16 @@ class InstallationToken:
         self._scope = which | ({"permissions": permissions} if permissions else {})
         self._token: AccessToken | None = None
 
-    def access_token(self) -> AccessToken:
+    def _current(self) -> AccessToken:
         if self._token is None or self._token.expires_at.timestamp() - time.time() < _RENEWAL_MARGIN_SECONDS:
             self._token = self._request()
         return self._token
 
     def token(self) -> str:
-        return self.access_token().token.get_secret_value()
+        return self._current().token.get_secret_value()
+
+    def permissions(self) -> dict[str, str]:
+        return self._current().permissions
 
     def discard(self) -> bool:
         self._token = None

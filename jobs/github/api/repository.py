@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from jobs.github.api.credentials import InstallationToken
 from jobs.github.api.errors import NotFoundError
 from jobs.github.api.models import (
     CheckRun,
@@ -62,16 +61,20 @@ class RepositoryClient:
         self.clone_url = connection.settings.clone_url(full_name)
         self._owner, _, self._name = full_name.partition("/")
         self._api = Transport(connection, api)
-        self._git = git
+        self._api_credentials, self._git_credentials = api, git
 
     @property
     def rate_limit(self) -> RateLimit | None:
-        """What the last response said is left of the hourly allowance."""
+        """What the last response said is left of the hourly rate limit."""
         return self._api.rate_limit
+
+    def can_push(self) -> bool:
+        """Whether the App was given `contents: write`. That comes with its token, so it costs no request."""
+        return self._api_credentials.permissions().get("contents") == "write"
 
     def git_token(self) -> str | None:
         """The token to fetch with. The App's can read this repository's contents and do nothing else."""
-        return self._git.token()
+        return self._git_credentials.token()
 
     def git_config(self) -> dict[str, str]:
         """Settings for `run_git` that send the token to `clone_url` alone."""
@@ -128,9 +131,8 @@ class RepositoryClient:
     def create_comment(self, number: int, body: str) -> IssueComment:
         return parse(IssueComment, self._api.write("POST", self._route("issues", number, "comments"), {"body": body}))
 
-    def edit_comment(self, comment_id: int, body: str) -> IssueComment:
-        route = self._route("issues", "comments", comment_id)
-        return parse(IssueComment, self._api.write("PATCH", route, {"body": body}))
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        self._api.write("PATCH", self._route("issues", "comments", comment_id), {"body": body})
 
     def react(self, comment_id: int, reaction: Reaction, *, in_review: bool = False) -> None:
         route = self._route("pulls" if in_review else "issues", "comments", comment_id, "reactions")
@@ -149,9 +151,8 @@ class RepositoryClient:
     def review_comments(self, number: int) -> list[ReviewComment]:
         return [parse(ReviewComment, item) for item in self._api.items(self._route("pulls", number, "comments"))]
 
-    def edit_review_comment(self, comment_id: int, body: str) -> ReviewComment:
-        route = self._route("pulls", "comments", comment_id)
-        return parse(ReviewComment, self._api.write("PATCH", route, {"body": body}))
+    def edit_review_comment(self, comment_id: int, body: str) -> None:
+        self._api.write("PATCH", self._route("pulls", "comments", comment_id), {"body": body})
 
     def reply(self, number: int, first_comment_id: int, body: str) -> ReviewComment:
         """Add to the thread that this comment opened. GitHub takes no reply to a reply."""
@@ -190,20 +191,6 @@ class RepositoryClient:
 
     def _route(self, *segments: str | int) -> str:
         return path("repos", self._owner, self._name, *segments)
-
-
-class InstalledRepository(RepositoryClient):
-    """A repository as the App sees it."""
-
-    def __init__(
-        self, connection: GitHubConnection, full_name: str, api: InstallationToken, git: InstallationToken
-    ) -> None:
-        super().__init__(connection, full_name, api, git)
-        self._installation = api
-
-    def granted(self) -> dict[str, str]:
-        """The installation's permissions, such as {"contents": "read"}. They come with the token, at no cost."""
-        return self._installation.access_token().permissions
 
 
 def _check_fields(update: CheckRunUpdate) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote, urljoin
 
 import httpx
@@ -26,11 +26,22 @@ _MAX_REDIRECTS = 3
 _MAX_PAGES = 100
 
 
-class Credentials(Protocol):
-    def token(self) -> str | None: ...
+class Credentials:
+    """A person's own token, or none at all. Subclasses obtain and renew the App's tokens."""
+
+    def __init__(self, token: str | None = None) -> None:
+        self._fixed_token = token.strip() if token else None
+
+    def token(self) -> str | None:
+        return self._fixed_token
+
+    def permissions(self) -> dict[str, str]:
+        """Such as {"contents": "read"}. Only an installation's are known."""
+        return {}
 
     def discard(self) -> bool:
         """Forget a token that GitHub refused. True if a new one can be had."""
+        return False
 
 
 def path(*segments: str | int) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from redis import Redis
 
@@ -40,7 +40,7 @@ def count_run(redis: Redis, kind: RunKind, outcome: str, seconds: float, usage: 
 def read_counters(redis: Redis) -> Mapping[tuple[str, ...], float]:
     """Keyed by a counter's name and the values of its labels. A missing counter is zero."""
     counted = redis.hgetall(_COUNTERS).items()
-    return defaultdict(float, {tuple(_text(key).split()): float(amount) for key, amount in counted})
+    return defaultdict(float, {tuple(cast(bytes, key).decode().split()): float(amount) for key, amount in counted})
 
 
 def record_rate_limit(redis: Redis, installation: int, limit: RateLimit) -> None:
@@ -54,7 +54,3 @@ def lowest_rate_limit(redis: Redis) -> int | None:
     """None if no rate limit was seen in its current hour."""
     limits = map(RateLimit.model_validate_json, redis.hvals(_RATE_LIMITS))
     return min((limit.remaining for limit in limits if limit.resets_at > time.time()), default=None)
-
-
-def _text(key: bytes | str) -> str:
-    return key.decode() if isinstance(key, bytes) else key

@@ -65,7 +65,7 @@ def test_setup_takes_two_clicks(tab, look, github, tmp_path):
         tab.get_by_role("link", name="Install the App").wait_for()
         look("done")
         assert (service.get("/readyz")[0], github.app.permissions["contents"]) == (200, "write")
-    (form,) = (each for each in github.requests if each.operation == "apps/form")
+    (form,) = (request for request in github.requests if request.operation == "apps/form")
     assert "Referer" not in form.headers
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.web.setup_form import SetupForm, SetupFormError, sign_state, verify_state
+from bot.web.setup import SetupForm, SetupFormError, sign_state, verify_state
 from config.errors import UsageError
 from config.manifest import read_manifest
 from config.settings.github import GitHubSettings
@@ -21,9 +21,7 @@ from tests.support.service import QUICK, Service, wait_until
 GITHUB = "https://github.com"
 
 
-def test_a_first_start_leads_to_a_check_with_a_page_and_a_clean_bill_of_health(
-    github, tmp_path, verdictbot, monkeypatch
-):
+def test_a_first_start_leads_to_a_check_with_a_page_and_a_passing_doctor(github, tmp_path, verdictbot, monkeypatch):
     env = QUICK | {"VERDICTBOT_GITHUB_URL": github.url}
     with Service(tmp_path, env, "serve", "--port", "0", "--workers", "1") as service:
         link, kept = service.wait_for_log("no App yet")["url"], service.data_dir / "app.json"
@@ -45,7 +43,7 @@ def test_a_first_start_leads_to_a_check_with_a_page_and_a_clean_bill_of_health(
         assert (failed.status, "Reload" in failed.text, kept.exists()) == (502, True, False)
 
         done = visit(back)
-        assert f"{github.url}/github-apps/verdictbot/installations/new" in [each["href"] for each in done.all("a")]
+        assert f"{github.url}/github-apps/verdictbot/installations/new" in [anchor["href"] for anchor in done.all("a")]
         assert stat.S_IMODE(kept.stat().st_mode) == 0o600
         assert (visit(link).status, visit(back).status, service.get("/readyz")[0]) == (404, 404, 200)
 
@@ -60,7 +58,7 @@ def test_a_first_start_leads_to_a_check_with_a_page_and_a_clean_bill_of_health(
 
         monkeypatch.setenv("VERDICTBOT_DATA_DIR", str(service.data_dir))
         doctor = verdictbot("doctor", "--format", "json")
-        results = {each["check"]: each["result"] for each in doctor.json["checks"] if each["check"] != "toolchains"}
+        results = {row["check"]: row["result"] for row in doctor.json["checks"] if row["check"] != "toolchains"}
         assert (doctor.exit, results.pop("model"), set(results.values())) == (0, "skip", {"ok"}), doctor.out
         assert {"redis", "workers", "permissions", "events", "installations", "webhook", "deliveries"} < set(results)
 
@@ -73,7 +71,7 @@ def kept(tmp_path, monkeypatch):
     return tmp_path / "app.json"
 
 
-def test_the_environment_wins_over_what_setup_kept(kept, monkeypatch):
+def test_the_environment_wins_over_what_setup_saved(kept, monkeypatch):
     monkeypatch.setenv("VERDICTBOT_WEBHOOK_SECRET", "new")
     monkeypatch.setenv("VERDICTBOT_PRIVATE_KEY_PATH", "new.pem")
     settings = GitHubSettings.load()
@@ -82,7 +80,7 @@ def test_the_environment_wins_over_what_setup_kept(kept, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "value"), [("APP_ID", "8"), ("GITHUB_URL", "https://github.example.com")])
-def test_a_kept_key_is_not_used_for_another_app_or_host(kept, monkeypatch, name, value):
+def test_a_saved_key_is_not_used_for_another_app_or_host(kept, monkeypatch, name, value):
     monkeypatch.setenv(f"VERDICTBOT_{name}", value)
     settings = GitHubSettings.load()
     assert (settings.private_key, settings.webhook_secret, settings.public_url) == (None, None, None)

@@ -144,7 +144,7 @@ def test_a_payload_of_the_wrong_shape_is_invalid_and_never_a_crash(event, fields
 
 
 def test_the_web_process_imports_neither_sdk_nor_the_engine():
-    modules = "bot.cli, bot.service.serve, bot.web.app, bot.web.run_page, bot.web.setup_flow"
+    modules = "bot.cli, bot.service.serve, bot.web.app, bot.web.run_page, bot.web.setup"
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
     assert "bot.web.webhook" in loaded

@@ -25,8 +25,8 @@ def private_key():
     return _key().private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
 
 
-def covers(held, wanted):
-    return _LEVELS.index(held) >= _LEVELS.index(wanted)
+def covers(granted, wanted):
+    return _LEVELS.index(granted) >= _LEVELS.index(wanted)
 
 
 @dataclass(eq=False)

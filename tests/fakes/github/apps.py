@@ -58,16 +58,21 @@ def _(call):
     return 200, {"url": call.github.webhooks.url, "content_type": "json", "secret": "********"}
 
 
+def _account(login):
+    return shapes.user(login) | {"name": login, "slug": login} | _UNDATED
+
+
 @rest.as_app("apps/list-installations")
 def _(call):
     github = call.github
+    active = [installation for installation in github.installations.values() if installation.active]
     return 200, [
         {
-            "id": each.id,
-            "account": shapes.user(each.owner) | {"name": each.owner, "slug": each.owner} | _UNDATED,
-            "html_url": f"{github.url}/organizations/{each.owner}/settings/installations/{each.id}",
+            "id": installation.id,
+            "account": _account(installation.owner),
+            "html_url": f"{github.url}/organizations/{installation.owner}/settings/installations/{installation.id}",
             "permissions": github.app.permissions,
             "events": github.app.events,
         }
-        for each in call.page([each for each in github.installations.values() if each.active])
+        for installation in call.page(active)
     ]

@@ -38,7 +38,7 @@ class Operation:
     def arguments(self, method, path):
         """The values in the path, if the request is for this operation."""
         found = method == self.method and self._pattern.fullmatch(path)
-        return [unquote(each) for each in found.groups()] if found else None
+        return [unquote(group) for group in found.groups()] if found else None
 
     def request_errors(self, query, body):
         errors = [f"unknown parameter {name}" for name in query if name not in self.query]
@@ -59,12 +59,12 @@ class Operation:
 def filled(schema, value):
     schema = (schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf") or [schema])[0]
     if isinstance(value, list):
-        return [filled(schema.get("items", {}), each) for each in value]
+        return [filled(schema.get("items", {}), item) for item in value]
     if not isinstance(value, dict):
         return value
     properties = schema.get("properties", {})
     blanks = {name: _blank(properties.get(name, {})) for name in schema.get("required", ()) if name not in value}
-    return blanks | {name: filled(properties.get(name, {}), each) for name, each in value.items()}
+    return blanks | {name: filled(properties.get(name, {}), item) for name, item in value.items()}
 
 
 def _blank(schema):
@@ -84,7 +84,7 @@ def _errors(schema, value):
 def _unknown_fields(schema, value):
     """GitHub ignores a field that it does not know, so a misspelt one would go unnoticed."""
     if isinstance(value, list):
-        return [error for each in value for error in _unknown_fields(schema.get("items", {}), each)]
+        return [error for item in value for error in _unknown_fields(schema.get("items", {}), item)]
     if not isinstance(value, dict) or "properties" not in schema:
         return []
     known = schema["properties"]
@@ -106,7 +106,7 @@ def graphql_schema():
 def webhook_examples(event):
     """Octokit's recorded payloads of one event."""
     events = _read("@octokit/webhooks-examples/api.github.com/index.json")
-    return next(each["examples"] for each in events if each["name"] == event)
+    return next(entry["examples"] for entry in events if entry["name"] == event)
 
 
 def _read(name):
@@ -137,15 +137,15 @@ def _cut_rest(names):
 
     def inline(node, are_names=False):
         if isinstance(node, list):
-            return [inline(each) for each in node]
+            return [inline(item) for item in node]
         if not isinstance(node, dict):
             return node
         if "$ref" in node:
             return inline(reduce(dict.get, node["$ref"].split("/")[1:], document))
-        kept = {key: each for key, each in node.items() if are_names or key not in _PROSE}
+        kept = {key: item for key, item in node.items() if are_names or key not in _PROSE}
         if kept.get("nullable") is True and "enum" in kept:  # the description means null to be allowed here
             kept["enum"] = [None, *kept["enum"]]
-        return {key: inline(each, key == "properties" and not are_names) for key, each in kept.items()}
+        return {key: inline(item, key == "properties" and not are_names) for key, item in kept.items()}
 
     def schema(holder):
         return inline(holder).get("content", {}).get("application/json", {}).get("schema")
@@ -156,7 +156,7 @@ def _cut_rest(names):
             "path": path,
             "query": {p["name"]: p["schema"] for p in inline(spec.get("parameters", [])) if p["in"] == "query"},
             "body": schema(spec.get("requestBody", {})),
-            "responses": {status: schema(each) for status, each in spec["responses"].items() if status < "300"},
+            "responses": {status: schema(response) for status, response in spec["responses"].items() if status < "300"},
         }
         for path, methods in document["paths"].items()
         for method, spec in methods.items()

@@ -53,7 +53,9 @@ class Faults:
         self._rate, self._random = rate, random.Random(seed)
 
     def draw(self, operation):
-        fault = next((each for each in self._planned if each.times and fnmatchcase(operation, each.operation)), None)
+        fault = next(
+            (planned for planned in self._planned if planned.times and fnmatchcase(operation, planned.operation)), None
+        )
         if fault is None and self._random.random() < self._rate:
             fault = Fault(operation, self._random.choice((500, 502, 503, HANG_UP)), 1, self._random.random() < 0.5)
         if fault:

@@ -78,7 +78,9 @@ class FakeGitHub:
     def calls(self, operation="*"):
         """The API requests so far. Git's are only in `requests`."""
         return [
-            each for each in self.requests if each.path.startswith("/api/") and fnmatchcase(each.operation, operation)
+            request
+            for request in self.requests
+            if request.path.startswith("/api/") and fnmatchcase(request.operation, operation)
         ]
 
     def take_violations(self):

@@ -62,7 +62,7 @@ def check_review(pull, fields):
 
 def _lies_in(hunk, comment):
     def position(line, side):
-        numbers = [each.source_line_no if side == "LEFT" else each.target_line_no for each in hunk]
+        numbers = [line.source_line_no if side == "LEFT" else line.target_line_no for line in hunk]
         return numbers.index(line) if line and line in numbers else None
 
     side = comment.get("side", "RIGHT")

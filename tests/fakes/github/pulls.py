@@ -32,7 +32,7 @@ class Issue:
 
     @property
     def bot_comments(self):
-        return [each for each in self.comments if each.app is self.github.app]
+        return [comment for comment in self.comments if comment.app is self.github.app]
 
     @action
     def edit(self, *, title=None, body=None, by=None):
@@ -97,10 +97,10 @@ class Pull(Issue):
     @property
     def threads(self):
         """The comments that open a thread."""
-        return [each for each in self.review_comments if each.in_reply_to_id is None]
+        return [comment for comment in self.review_comments if comment.in_reply_to_id is None]
 
     def thread(self, first):
-        return [each for each in self.review_comments if first.id in (each.id, each.in_reply_to_id)]
+        return [comment for comment in self.review_comments if first.id in (comment.id, comment.in_reply_to_id)]
 
     def checks(self, name="verdictbot"):
         return self.repository.checks(self.head, name)

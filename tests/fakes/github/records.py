@@ -38,7 +38,7 @@ def found(thing):
 
 
 def with_id(things, wanted):
-    return found(next((each for each in things if each.id == int(wanted)), None))
+    return found(next((thing for thing in things if thing.id == int(wanted)), None))
 
 
 @dataclass(eq=False)

@@ -32,11 +32,11 @@ class Repository:
 
     @property
     def pulls(self):
-        return [each for each in self.topics.values() if each.is_pull]
+        return [topic for topic in self.topics.values() if topic.is_pull]
 
     @property
     def open_pulls(self):
-        return [each for each in self.pulls if each.state == "open"]
+        return [pull for pull in self.pulls if pull.state == "open"]
 
     def tip(self, branch):
         return self.storage.resolve(f"refs/heads/{branch}")
@@ -116,7 +116,7 @@ class Repository:
 
     @action
     def press(self, run, identifier, by="maintainer"):
-        assert identifier in [each["identifier"] for each in run.actions], f"No such button among {run.actions}"
+        assert identifier in [button["identifier"] for button in run.actions], f"No such button among {run.actions}"
         self.announce_check("requested_action", run, by, requested_action={"identifier": identifier})
 
     @action
@@ -130,7 +130,7 @@ class Repository:
     @action
     def enqueue(self, pull, by="maintainer"):
         """Add to the merge queue, on top of whatever waits there for the same branch."""
-        ahead = [each.head_sha for each in self.merge_queue if each.pull.base == pull.base]
+        ahead = [group.head_sha for group in self.merge_queue if group.pull.base == pull.base]
         base = ahead[-1] if ahead else self.tip(pull.base)
         ref = f"refs/heads/gh-readonly-queue/{pull.base}/pr-{pull.number}-{base}"
         group = MergeGroup(pull, self.storage.merge(ref, base, pull.head), ref, base)
@@ -154,11 +154,11 @@ class Repository:
     @action
     def uninstall(self, by="maintainer"):
         """Uninstall the App from this repository's owner, and so from all of their repositories."""
-        lost = [each for each in self.github.repositories.values() if each.installation is self.installation]
+        lost = [repo for repo in self.github.repositories.values() if repo.installation is self.installation]
         self.installation.active = False
-        for each in lost:
-            each.installed = False
-        listed = [shapes.repository(each) for each in lost]
+        for repo in lost:
+            repo.installed = False
+        listed = [shapes.repository(repo) for repo in lost]
         self.github.announce_installation("installation", "deleted", self.installation, by, repositories=listed)
 
     def branch_moved(self, branch, sha, by):

@@ -87,14 +87,16 @@ def _(call):
 @as_app("apps/create-installation-access-token")
 def _(call, installation_id):
     github, app = call.github, call.github.app
-    installation = with_id([each for each in github.installations.values() if each.active], installation_id)
+    installation = with_id(
+        [installation for installation in github.installations.values() if installation.active], installation_id
+    )
     permissions = {"metadata": "read"} | call.body.get("permissions", app.permissions)
     if not all(access.covers(app.permissions.get(scope), level) for scope, level in permissions.items()):
         raise RefusedError(422, "The permissions requested are not granted to this installation.")
     names = call.body.get("repositories")
     if "repository_ids" in call.body:
         by_id = {repo.id: repo.name for repo in github.repositories.values() if repo.installation is installation}
-        names = [by_id.get(each, "") for each in call.body["repository_ids"]]
+        names = [by_id.get(number, "") for number in call.body["repository_ids"]]
     if not all((repo := github.find(installation.owner, name)) and repo.installed for name in names or ()):
         raise RefusedError(422, "There is at least one repository that does not exist or is not accessible.")
     token = access.Token(app.login, app, installation, names, permissions, time.time() + github.token_seconds)
@@ -110,12 +112,16 @@ def _(call, owner, name):
 
 
 def _remembered(call):
-    return [each for each in call.github.webhooks.attempts if each.created_at > time.time() - _DELIVERY_MEMORY_SECONDS]
+    return [
+        attempt
+        for attempt in call.github.webhooks.attempts
+        if attempt.created_at > time.time() - _DELIVERY_MEMORY_SECONDS
+    ]
 
 
 @as_app("apps/list-webhook-deliveries")
 def _(call):
-    return 200, [shapes.delivery(each) for each in call.page(_remembered(call)[::-1], "cursor")]
+    return 200, [shapes.delivery(attempt) for attempt in call.page(_remembered(call)[::-1], "cursor")]
 
 
 @as_app("apps/redeliver-webhook-delivery")
@@ -131,9 +137,9 @@ def _(call, number):
 
 @in_repository("pulls/list", "pull_requests")
 def _(call):
-    pulls = [each for each in call.repo.pulls if call.request.query.get("state", "open") in ("all", each.state)]
+    pulls = [pull for pull in call.repo.pulls if call.request.query.get("state", "open") in ("all", pull.state)]
     order = attrgetter("updated_at" if call.request.query.get("sort") == "updated" else "created_at")
-    return 200, [shapes.pull(each) for each in call.page(sorted(pulls, key=order, reverse=True))]
+    return 200, [shapes.pull(pull) for pull in call.page(sorted(pulls, key=order, reverse=True))]
 
 
 @in_repository("issues/get")
@@ -221,7 +227,7 @@ def _update_run(call, run):
 @in_repository("issues/list-comments")
 def _(call, number):
     topic = call.topic(number, "read")
-    return 200, [shapes.comment(topic, each) for each in call.page(topic.comments)]
+    return 200, [shapes.comment(topic, comment) for comment in call.page(topic.comments)]
 
 
 @in_repository("issues/create-comment")
@@ -271,7 +277,7 @@ def _react(call, comment_id, kind):
 @in_repository("pulls/list-reviews", "pull_requests")
 def _(call, number):
     pull = call.pull(number)
-    return 200, [shapes.review(pull, each) for each in call.page(pull.reviews)]
+    return 200, [shapes.review(pull, review) for review in call.page(pull.reviews)]
 
 
 @in_repository("pulls/create-review", "pull_requests", "write")
@@ -285,7 +291,7 @@ def _(call, number):
 @in_repository("pulls/list-review-comments", "pull_requests")
 def _(call, number):
     pull = call.pull(number)
-    return 200, [shapes.review_comment(pull, each) for each in call.page(pull.review_comments)]
+    return 200, [shapes.review_comment(pull, comment) for comment in call.page(pull.review_comments)]
 
 
 @in_repository("pulls/create-reply-for-review-comment", "pull_requests", "write")

@@ -71,9 +71,9 @@ def _pulls_at(repo, sha):
         return {"ref": ref, "sha": commit, "repo": {"id": repo.id, "name": repo.name, "url": repo.url}}
 
     return [
-        {"id": each.id, "number": each.number, "head": end(each.branch, sha), "base": end(each.base, each.base_sha)}
-        for each in repo.open_pulls
-        if each.head == sha and not each.fork
+        {"id": pull.id, "number": pull.number, "head": end(pull.branch, sha), "base": end(pull.base, pull.base_sha)}
+        for pull in repo.open_pulls
+        if pull.head == sha and not pull.fork
     ]
 
 

@@ -40,7 +40,7 @@ class _Root:
         access.authorize(self._token, repo, "pull_requests", "read")
 
         def pull_request(_, number):
-            pull = found(next((each for each in repo.pulls if each.number == number), None))
+            pull = found(next((pull for pull in repo.pulls if pull.number == number), None))
             return {"reviewThreads": self._connection([self._thread(pull, first) for first in pull.threads])}
 
         return {"pullRequest": pull_request}
@@ -60,13 +60,13 @@ class _Root:
         branch, parent = input["branch"]["branchName"], input["expectedHeadOid"]
         if found(repo.tip(branch)) != parent:
             raise RefusedError(409, f"The branch is not at {parent}.")
-        files = {each["path"]: b64decode(each["contents"], validate=True) for each in input["fileChanges"]["additions"]}
+        files = {file["path"]: b64decode(file["contents"], validate=True) for file in input["fileChanges"]["additions"]}
         sha = repo.storage.commit(f"refs/heads/{branch}", parent, files, "\n\n".join(input["message"].values()))
         repo.branch_moved(branch, sha, self._token.login)
         return {"commit": {"oid": sha}}
 
     def _thread(self, pull, first):
-        comments = [{"fullDatabaseId": str(each.id), "databaseId": each.id} for each in pull.thread(first)]
+        comments = [{"fullDatabaseId": str(comment.id), "databaseId": comment.id} for comment in pull.thread(first)]
         state = {"id": f"PRRT_{first.id}", "isResolved": first.resolved, "isOutdated": first.line is None}
         return state | {"comments": self._connection(comments)}
 

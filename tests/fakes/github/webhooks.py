@@ -98,7 +98,7 @@ class Webhooks:
         self._record(event, 0)
 
     def _record(self, event, status):
-        self.attempts.append(Attempt(event, status, any(each.event is event for each in self.attempts)))
+        self.attempts.append(Attempt(event, status, any(attempt.event is event for attempt in self.attempts)))
         return status
 
     def _post(self, event):

@@ -17,7 +17,10 @@ def test_the_app_knows_itself_and_has_a_missed_delivery_sent_again(github, pull,
     app.redeliver(missed.id)
     github.wait_until(lambda: len(github.webhooks.attempts) == 2)
     github.page_size = 1
-    assert [(each.guid, each.redelivery) for each in app.deliveries()] == [(missed.guid, True), (missed.guid, False)]
+    assert [(delivery.guid, delivery.redelivery) for delivery in app.deliveries()] == [
+        (missed.guid, True),
+        (missed.guid, False),
+    ]
 
 
 def test_one_narrow_token_serves_many_calls_and_git_gets_a_weaker_one(github, pull, client, tmp_path):
@@ -36,7 +39,7 @@ def test_a_token_near_its_end_is_renewed_before_github_refuses_it(github, pull, 
     github.token_seconds = 60
     client.pull(pull.number)
     client.pull(pull.number)
-    assert [each.status for each in github.calls()] == [201, 200, 201, 200]
+    assert [call.status for call in github.calls()] == [201, 200, 201, 200]
 
 
 def test_a_token_that_ends_early_is_replaced_and_the_write_happens_once(github, pull, client, tmp_path):
@@ -58,10 +61,10 @@ def test_a_second_refusal_is_final_and_shows_no_token(github, pull, client):
     assert "ghs_" not in str(error.value)
 
 
-@pytest.mark.parametrize("leave", ["uninstall", "remove_from_installation"])
-def test_a_repository_that_the_app_has_lost_is_not_found(shop, pull, client, leave):
+@pytest.mark.parametrize("removal", ["uninstall", "remove_from_installation"])
+def test_a_repository_that_the_app_has_lost_is_not_found(shop, pull, client, removal):
     client.pull(pull.number)
-    getattr(shop, leave)()
+    getattr(shop, removal)()
     with pytest.raises(NotFoundError):
         client.pull(pull.number)
     with pytest.raises(NotFoundError):

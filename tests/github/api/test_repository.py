@@ -43,7 +43,7 @@ def test_a_check_run_goes_from_queued_to_concluded(github, shop, pull, client):
     assert (done.conclusion, done.external_id, done.annotations_count) == ("failure", "1", 1)
     assert pull.check().statuses == ["queued", "in_progress", "completed"]
     assert pull.check().actions == [button.model_dump()]
-    assert [each.id for each in client.check_runs(pull.head)] == [run.id, forged.id]
+    assert [check.id for check in client.check_runs(pull.head)] == [run.id, forged.id]
     assert client.check_runs(pull.head, name="verdictbot", app_id=github.app.id) == [done]
 
 
@@ -51,7 +51,7 @@ def test_comments_say_who_wrote_them_and_through_which_app(github, pull, client)
     command = pull.comment("/review")
     client.edit_comment(client.create_comment(pull.number, "First").id, "Second 🎉")
     client.react(command.id, "eyes")
-    assert [(each.author.login, each.app_id, each.body) for each in client.comments(pull.number)] == [
+    assert [(comment.author.login, comment.app_id, comment.body) for comment in client.comments(pull.number)] == [
         ("maintainer", None, "/review"),
         ("verdictbot[bot]", github.app.id, "Second 🎉"),
     ]
@@ -62,21 +62,21 @@ def test_a_review_opens_threads_that_can_be_edited_answered_and_resolved(github,
     github.app.permissions["contents"], github.page_size = "write", 1
     comments = [InlineComment(path="a.py", start_line=start, line=3, body="Look") for start in (1, 3)]
     client.create_review(pull.number, pull.head, "Two things", comments)
-    assert [each.event for each in pull.reviews] == ["COMMENT"]
+    assert [review.event for review in pull.reviews] == ["COMMENT"]
 
     first, second = client.review_comments(pull.number)
     client.edit_review_comment(first.id, "Fixed")
     client.react(client.reply(pull.number, first.id, "Thanks").id, "+1", in_review=True)
     client.resolve_thread(client.review_threads(pull.number)[0].id)
 
-    assert [(each.body, each.reactions) for each in pull.thread(first)] == [("Fixed", []), ("Thanks", ["+1"])]
+    assert [(comment.body, comment.reactions) for comment in pull.thread(first)] == [("Fixed", []), ("Thanks", ["+1"])]
     threads = client.review_threads(pull.number)
-    assert [(each.first_comment_id, each.resolved) for each in threads] == [(first.id, True), (second.id, False)]
+    assert [(thread.first_comment_id, thread.resolved) for thread in threads] == [(first.id, True), (second.id, False)]
 
 
-def test_resolving_without_leave_to_write_contents_is_forbidden(pull, client):
+def test_resolving_without_permission_to_write_contents_is_forbidden(pull, client):
     pull.comment_on_line("a.py", 2, "Why?")
-    assert client.granted()["contents"] == "read"
+    assert client.can_push() is False
     with pytest.raises(ForbiddenError):
         client.resolve_thread(client.review_threads(pull.number)[0].id)
 

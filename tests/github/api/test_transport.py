@@ -11,7 +11,7 @@ def test_a_read_is_tried_three_times_and_no_more(github, pull, client):
     github.faults.fail("pulls/get", 503, times=9)
     with pytest.raises(UnavailableError, match="503"):
         client.pull(pull.number)
-    assert [each.status for each in github.calls("pulls/get")] == [HANG_UP, 200, 503, 503, 503]
+    assert [call.status for call in github.calls("pulls/get")] == [HANG_UP, 200, 503, 503, 503]
 
 
 @pytest.mark.parametrize("status", [502, HANG_UP])
@@ -41,7 +41,7 @@ def test_a_missing_permission_is_no_rate_limit(github, pull, client):
 
 
 def test_an_answer_of_the_wrong_shape_is_an_error_and_never_an_empty_result(github, pull, client):
-    client.granted()
+    client.can_push()
     github.faults.fail("*", 200, times=4)
     for read in (client.pull, client.comments, client.review_threads, lambda _: client.check_runs(pull.head)):
         with pytest.raises(UnavailableError):

@@ -12,7 +12,7 @@ LATE_IMPORT = re.compile(r"^ +from (jobs\S+) import", re.M)
 
 def test_all_that_the_engine_imports_late_is_loaded_before_the_fork():
     late = {name for file in Path(jobs.__file__).parent.rglob("*.py") for name in LATE_IMPORT.findall(file.read_text())}
-    script = "import sys; from jobs.service.preload import import_all; import_all(has_model=True); print(*sys.modules)"
+    script = "import sys, bot.service.worker_pool as pool; pool.import_all(has_model=True); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True)
     assert late
     assert late <= set(loaded.stdout.split())
