@@ -218,7 +218,8 @@ class FailureClassifier:
         treatment: Treatment = "rewritten"
         if not new or new.is_skipped > old.is_skipped or is_emptied(old, new):
             silencing: Silencing = "deleted" if not new else "emptied" if is_emptied(old, new) else "skipped"
-            treatment = "retired" if self._removed.is_used_by(old) or old.is_skipped else silencing
+            was_skipped = old.is_skipped and not (ran and _is_named(old.name, _failure_lines(message)))
+            treatment = "retired" if was_skipped or self._removed.is_used_by(old) else silencing
         elif (self._removed.is_used_by(old) or not ran) and expects_the_same(old, new):
             treatment = "adapted"
         return FailedBaseTest(TestId(old.path, old.full_name), treatment, message, old, new, ran)
@@ -242,4 +243,8 @@ def _failure_lines(output: str) -> str:
 
 def _named_as_failed(tests: Sequence[FailedBaseTest], output: str) -> list[FailedBaseTest]:
     lines = _failure_lines(output)
-    return [test for test in tests if re.search(rf"(?<!\w){re.escape(test.id.name[-1])}(?!\w)", lines)]
+    return [test for test in tests if _is_named(test.id.name[-1], lines)]
+
+
+def _is_named(name: str, text: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None

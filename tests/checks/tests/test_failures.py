@@ -157,3 +157,13 @@ def test_a_test_that_now_expects_the_error_has_not_followed_a_renaming(repo):
     change = repo.change({"calc.py": CODE, FILE: ADD}, {"calc.py": BROKEN, FILE: expecting})
     old_tests_run = make_run(1, {"test_add": "failed"}, message="AttributeError: 'int' object has no attribute 'plus'")
     assert treatments(change, make_run(0, {"test_add": "passed"}), old_tests_run) == ["rewritten"]
+
+
+@pytest.mark.parametrize("skip", ["raise SkipTest()", "self.skipTest('not here')"])
+@pytest.mark.parametrize(("output", "treatment"), [("FAIL: test_add", "deleted"), ("Something went wrong", "retired")])
+def test_a_conditional_skip_does_not_excuse_deleting_a_test_that_is_seen_to_fail(repo, skip, output, treatment):
+    test = ADD.replace(":\n", f":\n    if WINDOWS:\n        {skip}\n")
+    change = repo.change({"calc.py": CODE, FILE: test + OTHER}, {"calc.py": BROKEN, FILE: OTHER})
+    head, run = (TestRun(CommandRun(command="run", exit=code, result="fail", tail=output)) for code in (0, 1))
+    classifier = FailureClassifier(ChangedTests(change, lambda _: True), RemovedCode(change, ["calc.py"]), head)
+    assert [test.treatment for test in classifier.from_exit_code(run)] == [treatment]
