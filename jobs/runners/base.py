@@ -37,6 +37,7 @@ class TestRunner:
     # `attach.sh` is sourced before the command, and `bin/NAME` is a shim for the program NAME (see probes/shim.sh).
     probe_files: tuple[tuple[str, str], ...] = ()
     test_variable: str = ""  # the environment variable that it sets while a test runs
+    names_the_suite: bool = False  # whether people write "NAME passes" to say that the tests pass
     ids_are_files: bool = True  # false where an id names a package or a build target
 
     # Regular expressions.

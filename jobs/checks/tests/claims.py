@@ -16,14 +16,15 @@ from jobs.languages.registry import dialect_of
 from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
 from jobs.languages.testing import all_test_support, has_inline_tests
-from jobs.runners.registry import is_runner_config
+from jobs.runners.registry import RUNNERS, is_runner_config
 from jobs.runners.results import TestRun
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.repository import Commit
 
 _MAX_SENTENCE = 400
+_RUNNER_NAMES = "|".join(runner.name for runner in RUNNERS.values() if runner.names_the_suite)
 _TESTS_PASS = re.compile(
-    r"\b(?:tests?|test suite|suite|specs|pytest|jest|vitest)"
+    rf"\b(?:tests?|test suite|suite|specs|{_RUNNER_NAMES})"
     r"(?: (?:are|is|all|still|now|continues? to))* (?:pass(?:es|ed|ing)?|green)\b"
     r"(?! (?:an?|the|in an?|through|it|them|null|none)\b)"
     r"|\bpass(?:es|ed|ing) (?:all (?:the )?|the )(?:\w+ )?tests\b"

@@ -27,6 +27,7 @@ JEST = NodeRunner(
     ),
     probe_files=(*NODE_PROBE, ("runners/jest.cjs", "jest/probe.cjs")),
     probe_output=r"Test results written to.*verdictbot-probe/",
+    names_the_suite=True,
     config_files=r"jest[.-].*|(?:setup-?tests?|test-?setup)\.\w+",
     manifest_sections={"package.json": ("scripts", "jest")},
     reproductions={

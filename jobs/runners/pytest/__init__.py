@@ -83,6 +83,7 @@ PYTEST = Pytest(
         ("python/verdictbot_probe-1.dist-info/entry_points.txt", "pytest/entry_points.txt"),
     ),
     test_variable="PYTEST_CURRENT_TEST",
+    names_the_suite=True,
     config_files=r"\.?pytest\.(?:ini|toml)|tox\.ini",
     setup_files=r"(?:^|/)(?:site|user)customize\.py$",
     manifest_sections={"pyproject.toml": ("[tool.pytest",), "setup.cfg": ("[tool:pytest",)},

@@ -20,6 +20,7 @@ VITEST = NodeRunner(
     ),
     probe_files=(*NODE_PROBE, ("runners/vitest.cjs", "vitest/probe.cjs")),
     probe_output=r"JSON report written to.*verdictbot-probe/",
+    names_the_suite=True,
     config_files=r"vitest[.-].*|vite\.config\.\w+",
     reproductions={
         "vitest": node_reproduction(

@@ -18,6 +18,7 @@ def claimed(title="", description="", subjects=()):
     [
         ("All 214 tests pass.", "tests_pass"),
         ("\ufeff* [X] Existing TESTS still pass\r\n", "tests_pass"),
+        ("Vitest is green.", "tests_pass"),
         ("I added two unit tests.", "adds_tests"),
         ("Includes a regression test.", "adds_tests"),
         ("No functional changes.", "same_behaviour"),
