@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from jobs.contracts.progress import Progress
+from jobs.contracts.base import Progress
 from jobs.report.escape import printable
 
 if TYPE_CHECKING:

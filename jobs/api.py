@@ -5,25 +5,24 @@ from typing import TYPE_CHECKING
 
 from config.errors import UsageError
 from jobs.context.inputs import Revisions, read_commands_only, resolve_revisions
-from jobs.context.request import ReviewRequest
-from jobs.context.validation import MalformedError
+from jobs.context.request import ReviewOutcome, ReviewRequest
+from jobs.context.submission import MalformedError
+from jobs.contracts.base import Progress, silent
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
-from jobs.contracts.progress import Progress, silent
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
 from jobs.sandbox.base import Sandbox
-from jobs.team.outcome import ReviewOutcome
 from jobs.team.pull_request import read_with_team
-from jobs.verdict.assemble import assemble, reject_malformed
+from jobs.verdict.decide import assemble, reject_malformed
 from jobs.workspace.change import ChangeTooLargeError
 
 if TYPE_CHECKING:
     from jobs.context.explanation import Explanation
     from jobs.model.budget import Budget
     from jobs.plan.checkpoint import CheckpointStore
+    from jobs.plan.document import PlanReply, PlanRequest
     from jobs.plan.engine import PlanOutcome
-    from jobs.plan.request import PlanReply, PlanRequest
 
 
 def review(

@@ -13,13 +13,13 @@ from jobs.checks.tampering import check as tampering
 from jobs.checks.tests import check as tests
 from jobs.context.context import ReviewContext
 from jobs.context.inputs import ReviewInputs
-from jobs.contracts.progress import Progress, silent
+from jobs.contracts.base import Progress, silent
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.model.connect import connect
 from jobs.sandbox.base import Sandbox, SandboxError
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.choose import default_sandbox
-from jobs.verdict.assemble import assemble
+from jobs.verdict.decide import assemble
 from jobs.verdict.gate import CHECK_IDS, level_of
 
 # The model is asked what matters most first, in case its budget runs out. The test comparison is the last to use the

@@ -7,8 +7,7 @@ from config.globs import matches
 from config.text import shorten, split_lines
 from jobs.checks.base import Check
 from jobs.context.context import ReviewContext
-from jobs.context.submission import AgentSubmission
-from jobs.context.validation import MalformedError, valid_spec
+from jobs.context.submission import AgentSubmission, MalformedError, valid_spec
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import same_command

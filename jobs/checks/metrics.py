@@ -17,7 +17,7 @@ from jobs.contracts.verdict import CommandRun
 from jobs.model.connect import NO_MODEL
 from jobs.model.sources import Sources
 from jobs.specs.registry import is_spec_or_progress
-from jobs.verdict.gate_row import with_gate_row
+from jobs.verdict.gate import with_gate_row
 from jobs.workspace.snapshot import Snapshot
 
 MetricResult = tuple[Literal["met", "missed", "left to a release", "not judged"], CheckResult]

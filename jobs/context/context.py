@@ -8,7 +8,7 @@ from config.policy import Policy
 from jobs.context.inputs import ReviewInputs
 from jobs.context.request import ReviewRequest
 from jobs.context.runs import CommandResults, run_commands
-from jobs.contracts.progress import Progress
+from jobs.contracts.base import Progress
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.workspace.change import Change
 

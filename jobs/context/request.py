@@ -1,9 +1,12 @@
-"""Everything that a review is asked about, whether it came from a terminal or a pull request."""
+"""What a review is asked, whether from a terminal or a pull request, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jobs.contracts.findings import Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
+from jobs.contracts.team import TaskResult, TaskRow
+from jobs.contracts.verdict import ReviewVerdict
 from jobs.workspace.origin import Origin
 from jobs.workspace.repository import Repository
 
@@ -49,3 +52,16 @@ class ReviewRequest:
     awaiting_approval: Undecided | None = None  # if set, no code runs and no model is asked, for this reason
     decisions: Decisions = field(default_factory=Decisions)
     origin: Origin | None = None  # where submodules and LFS files come from, if the policy asks for them
+
+
+@dataclass(frozen=True)
+class ReviewOutcome:
+    """A verdict, with all that a team's state or a TaskSpec adds to it."""
+
+    verdict: ReviewVerdict
+    iterations: IterationCount = field(default_factory=IterationCount)  # for the next review of this pull request
+    tasks: tuple[TaskRow, ...] = ()
+    gate: TaskResult | None = None  # `open` until it is due; None with no team state
+    update: Mapping[str, str] = field(default_factory=dict)  # the whole new text of each file to commit, by path
+    patch: str = ""  # the same, for `git apply`
+    guard: str | None = None  # the question for a maintainer, once the limit of iterations is reached

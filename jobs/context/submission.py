@@ -1,4 +1,4 @@
-"""Finds the TaskSpec and the WorkerReport that an agent submitted with its change."""
+"""Finds and validates the TaskSpec and the WorkerReport that an agent submitted with its change."""
 
 import posixpath
 import re
@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from config.policy import Policy
-from config.yaml_reader import YamlError, parse_json_or_yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from config.policy import Policy, TaskSpecPolicy
+from config.text import shorten
+from config.yaml_reader import YamlError, dotted, parse_json_or_yaml
 from jobs.context.request import ReviewRequest
-from jobs.context.validation import MalformedError, valid_report, valid_spec
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import TaskSpec, WorkerReport
 from jobs.formats.markdown import fenced_blocks
@@ -26,6 +29,15 @@ _TYPICAL_FIELDS: dict[_ContractKind, set[str]] = {
 }
 _WRAPPERS: dict[str, _ContractKind] = {"task_spec": "TaskSpec", "worker_report": "WorkerReport"}
 _WRAPPERS |= {name.replace("_", ""): kind for name, kind in _WRAPPERS.items()}
+_MESSAGES = {
+    "missing": "is missing",
+    "too_short": "must not be empty",
+    "string_too_short": "must not be empty",
+    "tuple_type": "should be a list",
+    "model_type": "should be a mapping of fields",
+    "dict_type": "should be a mapping of fields",
+}
+_NAMED_ERRORS = 8
 
 
 @dataclass(frozen=True)
@@ -162,3 +174,54 @@ def _parse(text: str, name: str) -> object:
     except YamlError as error:
         place = f" (line {error.line})" if error.line else ""
         raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {error}{place}.") from None
+
+
+class MalformedError(Exception):
+    """The contracts cannot be used. The message is the issue of the one finding."""
+
+    def __init__(self, *, key: str, wording: str | None = None) -> None:
+        """The finding's id hashes `key`, which must never change: to reword, add `wording`."""
+        super().__init__(wording or key)
+        self.key = key
+
+
+def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
+    try:
+        spec = TaskSpec.model_validate(data)
+    except ValidationError as error:
+        raise _malformed(name, _errors(error)) from None
+    choices = (("blast_radius", spec.blast_radius, enums.blast_radius), ("assignee", spec.assignee, enums.assignee))
+    errors = [
+        f"`{field}` is `{shorten(value, 40)}`, and should be one of {', '.join(allowed)}"
+        for field, value, allowed in choices
+        if value not in map(str.lower, allowed)
+    ]
+    if errors:
+        raise _malformed(name, errors)
+    return spec
+
+
+def valid_report(data: object, name: str) -> WorkerReport:
+    try:
+        return WorkerReport.model_validate(data)
+    except ValidationError as error:
+        raise _malformed(name, _errors(error)) from None
+
+
+def _malformed(name: str, errors: list[str]) -> MalformedError:
+    more = f"; and {len(errors) - _NAMED_ERRORS} more" if len(errors) > _NAMED_ERRORS else ""
+    return MalformedError(key=f"{name} is malformed: {'; '.join(errors[:_NAMED_ERRORS])}{more}.")
+
+
+def _errors(error: ValidationError) -> list[str]:
+    """One for each top-level field: the first error within a field is the cause of any others."""
+    first: dict[object, ErrorDetails] = {}
+    for detail in error.errors():
+        first.setdefault(detail["loc"][:1], detail)
+    return [_describe(detail) for detail in first.values()]
+
+
+def _describe(error: ErrorDetails) -> str:
+    field = dotted(tuple(part for part in error["loc"] if not str(part).startswith("<")))
+    said = error["msg"].removeprefix("Input ").replace("Value error, ", "is wrong: ").split(", unable to")[0]
+    return f"{f'`{field}`' if field else 'it'} {_MESSAGES.get(error['type'], said)}"

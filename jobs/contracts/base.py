@@ -1,9 +1,12 @@
-"""What all contract values share."""
+"""What all contract values share, and the callback for progress."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
+
+Progress = Callable[[str], None]
 
 
 class Value(BaseModel):
@@ -18,3 +21,18 @@ def fingerprint(*parts: str) -> str:
     """A short id that people can type, and that white space does not change."""
     plain = "\0".join(" ".join(part.split()) for part in parts)
     return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:6]
+
+
+class StoredValue(Value):
+    """Stored data outlives the code that wrote it. To rename a field, keep its stored name as the field's `alias`."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    def updated(self, **changes: object) -> Self:
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(unknown)}")
+        return self.model_copy(update=changes)
+
+
+def silent(_step: str) -> None:
+    """For callers with nobody to tell."""

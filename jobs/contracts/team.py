@@ -11,6 +11,8 @@ from jobs.contracts.verdict import ReviewVerdict
 TaskStatus = Literal["pending", "in_progress", "completed", "validated", "failed", "blocked"]
 TaskResult = Literal["pass", "fail", "undecided", "open"]
 
+REMEDIATION_PREFIX = "Remediation: "
+
 _Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 _Ids = Annotated[tuple[Text, ...], OneOrMany, BeforeValidator(lambda value: () if value is None else value)]
 
@@ -43,6 +45,10 @@ class TeamTask(Value):
     @property
     def is_submitted(self) -> bool:
         return self.status in ("completed", "validated")
+
+    @property
+    def is_remediation(self) -> bool:
+        return self.title.startswith(REMEDIATION_PREFIX)
 
     @property
     def is_finished(self) -> bool:

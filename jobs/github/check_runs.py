@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from jobs.contracts.stored import StoredValue
+from jobs.contracts.base import StoredValue
 from jobs.github.api.errors import UnavailableError, UnprocessableError
 from jobs.github.api.models import Annotation, CheckOutput, CheckRun, CheckRunUpdate
 from jobs.github.check_views import CheckView, minimal_view

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from config.rules import SEVERITIES
 from config.text import plural, shorten
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
-from jobs.contracts.stored import StoredValue
 from jobs.contracts.verdict import ReviewVerdict, Verdict
 from jobs.github.api.models import Action, Annotation
 from jobs.report.escape import printable, prose

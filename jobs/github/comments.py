@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
-from jobs.contracts.stored import StoredValue
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.errors import ForbiddenError, NotFoundError, UnprocessableError
 from jobs.github.api.models import InlineComment, Pull, Reaction, ReviewComment

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from config.settings.github import GitHubSettings
 from jobs.context.request import ReviewRequest
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.contracts.stored import StoredValue
 from jobs.github.api.errors import ForbiddenError, NotFoundError
 from jobs.github.api.models import Issue, Pull
 from jobs.specs.issue_references import IssueReference, closed_issues

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from config.text import shorten
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
-from jobs.contracts.stored import StoredValue
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.check_views import most_severe_first
 from jobs.report.escape import code, prose

@@ -5,8 +5,8 @@ import hashlib
 from pydantic import Field
 
 from config.text import split_lines
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
-from jobs.contracts.stored import StoredValue
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.workspace.change import Change, ChangeTooLargeError, compare
 from jobs.workspace.hunks import CONTEXT_LINES

@@ -7,9 +7,9 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field
 
 from config.text import plural, shorten
+from jobs.contracts.base import Progress, silent
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
-from jobs.contracts.progress import Progress, silent
 from jobs.model.citations import Citation, citation_errors
 from jobs.model.model import Model
 from jobs.model.question import A, ModelAnswer, Question

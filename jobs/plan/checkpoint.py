@@ -10,9 +10,8 @@ from config.errors import UsageError
 from jobs.contracts.base import Value
 from jobs.contracts.plan import PlanFinding, PlanReview, QuestionAnswer
 from jobs.model.cache import digest
-from jobs.plan.checklist.state import ChecklistState
-from jobs.plan.design.state import DesignRound
 from jobs.plan.draft import Draft
+from jobs.plan.state import ChecklistState, DesignRound
 
 _MAX_FILES = 200
 

@@ -21,8 +21,8 @@ from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
 from jobs.model.question import A, ModelAnswer, Question
 from jobs.model.sources import Sources
+from jobs.plan.document import PlanRequest
 from jobs.plan.draft import Draft, DraftEdit, DraftLine
-from jobs.plan.request import PlanRequest
 
 
 class PlanCitation(ModelAnswer, title="Spot"):

@@ -1,12 +1,16 @@
-"""The plan as it was submitted, and how revised lines become files and a patch."""
+"""What a plan review is given: the plan as it was submitted, the request, and a reply to a question."""
 
 from dataclasses import dataclass
-from typing import Self
+from datetime import datetime
+from typing import Literal, Self
 
 from config.errors import UsageError
+from config.policy import Policy
 from config.text import decode, encoding_of, is_binary, split_lines
+from jobs.contracts.requirements import Document
 from jobs.formats.patch import file_patch
 from jobs.model.cache import digest
+from jobs.workspace.snapshot import Snapshot
 
 MAX_PLAN_BYTES = 200_000
 MAX_PLAN_FILES = 40
@@ -96,3 +100,27 @@ def patch_between(before: Plan, after: tuple[PlanFile, ...]) -> str:
     """For `git apply`."""
     pairs = zip(before.files, after, strict=True)
     return "".join(file_patch(old.path, old.saved, new.saved) for old, new in pairs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanRequest:
+    plan: Plan
+    scope: str  # names the repository, for the cache of the model's answers
+    head: Snapshot  # the code that the plan is checked against
+    trusted: Snapshot  # gives the standards and the repository's own checklists
+    policy: Policy
+    focus: str | None = None
+    # Issues and comments by people with write permission. Never a bot's, or a `/review` command.
+    user_words: tuple[Document, ...] = ()
+    written_by_user: bool = False  # such a person wrote the plan, so its choices are theirs
+    personal_standards: tuple[Document, ...] = ()
+
+
+@dataclass(frozen=True)
+class PlanReply:
+    """A person's reply to the open question. With `pass`, the run goes on without an answer."""
+
+    kind: Literal["answer", "override", "pass"]
+    text: str
+    by: str
+    at: datetime

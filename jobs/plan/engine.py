@@ -6,29 +6,25 @@ from config.prompts.loader import prompt
 from config.settings.model import ModelSettings
 from config.settings.plan import PlanSettings
 from config.text import shorten
+from jobs.contracts.base import Progress
 from jobs.contracts.findings import Decision
 from jobs.contracts.plan import MAX_PASSES, MAX_ROUNDS, PlanReview
-from jobs.contracts.progress import Progress
 from jobs.discovery.instructions import read_instructions
 from jobs.ecosystems.files import ProjectFiles
 from jobs.model.cache import digest
 from jobs.model.connect import NO_MODEL
 from jobs.model.model import Model
-from jobs.plan.checklist.passes import initial_state, run_pass, with_answer
-from jobs.plan.checklist.state import ChecklistState, after_reply
-from jobs.plan.checklist.triage import applicable_checklists, available_checklists
+from jobs.plan.checklist import initial_state, run_pass, with_answer
 from jobs.plan.checkpoint import Checkpoint, CheckpointStore, load, save
-from jobs.plan.commands import paths_named
 from jobs.plan.context import PlanContext
-from jobs.plan.design.critic import Critic
-from jobs.plan.design.rounds import run_round
-from jobs.plan.design.state import DesignRound, outcome_of
-from jobs.plan.document import Plan, PlanError, PlanFile
+from jobs.plan.design import Critic, run_round
+from jobs.plan.document import Plan, PlanError, PlanFile, PlanReply, PlanRequest
 from jobs.plan.draft import Draft
 from jobs.plan.organisation import check_organisation
-from jobs.plan.references import missing_references
-from jobs.plan.request import PlanReply, PlanRequest
+from jobs.plan.references import missing_references, paths_named
+from jobs.plan.state import ChecklistState, DesignRound, after_reply, outcome_of
 from jobs.plan.summary import as_applied, open_question, summarise
+from jobs.plan.triage import applicable_checklists, available_checklists
 
 _MAX_REPLY = 4_000
 _PROMPTS = ("common", "critic", "verifier", "reviser", "evaluator", "consolidation", "organisation")
@@ -164,7 +160,7 @@ class _PlanSteps:
     def _critic(self) -> Critic:
         if self._codex is None or self._codex.codex_path is None:
             return self._context.ask
-        from jobs.plan.design.codex import Codex  # The sandbox is slow to import, and seldom needed here.
+        from jobs.plan.codex import Codex  # The sandbox is slow to import, and seldom needed here.
 
         return Codex(self._codex).ask
 

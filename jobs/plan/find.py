@@ -14,7 +14,7 @@ from jobs.contracts.requirements import Document
 from jobs.formats.markdown import Heading, Item
 from jobs.languages.roles import role_of
 from jobs.plan.document import MAX_PLAN_BYTES, Plan, PlanError, PlanFile, check_size
-from jobs.plan.layout import layout_of
+from jobs.plan.draft import layout_of
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 

@@ -12,8 +12,7 @@ from config.text import plural
 from jobs.formats.markdown import LIST_MARKER
 from jobs.formats.sentences import sentences
 from jobs.plan.context import Rewrite
-from jobs.plan.draft import Draft, DraftEdit, DraftLine
-from jobs.plan.layout import layout_of
+from jobs.plan.draft import Draft, DraftEdit, DraftLine, layout_of
 
 _KEEP = re.compile(r"<!--\s*keep\s*:", re.I)
 _COMMENT = re.compile(r" ?<!--(?:(?!<!--).)*?-->")

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from jobs.contracts.stored import StoredValue
+from jobs.contracts.base import StoredValue
 
 # These names are in Redis keys, stored tasks and metric labels, so they cannot change.
 Lane = Literal["desk", "reviews", "plans"]

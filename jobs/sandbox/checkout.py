@@ -9,8 +9,8 @@ from typing import Self
 
 from config.policy import Checkout, SandboxPolicy
 from config.text import shorten, without_colours
+from jobs.contracts.base import Progress, silent
 from jobs.contracts.findings import Undecided
-from jobs.contracts.progress import Progress, silent
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, TypeAdapter
 
-from jobs.contracts.stored import StoredValue
+from jobs.contracts.base import StoredValue
 from jobs.queue.tasks import Versioned
 
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
+from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Decision
 from jobs.contracts.requirements import Criterion
-from jobs.contracts.stored import StoredValue
 from jobs.contracts.team import TaskRow
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.check_runs import CheckRunRecord

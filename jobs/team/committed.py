@@ -9,13 +9,12 @@ from datetime import UTC, datetime
 
 from config.settings.model import ModelSettings
 from jobs.context.inputs import ReviewInputs, Revisions
+from jobs.context.request import ReviewOutcome
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import TaskResult, TaskRow, TeamState
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.formats.patch import file_patch
-from jobs.team.commits import code_id
-from jobs.team.outcome import ReviewOutcome
 from jobs.team.record import GateRun, list_open, record_gate, record_task
 from jobs.team.state_files import (
     MAX_BYTES,
@@ -27,7 +26,7 @@ from jobs.team.state_files import (
     parse_state_files,
 )
 from jobs.team.task_results import task_row
-from jobs.team.task_scope import TaskScope, read_team_inputs, scope_of_task, with_tasks
+from jobs.team.task_scope import TaskScope, code_id, read_team_inputs, scope_of_task, with_tasks
 from jobs.verdict.decide import apply_decisions
 from jobs.workspace.snapshot import Snapshot
 

@@ -1,34 +1,41 @@
 """The reviewer at work in a local repository: take a task, review it, record it, and at last run the gate."""
 
+import os
+import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from config.errors import UsageError
 from config.settings.model import ModelSettings
 from jobs.context.inputs import ReviewInputs, resolve_revisions
 from jobs.context.request import ReviewRequest
-from jobs.context.validation import MalformedError
+from jobs.context.submission import MalformedError
+from jobs.contracts.base import Progress
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
-from jobs.contracts.progress import Progress
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import ReviewClaim, TaskRow, TeamNotice, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
-from jobs.team import claims
-from jobs.team.commits import code_id
-from jobs.team.record import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice
+from jobs.team.record import GateRun, has_failed_on, list_open, record_gate, record_task, task_notice, timestamp
 from jobs.team.state_files import TeamStateFiles
 from jobs.team.store import TeamStateStore
 from jobs.team.task_results import shared_undecided, task_row, unreviewed_row
-from jobs.team.task_scope import TaskScope, in_groups, narrowed, read_team_inputs, scope_of_task
+from jobs.team.task_scope import TaskScope, code_id, in_groups, narrowed, read_team_inputs, scope_of_task
 from jobs.workspace.change import ChangeTooLargeError
 from jobs.workspace.snapshot import Snapshot
 
 RETRY_SECONDS = 600
+EXPIRY_SECONDS = 3600
+
+_FREE: dict[str, dict[str, object]] = {
+    "FEAT": {"reviewed": False, "review_result": None},
+    "GATE": {"status": "pending", "started_at": None},
+}
 
 
 @dataclass(frozen=True)
@@ -70,11 +77,11 @@ class LocalReviewer:
         return TeamNotice(about="gate", result="fail" if has_failed else "open", message=f"GATE WAITING — {cause}")
 
     def _is_free(self, task: TeamTask) -> bool:
-        return claims.is_reviewable(task, _now(), self.files.last_write())
+        return is_reviewable(task, _now(), self.files.last_write())
 
     def _is_gate_free(self, state: TeamState) -> bool:
         gate = state.gate_task
-        return not (gate and gate.review_claim and claims.is_claimed(gate, _now(), self.files.last_write()))
+        return not (gate and gate.review_claim and is_claimed(gate, _now(), self.files.last_write()))
 
     def _is_new(self, job: object) -> bool:
         return job not in self._tried or (self.retries and time.monotonic() - self._tried[job] > RETRY_SECONDS)
@@ -170,12 +177,10 @@ class LocalReviewer:
         if task is None:
             yield None
             return
-        claim = claims.own_claim(_now())
+        claim = own_claim(_now())
         before = self.files.update(
             lambda state_files: (
-                claims.take(state_files, task, claim, _now())
-                if state_files.state.task(task.id) == task
-                else state_files
+                take(state_files, task, claim, _now()) if state_files.state.task(task.id) == task else state_files
             )
         )
         if before.state.task(task.id) != task:
@@ -184,7 +189,7 @@ class LocalReviewer:
         try:
             yield claim
         finally:
-            self.files.update(lambda state_files: claims.release(state_files, claim, task, before))
+            self.files.update(lambda state_files: release(state_files, claim, task, before))
 
     def _code(self, request: ReviewRequest) -> str:
         return code_id(Snapshot(request.repository, request.head), self.files.in_repository)
@@ -212,3 +217,72 @@ def _no_spec(name: str) -> Undecided:
 
 def _now() -> datetime:
     return datetime.now(UTC)
+
+
+def own_claim(now: datetime) -> ReviewClaim:
+    return ReviewClaim(
+        machine=_machine(), pid=os.getpid(), started=_start_of(os.getpid()) or "", at=int(now.timestamp())
+    )
+
+
+def is_claimed(task: TeamTask, now: datetime, last_write: float) -> bool:
+    """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
+    claim = task.review_claim
+    if claim and claim.machine == _machine():
+        # One that looks for work has none in hand, so its own claim is left over from a write that failed.
+        return claim.pid != os.getpid() and _start_of(claim.pid) in (claim.started, "")
+    return now.timestamp() - (claim.at if claim else last_write) < EXPIRY_SECONDS
+
+
+def is_reviewable(task: TeamTask, now: datetime, last_write: float) -> bool:
+    if task.type != "FEAT" or task.status != "completed":
+        return False
+    return not task.reviewed or (task.review_result in ("in_progress", None) and not is_claimed(task, now, last_write))
+
+
+def take(state_files: TeamStateFiles, task: TeamTask, claim: ReviewClaim, now: datetime) -> TeamStateFiles:
+    marks: dict[str, object] = {"reviewed": True, "review_result": "in_progress"}
+    if task.type == "GATE":
+        marks = {"status": "in_progress", "started_at": timestamp(now)}
+    return state_files.with_fields(task.id, **marks, review_claim=claim.model_dump())
+
+
+def release(state_files: TeamStateFiles, claim: ReviewClaim, task: TeamTask, before: TeamStateFiles) -> TeamStateFiles:
+    """Undoes what still stands of `take`, which found `task` in `before`. A dead reviewer's marks go too."""
+    present = state_files.state.task(task.id)
+    if present is None or present.review_claim != claim:
+        return state_files
+    state_files = state_files.without_field(task.id, "review_claim")
+    if (present.status if task.type == "GATE" else present.review_result) != "in_progress":
+        return state_files
+    free = _FREE[task.type]
+    fields = free if task.review_claim or (task.type == "FEAT" and task.reviewed) else before.fields_of(task.id)
+    for name in free:
+        is_kept = name in fields
+        state_files = (
+            state_files.with_fields(task.id, **{name: fields[name]})
+            if is_kept
+            else state_files.without_field(task.id, name)
+        )
+    return state_files
+
+
+def _machine() -> str:
+    """Containers may share a host's name, and not its pids."""
+    with suppress(OSError):
+        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
+
+
+def _start_of(pid: int) -> str | None:
+    """None once the process has ended. Empty where the system does not tell."""
+    with suppress(OSError):
+        state, *facts = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
+        return None if state == "Z" else facts[18]
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return None
+    except PermissionError:  # it lives, as another user's
+        pass
+    return ""

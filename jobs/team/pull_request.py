@@ -6,15 +6,13 @@ from functools import partial
 
 from config.text import plural, shorten
 from jobs.context.inputs import ReviewInputs, Revisions, read_inputs
+from jobs.context.request import ReviewOutcome
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.team.commits import code_id
 from jobs.team.committed import CommittedTeam, find_state
-from jobs.team.failures import failures_in
-from jobs.team.outcome import ReviewOutcome
 from jobs.team.state_files import BrokenStateError, one_line
-from jobs.team.task_results import story_rows
-from jobs.team.task_scope import COVERAGE_SOURCE
+from jobs.team.task_results import failures_in, story_rows
+from jobs.team.task_scope import COVERAGE_SOURCE, code_id
 
 
 def read_with_team(revisions: Revisions) -> tuple[ReviewInputs, Callable[[ReviewVerdict], ReviewOutcome]]:

@@ -1,24 +1,77 @@
-"""What a review writes into the team's state files, and what the lead is told. Pure."""
+"""What a review writes into the team's state and progress files, and what the lead is told. Pure."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import count, islice
 
 from config.text import plural, shorten
-from jobs.contracts.team import TaskRow, TeamNotice, TeamTask
+from jobs.contracts.team import REMEDIATION_PREFIX, TaskRow, TeamNotice, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.team.failures import ReviewFailure, failures_in
-from jobs.team.progress_log import GateLogEntry, gate_name, read_gate_entries, stamp, timestamp
-from jobs.team.remediation import remediation_tasks
+from jobs.specs.stories import key_of
 from jobs.team.state_files import TeamStateFiles, one_line
+from jobs.team.task_results import ReviewFailure, failures_in
 from jobs.verdict.decide import decide
 from jobs.verdict.gate import CHECK_IDS
 
+_HEADING = re.compile(r"## .*GATE-.*-(\d{1,6})\s*")
+_BULLET = re.compile(r"[-*] ([A-Za-z ]+): (.*)")
 GUARD_AT = 4
 
 _LISTED = 10
 _WORDS = {"pass": "PASS", "fail": "FAIL", "undecided": "UNDECIDED"}
+MAX_TASKS = 30
+
+_DOC_CHECKS = ("docs-alignment", "adr-sync")
+_ANY_WORKER = "hyperteam-worker"
+
+
+@dataclass(frozen=True)
+class GateLogEntry:
+    number: int
+    passed: str = "none"
+    failed: str = "none"
+    decisions: str = "none"
+    written: str = "none"
+    next_gate: str = ""
+    code: str = ""  # only ours have it
+
+    def lines(self, slug: str, now: datetime) -> list[str]:
+        bullets = (f"- {label}: {getattr(self, name)}" for label, name in _LABELS.items())
+        return [f"## {stamp(now)} - {gate_name(slug, self.number)}", *bullets, "---"]
+
+
+_LABELS = {
+    "Checks passed": "passed",
+    "Checks failed": "failed",
+    "User decisions": "decisions",
+    "Remediation tasks written": "written",
+    "Next gate": "next_gate",
+    "Code checked": "code",
+}
+
+
+def read_gate_entries(log: str) -> Sequence[GateLogEntry]:
+    found: list[tuple[int, dict[str, str]]] = []
+    for line in log.removeprefix("\ufeff").splitlines():
+        if heading := _HEADING.fullmatch(line[:400]):
+            found.append((int(heading[1]), {}))
+        elif found and (bullet := _BULLET.fullmatch(line)) and bullet[1] in _LABELS:
+            found[-1][1].setdefault(_LABELS[bullet[1]], bullet[2].strip())
+    return [GateLogEntry(number, **bullets) for number, bullets in found]
+
+
+def gate_name(slug: str, number: int) -> str:
+    return f"GATE-{slug}-{number:02}"
+
+
+def stamp(now: datetime) -> str:
+    return f"[{now:%Y-%m-%d %H:%M} UTC]"
+
+
+def timestamp(now: datetime) -> str:
+    return f"{now:%Y-%m-%dT%H:%M:%SZ}"
 
 
 @dataclass(frozen=True)
@@ -180,3 +233,49 @@ def _listed(tasks: Iterable[dict[str, object]]) -> Iterator[str]:
 
 def _lines(*lines: str) -> str:
     return "\n".join(map(one_line, lines))
+
+
+def remediation_tasks(
+    state: TeamState, failures: Sequence[ReviewFailure], stories: Sequence[str]
+) -> list[dict[str, object]]:
+    """Their ids repeat neither a task's nor one of the spec's `stories`. Failures past the limit wait a round."""
+    taken = {key_of(name) for name in (*(task.id for task in state.tasks), *stories)}
+    tasks = []
+    for failure in islice((failure for failure in failures if not failure.is_duplicate), MAX_TASKS):
+        kind = "DOC" if failure.check in _DOC_CHECKS else "FEAT"
+        ids = (f"{kind}-{state.metadata.slug}-{number:02}" for number in count(1))
+        task_id = next(candidate for candidate in ids if key_of(candidate) not in taken)
+        taken.add(key_of(task_id))
+        tasks.append(_task(task_id, kind, failure, state))
+    return tasks
+
+
+def _task(task_id: str, kind: str, failure: ReviewFailure, state: TeamState) -> dict[str, object]:
+    origins = [task for task in state.work if failure.story and key_of(task.id) == key_of(failure.story)]
+    model = next((task for task in (*origins, *reversed(state.work)) if task.type == kind), None)
+    has_skills = any("skills" in task.model_fields_set for task in state.tasks)
+    return {
+        "id": task_id,
+        "title": REMEDIATION_PREFIX + one_line(shorten(failure.summary, 100)),
+        "description": _description(task_id, failure),
+        "type": kind,
+        "role_hint": (model and model.role_hint) or _ANY_WORKER,
+        **({"skills": list(model.skills if model else ())} if has_skills else {}),
+        "status": "pending",
+        "blocked_by": [task.id for task in origins],
+        "native_task_id": None,
+        "started_at": None,
+        "completed_at": None,
+        "reviewed": False,
+        "review_result": None,
+        "review_notes": None,
+        "reviewed_at": None,
+    }
+
+
+def _description(task_id: str, failure: ReviewFailure) -> str:
+    """Only an unmet criterion is stated as one. The next gate looks for any other failure again, with no model."""
+    text = (
+        f"The gate failed on `{failure.check}`. {one_line(failure.note)}\n\nPut {task_id} in the subject of the commit."
+    )
+    return f"{text}\n\n**Acceptance Criteria:**\n\n- [ ] {one_line(failure.criterion)}" if failure.criterion else text

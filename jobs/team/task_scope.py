@@ -1,31 +1,101 @@
-"""The inputs of a team's review, and the part of them that belongs to one task."""
+"""The inputs of a team's review, and the part of them that belongs to one task: its commits, files and criteria."""
 
+import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from config.policy import GateCheckId
-from jobs.context.commands import PlannedCommand
-from jobs.context.inputs import ReviewInputs, Revisions, read_inputs
+from jobs.context.inputs import PlannedCommand, ReviewInputs, Revisions, read_inputs
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Command, Criterion, Document, same_command
 from jobs.contracts.team import TeamState, TeamTask
 from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
+from jobs.languages.roles import role_of
 from jobs.sandbox.checkout import not_run
 from jobs.specs.criteria import criteria_in
 from jobs.specs.stories import key_of
-from jobs.team.commits import TaskCommits, commits_of, is_team_state
-from jobs.team.remediation import is_remediation
+from jobs.team.state_files import STATE_SUFFIX
 from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare
-from jobs.workspace.repository import Commit
+from jobs.workspace.git import path_text
+from jobs.workspace.repository import Commit, Repository
 from jobs.workspace.snapshot import Snapshot
 
+_TAG = re.compile(r"(?<![A-Za-z0-9])(?:(?:FEAT|DOC|STEP)(?:-[A-Za-z0-9_]{1,40}){0,12}|US)-\d{1,4}(?![A-Za-z0-9])")
+_STATE_FILES = re.compile(rf"plans/.*(?:{re.escape(STATE_SUFFIX)}(?:\.tmp)?|progress\.txt)")
+_RUST_TEST = r"#\[(.*::)?(rs)?test|assert(_eq|_ne)!"
 COVERAGE_SOURCE = "task review"
 
 _ONLY_AT_THE_GATE: tuple[GateCheckId, ...] = ("docs-alignment", "adr-sync", "success-metrics")
 _BOX = re.compile(rf"^[ \t]{{0,8}}{LIST_MARKER}\[[ xX]\]\s", re.M)
+
+
+@dataclass(frozen=True)
+class TaskCommits:
+    commits: tuple[Commit, ...] = ()
+    paths: frozenset[str] = frozenset()
+    has_tests: bool = False
+
+    @property
+    def has_code(self) -> bool:
+        return any(role_of(path) in ("source", "script") for path in self.paths)
+
+
+def is_team_state(path: str) -> bool:
+    return _STATE_FILES.fullmatch(path) is not None
+
+
+def code_id(snapshot: Snapshot, state_files: Collection[str] = ()) -> str:
+    """The same for two commits that differ only in a team's state files, which may lie in an unusual place."""
+    kept = (
+        (path, entry) for path, entry in snapshot.entries.items() if not is_team_state(path) and path not in state_files
+    )
+    listing = "\0".join(f"{entry.mode} {entry.oid} {path}" for path, entry in kept)
+    return hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def stories_in(commits: Sequence[Commit]) -> dict[str, str]:
+    """Each id that a subject is tagged with, and the rest of the first such subject."""
+    titles: dict[str, str] = {}
+    for commit in commits:
+        for tag in _TAG.findall(commit.subject[:400]):
+            titles.setdefault(tag, commit.subject.replace(tag, "").strip(" []():-—"))
+    return titles
+
+
+def names(subject: str, task_id: str) -> bool:
+    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(task_id)}(?![A-Za-z0-9]|-\d)", subject, re.I))
+
+
+def commits_of(task_id: str, inputs: ReviewInputs) -> TaskCommits:
+    """A merge counts only where nothing else names the task, since it may bring in anybody's work."""
+    named = [commit for commit in inputs.commits if commit.parents and names(commit.subject, task_id)]
+    commits = tuple([commit for commit in named if len(commit.parents) == 1] or named)
+    repository = inputs.revisions.request.repository
+    changes = [change for commit in commits for change in _changes(repository, commit)]
+    paths = frozenset(path for _, path in changes if not is_team_state(path))
+    has_tests = any(status != "D" and role_of(path) == "test" for status, path in changes)
+    if not has_tests and any(path.endswith(".rs") for path in paths):  # Rust keeps its tests beside the code
+        has_tests = any(_changes(repository, commit, f"-G{_RUST_TEST}") for commit in commits)
+    return TaskCommits(commits, paths, has_tests)
+
+
+def is_by_others(work: TaskCommits, inputs: ReviewInputs, path: str, line: int) -> bool:
+    """Whether a commit of this change that is not the task's wrote the line last."""
+    revisions = inputs.revisions
+    if line > (revisions.head.text(path) or "").count("\n") + 1:
+        return False
+    asked = ("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", revisions.head.commit, "--", path)
+    author = revisions.request.repository.git(*asked, accept=(0, 128)).partition(b" ")[0].decode()
+    return author in {commit.sha for commit in inputs.commits} - {commit.sha for commit in work.commits}
+
+
+def _changes(repository: Repository, commit: Commit, *filters: str) -> list[tuple[str, str]]:
+    options = ("-r", "-z", "--name-status", "--no-renames", "--no-textconv", *filters)
+    fields = repository.git("diff-tree", *options, commit.parents[0], commit.sha).split(b"\0")[:-1]
+    return [(status.decode(), path_text(path)) for status, path in zip(fields[::2], fields[1::2], strict=True)]
 
 
 @dataclass(frozen=True)
@@ -80,9 +150,9 @@ def scope_of_task(
     scope = TaskScope(task.id, commits_of(task.id, inputs), ids, undecided=() if ids else unread)
     if task.type != "FEAT" or not task.is_submitted:
         return scope
-    if not (scope.work.commits if is_remediation(task) else scope.work.paths):
+    if not (scope.work.commits if task.is_remediation else scope.work.paths):
         return replace(scope, findings=(_no_commit(task, scope.work),))
-    if is_remediation(task) or not scope.work.has_code or not inputs.revisions.policy.is_on("untested-change"):
+    if task.is_remediation or not scope.work.has_code or not inputs.revisions.policy.is_on("untested-change"):
         return scope
     if not scope.work.has_tests:
         return replace(scope, findings=(_no_test(task, scope.work),))

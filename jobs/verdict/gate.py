@@ -5,6 +5,8 @@ from typing import get_args
 
 from config.policy import GateCheckId, GateLevel, Policy
 from config.text import plural, shorten
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import CommandRun, Gate, GateCheck, Result, ReviewVerdict
 from jobs.verdict.criteria import standing_criteria
 
@@ -18,6 +20,9 @@ FINDING_RULES: dict[GateCheckId, str] = {
     "success-metrics": "success-metrics",
 }
 _OFF = "Switched off in the policy."
+_SHOWN_FINDINGS = 10
+_SHOWN_NOTES = 3
+_HEADLINE_CHARACTERS = 160
 
 
 def level_of(check: GateCheckId, policy: Policy) -> GateLevel:
@@ -103,3 +108,35 @@ def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     lead = ", ".join([f"{met} of {len(checks)} met", *(f"{count} {word}" for word, count in counts.items() if count)])
     results: dict[bool | None, Result] = {True: "pass", False: "fail", None: "undecided"}
     return worst(results[criterion.met] for criterion in standing_criteria(review)), (f"{lead}.",)
+
+
+def with_gate_row(check: GateCheckId, found: CheckResult, *, headline: str, applies: bool = True) -> CheckResult:
+    """`headline` says what was looked at, and is used only if nothing is wrong. The notes move into the row."""
+    findings = tuple({finding.id: finding for finding in found.findings}.values())
+    result: Result = "pass" if applies else "not_applicable"
+    if findings:
+        first = shorten(findings[0].issue, _HEADLINE_CHARACTERS)
+        result, headline = (
+            "fail",
+            first if len(findings) == 1 else f"{plural(len(findings), 'finding')}, such as: {first}",
+        )
+    elif found.undecided:
+        result, headline = "undecided", found.undecided[0].reason.partition(". ")[0].removesuffix(".") + "."
+    reasons = limit_notes([undecided.reason for undecided in found.undecided if undecided.reason != headline])
+    notes = (
+        headline,
+        *limit_notes([_with_place(finding) for finding in findings], _SHOWN_FINDINGS),
+        *reasons,
+        *found.notes,
+    )
+    return CheckResult(findings, found.undecided, gate=(GateCheck(id=check, result=result, notes=notes),))
+
+
+def limit_notes(notes: Sequence[str], limit: int = _SHOWN_NOTES) -> tuple[str, ...]:
+    more = len(notes) - limit
+    return (*notes[:limit], f"And {more:,} more of this kind.") if more > 1 else tuple(notes)
+
+
+def _with_place(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{place}: {finding.issue}" if place else finding.issue

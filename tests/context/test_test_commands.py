@@ -3,7 +3,7 @@
 import json
 
 from config.policy import Policy, Step
-from jobs.context.test_commands import TestCommandDetector
+from jobs.context.runs import TestCommandDetector
 
 
 def test_the_test_command_is_recognised_behind_scripts_unless_the_policy_picks_one(repo):

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 from config.policy import Policy
 from jobs.api import review_plan
 from jobs.model.budget import Budget
-from jobs.plan.document import Plan, PlanFile
+from jobs.plan.document import Plan, PlanFile, PlanReply, PlanRequest
 from jobs.plan.draft import Draft
 from jobs.plan.find import plan_at
-from jobs.plan.request import PlanReply, PlanRequest
 from tests.fakes.model.replies import nothing_found
 
 PATH = "docs/plans/export.md"

@@ -5,8 +5,15 @@ from hypothesis import strategies as st
 
 from jobs.contracts.findings import Decision, Undecided
 from jobs.contracts.plan import PlanFinding, QuestionAnswer, QuestionLabel
-from jobs.plan.checklist.state import ChecklistState, PassEvaluation, after_pass, after_reply, question_raised
-from jobs.plan.design.state import DesignRound, outcome_of
+from jobs.plan.state import (
+    ChecklistState,
+    DesignRound,
+    PassEvaluation,
+    after_pass,
+    after_reply,
+    outcome_of,
+    question_raised,
+)
 from jobs.plan.summary import score_of
 from tests.plan.support import reply
 

@@ -8,8 +8,8 @@ import pytest
 from config.checklists.format import built_in
 from config.errors import PolicyError
 from jobs.ecosystems.files import ProjectFiles
-from jobs.plan.checklist.triage import CHECKLIST_FOLDER, answer_by_code, applicable_checklists, available_checklists
 from jobs.plan.references import missing_references
+from jobs.plan.triage import CHECKLIST_FOLDER, answer_by_code, applicable_checklists, available_checklists
 from tests.plan.support import draft_of, evaluate
 from tests.support.repos import Repo
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from config.policy import Policy, Step
-from jobs.contracts.progress import silent
+from jobs.contracts.base import silent
 from jobs.contracts.requirements import Command
 from jobs.runners.results import TestId
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy_file import parse_policy
-from jobs.context.commands import PlannedCommand
+from jobs.context.inputs import PlannedCommand
 from jobs.context.runs import run_with_retries
 from jobs.contracts.plan import DesignReview, PlanReview, QuestionAnswer
 from jobs.contracts.requirements import ExternalCheck

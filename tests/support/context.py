@@ -5,8 +5,8 @@ from jobs.context.context import ReviewContext
 from jobs.context.inputs import ReviewInputs, Revisions
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import AgentSubmission
+from jobs.contracts.base import silent
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.progress import silent
 from jobs.contracts.task import TaskSpec, WorkerReport
 from jobs.model.connect import connect
 from jobs.sandbox.base import SandboxError

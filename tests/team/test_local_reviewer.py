@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from jobs.contracts.progress import silent
+from jobs.contracts.base import silent
 from jobs.team.local_reviewer import LocalReviewer
 from jobs.team.store import TeamStateStore
 from tests.fakes.model import replies

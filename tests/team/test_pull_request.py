@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from jobs import api
-from jobs.context.request import IterationCount
+from jobs.context.request import IterationCount, ReviewOutcome
 from jobs.contracts.findings import Decision, Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
 from jobs.sandbox.unconfined import Unconfined
-from jobs.team.outcome import ReviewOutcome
 from jobs.verdict.decide import apply_decisions
 from tests.team.team_repo import GATE, LOG, ONE, PRD, STATE, TWO, feature, state_text, task
 

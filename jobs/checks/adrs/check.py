@@ -17,7 +17,7 @@ from jobs.contracts.requirements import Document
 from jobs.formats.adr import number_of, read_adr
 from jobs.formats.markdown import MAX_TEXT_LENGTH
 from jobs.model.sources import Sources, is_product_file
-from jobs.verdict.gate_row import limit_notes, with_gate_row
+from jobs.verdict.gate import limit_notes, with_gate_row
 from jobs.workspace.change import Change
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from jobs.model.model import Model
 from jobs.model.question import ModelAnswer
 from jobs.model.sources import Sources
 from jobs.model.verify import TEXT_CHARACTERS
-from jobs.verdict.gate_row import limit_notes
+from jobs.verdict.gate import limit_notes
 from jobs.workspace.change import Change
 
 

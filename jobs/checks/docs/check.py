@@ -12,7 +12,7 @@ from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Criterion
 from jobs.model.sources import Sources, is_product_file
-from jobs.verdict.gate_row import limit_notes, with_gate_row
+from jobs.verdict.gate import limit_notes, with_gate_row
 from jobs.workspace.change import Change
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from config.policy import Policy
 from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.claims import Claims
 from jobs.checks.tests.overlays import SplitChange
-from jobs.context.test_commands import TestCommand
+from jobs.context.runs import TestCommand
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import Result

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from jobs import api
 from jobs.context.policy import read_policy
-from jobs.context.request import IterationCount, ReviewRequest
+from jobs.context.request import IterationCount, ReviewOutcome, ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.github.finding_locations import locate_findings, reviewed_change
 from jobs.plan.find import changed_plans
@@ -13,7 +13,6 @@ from jobs.service.records import RunRecord, RunResult, StoredIterations, TeamRes
 from jobs.service.runs.budget import reserve_budget
 from jobs.service.runs.execute import execute_run
 from jobs.service.runs.log import RunLog
-from jobs.team.outcome import ReviewOutcome
 from jobs.verdict.external_checks import awaited_in
 from jobs.workspace.snapshot import Snapshot
 

@@ -10,17 +10,16 @@ from config.policy import Policy
 from jobs.api import review_plan
 from jobs.context.policy import read_policy
 from jobs.context.request import ReviewRequest
-from jobs.contracts.progress import Progress
+from jobs.contracts.base import Progress
 from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import Usage
 from jobs.github.fetch import linked_issues
 from jobs.github.finding_locations import can_comment_on
 from jobs.github.writer_texts import read_writer_texts
 from jobs.model.budget import Budget
-from jobs.plan.document import Plan, PlanError
+from jobs.plan.document import Plan, PlanError, PlanReply, PlanRequest
 from jobs.plan.engine import PlanOutcome, stored_outcome
 from jobs.plan.find import NoPlanError, find_plan, plan_in
-from jobs.plan.request import PlanReply, PlanRequest
 from jobs.service.context import TaskContext
 from jobs.service.messages import RunProgress
 from jobs.service.plans.checkpoints import PlanLockedError, RedisCheckpoints

@@ -9,10 +9,10 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from config.text import shorten
+from jobs.contracts.base import StoredValue
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.plan import PlanResult, PlanReview
-from jobs.contracts.stored import StoredValue
 from jobs.service.messages import Actor
 
 WAITING = Undecided(code="plan-running", reason="Waiting for the plan review.")

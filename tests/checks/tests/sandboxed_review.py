@@ -3,12 +3,11 @@
 from config.policy import Policy
 from config.settings.sandbox import SandboxSettings
 from jobs.checks.tests.check import CHECK
-from jobs.context.commands import PlannedCommand
 from jobs.context.context import ReviewContext
-from jobs.context.inputs import ReviewInputs, Revisions
+from jobs.context.inputs import PlannedCommand, ReviewInputs, Revisions
 from jobs.context.request import ReviewRequest
+from jobs.contracts.base import silent
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.progress import silent
 from jobs.contracts.requirements import Command
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig

@@ -1,6 +1,6 @@
-"""The checklist loop's decisions, as a state machine with no I/O. Checkpoints store these values by field name."""
+"""The decisions of the design review and of the checklist loop, with no I/O. Checkpoints store these by field name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +9,9 @@ from jobs.contracts.base import Value
 from jobs.contracts.findings import Decision, Undecided
 from jobs.contracts.plan import (
     MAX_PASSES,
+    MAX_ROUNDS,
     ChecklistOutcome,
+    DesignOutcome,
     EvaluatorStatus,
     PassReport,
     PlanFinding,
@@ -22,6 +24,44 @@ Answers = dict[str, QuestionAnswer]
 _SETTLED = ("PASS", "N/A")
 _PERMANENT_ERRORS = ("no-model", "model-budget")
 _UNANSWERED = QuestionAnswer(status="UNDECIDED", note="No evaluator answered.")
+
+
+class DesignRound(Value):
+    findings: tuple[PlanFinding, ...] = ()
+    decisions: tuple[str, ...] = ()
+    too_elaborate: tuple[str, ...] = ()  # each proposal that was replaced by a simpler fix, for the next critic
+    is_revised: bool = False
+    fault: Undecided | None = None  # the critic, a verifier or the reviser did not answer
+
+    @property
+    def criticals(self) -> list[PlanFinding]:
+        return [finding for finding in self.findings if finding.severity == "Critical"]
+
+    @property
+    def has_confirmed_critical(self) -> bool:
+        return any(finding.is_confirmed for finding in self.criticals)
+
+
+def outcome_of(rounds: Sequence[DesignRound]) -> DesignOutcome | None:
+    """None while another round is due."""
+    if not rounds:
+        return None
+    last = rounds[-1]
+    if last.fault or any(finding.is_confirmed and not finding.fixed for finding in last.criticals):
+        return "inconclusive"
+    if last.has_confirmed_critical:
+        return None if len(rounds) < MAX_ROUNDS else "round_limit"
+    if undecided_criticals(rounds):
+        return "inconclusive"
+    if any(done.is_revised for done in rounds):
+        return "revised_and_passed"
+    return "criticals_rejected" if last.criticals else "passed"
+
+
+def undecided_criticals(rounds: Sequence[DesignRound]) -> list[PlanFinding]:
+    """Critical findings that were neither confirmed nor rejected."""
+    criticals = (finding for done in rounds for finding in done.criticals)
+    return [finding for finding in criticals if not finding.is_confirmed and finding.verification != "rejected"]
 
 
 class PassEvaluation(Value):

@@ -21,7 +21,7 @@ from config.text import shorten
 from jobs.contracts.findings import Undecided
 from jobs.model.fence import fence
 from jobs.model.question import Question
-from jobs.plan.design.critic import Critique
+from jobs.plan.design import Critique
 from jobs.sandbox.base import SandboxError, SandboxRun, Session
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.environment import PROXY_PORT

@@ -12,8 +12,8 @@ from jobs.contracts.plan import QuestionAnswer
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ecosystems, script_call
 from jobs.formats.shell import Call
-from jobs.plan.commands import Mention, mentions, started_by
 from jobs.plan.draft import Draft
+from jobs.plan.references import Mention, mentions, started_by
 from jobs.projects.tracer import CommandTracer
 from jobs.workspace.snapshot import Snapshot
 

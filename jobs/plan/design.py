@@ -1,25 +1,79 @@
-"""One round of the design review: criticise, verify each finding, and revise for those that are confirmed."""
+"""One round of the design review: criticise, verify each finding, and revise for those that are confirmed.
 
-from collections.abc import Sequence
+Exemptions, restrictions and cuts in scope need the user's own words behind them, which is called their provenance.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from config.text import plural
+from config.text import plural, shorten
+from jobs.contracts.base import Progress
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
-from jobs.contracts.progress import Progress
-from jobs.model.citations import Citation, citation_errors
+from jobs.contracts.requirements import Document
+from jobs.model.citations import Citation, citation_errors, is_quoted
 from jobs.model.fence import fence
-from jobs.model.question import ModelAnswer
+from jobs.model.question import ModelAnswer, Question
 from jobs.plan.context import PlanCitation, PlanContext, Rewrite, rewrite_error
-from jobs.plan.design import provenance
-from jobs.plan.design.critic import Critic, CriticFinding, critic_question
-from jobs.plan.design.state import DesignRound
 from jobs.plan.draft import Draft, DraftEdit
 from jobs.plan.safe_edits import kept_lines
+from jobs.plan.state import DesignRound
 
+MAX_FINDINGS = 15
 _USERS_OWN_PLAN = "The user wrote this plan, so its choices are the user's own."
+PREFIX = "Provenance: "
+HEADING = "## Needs the user's decision"
+
+_KINDS = {"exemption": "An exemption", "restriction": "An added restriction", "scope_cut": "A cut in scope"}
+_FIXES = {
+    "exemption": "Apply the general rule here too.",
+    "restriction": "Remove the restriction.",
+    "scope_cut": "Put the work back in scope.",
+}
+
+
+# The titles, descriptions and field names here are sent to the model, and cached answers depend on them.
+class CriticFinding(ModelAnswer, title="Objection"):
+    description = "One fault of the plan."
+
+    severity: Literal["Suggestion", "Moderate", "Critical"]
+    issue: str = Field(description="What is wrong and what would come of it. It must make sense by itself.")
+    proposal: str = Field(description="The smallest change to the plan that mends it.")
+    at: PlanCitation
+    files: list[str] = Field(description="The repository's files that bear on it.")
+
+
+class ScopeChoice(ModelAnswer, title="Liberty"):
+    description = "A choice in the plan that only the user may make."
+
+    kind: Literal["exemption", "restriction", "scope_cut"]
+    choice: str = Field(description="One sentence on what the plan decides.")
+    at: PlanCitation
+    user_words: str = Field(description="Words from a `user-words` block that make this very choice. Else empty.")
+
+
+class Critique(ModelAnswer, title="Critique"):
+    description = "All that you hold against the plan."
+
+    objections: list[CriticFinding]
+    liberties: list[ScopeChoice]
+
+
+Critic = Callable[[Question[Critique]], Critique | Undecided]
+
+
+def critic_question(context: PlanContext, draft: Draft, too_elaborate: Sequence[str]) -> Question[Critique]:
+    def check(critique: Critique) -> str | None:
+        findings, choices = critique.objections, critique.liberties
+        if max(len(findings), len(choices)) > MAX_FINDINGS:
+            return f"give at most {MAX_FINDINGS} objections and {MAX_FINDINGS} liberties, the gravest first"
+        citations = [*(finding.at for finding in findings), *(choice.at for choice in choices)]
+        return "; ".join(error for citation in citations if (error := citation.error_in(draft))) or None
+
+    item = "\n\n".join(["Review the plan.", *(fence("set-aside", proposal) for proposal in too_elaborate)])
+    return context.question("critic", Critique, draft, item, check)
 
 
 class FindingVerdict(ModelAnswer, title="FindingVerdict"):
@@ -50,9 +104,9 @@ def run_round(
     critique = critic(critic_question(context, draft, [text for done in earlier for text in done.too_elaborate]))
     if isinstance(critique, Undecided):
         return DesignRound(fault=critique), draft
-    sourced = [(choice, provenance.source_of(choice, context.request.user_words)) for choice in critique.liberties]
-    quotes = [edit for choice, source in sourced if source and (edit := provenance.quote_edit(choice, source, draft))]
-    raised = [*critique.objections, *(provenance.as_finding(choice) for choice, source in sourced if not source)]
+    sourced = [(choice, source_of(choice, context.request.user_words)) for choice in critique.liberties]
+    quotes = [edit for choice, source in sourced if source and (edit := quote_edit(choice, source, draft))]
+    raised = [*critique.objections, *(as_finding(choice) for choice, source in sourced if not source)]
     findings = [_plan_finding(finding, draft, len(earlier) + 1) for finding in raised]
     choices = range(len(critique.objections), len(raised))  # the indexes of the findings about provenance
     for at in choices if context.request.written_by_user else ():
@@ -76,9 +130,9 @@ def run_round(
     for number, at in enumerate(confirmed, 1):
         fixes = [edit.as_edit(draft) for edit in revision.edits if number in edit.findings]
         findings[at] = _with_fixes(findings[at], fixes)
-    decisions = tuple(provenance.decision_of(findings[at]) for at in confirmed if at in choices)
+    decisions = tuple(decision_of(findings[at]) for at in confirmed if at in choices)
     edited = draft.edited([*(edit.as_edit(draft) for edit in revision.edits), *quotes])
-    revised = provenance.with_decisions(edited, decisions)
+    revised = with_decisions(edited, decisions)
     done = DesignRound(
         findings=_reported(findings, choices),
         decisions=decisions,
@@ -99,7 +153,7 @@ def _with_fixes(finding: PlanFinding, edits: list[DraftEdit]) -> PlanFinding:
 
 def _reported(findings: list[PlanFinding], choices: range) -> tuple[PlanFinding, ...]:
     ordinary, about_provenance = findings[: choices.start], findings[choices.start :]
-    return (*ordinary, provenance.combine(about_provenance)) if about_provenance else tuple(ordinary)
+    return (*ordinary, combine(about_provenance)) if about_provenance else tuple(ordinary)
 
 
 def _too_elaborate(raised: list[CriticFinding], findings: list[PlanFinding]) -> tuple[str, ...]:
@@ -171,3 +225,62 @@ def _for_reviser(number: int, finding: PlanFinding, at: PlanCitation) -> str:
         f"{number}. [{finding.severity}] {finding.issue}\nAt {at.path}:{at.line}\n"
         f"Verifier ({finding.verification}): {finding.reason}\nFix: {finding.suggestion}"
     )
+
+
+def source_of(choice: ScopeChoice, user_words: Sequence[Document]) -> Document | None:
+    """Where the user made this choice. A quote counts only if the user really wrote it."""
+    return next((document for document in user_words if is_quoted(document.text, None, choice.user_words)), None)
+
+
+def as_finding(choice: ScopeChoice) -> CriticFinding:
+    issue = f"{PREFIX}{_KINDS[choice.kind]} that the user did not ask for: {choice.choice}"
+    return CriticFinding(severity="Critical", issue=issue, proposal=_FIXES[choice.kind], at=choice.at, files=[])
+
+
+def quote_edit(choice: ScopeChoice, source: Document, draft: Draft) -> DraftEdit | None:
+    """Puts the user's words beside the choice, unless the plan has them."""
+    if any(is_quoted(document.text, None, choice.user_words) for document in draft.documents):
+        return None
+    line = choice.at.line_in(draft).text
+    is_item = choice.at.line in draft.layout(choice.at.path).items
+    indent = " " * (len(line) - len(line.lstrip()) + 3 * is_item)
+    text = f'{indent}> Decided by the user ({source.source}): "{_escaped(choice.user_words)}"\n'
+    return draft.inserting(choice.at.path, choice.at.line, text, "note")
+
+
+def decision_of(finding: PlanFinding) -> str:
+    return _escaped(finding.issue.removeprefix(PREFIX))
+
+
+def with_decisions(draft: Draft, decisions: Sequence[str]) -> Draft:
+    """Lists them at the top of the first file, under its title."""
+    if not decisions:
+        return draft
+    items = "\n".join(f"- {decision}" for decision in decisions)
+    path = draft.paths[0]
+    lines, layout = draft.file(path), draft.layout(path)
+    if heading := next((line for line in draft.lines if line.text.strip() == HEADING), None):
+        return draft.edited([DraftEdit((heading,), f"\n{items}", "note", "insert_after")])
+    top = layout.verbatim.get(1, 0)
+    first = next((number for number, line in enumerate(lines, 1) if number > top and line.text.strip()), None)
+    top = first if first and lines[first - 1].text.startswith("# ") else top
+    if top:
+        return draft.edited([DraftEdit((lines[top - 1],), f"\n{HEADING}\n\n{items}\n", "note", "insert_after")])
+    return draft.edited([DraftEdit((lines[0],), f"{HEADING}\n\n{items}\n", "note", "insert_before")])
+
+
+def combine(findings: Sequence[PlanFinding]) -> PlanFinding:
+    """The items are verified one by one, and reported as one finding: with the worst of their outcomes."""
+    confirmed = [finding for finding in findings if finding.is_confirmed]
+    counted = confirmed or [finding for finding in findings if finding.verification != "rejected"] or findings
+    return counted[0].replace(
+        issue=PREFIX + " ".join(finding.issue.removeprefix(PREFIX) for finding in counted),
+        suggestion=" ".join(dict.fromkeys(finding.suggestion or "" for finding in counted)),
+        reason=" ".join(dict.fromkeys(finding.reason or "" for finding in counted)),
+        evidence=tuple(dict.fromkeys(cited for finding in counted for cited in finding.evidence)),
+        replacement=None,  # The fix is also an entry in the list at the top.
+    )
+
+
+def _escaped(text: str) -> str:
+    return shorten(text, 600).replace("<!--", "&lt;!--")

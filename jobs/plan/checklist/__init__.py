@@ -1,1 +1,0 @@
-"""The checklist loop: evaluators, edits and consolidation. `state` decides, `passes` acts."""
