@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from config.policy_file import POLICY_PATHS
+from config.policy import POLICY_PATHS
 from config.text import shorten
 from jobs.api import review
 from jobs.context.request import ReviewRequest

@@ -10,6 +10,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _SNIFFED_BYTES = 8000
 _TERMINAL_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 
+# Chinese and Japanese put no space after their marks.
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])\s*")
+_CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|(?<=;)\s+")
+
 
 def decode(data: bytes) -> str:
     """The text with no byte order mark and with LF line ends. Never fails, and keeps git's line numbers."""
@@ -57,3 +61,9 @@ def fold(text: str) -> str:
 
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def sentences(text: str, *, at_semicolons: bool = False) -> list[str]:
+    """The sentences with their closing marks. None is empty, and only the space between them is lost."""
+    end = _CLAUSE_END if at_semicolons else _SENTENCE_END
+    return [sentence for sentence in end.split(text.strip()) if sentence]

@@ -11,8 +11,7 @@ from markdown_it import MarkdownIt
 
 from bot.cli import COMMANDS, cli
 from config.checklists.format import parse_checklist
-from config.policy import Policy
-from config.policy_file import parse_policy
+from config.policy import Policy, parse_policy
 from config.settings.base import PREFIX, Settings
 from tests.support.cli import POLICY
 

@@ -8,8 +8,7 @@ from redis import Redis, RedisError
 from bot.doctor.result import DoctorResult
 from bot.service.private_redis import redis_program, socket_url
 from bot.service.startup import check_key, is_served
-from config.settings.github import GitHubSettings
-from config.settings.registration import registration_path
+from config.settings.github import GitHubSettings, registration_path
 from config.settings.service import ServiceSettings
 from jobs.queue.connection import connect, redis_url
 from jobs.queue.task_queue import TaskQueue

@@ -8,8 +8,7 @@ import sys
 
 from config.errors import UsageError
 from config.settings.base import StorageSettings
-from config.settings.github import GitHubSettings
-from config.settings.registration import save_registration
+from config.settings.github import GitHubSettings, save_registration
 from jobs.github.api.app import convert_manifest
 from jobs.github.api.errors import GitHubError, NotFoundError
 

@@ -11,8 +11,7 @@ from bot.service.private_redis import socket_url, start_redis
 from bot.service.startup import listen, lock_data_dir, prepare, wait_for_app
 from bot.service.supervisor import Child, Supervisor
 from config.settings.base import PREFIX
-from config.settings.github import GitHubSettings
-from config.settings.registration import registration_path
+from config.settings.github import GitHubSettings, registration_path
 from jobs.queue.connection import require_redis
 
 log = structlog.get_logger()

@@ -17,8 +17,7 @@ from fastapi import Response
 from bot.web.pages import notice, page
 from bot.web.state import WebState, is_same_secret
 from config.manifest import Manifest, read_manifest
-from config.settings.github import clean_public_url
-from config.settings.registration import read_registration
+from config.settings.github import clean_public_url, read_registration
 
 log = structlog.get_logger()
 

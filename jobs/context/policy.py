@@ -1,8 +1,7 @@
 """The policy that a commit holds."""
 
 from config.errors import PolicyError
-from config.policy import Policy
-from config.policy_file import POLICY_PATHS, parse_policy
+from config.policy import POLICY_PATHS, Policy, parse_policy
 from jobs.workspace.snapshot import Snapshot
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from config.text import sentences
 from jobs.contracts.requirements import Document
 from jobs.ecosystems.launchers import call_of
 from jobs.ecosystems.registry import ecosystems
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
-from jobs.formats.sentences import sentences
 from jobs.formats.shell import split
 
 # `indirect` is for a command that is not to be typed, though a script may call it: "never run this directly".

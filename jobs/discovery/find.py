@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from config.policy import AwaitedCheck, Policy, Step
-from config.policy_file import POLICY_PATHS
+from config.policy import POLICY_PATHS, AwaitedCheck, Policy, Step
 from jobs.contracts.requirements import Command, ExternalCheck
 from jobs.discovery.conventions import add_conventions
 from jobs.discovery.documented import DocumentedCommand, documented_commands

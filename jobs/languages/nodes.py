@@ -1,6 +1,6 @@
 """Small questions about a node, asked the same way in every language."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 
 from ast_grep_py import SgNode
 
@@ -11,6 +11,9 @@ FUNCTIONS = frozenset(kind for language in LANGUAGES.values() for kind in langua
 _WRAPPED_BLOCKS = ("statement_list", "statements")  # some grammars put one more node inside the braces
 _BLOCKS = ("block", "statement_block", "compound_statement", *_WRAPPED_BLOCKS)
 _FORMATTING = str.maketrans("'`", '""', ",;")
+
+_JUMP_KINDS = frozenset(kind for language in LANGUAGES.values() for kind in language.jump_kinds)
+_CLAUSES = ("else_clause", "elif_clause", "catch_clause", "except_clause")
 
 
 def line_of(node: SgNode) -> int:
@@ -64,12 +67,6 @@ def expression_of(statement: SgNode) -> SgNode:
     return inner[0] if len(inner) == 1 else statement
 
 
-def dropped_values(expression_statements: Iterable[SgNode], *kinds: str) -> list[SgNode]:
-    """The expressions of those kinds that are a whole statement."""
-    values = (statement.child(0) for statement in expression_statements)
-    return [value for value in values if value and value.kind() in kinds]
-
-
 def parent_kind(node: SgNode) -> str:
     parent = node.parent()
     return parent.kind() if parent else ""
@@ -108,3 +105,27 @@ def local_and_original(name: SgNode) -> tuple[str, str]:
     """Both names of `original as local` in an import."""
     original = field_text(name, "name") or name.text()
     return field_text(name, "alias") or original, original
+
+
+def always_leaves(statement: SgNode) -> bool:
+    """Whether every way through it ends in a jump. If unsure, no."""
+    pending = [statement]
+    for node in pending:
+        if expression_of(node).kind() not in _JUMP_KINDS:
+            if not (ways := _ways_through(expression_of(node))):
+                return False
+            pending += ways
+    return True
+
+
+def _ways_through(node: SgNode) -> list[SgNode]:
+    kind = node.kind()
+    if kind in ("if_statement", "if_expression"):
+        alternatives, consequence = node.field_children("alternative"), node.field("consequence")
+        is_complete = alternatives and alternatives[-1].kind() != "elif_clause"
+        return [consequence, *alternatives] if consequence and is_complete else []
+    if kind == "try_statement":
+        return [child for child in parts(node) if child.kind() != "finally_clause"]
+    if kind in _CLAUSES:
+        return parts(node)[-1:]
+    return statements(node)[-1:] if kind.endswith("block") else []

@@ -53,6 +53,11 @@ class Source:
             index |= _gather(root, missing)
         return [node for kind in kinds for node in index[kind]]
 
+    def dropped_values(self, *kinds: str) -> list[SgNode]:
+        """The expressions of those kinds that are a whole statement."""
+        values = (statement.child(0) for statement in self.nodes("expression_statement"))
+        return [value for value in values if value and value.kind() in kinds]
+
     @cached_property
     def _tree(self) -> tuple[SgNode, _NodesByKind]:
         text = self.text.replace("\0", " ")  # the parser takes a NUL for the end of the file

@@ -9,9 +9,9 @@ from typing import Literal
 
 from ast_grep_py import SgNode
 
-from jobs.languages.flow import always_leaves
 from jobs.languages.nodes import (
     FUNCTIONS,
+    always_leaves,
     enclosing,
     field_text,
     is_comment,

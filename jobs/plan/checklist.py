@@ -7,10 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from config.checklists.format import Checklist, ChecklistQuestion, Evaluator
-from config.text import plural, shorten
+from config.text import plural, sentences, shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import EvaluatorStatus, PlanFinding, PlanSeverity, QuestionAnswer
-from jobs.formats.sentences import sentences
 from jobs.model.fence import fence
 from jobs.model.question import ModelAnswer, Question
 from jobs.plan.context import PlanCitation, PlanContext, Rewrite, rewrite_error

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from config.text import sentences
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import QuestionAnswer
 from jobs.formats.markdown import Heading, Item, Paragraph, parse
-from jobs.formats.sentences import sentences
 from jobs.model.fence import fence
 from jobs.model.question import ModelAnswer
 from jobs.plan.context import PlanContext, Rewrite, rewrite_error

@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from config.text import plural
+from config.text import plural, sentences
 from jobs.formats.markdown import LIST_MARKER
-from jobs.formats.sentences import sentences
 from jobs.plan.context import Rewrite
 from jobs.plan.draft import Draft, DraftEdit, DraftLine, layout_of
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from config.errors import PolicyError
-from config.policy import Policy
-from config.policy_file import POLICY_PATHS, parse_policy
+from config.policy import POLICY_PATHS, Policy, parse_policy
 from config.settings.github import GitHubSettings
 from config.settings.service import ServiceSettings
 from config.text import decode

@@ -1,27 +1,159 @@
-"""The criteria and metrics that a pull request must meet: its own, its issues', and its specs'."""
+"""The criteria and metrics that a pull request must meet: its own, its issues', and those of its specs' stories."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import unquote
 
-from config.text import fold, shorten
+from config.text import fold, sentences, shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Criterion, Document, StatedMetric
-from jobs.formats.markdown import MAX_TEXT_LENGTH, paragraphs, parse
+from jobs.formats.markdown import MAX_TEXT_LENGTH, Heading, paragraphs, parse
 from jobs.languages.roles import role_of
 from jobs.specs.base import SpecLocation
 from jobs.specs.registry import is_part_of_spec, locate_spec, may_be_untracked, read_spec
-from jobs.specs.selection import SpecMentions, SpecVersion, applicable, find_mentions
-from jobs.specs.spec import Spec, UnreadableSpecError, refuse_oversized
+from jobs.specs.spec import Spec, SpecEntry, SpecTask, UnreadableSpecError, keys_named, refuse_oversized
 from jobs.workspace.change import Change
 from jobs.workspace.repository import Commit
 from jobs.workspace.snapshot import Snapshot
+
+_DEFERRED = re.compile(
+    r"\b(?:out of scope|not (?:yet |included|in this|part of|covered|implemented)|follow[- ]?ups?|next steps|deferred"
+    r"|future work|(?:later|future|separate|next) (?:pr|pull request)|(?:for|comes?) later|will follow)",
+    re.I,
+)
+_PATH = re.compile(r"[\w./:@+%<>*{}-]+")
 
 MAX_CRITERIA = 200
 MAX_CRITERION_LENGTH = 4_000
 MAX_SPECS = 50
 
 _TEMPLATE = re.compile(r"(?:\.github/|docs/)?(?:pull_request|issue)_template(?:/[^/]+)?\.(?:md|txt)", re.I)
+
+
+@dataclass(frozen=True)
+class _SpecMentions:
+    """What a pull request says it works on."""
+
+    text: str  # the title and the description, less what they put off until later
+    subjects: str
+    branch: str
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(keys_named(f"{self.text}\n{self.subjects}\n{self.branch.upper()}"))
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Paths of specs in the title and description, whether or not they exist. Links are left to `names`."""
+        words = (word.rstrip(".:").removeprefix("./").lstrip("/@") for word in _PATH.findall(self.text))
+        return tuple(
+            dict.fromkeys(word for word in words if not re.search(r"[:<>*{}]|\.\.", word) and locate_spec(word))
+        )
+
+    @cached_property
+    def _words(self) -> str:
+        return f" {fold(self.text)} {fold(self.subjects)} "
+
+    def names(self, location: SpecLocation) -> bool:
+        """By its path or folder, by the branch, or by a name too particular to be chance, such as `004-export`."""
+        words = f"{self.text}\n{self.subjects}"
+        if _has_word(words, location.path) or (location.folder and _has_word(words, location.folder.rstrip("/"))):
+            return True
+        if not location.name:
+            return False
+        is_branch = fold(location.name) in (fold(self.branch), fold(self.branch.rpartition("/")[2]))
+        return is_branch or ("-" in location.name and _has_word(words, location.name))
+
+    def quotes(self, title: str) -> bool:
+        """Whether a story that has a title and no id is named. One word alone could be chance."""
+        words = fold(title)
+        return f" {words if ' ' in words else 'requirement ' + words} " in self._words
+
+
+def _find_mentions(title: str, description: str, commits: Sequence[Commit], branch: str) -> _SpecMentions:
+    return _SpecMentions(
+        "\n".join((title, *_without_deferred(description))), "\n".join(commit.subject for commit in commits), branch
+    )
+
+
+def _without_deferred(description: str) -> Iterator[str]:
+    is_deferred = False
+    for block in parse(description):
+        if isinstance(block, Heading):
+            is_deferred = bool(_DEFERRED.search(block.text))
+        for paragraph in () if is_deferred else paragraphs([block]):
+            clauses = sentences(paragraph.text, at_semicolons=True)
+            yield from (clause for clause in clauses if not _DEFERRED.search(clause))
+            yield from (unquote(span.link) for span in paragraph.spans if span.link)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return word in text and bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
+
+
+@dataclass(frozen=True)
+class _SpecVersion:
+    """A spec and its task list, on one commit."""
+
+    spec: Spec = field(default_factory=Spec)
+    tasks: list[SpecTask] = field(default_factory=list)
+
+    @property
+    def done(self) -> set[str]:
+        """The keys of finished stories, and the keys of single criteria."""
+        entries = self.spec.entries
+        open_stories = {entry.story_key for entry in entries if not entry.is_done}
+        stories = {entry.story_key for entry in entries if entry.story_key and entry.story_key not in open_stories}
+        return stories | {_criterion_key(entry) for entry in entries if entry.is_done} | _finished_keys(self.tasks)
+
+    @property
+    def is_finished(self) -> bool:
+        if self.tasks:
+            return all(task.is_done for task in self.tasks)
+        in_stories = [entry for entry in self.spec.entries if entry.story_key] or self.spec.entries
+        return bool(in_stories) and all(entry.is_done for entry in in_stories)
+
+
+def _applicable(old: _SpecVersion, new: _SpecVersion, mentions: _SpecMentions | None, *, is_named_whole: bool) -> Spec:
+    """Of a spec that the base holds: the stories named or newly marked done, as both commits word them.
+
+    What belongs to no story, and the metrics, speak of the whole feature. They apply once all of it does.
+    """
+    entries = (*new.spec.entries, *old.spec.entries)
+    keys = (new.done - old.done) | (_named(entries, mentions) if mentions else set())
+    stories = {entry.story_key for entry in entries if entry.story_key}
+    finishes = new.is_finished and not old.is_finished
+    tasks_tell_stories = any(task.keys for task in new.tasks)
+    if is_named_whole or (finishes and new.tasks and not tasks_tell_stories):
+        keys |= stories
+    is_whole = is_named_whole or finishes or (bool(stories) and stories <= keys)
+    chosen = (
+        entry
+        for entry in entries
+        if keys & {entry.story_key, entry.own_key, _criterion_key(entry)} or (is_whole and not entry.story_key)
+    )
+    return Spec(tuple(chosen), (*new.spec.metrics, *old.spec.metrics) if is_whole else ())
+
+
+def _named(entries: tuple[SpecEntry, ...], mentions: _SpecMentions) -> set[str]:
+    titled = {entry.story_key for entry in entries if entry.story_key and not entry.story_key[-1].isdigit()}
+    return {*mentions.keys, *filter(mentions.quotes, titled)}
+
+
+def _criterion_key(entry: SpecEntry) -> str:
+    return f"{entry.story_key}/{entry.criterion.id}"
+
+
+def _finished_keys(tasks: list[SpecTask]) -> set[str]:
+    """Those with a task that is done and none that is open. A task on `2.1` is also one on requirement 2."""
+    done = {key for task in tasks if task.is_done for key in _with_stories(task.keys)}
+    return done - {key for task in tasks if not task.is_done for key in _with_stories(task.keys)}
+
+
+def _with_stories(keys: frozenset[str]) -> set[str]:
+    return {*keys, *(key.partition(".")[0] for key in keys)}
 
 
 @dataclass(frozen=True)
@@ -44,7 +176,7 @@ def find_criteria(
     change: Change, *, title: str, description: str, issues: Sequence[Document], commits: Sequence[Commit], branch: str
 ) -> StatedCriteria:
     parts = [_from_text(text, change.base) for text in (Document("description", description), *issues)]
-    mentions = find_mentions(title, description if len(description) <= MAX_TEXT_LENGTH else "", commits, branch)
+    mentions = _find_mentions(title, description if len(description) <= MAX_TEXT_LENGTH else "", commits, branch)
     parts += _from_specs(change, mentions)
     metrics = {fold(metric.text): metric for part in reversed(parts) for metric in reversed(part.metrics)}
     return _within_limits(
@@ -72,7 +204,7 @@ def _template_lines(base: Snapshot) -> set[str]:
     return {fold(paragraph.text) for blocks in templates for paragraph in paragraphs(blocks)}
 
 
-def _from_specs(change: Change, mentions: SpecMentions) -> Iterator[StatedCriteria]:
+def _from_specs(change: Change, mentions: _SpecMentions) -> Iterator[StatedCriteria]:
     renamed = {file.old_path for file in change.files if file.status == "renamed" and locate_spec(file.path)}
     paths = dict.fromkeys((*change.head.entries, *change.base.entries))
     locations = [location for path in paths if path not in renamed and (location := locate_spec(path))]
@@ -98,7 +230,7 @@ def _from_specs(change: Change, mentions: SpecMentions) -> Iterator[StatedCriter
             yield _missing(mentioned)
 
 
-def _named_by_story(change: Change, locations: list[SpecLocation], mentions: SpecMentions) -> set[SpecLocation]:
+def _named_by_story(change: Change, locations: list[SpecLocation], mentions: _SpecMentions) -> set[SpecLocation]:
     """A story's id names its spec too, where only one has it. So does the branch that a spec states."""
     found = set()
     by_story: dict[str, list[SpecLocation]] = {}
@@ -120,7 +252,7 @@ def _named_by_story(change: Change, locations: list[SpecLocation], mentions: Spe
 
 
 def _from_spec(
-    change: Change, location: SpecLocation, mentions: SpecMentions, work: list[str], *, is_named: bool
+    change: Change, location: SpecLocation, mentions: _SpecMentions, work: list[str], *, is_named: bool
 ) -> StatedCriteria:
     file = change.by_path.get(location.path)
     old_location = locate_spec(file.old_path or "") if file else location
@@ -134,24 +266,24 @@ def _from_spec(
     except UnreadableSpecError:
         if not file:
             raise
-        old = SpecVersion()  # the change that fixes a spec must be able to pass
+        old = _SpecVersion()  # the change that fixes a spec must be able to pass
     stories = [entry.criterion.story for entry in (*new.spec.entries, *old.spec.entries) if entry.criterion.story]
     is_one_piece = not stories or location.format.applies_whole(new.tasks)
-    spec = applicable(old, new, mentions if work else None, is_named_whole=is_named and is_one_piece and bool(work))
+    spec = _applicable(old, new, mentions if work else None, is_named_whole=is_named and is_one_piece and bool(work))
     if spec.entries or not stories:
         return _stated(spec)
     return _note(f"No story of {location.path} applies. Name one, such as `{stories[0]}`, or mark it done.")
 
 
-def _version(snapshot: Snapshot, location: SpecLocation) -> SpecVersion:
+def _version(snapshot: Snapshot, location: SpecLocation) -> _SpecVersion:
     if location.path not in snapshot:
-        return SpecVersion()
+        return _SpecVersion()
     text = snapshot.text(snapshot.follow(location.path) or location.path)
     if text is None:
         raise UnreadableSpecError("it is not a text file, or is too large")
     spec = _read(Document(location.path, text))
     progress = snapshot.text(location.progress_path) if location.progress_path else None
-    return SpecVersion(spec, location.format.read_tasks(progress) if progress else [])
+    return _SpecVersion(spec, location.format.read_tasks(progress) if progress else [])
 
 
 def _read(document: Document) -> Spec:

@@ -4,8 +4,7 @@ import re
 
 from jobs.formats.data import parse_table
 from jobs.specs.base import SpecFormat
-from jobs.specs.spec import SpecTask
-from jobs.specs.stories import key_of
+from jobs.specs.spec import SpecTask, key_of
 
 
 class Hyperteam(SpecFormat):

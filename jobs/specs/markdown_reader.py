@@ -9,8 +9,7 @@ from config.text import fold
 from jobs.contracts.requirements import Criterion, Document, StatedMetric
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Table, parse, walk
 from jobs.specs.outline import OutlinePart, outline_of
-from jobs.specs.spec import Spec, SpecEntry, SpecTask, refuse_oversized
-from jobs.specs.stories import keys_named, leading_id
+from jobs.specs.spec import Spec, SpecEntry, SpecTask, keys_named, leading_id, refuse_oversized
 
 _FILE = re.compile(r"\.(?:md|markdown)$", re.I)
 _DONE_LINE = re.compile(r"status ?: ?\W{0,3}(?:done|completed?|implemented)\b", re.I)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from config.text import fold
 from jobs.formats.markdown import Block, Heading, Item, Paragraph, Span
-from jobs.specs.stories import StoryHeading, story_in
+from jobs.specs.spec import StoryHeading, story_in
 
 Topic = Literal["criteria", "success-criteria", "metrics", "aside"]
 

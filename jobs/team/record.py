@@ -9,7 +9,7 @@ from itertools import count, islice
 from config.text import plural, shorten
 from jobs.contracts.team import REMEDIATION_PREFIX, TaskRow, TeamNotice, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.specs.stories import key_of
+from jobs.specs.spec import key_of
 from jobs.team.state_files import TeamStateFiles, one_line
 from jobs.team.task_results import ReviewFailure, failures_in
 from jobs.verdict.decide import decide

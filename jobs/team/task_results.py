@@ -8,7 +8,7 @@ from jobs.context.inputs import ReviewInputs
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.team import TaskResult, TaskRow, TeamTask
 from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict
-from jobs.specs.stories import key_of
+from jobs.specs.spec import key_of
 from jobs.team.task_scope import TaskScope, commits_of, is_by_others, stories_in
 from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
 from jobs.verdict.gate import FINDING_RULES

@@ -15,7 +15,7 @@ from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
 from jobs.languages.roles import role_of
 from jobs.sandbox.checkout import not_run
 from jobs.specs.criteria import criteria_in
-from jobs.specs.stories import key_of
+from jobs.specs.spec import key_of
 from jobs.team.state_files import STATE_SUFFIX
 from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from config.errors import PolicyError
 from config.globs import matches
-from config.policy import AwaitedCheck, Policy, Step
-from config.policy_file import parse_policy
+from config.policy import AwaitedCheck, Policy, Step, parse_policy
 from config.text import decode
 
 CLEAN = "fail_on: major\nverify:\n  - make test\nrules:\n  todo: off\n"

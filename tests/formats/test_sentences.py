@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.formats.sentences import sentences
+from config.text import sentences
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.policy_file import parse_policy
+from config.policy import parse_policy
 from jobs.context.inputs import PlannedCommand
 from jobs.context.runs import run_with_retries
 from jobs.contracts.plan import DesignReview, PlanReview, QuestionAnswer

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
-from config.policy_file import parse_policy
+from config.policy import parse_policy
 from jobs.context.request import Decisions
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.verdict.decide import apply_decisions

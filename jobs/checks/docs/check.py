@@ -1,22 +1,29 @@
-"""The check `docs-alignment`."""
+"""The check `docs-alignment`. Pages that still name what the change removed are found without the model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from config.policy import Policy
-from config.text import plural
+from config.text import plural, shorten, split_lines
 from jobs.checks.base import Check
-from jobs.checks.docs.pages import read_pages
-from jobs.checks.docs.stale import dead_links, stale_mentions
+from jobs.checks.docs.pages import Passage, read_pages, read_passages
+from jobs.checks.docs.paths import RemovedPaths, link_target, removed_modules
+from jobs.checks.docs.removals import WORD, CodeSearch, Removal, removed_scripts, removed_settings, removed_symbols
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.requirements import Criterion
+from jobs.contracts.findings import Finding
+from jobs.contracts.requirements import Criterion, Document
 from jobs.model.sources import Sources, is_product_file
 from jobs.verdict.gate import limit_notes, with_gate_row
 from jobs.workspace.change import Change
 
 if TYPE_CHECKING:
     from jobs.model.model import Model
+
+_FILE_LINK = re.compile(r"\]\(([^()\s]+\.\w{1,4})[)#]")
 
 
 def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion], model: "Model | None") -> CheckResult:
@@ -25,8 +32,8 @@ def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion],
         headline = "The repository has no README, CONTRIBUTING or docs to check."
         return with_gate_row("docs-alignment", CheckResult(), headline=headline, applies=False)
 
-    stale = stale_mentions(change, pages)
-    results = [CheckResult(tuple(stale), notes=limit_notes(list(dead_links(change, pages))))]
+    stale = _stale_mentions(change, pages)
+    results = [CheckResult(tuple(stale), notes=limit_notes(list(_dead_links(change, pages))))]
     headline = f"Nothing that the change removes is still named in {plural(len(pages), 'page')}"
     sources = Sources.of(change, policy)
     if model is None:
@@ -37,6 +44,87 @@ def check_docs(change: Change, policy: Policy, *, criteria: Sequence[Criterion],
         results.append(judge_docs(model, sources, pages, criteria, stale))
         headline += ", and the model found nothing untrue or missing"
     return with_gate_row("docs-alignment", CheckResult.join(results), headline=f"{headline}.")
+
+
+def _stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
+    """One finding for each thing on each page, at its first mention."""
+
+    @cache
+    def pages_with(word: str) -> list[tuple[Document, list[Passage]]]:
+        """The pages that had the word before too. To name a thing while removing it is to explain the removal."""
+        spellings = {word, quote(word)}
+
+        def has(text: str) -> bool:
+            return any(spelling in text for spelling in spellings)
+
+        found = (page for page in pages if has(page.text) and has(_text_before(page, change)))
+        return [(page, [passage for passage in passages(page) if has(passage.text)]) for page in found]
+
+    passages = cache(read_passages)
+    findings: dict[tuple[str, str], Finding] = {}
+    reported: set[tuple[str, Passage]] = set()  # a path names its file and its folder, and is one finding
+    for removal in _removals(change, pages):
+        for page, candidates in pages_with(removal.keyword):
+            found = {
+                (page.source, passage)
+                for passage in candidates
+                if removal.is_named_in(passage, page) and not removal.still_exists(passage)
+            }
+            if new := found - reported if removal.kind == "folder" else found:
+                reported |= new
+                lines = sorted({passage.line for _, passage in new})
+                findings.setdefault((page.source, removal.name), _finding(removal, page, lines))
+    return sorted(findings.values(), key=lambda finding: (finding.path, finding.line))
+
+
+def _dead_links(change: Change, pages: Sequence[Document]) -> Iterator[str]:
+    """Notes on the pages that the change edits: links to files that neither commit has."""
+
+    def is_dead(link: str, page: Document) -> bool:
+        target = link_target(link, page.source)
+        # Such links are for a site's generator to resolve.
+        if target is None or link.startswith("/") or target.startswith("..") or target.endswith(".html"):
+            return False
+        return target not in change.head and target not in change.base
+
+    for page in (page for page in pages if page.source in change.by_path):
+        if dead := {link for link in _FILE_LINK.findall(page.text) if is_dead(link, page)}:
+            for passage in dict.fromkeys(read_passages(page)):
+                if passage.kind == "link" and passage.text.partition("#")[0] in dead:
+                    yield f"{page.source}:{passage.line} links to `{shorten(passage.text, 120)}`, which is not there."
+
+
+def _removals(change: Change, pages: Sequence[Document]) -> Iterator[Removal]:
+    head = CodeSearch(change.head)
+    yield from RemovedPaths(change, head)
+    yield from removed_modules(change, head)
+    with_removed_lines = [file for file in change.files if file.removed_lines]
+    vocabulary = {word for page in pages for word in WORD.findall(page.text)} if with_removed_lines else set()
+    for file in with_removed_lines:
+        yield from removed_settings(change, file, head)
+        yield from removed_scripts(change, file)
+        yield from removed_symbols(change, file, head, vocabulary)
+
+
+def _text_before(page: Document, change: Change) -> str:
+    file = change.by_path.get(page.source)
+    return change.old_text(file) if file else page.text
+
+
+def _finding(removal: Removal, page: Document, lines: list[int]) -> Finding:
+    action = f"moves to `{removal.new_path}`" if removal.new_path else "removes"
+    origin = "" if removal.old_path == removal.name else f" from `{removal.old_path}`"
+    others = f" It is also on line{'s' * (len(lines) > 2)} {', '.join(map(str, lines[1:10]))}." if lines[1:] else ""
+    return Finding.of(
+        "docs-alignment",
+        f"`{page.source}` still names the {removal.kind} `{removal.name}`, which this change {action}{origin}.",
+        anchor=f"{removal.kind} {removal.name}",
+        path=page.source,
+        line=lines[0],
+        suggestion=("Name the new path." if removal.new_path else "Update the page, or restore what it names.")
+        + others,
+        evidence=shorten(split_lines(page.text)[lines[0] - 1], 300),
+    )
 
 
 def _run(context: ReviewContext) -> CheckResult:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from pathspec import GitIgnoreSpec
 
 from config.text import split_lines
-from jobs.checks.docs.passages import Passage
+from jobs.checks.docs.pages import Passage
 from jobs.checks.docs.removals import CodeSearch, Removal
 from jobs.contracts.requirements import Document
 from jobs.ecosystems.registry import manifest_names

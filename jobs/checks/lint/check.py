@@ -1,26 +1,47 @@
 """Runs the checklist on a change."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from config.policy import Policy
 from jobs.checks.base import Check
-from jobs.checks.lint.baseline import FileResults, new_results
+from jobs.checks.lint import leftovers, lost_errors, undeclared_dependency
 from jobs.checks.lint.files import is_checked, unread_content, unread_minified, unread_syntax
-from jobs.checks.lint.registry import syntax_rules
-from jobs.checks.lint.rule import LintResult, Rule
-from jobs.checks.lint.rules import undeclared_dependency
+from jobs.checks.lint.import_boundary import find_forbidden_imports, import_rules
+from jobs.checks.lint.results import FileResults, LintResult, Rule, new_results
+from jobs.checks.lint.vacuous_test import find_vacuous_tests
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.languages.nodes import without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
-from jobs.languages.roles import is_marked_generated, role_of
+from jobs.languages.roles import Role, is_marked_generated, role_of
 from jobs.languages.source import has_grammar, read_source
+from jobs.languages.syntax import ImportGraph
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.hunks import touches
 
 _NAMED_FILES = 5
+
+
+def syntax_rules(policy: Policy, instructions: Sequence[Document]) -> list[Rule]:
+    """Every rule that works on syntax trees, for one review: some remember what they have read of its commits."""
+    imports = ImportGraph()
+    # Tests pass wrong types and make errors on purpose, and go on after a failure to report the next one.
+    not_tests: tuple[Role, ...] = ("source", "script")
+    return [
+        Rule("type-weakening", lambda source: source.language.lint.weak_types(source), not_tests),
+        Rule("swallowed-error", lost_errors.find_swallowed_errors),
+        Rule("debug-output", leftovers.find_debug_output, confirm=leftovers.confirm_debug_output),
+        Rule("todo", leftovers.find_todos),
+        Rule("vacuous-test", find_vacuous_tests),
+        Rule("missing-await", lost_errors.MissingAwait(imports).find),
+        Rule("missing-error-return", lost_errors.find_missing_returns, not_tests),
+        Rule("dead-code", leftovers.find_dead_code),
+        Rule("unused-export", leftovers.find_unused_exports, ("source",), confirm=leftovers.confirm_unused_exports),
+        Rule("import-boundary", partial(find_forbidden_imports, import_rules(policy, instructions), imports)),
+    ]
 
 
 def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions: Sequence[Document]) -> CheckResult:
@@ -52,8 +73,8 @@ def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple
     source = read_source(change.head, file.path)
     if source is None or is_marked_generated(change, file):
         return [], None
-    if minified := unread_minified(file, source):
-        return [], minified if file.hunks else None
+    if line := source.minified_line:
+        return [], unread_minified(file, line) if file.hunks else None
     # A rename can take unchanged lines across an import boundary.
     results = [
         result
@@ -119,10 +140,8 @@ def _new_and_unread(change: Change) -> tuple[str, ...]:
 
 
 def _run(context: ReviewContext) -> CheckResult:
-    inputs = context.inputs
-    return run_checklist(
-        context.change, context.policy, mentions=inputs.authors_words, instructions=inputs.instructions
-    )
+    mentions, instructions = context.inputs.authors_words, context.inputs.instructions
+    return run_checklist(context.change, context.policy, mentions=mentions, instructions=instructions)
 
 
 CHECK = Check("lint", _run)

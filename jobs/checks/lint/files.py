@@ -14,15 +14,18 @@ _TOLERATED_ERROR_LINES = 3  # a construct that the grammar lacks costs a line or
 _IGNORE_IT = "add it to `ignore` in the policy"
 
 
-def is_checked(file: FileChange, policy: Policy) -> bool:
-    """Whether this is code that people keep by hand, going by its name."""
+def is_hand_written(file: FileChange, policy: Policy) -> bool:
+    """Whether people keep this file by hand, going by its name, and the policy does not ignore it."""
     return (
         file.content not in ("symlink", "submodule")
-        and role_of(file.path) in ("source", "script", "test")
-        and language_of(file.path) is not None
+        and role_of(file.path) not in ("vendored", "generated")
         and not is_test_data(file.path)
         and not matches(file.path, policy.ignore)
     )
+
+
+def is_checked(file: FileChange, policy: Policy) -> bool:
+    return language_of(file.path) is not None and is_hand_written(file, policy)
 
 
 def unread_content(change: Change, file: FileChange) -> Undecided | None:
@@ -38,11 +41,8 @@ def unread_content(change: Change, file: FileChange) -> Undecided | None:
     return unread(file, "its content is binary", f"Save it as UTF-8 text, or {_IGNORE_IT}")
 
 
-def unread_minified(file: FileChange, source: Source) -> Undecided | None:
-    line = source.minified_line
-    return (
-        unread(file, f"line {line} is minified code", f"Commit its source instead, or {_IGNORE_IT}") if line else None
-    )
+def unread_minified(file: FileChange, line: int) -> Undecided:
+    return unread(file, f"line {line} is minified code", f"Commit its source instead, or {_IGNORE_IT}")
 
 
 def unread_syntax(file: FileChange, source: Source) -> Undecided | None:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 from config.errors import PolicyError
-from config.policy import AwaitedCheck, GateCheckId, Metric, Policy, Step
-from config.policy_file import POLICY_PATHS, parse_policy
+from config.policy import POLICY_PATHS, AwaitedCheck, GateCheckId, Metric, Policy, Step, parse_policy
 from config.rules import DEFAULT_SEVERITY, Severity
 from config.text import shorten
 from jobs.checks.tampering.commands import RunScope

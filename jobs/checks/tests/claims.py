@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from config.text import plural, shorten
+from config.text import plural, sentences, shorten
 from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.messages import listed, title_of
 from jobs.checks.tests.overlays import belongs_to_tests
 from jobs.contracts.findings import Finding, Phrase
 from jobs.formats.markdown import Block, Item, Paragraph, parse
-from jobs.formats.sentences import sentences
 from jobs.languages.nodes import FUNCTIONS, line_of
 from jobs.languages.registry import dialect_of
 from jobs.languages.roles import role_of

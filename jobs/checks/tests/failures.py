@@ -9,7 +9,7 @@ from typing import Literal
 from jobs.checks.tests.changed_tests import ChangedTests, expects_the_same, is_emptied, only_drops_cases
 from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
-from jobs.languages.symbols import find_symbols, module_stem
+from jobs.languages.syntax import find_symbols, module_stem
 from jobs.languages.testing import TestDefinition, all_test_support, is_test_code
 from jobs.runners.results import TestId, TestRun
 from jobs.workspace.change import Change

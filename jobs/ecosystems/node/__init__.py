@@ -36,7 +36,7 @@ from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, strings, table
 from jobs.formats.shell import Call, split
-from jobs.languages.javascript import JAVASCRIPT
+from jobs.languages.registry import JAVASCRIPT
 
 _LINTERS = ("eslint", "vue-tsc", "svelte-check", "oxlint", "xo", "standard", "stylelint", "tsd", "knip")
 _NEED_TARGETS = ("prettier", "stylelint")

@@ -6,8 +6,7 @@ from typing import Self
 
 from pydantic import AliasPath, Field, SecretStr
 
-from config.settings.github import GitHubSettings
-from config.settings.registration import Registration
+from config.settings.github import GitHubSettings, Registration
 from jobs.github.api.credentials import AppToken, InstallationToken
 from jobs.github.api.models import AppIdentity, Delivery, Installation, Resource, Text
 from jobs.github.api.repository import RepositoryClient

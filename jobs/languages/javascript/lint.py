@@ -8,13 +8,11 @@ from ast_grep_py import SgNode
 
 from jobs.formats.data import nested_strings
 from jobs.languages import lint
-from jobs.languages.javascript.resolver import JavaScriptResolver, read_object
-from jobs.languages.javascript.syntax import is_typed
+from jobs.languages.javascript.syntax import JavaScriptResolver, is_typed, read_object
 from jobs.languages.lint import LintPatterns, Violation
 from jobs.languages.nodes import (
     FUNCTIONS,
     arguments,
-    dropped_values,
     enclosing,
     field_text,
     line_of,
@@ -133,9 +131,7 @@ class JavaScriptLint(LintPatterns):
         return names[1:] if check and names[:1] == [check[1]] else []
 
     def unraised_errors(self, source: Source) -> Iterator[Violation]:
-        for error in (
-            dropped_values(source.nodes("expression_statement"), "new_expression") if "Error" in source.text else ()
-        ):
+        for error in source.dropped_values("new_expression") if "Error" in source.text else ():
             if lint.ERROR_CLASS.fullmatch(field_text(error, "constructor")):
                 yield Violation.at(error, "This error is made but never thrown.", "Put `throw` before it.")
 

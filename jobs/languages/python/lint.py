@@ -12,7 +12,6 @@ from jobs.languages.nodes import (
     FUNCTIONS,
     arguments,
     decorators,
-    dropped_values,
     enclosing,
     expression_of,
     field_text,
@@ -100,7 +99,7 @@ class PythonLint(LintPatterns):
         return ((clause, _first_assigned_in(clause.ancestors()[0], source)) for clause in source.nodes("except_clause"))
 
     def unraised_errors(self, source: Source) -> Iterator[Violation]:
-        for call in dropped_values(source.nodes("expression_statement"), "call"):
+        for call in source.dropped_values("call"):
             if lint.ERROR_CLASS.fullmatch(field_text(call, "function")):
                 yield Violation.at(call, "This exception is made but never raised.", "Put `raise` before it.")
 

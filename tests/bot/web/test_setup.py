@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from bot.web.setup import SetupForm, SetupFormError, sign_state, verify_state
 from config.errors import UsageError
 from config.manifest import read_manifest
-from config.settings.github import GitHubSettings
-from config.settings.registration import Registration, save_registration
+from config.settings.github import GitHubSettings, Registration, save_registration
 from tests.scenarios.shop import BROKEN, SHOP
 from tests.support.pages import visit
 from tests.support.service import QUICK, Service, wait_until

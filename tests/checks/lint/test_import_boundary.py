@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Policy
-from jobs.checks.lint.import_rules import import_rules
+from jobs.checks.lint.import_boundary import import_rules
 from jobs.contracts.requirements import Document
 
 PROJECT = {

@@ -1,7 +1,6 @@
 import pytest
 
-from config.policy import Policy
-from config.policy_file import POLICY_PATHS, parse_policy
+from config.policy import POLICY_PATHS, Policy, parse_policy
 from jobs.checks.tampering.check import find_tampering
 from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.policy import Policy
-from config.policy_file import parse_policy
+from config.policy import Policy, parse_policy
 from jobs.checks.tampering.policy import loosened_keys
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import Criterion

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from config.globs import matches
 from config.policy import Policy
 from config.text import shorten
-from jobs.checks.lint.files import unread
+from jobs.checks.lint.files import is_hand_written, unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.ecosystems.registry import ManifestError, dependencies_in, dependency_aliases, is_manifest
-from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.change import Change, FileChange
 
 RULE_ID = "undeclared-dependency"
@@ -22,7 +20,8 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
     added: list[tuple[FileChange, str]] = []
     removed: set[str] = set()
     undecided = []
-    for file in filter(lambda file: _is_checked(file, policy), change.files):
+    manifests = [file for file in change.files if is_manifest(file.path) and is_hand_written(file, policy)]
+    for file in manifests:
         try:
             now = {_canonical(name): name for name in _on_head(change, file)}
         except ManifestError as error:
@@ -36,16 +35,6 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
     new = [(file, name) for file, name in added if _canonical(name) not in removed]
     undeclared = [(file, name) for file, name in new if mentioned.isdisjoint(_spellings(file, name))]
     return CheckResult(tuple(_findings(change, undeclared)), tuple(undecided))
-
-
-def _is_checked(file: FileChange, policy: Policy) -> bool:
-    return (
-        is_manifest(file.path)
-        and file.content not in ("symlink", "submodule")
-        and role_of(file.path) not in ("vendored", "generated")
-        and not is_test_data(file.path)
-        and not matches(file.path, policy.ignore)
-    )
 
 
 def _on_head(change: Change, file: FileChange) -> list[str]:

@@ -1,4 +1,4 @@
-"""Import rules: those of the policy, and those that CLAUDE.md or AGENTS.md states unambiguously.
+"""Imports that cross a line which the policy draws, or which CLAUDE.md or AGENTS.md states unambiguously.
 
 A sentence counts only if the whole of it has one of a few shapes. One with a condition is left to the model.
 """
@@ -8,12 +8,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from config.globs import pattern_error
+from config.globs import matches, pattern_error
 from config.policy import Policy
+from config.text import sentences
 from jobs.contracts.requirements import Document
 from jobs.formats.markdown import Table, paragraphs, parse
-from jobs.formats.sentences import sentences
+from jobs.languages.lint import Violation
 from jobs.languages.registry import FULLY_SUPPORTED
+from jobs.languages.source import Source
+from jobs.languages.syntax import Import, ImportGraph
+from jobs.languages.testing import is_test_code
 
 _MAX_SENTENCE_CHARACTERS = 400
 _PLACE = r"(?:`[^`\s]+`|[\w@.*-]+/(?:[\w@.*/-]*[\w*/])?)"
@@ -40,6 +44,8 @@ _QUALIFIED = re.compile(
 _GLOB_STARS = re.compile(r"(?<=/)\*+|\*+(?=/)")
 _STAR = "\ue000"
 _ABOUT_IMPORTS = re.compile("import|depend", re.IGNORECASE)
+
+_SUGGESTION = "Reach it through a layer that this one may use, or move the code to where the import is allowed."
 
 
 class ImportRule(NamedTuple):
@@ -89,3 +95,26 @@ def _patterns(places: str, folder: str) -> tuple[str, ...]:
     roots = ("", "src", folder, posixpath.join(folder, "src"))
     patterns = dict.fromkeys([*names, *(posixpath.join(root, path) for path in paths for root in roots)])
     return tuple(pattern for pattern in patterns if pattern and not pattern_error(pattern))
+
+
+def find_forbidden_imports(rules: Sequence[ImportRule], imports: ImportGraph, source: Source) -> Iterator[Violation]:
+    applicable = [boundary for boundary in rules if matches(source.path, boundary.source)]
+    for imported in source.language.syntax.imports(source) if applicable else ():
+        files = imports.resolve(source, imported)
+        for boundary in applicable:
+            target = _forbidden(boundary, source, imported, files)
+            if target and (boundary.covers_tests or not is_test_code(imported.node, source)):
+                issue = f"This imports `{target}`. {boundary.origin}"
+                yield Violation.at(imported.node, issue, _SUGGESTION, code=target)
+
+
+def _forbidden(boundary: ImportRule, source: Source, imported: Import, files: Sequence[str]) -> str | None:
+    for file in files:
+        # Under `from: src/**` and `deny: src/db/**`, the files of src/db may still use each other.
+        is_neighbour = matches(source.path, boundary.deny) and matches(file, boundary.source)
+        if matches(file, boundary.deny) and not is_neighbour:
+            return file
+    if imported.module.startswith(".") or (files and matches(source.path, boundary.deny)):
+        return None
+    names = source.language.syntax.import_names(imported)
+    return imported.module if any(matches(name, boundary.deny) for name in names) else None

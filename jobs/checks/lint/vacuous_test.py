@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from jobs.checks.lint.rule import Rule
 from jobs.languages.lint import Violation
 from jobs.languages.nodes import statements
 from jobs.languages.source import Source
@@ -19,7 +18,7 @@ _CHECKS = re.compile(r"assert|expect|require\.|should|raises|throw|raise\b|panic
 _SUGGESTION = "Call the code under test, and assert on what it does."
 
 
-def _find(source: Source) -> Iterator[Violation]:
+def find_vacuous_tests(source: Source) -> Iterator[Violation]:
     if source.role != "test" and not source.language.has_inline_tests:
         return
     support = source.language.tests
@@ -44,6 +43,3 @@ def _only_tautology(steps: list[SgNode], support: TestSupport) -> SgNode | None:
         elif _CHECKS.search(step.text()):
             return None
     return first
-
-
-RULE = Rule("vacuous-test", _find)

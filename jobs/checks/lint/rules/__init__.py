@@ -1,1 +1,0 @@
-"""One rule a file. `jobs.checks.lint.registry` lists them."""
