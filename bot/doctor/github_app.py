@@ -47,9 +47,8 @@ def check_github_app(github: GitHubSettings, settings: ServiceSettings) -> Itera
             is_refusal = isinstance(error, UnauthorizedError | NotFoundError)
             yield DoctorResult("credentials", "fail", f"{error}.", _WRONG_KEY if is_refusal else _GITHUB_UNREACHABLE)
             return
-        yield DoctorResult(
-            "credentials", "ok", f"{github.github_url} knows them as App {identity.id}, {identity.slug}."
-        )
+        found = f"{github.github_url} knows them as App {identity.id}, {identity.slug}."
+        yield DoctorResult("credentials", "ok", found)
         yield check_permissions(identity, manifest)
         yield check_events(identity, manifest)
         checks: dict[str, Callable[[], Iterable[DoctorResult]]] = {
@@ -92,9 +91,8 @@ def check_permissions(app: AppIdentity, manifest: Manifest) -> DoctorResult:
 def check_events(app: AppIdentity, manifest: Manifest) -> DoctorResult:
     # GitHub subscribes every App that may write checks to their events.
     if missing := [event for event in manifest.default_events if event not in (*app.events, "check_run")]:
-        return DoctorResult(
-            "events", "fail", f"The App is not subscribed to {', '.join(missing)}.", f"{_PERMISSIONS_PAGE} tick them."
-        )
+        fix = f"{_PERMISSIONS_PAGE} tick them."
+        return DoctorResult("events", "fail", f"The App is not subscribed to {', '.join(missing)}.", fix)
     return DoctorResult("events", "ok", "It is subscribed to all that it needs.")
 
 
@@ -150,9 +148,8 @@ def check_deliveries(recent: Sequence[Delivery]) -> DoctorResult:
     # GitHub sends its first ping before setup has the secret to check it with.
     lost = [delivery for delivery in recent if delivery.guid not in arrived and delivery.event != "ping"]
     if not lost and not arrived:
-        return DoctorResult(
-            "deliveries", "warn", "None yet, or none for three days.", "Push to a pull request to try it."
-        )
+        fix = "Push to a pull request to try it."
+        return DoctorResult("deliveries", "warn", "None yet, or none for three days.", fix)
     if not lost:
         return DoctorResult("deliveries", "ok", f"All of the last {plural(len(arrived), 'event')} arrived.")
     latest, count = lost[0], len({delivery.guid for delivery in lost})

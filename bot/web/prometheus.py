@@ -35,7 +35,7 @@ class MetricsCollector(Collector):
             shared = [*self._gauges(), *_counters(read_counters(self.queue.redis))]
         except RedisError:
             shared = []
-        yield GaugeMetricFamily("verdictbot_redis_up", "Whether Redis delivery_statuses.", bool(shared))
+        yield GaugeMetricFamily("verdictbot_redis_up", "Whether Redis answers.", bool(shared))
         yield from shared
 
     def _gauges(self) -> Iterator[Metric]:

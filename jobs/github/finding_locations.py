@@ -17,7 +17,7 @@ from jobs.workspace.snapshot import Snapshot
 class FindingLocations(StoredValue):
     in_diff: frozenset[str] = frozenset()  # ids of the findings whose line can take a comment
     code_digests: dict[str, str] = Field(default_factory=dict, alias="code")  # by finding: of the code it is about
-    blobs: dict[str, str] = Field(default_factory=dict)  # the id of finding file that the change leaves in the head
+    blobs: dict[str, str] = Field(default_factory=dict)  # the id of each file that the change leaves in the head
 
 
 def reviewed_change(verdict: ReviewVerdict, repository: Repository) -> Change:

@@ -32,7 +32,7 @@ class AppToken(Credentials):
 
     @cached_property
     def _auth(self) -> AppAuth:
-        """PyJWT also takes a loaded key, which saves it checking the key again for item token."""
+        """PyJWT also takes a loaded key, which saves it checking the key again for each token."""
         key = load_pem_private_key(self._pem.encode(), None)
         return AppAuth(self._connection, self._app_id, key)  # type: ignore[arg-type]
 

@@ -1,4 +1,4 @@
-"""What can be read and written in one repository. A method is one request, or one for item 100 items."""
+"""What can be read and written in one repository. A method is one request, or one for each 100 items."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence

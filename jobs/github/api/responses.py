@@ -83,7 +83,7 @@ def same_origin(url: str, other: str) -> bool:
 def _seconds_to_wait(headers: Mapping[str, str], now: float) -> float:
     if (seconds := _number(headers, "retry-after")) is not None:
         return max(seconds, 1)
-    # Every response has a reset time, but it says when to come back only if the hourly allowance is what ran out.
+    # Every response has a reset time, but it says when to come back only if the hourly limit is what ran out.
     if (limit := rate_limit(headers)) and limit.remaining == 0:
         return max(limit.resets_at - now, 1)
     return _DEFAULT_WAIT_SECONDS
