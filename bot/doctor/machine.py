@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bot.doctor.result import DoctorResult
-from jobs.ecosystems.registry import toolchains
+from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun
 from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.git import run_git
@@ -15,9 +15,7 @@ from jobs.workspace.snapshot import Snapshot
 
 _OLDEST_GIT = (2, 32)  # the first to take all its configuration from variables
 _VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4}){1,2}")
-_TOOLS = {"make": "--version", "cc": "--version"} | {
-    program: option for toolchain in toolchains() for program, option in toolchain.version_options.items()
-}
+_TOOLS = {"make": "--version", "cc": "--version", **all_toolchains().version_options}
 _VERSION_SCRIPT = 'if command -v {0} >/dev/null; then out=$({0} {1} 2>&1); echo {0} $? $(echo "$out" | head -n 3); fi'
 _INSTALL_TOOLS = "Install what your repositories build with on the worker's PATH, or name an image in `sandbox.image`."
 

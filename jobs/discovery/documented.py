@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from config.text import sentences
 from jobs.contracts.requirements import Document
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ecosystems
+from jobs.ecosystems.registry import call_of, ecosystems
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, parse
 from jobs.formats.shell import split
 
@@ -48,8 +46,7 @@ _BARE_COMMAND = re.compile(r"(\w+) (?:run )?[\w:]+(?: \./\.\.\.)?")
 _ASKS_TO_RUN = re.compile(r"(?:\b(?:run|running|with|via)|:|^) ?$", re.I)
 
 
-@dataclass(frozen=True)
-class DocumentedCommand:
+class DocumentedCommand(NamedTuple):
     command: str
     source: str
     advice: Advice

@@ -1,22 +1,22 @@
-"""The commands of a review: the policy's, else what the instructions say, else the project's conventions."""
+"""The commands of a review and their setup: the policy's, else those that the instructions and conventions give."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from config.policy import POLICY_PATHS, AwaitedCheck, Policy, Step
 from jobs.contracts.requirements import Command, ExternalCheck
-from jobs.discovery.conventions import add_conventions
 from jobs.discovery.documented import DocumentedCommand, documented_commands
 from jobs.discovery.instructions import instructions_by_folder
-from jobs.discovery.runnable import add_documented
 from jobs.discovery.selection import CommandSelection, SelectedCommand
-from jobs.discovery.setup import find_setup
-from jobs.ecosystems.base import Project
+from jobs.ecosystems import pre_commit
+from jobs.ecosystems.base import Ecosystem, Project, ProjectUsage
 from jobs.ecosystems.files import ProjectFiles, is_within
 from jobs.ecosystems.install import DiscoveredSetup, Install
+from jobs.ecosystems.registry import ecosystem_named, ecosystems, manifest_names
 from jobs.projects.graph import ProjectGraph, find_projects
-from jobs.projects.tracer import CommandTracer
+from jobs.projects.tools import known_tools
+from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
 _INSTALLS = re.compile(r"\b(?:install|sync)\b")
@@ -37,12 +37,12 @@ def find_commands(
     files = ProjectFiles(trusted, changed_paths)
     projects, tracer = find_projects(files), CommandTracer(files)
     documented = _read_documented(files, projects) if policy.verify is None else []
-    selection = CommandSelection(tracer, (command for _, command in documented))
+    selection = CommandSelection(files, projects, tracer, (command for _, command in documented))
     verify: Sequence[Command | ExternalCheck]
     if policy.verify is None:
         for folder, command in documented:
-            add_documented(selection, files, projects, command, folder)
-        add_conventions(selection, files, projects)
+            selection.add_documented(command, folder)
+        selection.add_conventions()
         graph = ProjectGraph(files, projects)
         builds_first = sorted(selection.selected, key=lambda selected: selected.trace.kinds != {"build"})
         verify = [_verify_command(graph, selected) for selected in builds_first]
@@ -53,7 +53,7 @@ def find_commands(
         steps = [entry.step for entry in verify if isinstance(entry, Command)]
         steps += [Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics))]
         advised = (command.command for _, command in documented if command.advice == "run")
-        installs = find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised)))
+        installs = _find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised)))
         setup = [_setup_command(install, needing) for install, needing in installs.items()]
     else:
         setup = [Command(step, _policy_place(files, step.run, "setup")) for step in policy.setup]
@@ -111,3 +111,43 @@ def _union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
         shared = [pattern for pattern in min(lists) if all(pattern in patterns for patterns in lists)]
         return tuple(shared) if len(shared) > 1 else ()
     return tuple(sorted({pattern for patterns in lists for pattern in patterns if not pattern.startswith("!")}))
+
+
+def _find_setup(
+    files: ProjectFiles, projects: Sequence[Project], tracer: CommandTracer, steps: Sequence[Step], documented: str
+) -> dict[Install, list[Step]]:
+    """Each install, with the steps that need it. `documented` holds the install commands that the instructions give."""
+    users: dict[tuple[str, Ecosystem], list[Step]] = {}
+    for step in steps:
+        for project in dict.fromkeys(_projects_used(files, projects, tracer.trace(step.run, step.cwd), step.cwd)):
+            users.setdefault((project.root, project.ecosystem), []).append(step)
+    installs: dict[Install, list[Step]] = {}
+    for (root, ecosystem), needing in users.items():
+        trace = CommandTrace.join(tracer.trace(step.run, step.cwd) for step in needing)
+        usage = ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented)
+        for install in ecosystem.install(files, root, usage):
+            same = (other for other in installs if (other.script, other.folder) == (install.script, install.folder))
+            installs.setdefault(next(same, install), []).extend(needing)
+    for step in steps:
+        for install in pre_commit.install_hooks(tracer.trace(step.run, step.cwd).runs):
+            installs.setdefault(install, []).append(step)
+    return installs
+
+
+def _projects_used(
+    files: ProjectFiles, projects: Sequence[Project], trace: CommandTrace, cwd: str
+) -> Iterator[Project]:
+    for folder, program in sorted(trace.programs):
+        tool = known_tools().get(program) if program != "pre-commit" else None
+        for ecosystem in ecosystems():
+            if program in ecosystem.programs or (tool and tool.ecosystem == ecosystem.name):
+                yield ecosystem.project_at(files, folder)
+    for run in trace.runs:
+        # Unknown programs, and the repository's own hooks, may use whatever the project around them installs.
+        if not run.known or (run.tool == "pre-commit" and "repo: local" in files.text(pre_commit.CONFIG)):
+            around = files.nearest(run.folder, *manifest_names())
+            yield from (project for project in projects if project.folder == around or not around)
+        elif run.tool != "pre-commit":
+            yield from (ecosystem_named(run.known.ecosystem).project_at(files, path) for path in sorted(run.targets))
+    if not trace.runs:
+        yield from (project for project in projects if project.folder == cwd)

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
-from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
-from jobs.ecosystems.settings import EcosystemSettings
-from jobs.ecosystems.tool import Kind, SkipReason, Tool, ToolCall
+from jobs.ecosystems.install import Install
+from jobs.ecosystems.tool import EcosystemSettings, Kind, SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import Toolchain
+from jobs.formats.data import Data, strings
 from jobs.formats.shell import Call
-from jobs.languages.roles import role_of
 
 _NON_PROJECT_FOLDER = re.compile(
     r"(?:^|/)(?:\.[^/]+|_*(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|e2e|docs?|bench\w*|fuzz"
@@ -25,7 +24,7 @@ LINE_START = r"^[ \t]*(?:[$>] )?"  # with any prompt
 
 ToolLookup = Callable[[Call], Tool | None]
 DependencyReader = Callable[[str], Iterable[str]]
-"""From a manifest's text to the packages that it needs from outside the repository. Raises ValueError."""
+"""From a manifest's text to the packages that it needs from outside the repository. Raises DataError."""
 
 
 class Project(NamedTuple):
@@ -102,20 +101,24 @@ class Ecosystem:
     languages: tuple[str, ...] = ()
     manifests: tuple[str, ...] = ()  # each marks a project's folder
     dependency_files: tuple[str, ...] = ()  # other files that decide what is installed
+    dependency_readers: ClassVar[Mapping[str, DependencyReader]] = {}  # by a regular expression for the path's end
     script_manifests: tuple[str, ...] = ()  # those that define scripts to run
     command_files: tuple[str, ...] = ()  # an edit to one can change which commands are found
     command_tables: tuple[CommandTable, ...] = ()
-    toolchain: Toolchain = Toolchain()
-    settings: EcosystemSettings = EcosystemSettings()
+    cache_function: str = ""  # its `CacheFunction`, as `module:function`, since most reviews install nothing
+    toolchain = Toolchain()
+    settings = EcosystemSettings()
 
     tools: tuple[Tool, ...] = ()  # linters and compilers; test runners bring their own
     type_checkers: tuple[str, ...] = ()
     formatters: tuple[str, ...] = ()  # commands that rewrite files unless told only to check
     skipped_commands: ClassVar[Mapping[SkipReason, tuple[str, ...]]] = {}
     script_names: ClassVar[Mapping[Kind, tuple[str, ...]]] = {}  # words that say what a script or target is for
+    test_scripts: tuple[str, ...] = ()  # a repository's file and its operands, which run the tests by convention
     programs: tuple[str, ...] = ()  # a command that starts one needs the project installed
     launchers: tuple[str, ...] = ()  # commands that only start the program after them
     launcher_options: tuple[str, ...] = ()  # those of theirs that take a value
+    download_options: tuple[str, ...] = ()  # how those of theirs begin that make them fetch something
     interpreters: tuple[str, ...] = ()  # programs whose first operand is a source file
     loaders: tuple[str, ...] = ()  # others that can run a source file, among other things
     package_managers: tuple[str, ...] = ()  # the flags after their subcommands are theirs, but for `run` and the like
@@ -123,17 +126,6 @@ class Ecosystem:
     unquoted_programs: tuple[str, ...] = ()  # instructions start commands with these even without backticks
 
     # Projects and workspaces.
-
-    def find_projects(self, files: ProjectFiles) -> set[Project]:
-        """Fixtures, examples and vendored code are no projects, unless a workspace lists them."""
-        found = set()
-        for path in files.trusted.entries:
-            if path.endswith(self.manifests) and self.marks_project(files, path) and role_of(path) != "vendored":
-                project = self.project_at(files, parent(path))
-                is_listed, root_file = project.root != project.folder, join(project.root, posixpath.basename(path))
-                if (is_listed or not in_non_project_folder(path)) and not in_non_project_folder(root_file):
-                    found.add(project)
-        return found
 
     def implicit_project(self, files: ProjectFiles, others: Collection[Project]) -> Project | None:
         """A project that has no manifest. `others` are the projects of every ecosystem."""
@@ -167,10 +159,6 @@ class Ecosystem:
         """The name by which other projects depend on this one."""
         return None
 
-    def dependency_reader(self, path: str) -> DependencyReader | None:
-        """None unless this file declares dependencies."""
-        return None
-
     def dependency_aliases(self, name: str) -> set[str]:
         """What else people call the package with this lower-case name."""
         return {name.rpartition("/")[2]}
@@ -202,14 +190,6 @@ class Ecosystem:
     def scripts_run_by(self, files: ProjectFiles, call: Call, folder: str) -> list[ScriptBody] | None:
         """None unless the call runs scripts of a manifest. Raises MissingScriptError."""
         return None
-
-    def is_test_script(self, call: Call) -> bool:
-        """Whether the call runs the tests through a file of the repository that is known by convention."""
-        return False
-
-    def downloads(self, call: Call) -> bool:
-        """Whether options make a harmless program fetch something."""
-        return False
 
     def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:
         """Whether a direct call of one of this ecosystem's tools has what it needs in that folder."""
@@ -260,10 +240,6 @@ class Ecosystem:
         """The steps that let commands run with no network, in a workspace or a lone project with this root."""
         return ()
 
-    def cached_install(self, command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
-        """None for a command that is not this ecosystem's. Raises UncacheableError, or ValueError for a broken file."""
-        return None
-
     def configured_variables(self, env: Mapping[str, str], home: Path) -> Mapping[str, str]:
         """The worker's configuration files, as the variables that would have the same effect."""
         return {}
@@ -281,3 +257,8 @@ def in_non_project_folder(path: str) -> bool:
 def _matches(path: str, pattern: str) -> bool:
     pattern = posixpath.normpath(pattern.removeprefix("!"))
     return fnmatchcase(path, pattern) and ("**" in pattern or path.count("/") == pattern.count("/"))
+
+
+def members_of(workspace: Data) -> list[str]:
+    """The `member_patterns` of a manifest's table that has `members` and `exclude`."""
+    return [*strings(workspace.get("members")), *(f"!{path}" for path in strings(workspace.get("exclude")))]

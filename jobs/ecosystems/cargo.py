@@ -1,21 +1,27 @@
 """Rust crates and Cargo workspaces."""
 
 import os
-import posixpath
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from jobs.ecosystems.base import DependencyReader, Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
+from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup, members_of
 from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.install import Install, InstallCommand
-from jobs.ecosystems.settings import EcosystemSettings, ToolSettings
-from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolSettings
 from jobs.ecosystems.toolchain import Toolchain
-from jobs.formats.data import parse_data, strings, table
+from jobs.formats.data import parse_data, table
 
 _MANIFEST = "Cargo.toml"
 _SECTIONS = ("dependencies", "dev-dependencies", "build-dependencies")
+
+
+def _dependencies(text: str) -> Iterator[str]:
+    manifest = parse_data(text, "toml")
+    for holder in (manifest, table(manifest, "workspace"), *table(manifest, "target").values()):
+        for name, details in (entry for section in _SECTIONS for entry in table(holder, section).items()):
+            if not table(details).keys() & {"path", "workspace"}:
+                yield str(table(details).get("package", name))
 
 
 class CargoEcosystem(Ecosystem):
@@ -24,11 +30,12 @@ class CargoEcosystem(Ecosystem):
     manifests = command_files = (_MANIFEST,)
     programs = unquoted_programs = package_managers = ("cargo",)
     standalone_programs = ("rustup",)
+    dependency_readers: ClassVar = {r"Cargo\.toml": _dependencies}
     tools = (
-        Tool("cargo clippy", "check", name),
-        Tool("cargo check", "check", name),
-        Tool("cargo fmt", "check", name),
-        Tool("cargo build", "build", name, idle_options=("--release",), switches=("--lib", "--workspace")),
+        Tool("cargo clippy"),
+        Tool("cargo check"),
+        Tool("cargo fmt"),
+        Tool("cargo build", "build", idle_options=("--release",), switches=("--lib", "--workspace")),
     )
     settings = EcosystemSettings((ToolSettings("cargo", files=r"Cargo\.toml", section="lints"),))
     formatters = ("cargo fmt",)
@@ -50,14 +57,10 @@ class CargoEcosystem(Ecosystem):
     )
 
     def member_patterns(self, files: ProjectFiles, root: str) -> list[str]:
-        workspace = table(files.data(root, _MANIFEST), "workspace")
-        return [*strings(workspace.get("members")), *(f"!{path}" for path in strings(workspace.get("exclude")))]
+        return members_of(table(files.data(root, _MANIFEST), "workspace"))
 
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         return table(files.data(folder, _MANIFEST), "package").get("name")
-
-    def dependency_reader(self, path: str) -> DependencyReader | None:
-        return _dependencies if posixpath.basename(path) == _MANIFEST else None
 
     def has_code(self, files: ProjectFiles, project: Project) -> bool:
         return "package" in files.data(project.folder, _MANIFEST)
@@ -86,14 +89,3 @@ class CargoEcosystem(Ecosystem):
         rustup = Path(env.get("RUSTUP_HOME") or home / ".rustup")
         paths = [folder, rustup / "toolchains", rustup / "settings.toml", rustup / "update-hashes"]
         return paths, {"RUSTUP_HOME": str(rustup)}
-
-
-def _dependencies(text: str) -> Iterator[str]:
-    manifest = parse_data(text, "toml")
-    for holder in (manifest, table(manifest, "workspace"), *table(manifest, "target").values()):
-        for name, details in (entry for section in _SECTIONS for entry in table(holder, section).items()):
-            if not table(details).keys() & {"path", "workspace"}:
-                yield str(table(details).get("package", name))
-
-
-ECOSYSTEM = CargoEcosystem()

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from jobs.ecosystems.base import DependencyReader, Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
+from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
 from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
-from jobs.ecosystems.settings import EcosystemSettings, ToolSettings
-from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolSettings
 from jobs.ecosystems.toolchain import Toolchain
 
 _DOWNLOAD = InstallCommand.of("go mod download")
@@ -23,14 +22,24 @@ _IMPORTS = "; ".join(f'_ "{name}"' for name in _COMMON)
 _COMPILE = f"mkdir _warm && echo 'package warm; import ({_IMPORTS})' >_warm/a_test.go && go test ./_warm && rm -r _warm"
 
 
+def _dependencies(text: str) -> Iterator[str]:
+    block = ""
+    for line in map(str.strip, text.split("\n")):
+        if line.endswith("(") or line == ")":
+            block = line.rstrip("( )")
+        elif block == "require" or line.startswith("require"):
+            match = _REQUIREMENT.fullmatch(line)
+            if match and "indirect" not in (match[2] or ""):
+                yield re.sub(r"[/.]v\d+$", "", match[1])  # a new major version is no new dependency
+
+
 class GoEcosystem(Ecosystem):
     name = "go"
     languages = programs = unquoted_programs = package_managers = ("go",)
     manifests = command_files = ("go.mod",)
-    tools = (
-        Tool("go vet", "check", name),
-        Tool("go build", "build", name),
-    )
+    dependency_readers: ClassVar = {r"go\.mod": _dependencies}
+    cache_function = "jobs.ecosystems.go:cached_install"
+    tools = (Tool("go vet"), Tool("go build", "build"))
     script_names: ClassVar = {"check": ("vet",)}
     settings = EcosystemSettings((ToolSettings("golangci", files=r"\.golangci\.(?:ya?ml|toml)"),))
     skipped_commands: ClassVar = {
@@ -53,9 +62,6 @@ class GoEcosystem(Ecosystem):
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         module = re.search(r"^module (\S+)", files.text(join(folder, "go.mod")), re.M)
         return module and module[1]
-
-    def dependency_reader(self, path: str) -> DependencyReader | None:
-        return _dependencies if posixpath.basename(path) == "go.mod" else None
 
     def has_code(self, files: ProjectFiles, project: Project) -> bool:
         return any(path.endswith(".go") and is_within(path, project.folder) for path in files.with_added)
@@ -81,15 +87,9 @@ class GoEcosystem(Ecosystem):
         return CachedInstall(f"{command.text} && {_COMPILE}", command.text, files)
 
 
-def _dependencies(text: str) -> Iterator[str]:
-    block = ""
-    for line in map(str.strip, text.split("\n")):
-        if line.endswith("(") or line == ")":
-            block = line.rstrip("( )")
-        elif block == "require" or line.startswith("require"):
-            match = _REQUIREMENT.fullmatch(line)
-            if match and "indirect" not in (match[2] or ""):
-                yield re.sub(r"[/.]v\d+$", "", match[1])  # a new major version is no new dependency
-
-
-ECOSYSTEM = GoEcosystem()
+def cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+    if command.words != _DOWNLOAD.words or not folder.has("go.mod"):
+        return None
+    # From anywhere in the commit, since `replace` and `use` lead to other modules.
+    files = tuple(path for path in folder.snapshot.entries if posixpath.basename(path) in _MODULE_FILES)
+    return CachedInstall(f"{command.text} && {_COMPILE}", command.text, files)

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -90,3 +90,7 @@ class InstallFolder(NamedTuple):
     def here_and_below(self, name: str) -> Iterator[str]:
         prefix = f"{self.at('.')}/".removeprefix("./")
         return (path for path in self.snapshot.entries if path.startswith(prefix) and f"/{path}".endswith(f"/{name}"))
+
+
+CacheFunction = Callable[[InstallCommand, InstallFolder], CachedInstall | None]
+"""Gives None for another ecosystem's command. Raises UncacheableError, or ValueError for a broken file."""

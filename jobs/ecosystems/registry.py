@@ -1,28 +1,30 @@
 """The ecosystems, and questions to all of them at once."""
 
+import operator
 import re
-from functools import cache
-from importlib import import_module
+from functools import cache, lru_cache, reduce
+from pkgutil import resolve_name
+from typing import Any
 
 from jobs.ecosystems.base import DependencyReader, Ecosystem, ScriptCall
 from jobs.ecosystems.toolchain import Toolchain
-from jobs.formats.shell import Call
+from jobs.formats.shell import Call, precedes_program, words_of
 from jobs.languages.registry import language_of
 
-# Each module has an `ECOSYSTEM`. Their folders come on a command's PATH in this order.
+# Their folders come on a command's PATH in this order.
 ECOSYSTEMS = {
-    "python": "jobs.ecosystems.python",
-    "node": "jobs.ecosystems.node",
-    "cargo": "jobs.ecosystems.cargo",
-    "go": "jobs.ecosystems.go",
-    "jvm": "jobs.ecosystems.jvm",
-    "ruby": "jobs.ecosystems.ruby",
+    "python": "jobs.ecosystems.python:PythonEcosystem",
+    "node": "jobs.ecosystems.node:NodeEcosystem",
+    "cargo": "jobs.ecosystems.cargo:CargoEcosystem",
+    "go": "jobs.ecosystems.go:GoEcosystem",
+    "jvm": "jobs.ecosystems.others:JvmEcosystem",
+    "ruby": "jobs.ecosystems.others:RubyEcosystem",
 }
 
 
 @cache
 def ecosystem_named(name: str) -> Ecosystem:
-    ecosystem: Ecosystem = import_module(ECOSYSTEMS[name]).ECOSYSTEM
+    ecosystem: Ecosystem = resolve_name(ECOSYSTEMS[name])()
     return ecosystem
 
 
@@ -31,8 +33,13 @@ def ecosystems() -> tuple[Ecosystem, ...]:
     return tuple(map(ecosystem_named, ECOSYSTEMS))
 
 
-def toolchains() -> list[Toolchain]:
-    return [ecosystem.toolchain for ecosystem in ecosystems()]
+@cache
+def all_toolchains() -> Toolchain:
+    """Every ecosystem's toolchain in one, with each field's entries in the order of the ecosystems."""
+    fields: list[Any] = []
+    for values in zip(*(ecosystem.toolchain for ecosystem in ecosystems()), strict=True):
+        fields.append(reduce(operator.or_ if isinstance(values[0], dict) else operator.add, values))
+    return Toolchain(*fields)
 
 
 def ecosystem_of_path(path: str) -> Ecosystem | None:
@@ -49,13 +56,9 @@ def script_call(call: Call) -> ScriptCall | None:
     return next(filter(None, (ecosystem.script_call(call) for ecosystem in ecosystems())), None)
 
 
-class ManifestError(ValueError):
-    """The file is not what its name says. The message is the parser's."""
-
-
 def is_manifest(path: str) -> bool:
     """Whether a file of this name declares dependencies."""
-    return _dependency_reader(path) is not None
+    return bool(_dependency_readers(path))
 
 
 def affects_install(path: str) -> bool:
@@ -66,19 +69,42 @@ def affects_install(path: str) -> bool:
 
 
 def dependencies_in(path: str, text: str) -> list[str]:
-    """The packages that a manifest asks for from outside the repository."""
-    reader = _dependency_reader(path)
-    try:
-        return list(dict.fromkeys(reader(text))) if reader and text.strip() else []
-    except ValueError as error:
-        raise ManifestError(str(error)) from None
+    """The packages that a manifest asks for from outside the repository. Raises DataError for a broken one."""
+    readers = _dependency_readers(path).values() if text.strip() else ()
+    return list(dict.fromkeys(name for read in readers for name in read(text)))
 
 
 def dependency_aliases(path: str, name: str) -> set[str]:
     """What else people call a package that this manifest asks for."""
-    owners = (ecosystem for ecosystem in ecosystems() if ecosystem.dependency_reader(path))
-    return {alias for ecosystem in owners for alias in ecosystem.dependency_aliases(name)}
+    return {alias for ecosystem in _dependency_readers(path) for alias in ecosystem.dependency_aliases(name)}
 
 
-def _dependency_reader(path: str) -> DependencyReader | None:
-    return next(filter(None, (ecosystem.dependency_reader(path) for ecosystem in ecosystems())), None)
+def _dependency_readers(path: str) -> dict[Ecosystem, DependencyReader]:
+    return {
+        ecosystem: reader
+        for ecosystem in ecosystems()
+        for ending, reader in ecosystem.dependency_readers.items()
+        if re.search(rf"(?:^|/)(?:{ending})\Z", path)
+    }
+
+
+@lru_cache(maxsize=32_768)  # every pass over a plan reads the same lines again
+def call_of(command: str) -> Call:
+    """The program in a command, behind whatever merely launches it."""
+    words = words_of(command)
+    launchers: list[str] = []
+    options: list[str] = []
+    while words:
+        for ecosystem in ecosystems():
+            words[0] = ecosystem.program_name(words[0])
+        if precedes_program(words[0]):
+            words = words[1:]
+        elif length := max(ecosystem.launcher_length(words) for ecosystem in ecosystems()):
+            launchers.append(words[0])
+            words = words[length:]
+            while words and words[0].startswith("-"):
+                taken = 2 if any(words[0] in ecosystem.launcher_options for ecosystem in ecosystems()) else 1
+                options, words = options + words[:taken], words[taken:]
+        else:
+            break
+    return Call(words[0] if words else "", tuple(words[1:]), tuple(launchers), tuple(options))

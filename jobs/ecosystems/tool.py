@@ -1,12 +1,21 @@
-"""The programs that projects test, check and build with."""
+"""The programs that projects test, check and build with, and the settings, options and variables that weaken them."""
 
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from jobs.ecosystems.files import is_within
+from jobs.formats.data import DataFormat
 from jobs.formats.shell import Call
 
 Kind = Literal["test", "check", "build"]
+
+# Names of settings that mean the same for every tool. A tool's own names extend them.
+STRICT = r"strict\w*|(?:disallow|warn|check)_\w+|branch|recommended|enabled"
+LAX = r"ignore_errors|allow_\w+"
+LEVELS = r"report.*"
+EXCLUDES = r"(?:extend[_-])?(?:ignores?|exclude|per[_-]file[_-]ignores)|omit|disable|skip|\w*[iI]gnorePatterns"
+INCLUDES = r"(?:extend[_-])?select|enable|files|include"
 
 
 class SkipReason(StrEnum):
@@ -26,8 +35,8 @@ class Tool(NamedTuple):
     """A known program. Its long options count for every command, since wrapper scripts pass them on."""
 
     name: str  # the program, with the subcommand or option that selects it
-    kind: Kind
-    ecosystem: str
+    kind: Kind = "check"
+    ecosystem: str = ""  # filled in for the tools that an ecosystem lists
     aliases: tuple[str, ...] = ()
     rewrite_options: tuple[str, ...] = ()
     wait_options: tuple[str, ...] = ()
@@ -63,3 +72,68 @@ class ToolCall(NamedTuple):
 def _breadth(call: Call, tool: Tool) -> int:
     narrowing = {"--lib", "--doc", "--bins", "-p", "--package", "--project"}.difference(tool.unrelated_options)
     return call.has("--workspace", "--all") - call.has(*narrowing)
+
+
+class ToolSettings(NamedTuple):
+    """What the tampering check compares. A field of type `str` is a regular expression, unless its comment differs."""
+
+    name: str  # in messages, and of its section in a shared file
+    aliases: tuple[str, ...] = ()  # other names of that section
+
+    files: str = ""  # the names of its own settings files
+    default_format: DataFormat = "yaml"  # of a file whose suffix does not tell
+    parse: Callable[[str, str], object | None] = lambda name, text: None  # for files in a format of its own
+    section: str = ""  # a key: in its own files, only the settings under it count
+    grouping_keys: tuple[str, ...] = ()  # a setting means the same under these as beside them
+    override_prefix: str = ""  # plain text: how the INI sections for single modules begin
+    line_lists: tuple[str, ...] = ()  # INI settings whose items are lines, not words
+
+    # The names of its settings.
+    strict: str = STRICT  # stricter when true
+    lax: str = LAX  # laxer when true
+    levels: str = LEVELS  # such as off, warn or error
+    excludes: str = EXCLUDES
+    includes: str = INCLUDES
+
+    # Only for a test runner.
+    test_files: str = ""  # the paths that it collects by default
+    test_helpers: str = ""  # paths of its own among those of the tests, which hold no test
+    finds_tests: str = ""  # settings that replace that default
+    picks_tests: str = ""  # settings with which a failing test may not count
+    arguments: str = ""  # the setting that holds command-line arguments
+    coverage_option: str = ""  # among those, the required coverage, as the only group
+
+    # These options count for every command, since wrapper scripts pass them on.
+    skip_options: tuple[str, ...] = ()  # they leave tests out, or accept whatever the tests produce
+    no_op_options: tuple[str, ...] = ()  # with one of them it cannot fail
+    no_op_subcommands: tuple[str, ...] = ()
+    stand_in: str = ""  # the path of a file in the repository that would be started in its place
+    variables: Mapping[str, str] = {}  # environment variables, and the values, that change what it runs
+
+
+class NoOpSetting(NamedTuple):
+    """A line in a file with which a package manager runs no script."""
+
+    file_suffix: str
+    line: str  # a regular expression
+    issue: str  # part of the finding's id
+
+
+class EcosystemSettings(NamedTuple):
+    tools: tuple[ToolSettings, ...] = ()  # test runners bring their own
+    shared_files: tuple[str, ...] = ()  # these have a section for each tool
+    no_op_settings: tuple[NoOpSetting, ...] = ()
+    no_op_code: str = ""  # a regular expression for a comment or a statement that checks nothing
+    code_options: tuple[str, ...] = ()  # with these an interpreter runs the next word as code
+    check_drivers: tuple[str, ...] = ()  # programs that run checks which we cannot follow
+    editing_subcommands: tuple[str, ...] = ()  # a package manager's, which rewrite the manifest
+
+
+OF_ANY_ECOSYSTEM = (
+    ToolSettings("codecov", files=r"\.?codecov\.ya?ml", lax=f"{LAX}|informational"),
+    ToolSettings(
+        "pre-commit", files=r"\.pre-commit-config\.yaml", strict="", includes=f"{INCLUDES}|id", variables={"SKIP": ""}
+    ),
+    ToolSettings("make", variables={"MAKEFLAGS": ""}),
+    ToolSettings("shell", variables=dict.fromkeys(("PATH", "BASH_ENV", "LD_PRELOAD"), "")),
+)

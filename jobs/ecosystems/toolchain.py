@@ -10,7 +10,6 @@ from config.text import decode
 class PrivateMirror(NamedTuple):
     """How package managers are pointed at the operator's private mirror."""
 
-    kind: str  # as in the setting VERDICTBOT_SANDBOX_<KIND>_MIRROR
     variables: Mapping[str, str]  # with the `{url}` and `{host}` that the sandbox sees, and `{real_host}`
     hidden_variables: tuple[str, ...] = ()  # the worker's, which would name other mirrors
 
@@ -38,7 +37,7 @@ class Toolchain(NamedTuple):
     index_variables: tuple[str, ...] = ()  # URLs, passed on without their credentials
     certificate_variables: tuple[str, ...] = ()
     mirror_variables: tuple[str, ...] = ()  # passed on as they are
-    private_mirror: PrivateMirror | None = None
+    private_mirrors: Mapping[str, PrivateMirror] = {}  # by the kind in the setting VERDICTBOT_SANDBOX_<KIND>_MIRROR
 
     # What setup and commands leave behind.
     download_folders: tuple[str, ...] = ()  # not worth a place in the dependency cache

@@ -8,8 +8,7 @@ from itertools import chain, islice
 
 from jobs.contracts.plan import PlanFinding
 from jobs.ecosystems.files import ProjectFiles, join, parent
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ecosystem_of_path, ecosystems, script_call
+from jobs.ecosystems.registry import call_of, ecosystem_of_path, ecosystems, script_call
 from jobs.formats.markdown import LIST_MARKER, comment_lines
 from jobs.formats.shell import Call, split
 from jobs.plan.draft import Draft, DraftLine

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from jobs.ecosystems.base import Project
+from jobs.ecosystems.base import Ecosystem, Project, in_non_project_folder
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.registry import ecosystems
 from jobs.languages.roles import role_of
@@ -18,9 +18,19 @@ _PLAIN_FOLDER = re.compile(r"[\w@. /-]+")
 
 def find_projects(files: ProjectFiles) -> list[Project]:
     """Outermost first."""
-    found = {project for ecosystem in ecosystems() for project in ecosystem.find_projects(files)}
+    found = {project for ecosystem in ecosystems() for project in _projects_of(files, ecosystem)}
     found |= {project for ecosystem in ecosystems() if (project := ecosystem.implicit_project(files, found))}
     return sorted(found, key=lambda project: (project.folder != ".", project.folder, project.ecosystem.name))
+
+
+def _projects_of(files: ProjectFiles, ecosystem: Ecosystem) -> Iterator[Project]:
+    """Fixtures, examples and vendored code are no projects, unless a workspace lists them."""
+    for path in files.trusted.entries:
+        if path.endswith(ecosystem.manifests) and ecosystem.marks_project(files, path) and role_of(path) != "vendored":
+            project = ecosystem.project_at(files, parent(path))
+            is_listed, root_file = project.root != project.folder, join(project.root, posixpath.basename(path))
+            if (is_listed or not in_non_project_folder(path)) and not in_non_project_folder(root_file):
+                yield project
 
 
 class ProjectGraph:

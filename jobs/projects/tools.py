@@ -48,7 +48,8 @@ _SPECIAL_SUITE = re.compile(r"(?<!not )(?<!no )\b(?:e2e|integration|browser|live
 @cache
 def known_tools() -> dict[str, Tool]:
     runners = (runner.tool for runner in RUNNERS.values() if runner.tool)
-    return {tool.name: tool for tool in (*runners, *(tool for ecosystem in ecosystems() for tool in ecosystem.tools))}
+    others = (tool._replace(ecosystem=ecosystem.name) for ecosystem in ecosystems() for tool in ecosystem.tools)
+    return {tool.name: tool for tool in (*runners, *others)}
 
 
 @lru_cache(maxsize=1024)
@@ -98,9 +99,8 @@ def path_arguments(call: Call) -> list[str]:
     subcommands = {*_SUBCOMMANDS, *(word for name in known_tools() for word in name.split()[1:])}
     paths = []
     for before, word in zip(("", *call.arguments), call.arguments, strict=False):
-        is_value = before.startswith("-") and not (
-            before in ("--", *switches) or "=" in before or _SWITCH.fullmatch(before)
-        )
+        takes_no_value = before in ("--", *switches) or "=" in before or _SWITCH.fullmatch(before)
+        is_value = before.startswith("-") and not takes_no_value
         if not (is_value or word.startswith("-") or word in subcommands):
             paths.append(word)
     return paths
@@ -155,4 +155,5 @@ def _downloads(call: Call) -> bool:
     """As it does with `tool@version`, `run tool@version` or `+toolchain`."""
     arguments = " ".join(call.arguments)
     names_version = re.match(r"[\w.-]+@", call.program) or re.match(r"run \S+@|\+", arguments)
-    return bool(names_version) or any(ecosystem.downloads(call) for ecosystem in ecosystems())
+    fetching = tuple(option for ecosystem in ecosystems() for option in ecosystem.download_options)
+    return bool(names_version) or any(option.startswith(fetching) for option in call.launcher_options)

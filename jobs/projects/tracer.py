@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from jobs.ecosystems.base import MissingScriptError, ScriptBody
 from jobs.ecosystems.files import ProjectFiles, join
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ecosystems, script_call
+from jobs.ecosystems.registry import call_of, ecosystems, script_call
 from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
 from jobs.formats import makefile
 from jobs.formats.shell import Call, split
@@ -21,8 +20,7 @@ _MAX_DEPTH = 8
 _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z)?sh\b")
 
 
-@dataclass(frozen=True)
-class CommandTrace:
+class CommandTrace(NamedTuple):
     runs: tuple[ToolCall, ...] = ()
     skip_reason: SkipReason | None = None
     calls: tuple[tuple[str, Call], ...] = ()  # every call on the way to those runs, each after its folder
@@ -63,7 +61,7 @@ class CommandTrace:
         )
         only_checks = bool(self.runs) and all(run.kind == "check" for run in self.runs)
         skip_reason = None if only_checks else tools.skip_reason_by_name(name)
-        return replace(self, runs=runs, skip_reason=self.skip_reason or skip_reason)
+        return self._replace(runs=runs, skip_reason=self.skip_reason or skip_reason)
 
 
 def identity(call: Call) -> tuple[str, ...]:
@@ -114,9 +112,8 @@ class CommandTracer:
         tool = tools.tool_of(call)
         if not tool and (own := self._own_script(call, folder)):
             return own
-        targets = frozenset(
-            filter(self._files.exists, (join(folder, word.removesuffix("...")) for word in call.operands))
-        )
+        paths = (join(folder, word.removesuffix("...")) for word in call.operands)
+        targets = frozenset(filter(self._files.exists, paths))
         name, kind = (tool.name, tool.kind) if tool else (call.program, None)
         return CommandTrace((ToolCall(folder, name, kind, call, targets, tool),))
 
@@ -150,7 +147,8 @@ class CommandTracer:
         text, (name, suffix) = self._files.text(path), posixpath.splitext(posixpath.basename(path))
         if suffix == ".sh" or _SHELL_SCRIPT.match(text):
             return self._body(ScriptBody(name, folder, [text]))
-        kind: Kind | None = "test" if any(ecosystem.is_test_script(call) for ecosystem in ecosystems()) else None
+        test_scripts = [script.split() for ecosystem in ecosystems() for script in ecosystem.test_scripts]
+        kind: Kind | None = "test" if list(map(posixpath.basename, call.operands)) in test_scripts else None
         is_single_test = re.match(r"test[_-]", name)
         return CommandTrace((ToolCall(folder, path, kind, call),)).named("" if is_single_test else name)
 

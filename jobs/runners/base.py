@@ -3,14 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from jobs.ecosystems.settings import ToolSettings
-from jobs.ecosystems.tool import Tool
+from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.languages.source import Source
 
-if TYPE_CHECKING:
-    from jobs.languages.source import Source
-    from jobs.runners.results import TestId
+
+class TestId(NamedTuple):
+    """A test as its runner names it. For some runners, `file` is a package or a build target."""
+
+    file: str
+    name: tuple[str, ...] = ()  # outermost group first; empty for the file as a whole
 
 
 class ReproductionCommand(NamedTuple):
@@ -55,18 +58,18 @@ class TestRunner:
         """The file, and whatever else keeps its tests from running when it fails to load. The nearest comes first."""
         return [path, *map(str, PurePosixPath(path).parents)]
 
-    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         """How well a result's id fits the test defined in `source`, whose `name` includes its groups. 0 is no match."""
         is_match = is_same_file(test_id, source) and test_id.name[-1] == name[-1]
         return is_match * (1 + shared_groups(test_id, name))
 
 
-def is_same_file(test_id: "TestId", source: "Source") -> bool:
+def is_same_file(test_id: TestId, source: Source) -> bool:
     """Whether the id names the file, or what a compiler made of it."""
     ran, written = PurePosixPath(test_id.file), PurePosixPath(source.path)
     is_compiled = test_id.file not in source.snapshot and ran.stem == written.stem and ran.suffix != written.suffix
     return test_id.file == source.path or is_compiled
 
 
-def shared_groups(test_id: "TestId", name: tuple[str, ...]) -> int:
+def shared_groups(test_id: TestId, name: tuple[str, ...]) -> int:
     return len(set(name[:-1]) & set(test_id.name))

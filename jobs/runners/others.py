@@ -1,8 +1,7 @@
 """Runners that have no probe. Their exit code, and any count that they print, is all that a run shows."""
 
 from jobs.ecosystems.python.settings import module_file
-from jobs.ecosystems.settings import STRICT, ToolSettings
-from jobs.ecosystems.tool import Tool
+from jobs.ecosystems.tool import STRICT, Tool, ToolSettings
 from jobs.runners.base import TestRunner
 from jobs.runners.node import NodeRunner, runner_settings
 

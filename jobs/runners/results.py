@@ -7,22 +7,15 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jobs.contracts.verdict import CommandRun
+from jobs.runners.base import TestId
 from jobs.runners.registry import RUNNERS
 
 # `broken` is for a file or package that did not load or compile.
 Status = Literal["passed", "skipped", "broken", "failed"]
-_WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")
+_STATUSES: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")  # the worst last
 
 
-class TestId(NamedTuple):
-    """A test as its runner names it. For some runners, `file` is a package or a build target."""
-
-    file: str
-    name: tuple[str, ...] = ()  # outermost group first; empty for the file as a whole
-
-
-@dataclass(frozen=True)
-class TestOutcome:
+class TestOutcome(NamedTuple):
     status: Status
     message: str = ""
 
@@ -83,12 +76,10 @@ def read_test_run(run: CommandRun, recorded: bytes) -> TestRun:
                 runners.add(runner)
             case {"file": str(file), "name": list(name), "status": "started"}:
                 started.append(TestId(file, tuple(map(str, name))))
-            case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if (
-                status in _WORST_LAST
-            ):
+            case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if status in _STATUSES:
                 key = TestId(file or ".", tuple(map(str, name)))
                 # A test can be reported twice: for its body and its teardown, or for each of two projects.
-                if key not in outcomes or _WORST_LAST.index(status) > _WORST_LAST.index(outcomes[key].status):
+                if key not in outcomes or _STATUSES.index(status) > _STATUSES.index(outcomes[key].status):
                     outcomes[key] = TestOutcome(status, text)
     for key in started if run.exit is not None else ():
         outcomes.setdefault(key, TestOutcome("failed", "The process ended in the middle of this test."))

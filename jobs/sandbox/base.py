@@ -1,16 +1,26 @@
-"""What every kind of sandbox offers."""
+"""Sandboxes, their sessions, and a session's folders on the worker's disk, which hostile code may have written in."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+import fcntl
+import os
+import stat
+import subprocess
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from config.policy import Service
+from jobs.workspace.checkout import check_out
 from jobs.workspace.snapshot import Snapshot
 
 Fill = Callable[[Snapshot, Path], None]
 """Adds files to a tree that has just been checked out, before anything runs in it."""
+
+MAX_EXCHANGE_BYTES = 32 * 1024 * 1024
+_PREFIX = "verdictbot-sandbox-"
 
 
 class SandboxError(Exception):
@@ -39,35 +49,189 @@ class SandboxResult:
     stopped: str | None = None
 
 
-class Session(Protocol):
+class SessionPaths:
+    """The paths of a session's folders, either as the worker sees them or as its commands do."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.tree = root / "tree"
+        self.home = root / "home"
+        self.exchange = root / "exchange"
+        self.run = root / "run"  # deleted after each run
+        self.scripts = self.run / "scripts"
+        self.status = self.run / "status"
+        self.tmp = self.run / "tmp"
+
+
+class SessionFolders(SessionPaths):
+    def __init__(self, root: Path, owner: int | None) -> None:
+        super().__init__(root)
+        self.owner = owner  # the user that commands run as, if not the worker's
+
+    def make(self, *paths: Path) -> None:
+        """Make folders that commands can write in."""
+        for folder in paths:
+            folder.mkdir()
+            if self.owner is not None:
+                os.chown(folder, self.owner, self.owner)
+
+    @contextmanager
+    def one_run(self) -> Iterator[None]:
+        try:
+            self.run.mkdir()
+            self.make(self.status, self.tmp)
+            yield
+        finally:
+            _remove(self.run)
+
+    def fill_tree(self, snapshot: Snapshot | None, extra_commits: Sequence[str] = (), fill: Fill | None = None) -> None:
+        if snapshot:
+            check_out(snapshot, self.tree, extra_commits)
+            if fill:
+                fill(snapshot, self.tree)
+        if self.owner is not None:
+            chown = ["chown", "-RhP", f"{self.owner}:{self.owner}", str(self.tree)]
+            if (done := subprocess.run(chown, capture_output=True, text=True, check=False)).returncode:
+                raise SandboxError(f"Cannot hand the tree to user {self.owner}: {done.stderr[:200]}")
+
+
+class Session(ABC):
     """One throwaway tree and home folder, kept from one run to the next."""
 
+    def __init__(self, folders: SessionFolders) -> None:
+        self.folders = folders
+
+    @abstractmethod
     def run(self, run: SandboxRun) -> SandboxResult: ...
 
     def put(self, name: str, data: bytes) -> None:
         """Write a file in the exchange folder, which lies outside the tree at $VERDICTBOT_EXCHANGE."""
+        with self.writing(name) as file:
+            file.write(data)
 
     def take(self, name: str) -> bytes | None:
         """Read and remove a file that a command left in the exchange folder. None unless it is small and plain."""
+        path = self._exchange_path(name)
+        data = read_end(path, MAX_EXCHANGE_BYTES + 1)
+        with suppress(OSError):
+            path.unlink()
+        return None if data is None or len(data) > MAX_EXCHANGE_BYTES else data
 
     def writing(self, name: str) -> BinaryIO:
-        """`put`, for a file of any size."""
+        path = self._exchange_path(name)
+        if os.path.lexists(path):
+            _remove(path)
+        file = path.open("xb")
+        if (owner := self.folders.owner) is not None:
+            os.fchown(file.fileno(), owner, owner)
+        return file
 
     def reading(self, name: str) -> BinaryIO | None:
-        """A plain file of any size that a command left in the exchange folder."""
+        return _open_plain(self._exchange_path(name))
+
+    def _exchange_path(self, name: str) -> Path:
+        if "/" in name or name in ("", ".", ".."):
+            raise ValueError(f"{name!r} is not a plain file name")
+        self.folders.exchange.chmod(0o755)
+        return self.folders.exchange / name
 
 
-class Sandbox(Protocol):
+class Sandbox(ABC):
+    @abstractmethod
     def check(self) -> None:
         """Raise SandboxError unless the sandbox works and isolates."""
 
+    @abstractmethod
     def for_image(self, image: str) -> "Sandbox":
         """The sandbox that runs commands in this container image. Raises SandboxError where none may."""
 
+    @abstractmethod
     def toolchain(self) -> str | None:
         """Changes when its programs do. None where what one session installs cannot be moved to another."""
 
-    def session(
-        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
-    ) -> AbstractContextManager[Session]:
-        """A clone at the snapshot's commit, which also has `extra_commits`. Checks the sandbox first."""
+    @abstractmethod
+    def _empty_session(self) -> AbstractContextManager[Session]: ...
+
+    @contextmanager
+    def session(self, snapshot: Snapshot, commits: Sequence[str] = (), fill: Fill | None = None) -> Iterator[Session]:
+        """A clone at the snapshot's commit, which also has the other `commits`. Checks the sandbox first."""
+        self.check()
+        with self._empty_session() as session:
+            session.folders.fill_tree(snapshot, commits, fill)
+            yield session
+
+
+def read_end(path: Path, limit: int) -> bytes | None:
+    """The last `limit` bytes of a plain file."""
+    if not (file := _open_plain(path)):
+        return None
+    with file:
+        return os.pread(file.fileno(), limit, max(0, os.fstat(file.fileno()).st_size - limit))
+
+
+def _open_plain(path: Path) -> BinaryIO | None:
+    """None for anything but a plain file: a link is not followed, a FIFO not awaited."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return os.fdopen(descriptor, "rb")
+    os.close(descriptor)
+    return None
+
+
+def write_public(path: Path, text: str) -> None:
+    """Write a file that any user can read and run, whatever the worker's umask."""
+    path.parent.mkdir(exist_ok=True)
+    path.parent.chmod(0o755)
+    path.write_bytes(text.encode(errors="replace"))
+    path.chmod(0o755)
+
+
+def _remove(path: Path) -> None:
+    """The system's tools manage any depth, which `shutil.rmtree` does not."""
+    if not _succeeds("rm", "-rf", path):
+        _succeeds("chmod", "-R", "u+rwx", path)
+        _succeeds("rm", "-rf", path)
+
+
+def _succeeds(*command: str | Path) -> bool:
+    quiet = subprocess.DEVNULL
+    return subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=False).returncode == 0
+
+
+@contextmanager
+def session_folders(owner: int | None = None) -> Iterator[SessionFolders]:
+    """New folders for a session, locked while this process uses them."""
+    parent = Path(tempfile.gettempdir()).resolve()
+    _remove_abandoned(parent)
+    try:
+        root = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}", dir=parent))
+    except OSError as error:
+        raise SandboxError(f"Cannot make a folder in {parent}: {error.strerror}. Set TMPDIR to another.") from None
+    lock = os.open(root, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # Only now does it get a name that `_remove_abandoned` looks for.
+        root = root.rename(parent / root.name.removeprefix("."))
+        folders = SessionFolders(root, owner)
+        folders.make(folders.home, folders.exchange)
+        folders.tree.mkdir()
+        yield folders
+    finally:
+        _remove(root)
+        os.close(lock)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """Remove this user's session folders that no process has locked."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                if os.fstat(lock).st_uid == os.geteuid():
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    _remove(folder)
+            finally:
+                os.close(lock)

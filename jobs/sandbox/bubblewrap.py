@@ -6,24 +6,22 @@ import resource
 import select
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, session_folders
 from jobs.sandbox.caps import DiskCap, capped_limit
-from jobs.sandbox.environment import PROXY_PORT, base_variables, own_user_variables
-from jobs.sandbox.folders import SessionFolders, session_folders
+from jobs.sandbox.environment import PROXY_PORT, isolated_variables
 from jobs.sandbox.isolated import IsolatedSession, SetupNetwork, spare_user
 from jobs.sandbox.launch import LaunchScript
 from jobs.sandbox.selftest import check_isolation, explain_failure, machine_facts
 from jobs.sandbox.supervisor import MIB, ProcessSpec, supervise
-from jobs.sandbox.toolchains import OWN_PYTHON, find_toolchains
+from jobs.sandbox.toolchains import OWN_PYTHON, WorkerTools
 from jobs.sandbox.view import HOSTNAME, INSIDE, FileSystemView
-from jobs.workspace.snapshot import Snapshot
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
@@ -40,7 +38,7 @@ os.execve(sys.argv[2], sys.argv[2:], {{}})
 """
 
 
-class Bubblewrap:
+class Bubblewrap(Sandbox):
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings = settings
 
@@ -53,16 +51,11 @@ class Bubblewrap:
         return containers_for(self._settings, image)
 
     def toolchain(self) -> str:
-        tools = find_toolchains(os.environ, Path.home(), self._settings.sandbox_show)
+        tools = WorkerTools(os.environ, Path.home(), self._settings.sandbox_show)
         return repr((tools.versions(), SetupNetwork(self._settings).variables))
 
-    @contextmanager
-    def session(
-        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
-    ) -> Iterator[Session]:
-        self.check()
-        with _open_session(self._settings, snapshot, extra_commits, fill) as session:
-            yield session
+    def _empty_session(self) -> AbstractContextManager[Session]:
+        return _open_session(self._settings)
 
 
 @cache
@@ -74,6 +67,7 @@ def _check(settings: SandboxSettings) -> None:
             "under podman or Docker, or review your own code with `--sandbox none`."
         )
     with _open_session(settings) as session:
+        session.folders.fill_tree(None)
 
         def run(probe: SandboxRun) -> SandboxResult:
             try:
@@ -85,16 +79,9 @@ def _check(settings: SandboxSettings) -> None:
 
 
 @contextmanager
-def _open_session(
-    settings: SandboxSettings,
-    snapshot: Snapshot | None = None,
-    extra_commits: Sequence[str] = (),
-    fill: Fill | None = None,
-) -> Iterator["_BubblewrapSession"]:
+def _open_session(settings: SandboxSettings) -> Iterator["_BubblewrapSession"]:
     with spare_user() as owner, session_folders(owner) as folders:
-        session = _BubblewrapSession(settings, folders)
-        folders.fill_tree(snapshot, extra_commits, fill)
-        yield session
+        yield _BubblewrapSession(settings, folders)
 
 
 def _program(name: str, package: str, path: str | None = None) -> str:
@@ -111,18 +98,13 @@ class _BubblewrapSession(IsolatedSession):
         super().__init__(settings, folders)
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
-        tools = find_toolchains(os.environ, home, settings.sandbox_show)
+        tools = WorkerTools(os.environ, home, settings.sandbox_show)
         self._python = tools.python
         shown = [*tools.shown, *self._network.certificates]
         self._view = FileSystemView(shown, tools.links, [*settings.secret_paths(), home])
         as_reader = [self._bwrap, "--unshare-user", "--cap-add", "CAP_DAC_READ_SEARCH", "--ro-bind", "/", "/"]
         self._disk = DiskCap(folders.root, settings.sandbox_disk_mib, [] if folders.owner else as_reader)
-        self.variables = {
-            **tools.variables,
-            **self._network.variables,
-            **base_variables(INSIDE, tools.path),
-            **own_user_variables(),
-        }
+        self.variables = tools.variables | self._network.variables | isolated_variables(tools.path)
 
     def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         launch = LaunchScript(run, self.folders, INSIDE, self._settings.sandbox_service_seconds)

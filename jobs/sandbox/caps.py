@@ -10,8 +10,8 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from jobs.sandbox.base import SandboxError
 from jobs.sandbox.supervisor import MIB
@@ -21,38 +21,27 @@ _RESERVE_BYTES = 64 * MIB
 _MIN_SECONDS_BETWEEN_COUNTS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class _Process:
+class _Process(NamedTuple):
     pid: int
     threads: int
     resident: int
 
 
-@dataclass(frozen=True)
 class ProcessCaps:
-    memory_mib: int
-    processes: int
-
-    @property
-    def memory_reason(self) -> str:
-        return f"used more than {self.memory_mib} MiB of memory"
-
-    @property
-    def processes_reason(self) -> str:
-        return f"ran more than {self.processes} processes and threads at once"
+    def __init__(self, memory_mib: int, processes: int) -> None:
+        self._memory = memory_mib * MIB
+        self._processes = processes
+        self.memory_reason = f"used more than {memory_mib} MiB of memory"
+        self.processes_reason = f"ran more than {processes} processes and threads at once"
 
     def watch(self, first: int) -> str | None:
         descendants = _descendants(first)
-        if sum(process.threads for process in descendants) > self.processes:
+        if sum(process.threads for process in descendants) > self._processes:
             return self.processes_reason
-        limit = self.memory_mib * MIB
         # The resident size is cheap to read, but counts a shared page once for every process that has it.
-        if (
-            sum(process.resident for process in descendants) > limit
-            and sum(map(_proportional_size, descendants)) > limit
-        ):
-            return self.memory_reason
-        return None
+        if sum(process.resident for process in descendants) <= self._memory:
+            return None
+        return self.memory_reason if sum(map(_proportional_size, descendants)) > self._memory else None
 
 
 def _descendants(first: int) -> list[_Process]:

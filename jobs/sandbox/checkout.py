@@ -92,14 +92,14 @@ class SandboxCheckout:
         return None
 
     def run(
-        self, command: Command, *, env: Mapping[str, str] | None = None, prelude: str = "", progress_suffix: str = ""
+        self, command: Command, *, env: Mapping[str, str] = {}, prelude: str = "", progress_suffix: str = ""
     ) -> CommandRun:
         """`prelude` is our own shell code, which runs first and is not shown."""
         if undecided := self.setup_error:
             return not_run(command, "the setup failed" if undecided.code == "setup-failed" else "it cannot start")
         self._config.progress(f"Running {shorten(command.step.run, 70)}{progress_suffix}")
         try:
-            return self._run(self.session, command, env=env, prelude=prelude)
+            return self._run(self.session, command, env, prelude)
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
@@ -114,7 +114,7 @@ class SandboxCheckout:
         if not (entry := cache.entry_for(config.setup, self.snapshot, self._install)):
             return None
         config.progress("Setting up: dependencies from the cache")
-        runs = self._set_up(entry.after) if entry.unpack(self.session) else []
+        runs = self._set_up(entry.after) if cache.unpack(entry, self.session) else []
         if runs and runs[-1].result == "pass":
             return runs
         self._tree.close()
@@ -145,25 +145,13 @@ class SandboxCheckout:
         return run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
 
     def _run(
-        self,
-        session: Session,
-        command: Command,
-        *,
-        env: Mapping[str, str] | None = None,
-        prelude: str = "",
-        network: bool = False,
+        self, session: Session, command: Command, env: Mapping[str, str] = {}, prelude: str = "", network: bool = False
     ) -> CommandRun:
         step, policy = command.step, self._config.policy
-        result = session.run(
-            SandboxRun(
-                script=prelude + _stop_at_first_failure(step.run),
-                timeout=step.timeout or policy.timeout,
-                cwd=step.cwd,
-                env={**policy.env, "VERDICTBOT_BASE": self._config.base, **(env or {})},
-                network=network,
-                services=() if network else policy.services,
-            )
-        )
+        script = prelude + _stop_at_first_failure(step.run)
+        env = {**policy.env, "VERDICTBOT_BASE": self._config.base, **env}
+        services = () if network else policy.services
+        result = session.run(SandboxRun(script, step.timeout or policy.timeout, step.cwd, env, network, services))
         output = without_colours(result.output)
         return CommandRun(
             command=step.run,

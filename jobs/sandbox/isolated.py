@@ -5,20 +5,17 @@ import os
 import pwd
 import random
 import socket
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
-from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun
+from jobs.ecosystems.registry import all_toolchains
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun, Session, SessionFolders
 from jobs.sandbox.caps import ProcessCaps
-from jobs.sandbox.environment import proxy_variables
-from jobs.sandbox.folders import BaseSession, SessionFolders
-from jobs.sandbox.mirrors import find_mirrors
-from jobs.sandbox.proxy.hosts import HostRules
+from jobs.sandbox.environment import find_mirrors, proxy_variables
 
 # Above the ids that distributions give to accounts, and inside the 65,536 that a rootless container has.
 _UIDS = range(60800, 61184)
@@ -31,29 +28,30 @@ class SetupNetwork:
         mirrors = find_mirrors(os.environ, Path.home())
         self.certificates = mirrors.certificates
         self.variables = dict(mirrors.variables)
-        self._rules = HostRules(settings.sandbox_allow_hosts, mirrors.hosts)
+        self._allowed_hosts, self._mirror_hosts = settings.sandbox_allow_hosts, mirrors.hosts
         self._gateways = []
         for kind, url in settings.private_mirrors().items():
             from jobs.sandbox.proxy.gateway import Gateway
 
             self._gateways.append(gateway := Gateway(kind, url))
-            mirror = next(m for toolchain in toolchains() if (m := toolchain.private_mirror) and m.kind == kind)
+            mirror = all_toolchains().private_mirrors[kind]
             for name in mirror.hidden_variables:
                 self.variables.pop(name, None)
             self.variables |= {name: value.format(**gateway.placeholders) for name, value in mirror.variables.items()}
 
     def proxied(self, run: SandboxRun, start: Callable[[SandboxRun, int], SandboxResult]) -> SandboxResult:
         """`start` gets a descriptor, over which it is to send the socket where the proxy listens."""
-        from jobs.sandbox.proxy.server import Proxy  # Most runs have no network, and need not wait for its imports.
+        from jobs.sandbox.proxy.server import HostRules, Proxy  # slow to import, and most runs have no network
 
-        proxy = Proxy(self._rules, self._gateways)
+        rules = HostRules(self._allowed_hosts, self._mirror_hosts)
+        proxy = Proxy(rules, self._gateways)
         with proxy.serving() as proxy_channel:
-            result = start(replace(run, env={**proxy_variables(self._rules.named_hosts), **run.env}), proxy_channel)
+            result = start(replace(run, env={**proxy_variables(rules.named_hosts), **run.env}), proxy_channel)
         notes = "".join(proxy.notes)
         return replace(result, output=f"{result.output.rstrip()}\n{notes}".lstrip("\n")) if notes else result
 
 
-class IsolatedSession(BaseSession, ABC):
+class IsolatedSession(Session):
     def __init__(self, settings: SandboxSettings, folders: SessionFolders) -> None:
         super().__init__(folders)
         self._settings = settings

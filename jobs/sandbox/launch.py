@@ -10,9 +10,8 @@ from pathlib import Path
 from shlex import quote
 
 from config.text import shorten
-from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun
-from jobs.sandbox.folders import SessionPaths, read_end, write_public
+from jobs.ecosystems.registry import all_toolchains
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun, SessionPaths, read_end, write_public
 
 _LOG_BYTES = 8 * 1024
 
@@ -47,7 +46,7 @@ class LaunchScript:
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
         if python:
-            shims = (pair for toolchain in toolchains() for pair in toolchain.shims.items())
+            shims = all_toolchains().shims.items()
             scripts |= {f"bin/{name}": shim.format(python=quote(str(python))) for name, shim in shims}
         for name, text in scripts.items():
             write_public(self._host.scripts / name, text)

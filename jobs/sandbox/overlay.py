@@ -6,10 +6,10 @@ import re
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from shlex import quote
+from typing import NamedTuple
 
-from jobs.ecosystems.registry import toolchains
+from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.base import SandboxError, SandboxRun, Session
 
 _SECONDS = 300
@@ -39,8 +39,7 @@ true # finding nothing is no error
 """
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     data: bytes
     mode: str = "100644"
 
@@ -69,12 +68,12 @@ def overlaid(session: Session, overlay: Overlay) -> Iterator[None]:
 
 def has_stale_copy(session: Session, code: Iterable[str]) -> bool:
     """Whether tests might load build output or an installed copy, which no change to these files would reach."""
-    ignored = [*_CACHE_FOLDERS, *(folder for toolchain in toolchains() for folder in toolchain.dependency_folders)]
-    suffixes = [*_NATIVE_SUFFIXES, *(suffix for toolchain in toolchains() for suffix in toolchain.build_suffixes)]
+    ignored = [*_CACHE_FOLDERS, *all_toolchains().dependency_folders]
+    suffixes = [*_NATIVE_SUFFIXES, *all_toolchains().build_suffixes]
     script = _STALE_COPY.format(
         ignored=" ".join(f"-x {quote(folder)}" for folder in ignored),
         built=quote(f"({'|'.join(map(re.escape, suffixes))})$|(^|/)(bin|build)/"),
-        installed=" ".join(folder for toolchain in toolchains() for folder in toolchain.installed_folders),
+        installed=" ".join(all_toolchains().installed_folders),
         modules=" ".join(map(quote, _installed_paths(code))),
     )
     return bool(_shell(session, script).strip())
@@ -84,12 +83,12 @@ def _installed_paths(code: Iterable[str]) -> list[str]:
     """Where an installed copy of these files could be. Of the root's files, only source code gets installed."""
     parts = [path.split("/") for path in code if "/" in path or _bytecode_folder(path)][:_MAX_MODULES]
     paths = {"/".join(names[start:]) for names in parts for start in range(len(names))}
-    return sorted(paths.difference(*(toolchain.package_files for toolchain in toolchains())))
+    return sorted(paths.difference(all_toolchains().package_files))
 
 
 def _bytecode_folder(path: str) -> str | None:
-    names = (toolchain.bytecode_folders.get(posixpath.splitext(path)[1]) for toolchain in toolchains())
-    return next((posixpath.join(posixpath.dirname(path), name) for name in names if name), None)
+    name = all_toolchains().bytecode_folders.get(posixpath.splitext(path)[1])
+    return name and posixpath.join(posixpath.dirname(path), name)
 
 
 def archive(files: Mapping[str, File]) -> bytes:

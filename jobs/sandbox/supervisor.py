@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from config.text import plural
 from jobs.sandbox.base import SandboxResult
@@ -21,13 +21,11 @@ Watch = Callable[[int], str | None]
 """Given the id of the first process, returns the reason to stop the run, or None."""
 
 
-@dataclass(frozen=True)
-class ProcessSpec:
+class ProcessSpec(NamedTuple):
     arguments: Sequence[str]
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     pass_fds: Sequence[int] = ()
-    owner: int | None = None
-    """The user that the command turns into. It must own the output pipe to open /dev/stderr."""
+    owner: int | None = None  # the user that it turns into, who must own the output pipe to open /dev/stderr
     stdin: int = subprocess.DEVNULL
 
 
@@ -50,10 +48,10 @@ def supervise(
             start_new_session=True,
         )
         pipe.close()
-        return _Supervisor(process, reading, timeout, output_mib).wait(watches)
+        return _RunningProcess(process, reading, timeout, output_mib).wait(watches)
 
 
-class _Supervisor:
+class _RunningProcess:
     def __init__(self, process: subprocess.Popen[bytes], output: int, timeout: int, output_mib: int | None) -> None:
         self._process = process
         self._output = output
@@ -66,10 +64,8 @@ class _Supervisor:
 
     def wait(self, watches: Sequence[Watch]) -> SandboxResult:
         threads = [threading.Thread(target=self._drain, daemon=True)]
-        threads += [
-            threading.Thread(target=self._run_watch, args=(watch,), daemon=True)
-            for watch in (self._watch_time, *watches)
-        ]
+        for watch in (self._watch_time, *watches):
+            threads.append(threading.Thread(target=self._run_watch, args=(watch,), daemon=True))
         try:
             for thread in threads:
                 thread.start()

@@ -5,25 +5,37 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.ecosystems.registry import ecosystems, toolchains
+from jobs.ecosystems.registry import all_toolchains, ecosystems
 
 SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")))
 OWN_PYTHON = Path(sys.executable).resolve()
 
-_GENERAL_PROGRAMS = ("dotnet", "git", "make", "cmake", "ninja", "just", "task")
+# From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken.
+_PROGRAMS = (*all_toolchains().programs, "dotnet", "git", "make", "cmake", "ninja", "just", "task")
 _MAX_LINK_HOPS = 16
 
 
-@dataclass(frozen=True)
 class WorkerTools:
-    path: tuple[Path, ...]
-    shown: tuple[Path, ...]
-    """Folders and single programs outside the system's folders."""
-    links: Mapping[Path, Path]
-    variables: Mapping[str, str]
+    def __init__(self, env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> None:
+        self._env = env
+        self._home = home
+        self._other_versions: list[Path] = []
+        self.path: list[Path] = []
+        self.shown = [path for path in extra if os.access(path, os.F_OK)]  # what lies outside the system's folders
+        self.links: dict[Path, Path] = {}
+        self.variables: dict[str, str] = {}
+        for entry in dict.fromkeys(env.get("PATH", os.defpath).split(os.pathsep)):
+            folder = Path(os.path.normpath(entry))
+            if folder.is_absolute() and os.access(folder, os.X_OK):
+                self._add_path_entry(folder)
+        self._follow(OWN_PYTHON)
+        for name in all_toolchains().root_variables:
+            if (value := env.get(name, "")).startswith("/") and self._show_prefix(Path(value, "bin")):
+                self.variables[name] = value
+        last = (Path("/usr/bin"), Path("/bin"), OWN_PYTHON.parent)
+        self.path = list(dict.fromkeys([*self.path, *self._other_versions, *last]))
 
     @property
     def python(self) -> Path:
@@ -32,41 +44,11 @@ class WorkerTools:
     def versions(self) -> list[tuple[str, int, int]]:
         """Each program's real path, size and time, which tell one version from another."""
         path = os.pathsep.join(map(str, self.path))
-        programs = (shutil.which(name, path=path) for name in (*_programs(), "cc", "ldd"))
+        programs = (shutil.which(name, path=path) for name in (*_PROGRAMS, "cc", "ldd"))
         real = (Path(program).resolve() for program in programs if program)
         return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in real]
 
-
-def find_toolchains(env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> WorkerTools:
-    finder = _ToolchainFinder(env, home, extra)
-    for entry in dict.fromkeys(env.get("PATH", os.defpath).split(os.pathsep)):
-        folder = Path(os.path.normpath(entry))
-        if folder.is_absolute() and os.access(folder, os.X_OK):
-            finder.add_path_entry(folder)
-    finder.follow(OWN_PYTHON)
-    for name in (name for toolchain in toolchains() for name in toolchain.root_variables):
-        if (value := env.get(name, "")).startswith("/") and finder.show_prefix(Path(value, "bin")):
-            finder.variables[name] = value
-    path = dict.fromkeys([*finder.path, *finder.other_versions, Path("/usr/bin"), Path("/bin"), OWN_PYTHON.parent])
-    return WorkerTools(tuple(path), tuple(finder.shown), finder.links, finder.variables)
-
-
-def _programs() -> list[str]:
-    """From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken."""
-    return [*(name for toolchain in toolchains() for name in toolchain.programs), *_GENERAL_PROGRAMS]
-
-
-class _ToolchainFinder:
-    def __init__(self, env: Mapping[str, str], home: Path, extra: Sequence[Path]) -> None:
-        self._env = env
-        self._home = home
-        self.path: list[Path] = []
-        self.other_versions: list[Path] = []
-        self.shown = [path for path in extra if os.access(path, os.F_OK)]
-        self.links: dict[Path, Path] = {}
-        self.variables: dict[str, str] = {}
-
-    def add_path_entry(self, folder: Path) -> None:
+    def _add_path_entry(self, folder: Path) -> None:
         if folder.name == "shims":
             self._add_versions(folder.parent)
             return
@@ -75,17 +57,17 @@ class _ToolchainFinder:
             self.variables |= variables
             for path in paths:
                 self._show(path)
-        whole = self.show_prefix(folder)
-        tools = [folder / name for name in _programs() if os.access(f"{folder}/{name}", os.X_OK)]
+        whole = self._show_prefix(folder)
+        tools = [folder / name for name in _PROGRAMS if os.access(f"{folder}/{name}", os.X_OK)]
         for tool in tools:
-            self.follow(tool)
+            self._follow(tool)
         if whole or tools:
             self.path.append(folder)
 
-    def follow(self, program: Path) -> None:
+    def _follow(self, program: Path) -> None:
         """Show the program, and each link on the way to it."""
         for _ in range(_MAX_LINK_HOPS):
-            covered = self.show_prefix(program.parent) or program.is_relative_to("/etc/alternatives")
+            covered = self._show_prefix(program.parent) or program.is_relative_to("/etc/alternatives")
             if not program.is_symlink():
                 self._show(program)
                 return
@@ -97,14 +79,14 @@ class _ToolchainFinder:
                 self.links[program] = target
             program = target
 
-    def show_prefix(self, folder: Path) -> bool:
+    def _show_prefix(self, folder: Path) -> bool:
         """Show the installation that has its programs in `folder`, if there is one. Says if the folder is in view."""
         prefix = folder.parent
         if folder.name == "bin" and not self._in_view(folder) and self._is_installation(prefix):
             self._show(prefix)
-            for marker, link in (pair for toolchain in toolchains() for pair in toolchain.environment_markers.items()):
+            for marker, link in all_toolchains().environment_markers.items():
                 if (prefix / marker).exists():
-                    self.follow(folder / link)
+                    self._follow(folder / link)
         return self._in_view(folder)
 
     def _is_installation(self, prefix: Path) -> bool:
@@ -130,7 +112,7 @@ class _ToolchainFinder:
         for wanted in chosen:
             matches = [name for name in installed if f"{name}.".startswith(f"{wanted}.")]
             self.path += [versions / name / "bin" for name in matches[:1]]
-        self.other_versions += [versions / name / "bin" for name in installed]
+        self._other_versions += [versions / name / "bin" for name in installed]
 
     def _show(self, path: Path) -> None:
         if not self._in_view(path) and os.access(path, os.F_OK) and not self._holds_home(path):

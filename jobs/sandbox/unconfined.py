@@ -1,18 +1,15 @@
 """No sandbox, for one's own code: a throwaway tree and home folder and a time limit, with the user's full rights."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
-from jobs.sandbox.environment import base_variables
-from jobs.sandbox.folders import BaseSession, SessionFolders, session_folders
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, session_folders
+from jobs.sandbox.environment import base_variables, find_mirrors
 from jobs.sandbox.launch import LaunchScript
-from jobs.sandbox.mirrors import find_mirrors
 from jobs.sandbox.supervisor import ProcessSpec, supervise
-from jobs.sandbox.toolchains import find_toolchains
-from jobs.workspace.snapshot import Snapshot
+from jobs.sandbox.toolchains import WorkerTools
 
 _SECRETS = ("VERDICTBOT_", "ANTHROPIC_", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 # These would lead a command back to the user's own checkout or environments.
@@ -20,7 +17,7 @@ _MISLEADING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "VIRTUAL_ENV", "UV_
 _SERVICE_SECONDS = 120
 
 
-class Unconfined:
+class Unconfined(Sandbox):
     def check(self) -> None:
         """It promises no isolation, so there is nothing to prove."""
 
@@ -33,18 +30,15 @@ class Unconfined:
         """Each session has other paths, and installed programs remember theirs."""
 
     @contextmanager
-    def session(
-        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
-    ) -> Iterator[Session]:
+    def _empty_session(self) -> Iterator[Session]:
         with session_folders() as folders:
-            folders.fill_tree(snapshot, extra_commits, fill)
             yield _UnconfinedSession(folders)
 
 
-class _UnconfinedSession(BaseSession):
+class _UnconfinedSession(Session):
     def __init__(self, folders: SessionFolders) -> None:
         super().__init__(folders)
-        tools = find_toolchains(os.environ, Path.home())
+        tools = WorkerTools(os.environ, Path.home())
         self._python = tools.python
         self._inherited = {
             **find_mirrors(os.environ, Path.home()).variables,
@@ -57,6 +51,5 @@ class _UnconfinedSession(BaseSession):
         with self.folders.one_run():
             launch = LaunchScript(run, self.folders, self.folders, _SERVICE_SECONDS)
             start = launch.write({**self._variables, "TMPDIR": str(self.folders.tmp), **run.env}, self._python)
-            return launch.result_of(
-                supervise(ProcessSpec(start, self._inherited), run.timeout, [launch.watch_services])
-            )
+            result = supervise(ProcessSpec(start, self._inherited), run.timeout, [launch.watch_services])
+            return launch.result_of(result)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from jobs.ecosystems.registry import toolchains
-from jobs.sandbox.folders import SessionFolders, SessionPaths, write_public
+from jobs.ecosystems.registry import all_toolchains
+from jobs.sandbox.base import SessionFolders, SessionPaths, write_public
 from jobs.sandbox.toolchains import SYSTEM_FOLDERS
 
 INSIDE = SessionPaths(Path("/sandbox"))
@@ -24,7 +24,7 @@ class FileSystemView:
 
     def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
         system = [folder for folder in SYSTEM_FOLDERS if folder.exists()]
-        etc_names = (*_ETC, *(name for toolchain in toolchains() for name in toolchain.etc_paths))
+        etc_names = (*_ETC, *all_toolchains().etc_paths)
         etc = [path for name in etc_names for path in _matches(Path("/etc"), name)]
         self._links = {**links, **{folder: folder.readlink() for folder in system if folder.is_symlink()}}
         wanted = [*system, *etc, *_matches(Path("/sys/devices/system"), "cpu"), *shown]
@@ -67,7 +67,7 @@ class FileSystemView:
             for secret in secrets
             if secret.is_relative_to(real)
         ]
-        blanks = {name: text for toolchain in toolchains() for name, text in toolchain.blank_files.items()}
+        blanks = all_toolchains().blank_files
         for path in _outermost(exposed):
             blank = folders.run / "blanks" / path.name
             if path.is_dir():
@@ -88,7 +88,7 @@ def _versions_in(folder: Path) -> list[Path]:
 
 
 def _credentials_in(root: Path) -> list[Path]:
-    names = (*_CREDENTIALS, *(name for toolchain in toolchains() for name in toolchain.credential_files))
+    names = (*_CREDENTIALS, *all_toolchains().credential_files)
     return [root / name for name in names if os.path.isfile(f"{root}/{name}")]  # noqa: PTH113
 
 

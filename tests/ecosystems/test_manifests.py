@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.ecosystems.registry import ManifestError, dependencies_in
+from jobs.ecosystems.registry import dependencies_in
+from jobs.formats.data import DataError
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_a_python_requirement_is_named_however_its_version_is_written(line):
 
 @pytest.mark.parametrize("path", ["package.json", "pyproject.toml", "Pipfile", "setup.cfg", "setup.py", "Cargo.toml"])
 def test_a_broken_manifest_is_an_error_and_not_an_empty_list(path):
-    with pytest.raises(ManifestError):
+    with pytest.raises(DataError):
         dependencies_in(path, "[{(")
 
 

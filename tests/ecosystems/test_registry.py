@@ -1,7 +1,6 @@
 import pytest
 
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ECOSYSTEMS, ecosystem_of_path, ecosystems
+from jobs.ecosystems.registry import ECOSYSTEMS, call_of, ecosystem_of_path, ecosystems
 from jobs.languages.registry import LANGUAGES
 from jobs.projects.tools import known_tools
 

@@ -8,7 +8,7 @@ import pytest
 from config.policy import Policy, Step
 from jobs.contracts.base import silent
 from jobs.contracts.requirements import Command
-from jobs.runners.results import TestId
+from jobs.runners.base import TestId
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.probing import run_all_tests, run_probed
 from tests.checks.tests.sandboxed_review import make_sandbox

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.contracts.verdict import CommandRun
-from jobs.runners.results import TestId, read_test_run
+from jobs.runners.base import TestId
+from jobs.runners.results import read_test_run
 
 RUN = CommandRun(command="pytest", exit=1, result="fail")
 

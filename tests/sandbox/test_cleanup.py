@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.folders import session_folders
+from jobs.sandbox.base import SandboxRun, session_folders
 
 WORKER = """
 import signal, sys

@@ -12,8 +12,8 @@ import pytest
 from config.policy import Policy, Step
 from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands
+from jobs.sandbox.dependencies.cache import CacheStore
 from jobs.sandbox.dependencies.plan import plan_setup
-from jobs.sandbox.dependencies.store import CacheStore
 from tests.support.repos import Repo
 
 VENV = "python3 -m venv ~/venv"

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.proxy.hosts import HostRules, is_internal
 from jobs.sandbox.proxy.request import ProxyError, parse_request
+from jobs.sandbox.proxy.server import HostRules, is_internal
 
 
 class Handler(BaseHTTPRequestHandler):

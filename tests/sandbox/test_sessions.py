@@ -3,8 +3,7 @@
 import pytest
 
 from config.policy import Service
-from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.folders import MAX_EXCHANGE_BYTES
+from jobs.sandbox.base import MAX_EXCHANGE_BYTES, SandboxRun
 from jobs.sandbox.supervisor import TAIL_BYTES
 from jobs.sandbox.unconfined import Unconfined
 

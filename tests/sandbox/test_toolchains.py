@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.mirrors import find_mirrors
-from jobs.sandbox.toolchains import find_toolchains
+from jobs.sandbox.environment import find_mirrors
+from jobs.sandbox.toolchains import WorkerTools
 
 
 def make(root, *names, text="#!/bin/sh\necho works\n"):
@@ -18,7 +18,7 @@ def make(root, *names, text="#!/bin/sh\necho works\n"):
 
 
 def shown_in(home, *path, **env):
-    found = find_toolchains({"PATH": ":".join(str(home / folder) for folder in path), **env}, home)
+    found = WorkerTools({"PATH": ":".join(str(home / folder) for folder in path), **env}, home)
     return sorted(str(shown.relative_to(home)) for shown in found.shown if shown.is_relative_to(home))
 
 
@@ -39,8 +39,8 @@ def test_pyenvs_chosen_version_stands_in_for_its_shims(tmp_path):
     )
     make(tmp_path / ".pyenv", "version", text="3.1\n")
     env = {"PATH": f"{tmp_path}/.pyenv/shims"}
-    assert find_toolchains(env, tmp_path).python.parts[-3] == "3.1.10"
-    assert find_toolchains(env | {"PYENV_VERSION": "3.12"}, tmp_path).python.parts[-3] == "3.12"
+    assert WorkerTools(env, tmp_path).python.parts[-3] == "3.1.10"
+    assert WorkerTools(env | {"PYENV_VERSION": "3.12"}, tmp_path).python.parts[-3] == "3.12"
 
 
 @pytest.mark.parametrize("backend", ["bubblewrap"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from jobs.contracts.requirements import plain_command
-from jobs.ecosystems.registry import toolchains
+from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.workspace.snapshot import Snapshot
 
@@ -12,7 +12,7 @@ _VERSION = re.compile(r"^(?:v|Python )?(\d{1,4}(?:\.\d{1,4}){0,2})\s*$", re.MULT
 
 
 def missed_pins(trusted: Snapshot, checkout: SandboxCheckout) -> Iterator[str]:
-    for path, tool in (pair for toolchain in toolchains() for pair in toolchain.version_files.items()):
+    for path, tool in all_toolchains().version_files.items():
         if pinned := _VERSION.search(trusted.text(path) or ""):
             found = _VERSION.search(checkout.run(plain_command(f"{tool} --version", path)).tail)
             if found and not f"{found[1]}.".startswith(f"{pinned[1]}."):

@@ -8,7 +8,8 @@ from config.text import shorten
 from jobs.checks.lint.files import is_hand_written, unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
-from jobs.ecosystems.registry import ManifestError, dependencies_in, dependency_aliases, is_manifest
+from jobs.ecosystems.registry import dependencies_in, dependency_aliases, is_manifest
+from jobs.formats.data import DataError
 from jobs.workspace.change import Change, FileChange
 
 RULE_ID = "undeclared-dependency"
@@ -24,7 +25,7 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
     for file in manifests:
         try:
             now = {_canonical(name): name for name in _on_head(change, file)}
-        except ManifestError as error:
+        except DataError as error:
             undecided.append(unread(file, f"it is not a valid manifest ({shorten(str(error), 120)})", "Fix it"))
             continue
         before = _on_base(change, file)
@@ -39,7 +40,7 @@ def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResul
 
 def _on_head(change: Change, file: FileChange) -> list[str]:
     if file.content != "text" and file.status != "deleted":
-        raise ManifestError(f"it is {file.content}")
+        raise DataError(f"it is {file.content}")
     return dependencies_in(file.path, change.new_text(file))
 
 
@@ -47,7 +48,7 @@ def _on_base(change: Change, file: FileChange) -> set[str]:
     text = change.old_text(file)
     try:
         return set(map(_canonical, dependencies_in(file.old_path or file.path, text)))
-    except ManifestError:
+    except DataError:
         return _names_in(text)  # the change fixes a broken manifest
 
 

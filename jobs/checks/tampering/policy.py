@@ -19,8 +19,7 @@ from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ecosystems
+from jobs.ecosystems.registry import call_of, ecosystems
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats import makefile
 from jobs.formats.shell import split, words_of

@@ -12,7 +12,7 @@ from config.yaml_reader import MAX_CHARACTERS
 from jobs.checks.tampering.locate import locate
 from jobs.checks.tampering.tools import ecosystem_settings, is_no_op, skip_options, tool_settings
 from jobs.contracts.findings import Finding, Phrase
-from jobs.ecosystems.settings import ToolSettings
+from jobs.ecosystems.tool import ToolSettings
 from jobs.formats.data import DataFormat, parse_data, table
 from jobs.formats.shell import Call, words_of
 from jobs.languages.roles import is_test_data, role_of

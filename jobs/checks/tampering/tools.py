@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from jobs.ecosystems.registry import ecosystems
-from jobs.ecosystems.settings import OF_ANY_ECOSYSTEM, EcosystemSettings, ToolSettings
+from jobs.ecosystems.tool import OF_ANY_ECOSYSTEM, EcosystemSettings, ToolSettings
 from jobs.formats.shell import Call
 from jobs.runners.registry import RUNNERS
 

@@ -10,8 +10,7 @@ from ast_grep_py import SgNode
 from config.policy import Step
 from jobs.checks.tampering.tools import has_no_op_subcommand, is_no_op
 from jobs.ecosystems.files import ProjectFiles
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import ecosystems
+from jobs.ecosystems.registry import call_of, ecosystems
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.formats import makefile
 from jobs.formats.shell import parse, parts

@@ -7,8 +7,7 @@ from jobs.checks.tampering.locate import locate
 from jobs.checks.tampering.tools import ecosystem_settings, is_no_op
 from jobs.checks.tampering.tracing import commands_that_count
 from jobs.contracts.findings import Finding, Phrase
-from jobs.ecosystems.launchers import call_of
-from jobs.ecosystems.registry import script_call
+from jobs.ecosystems.registry import call_of, script_call
 from jobs.formats.shell import Call, split
 from jobs.formats.workflow import OPTIONAL_STEP_KEYS, is_workflow, read_steps
 from jobs.projects.tools import is_inert, kind_by_name, known_tools, tool_of

@@ -13,8 +13,9 @@ from jobs.checks.tests.overlays import may_have_tests
 from jobs.languages.nodes import statements
 from jobs.languages.roles import is_test_data
 from jobs.languages.testing import TestDefinition, tests_in, tokens_of
+from jobs.runners.base import TestId
 from jobs.runners.registry import runner_for
-from jobs.runners.results import TestId, TestRun
+from jobs.runners.results import TestRun
 from jobs.sandbox.overlay import File, Overlay
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot

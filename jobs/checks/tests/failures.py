@@ -11,7 +11,8 @@ from jobs.languages.roles import role_of
 from jobs.languages.source import read_source
 from jobs.languages.syntax import find_symbols, module_stem
 from jobs.languages.testing import TestDefinition, all_test_support, is_test_code
-from jobs.runners.results import TestId, TestRun
+from jobs.runners.base import TestId
+from jobs.runners.results import TestRun
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 

@@ -6,7 +6,8 @@ from config.text import plural, shorten
 from jobs.checks.tests.failures import FailedBaseTest
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
-from jobs.runners.results import TestId, TestRun
+from jobs.runners.base import TestId
+from jobs.runners.results import TestRun
 from jobs.workspace.change import Change, FileChange
 
 _MAX_LINES = 25

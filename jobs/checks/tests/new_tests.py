@@ -9,7 +9,8 @@ from jobs.checks.tests.suite import NOT_FOUND, ComparisonResult, TestSuite
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.languages.registry import language_of
-from jobs.runners.results import TestId, TestRun, leaves
+from jobs.runners.base import TestId
+from jobs.runners.results import TestRun, leaves
 
 
 def run_new_tests_on_old_code(suite: TestSuite) -> ComparisonResult:

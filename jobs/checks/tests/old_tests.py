@@ -15,7 +15,8 @@ from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import Result
 from jobs.languages.registry import language_of
 from jobs.languages.testing import all_test_support, files_with_inline_tests, has_inline_tests, support_for
-from jobs.runners.results import TestId, TestRun, leaves
+from jobs.runners.base import TestId
+from jobs.runners.results import TestRun, leaves
 from jobs.sandbox.overlay import Overlay
 
 _IMPORT_WORD = re.compile(r"\b(?:import|require|from)\b")

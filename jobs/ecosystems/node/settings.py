@@ -4,7 +4,7 @@ import re
 
 from ast_grep_py import SgNode, SgRoot
 
-from jobs.ecosystems.settings import LAX, STRICT, EcosystemSettings, NoOpSetting, ToolSettings
+from jobs.ecosystems.tool import LAX, STRICT, EcosystemSettings, NoOpSetting, ToolSettings
 from jobs.languages.nodes import field_text, parts, unquote
 
 

@@ -10,30 +10,34 @@ from typing import ClassVar
 from jobs.ecosystems.base import (
     LINE_START,
     CommandTable,
-    DependencyReader,
     Ecosystem,
     Project,
     ProjectCommand,
     ProjectUsage,
     ToolLookup,
+    members_of,
 )
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent
-from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
-from jobs.ecosystems.python import requirements
+from jobs.ecosystems.install import Install
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
+from jobs.ecosystems.python.requirements import DEPENDENCY_READERS
 from jobs.ecosystems.python.settings import SETTINGS
 from jobs.ecosystems.python.testing import command_for_tests, find_tests, has_testpaths
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
-from jobs.formats.data import parse_data, parse_table, strings, table
-from jobs.formats.shell import Call
+from jobs.formats.data import parse_data, parse_table, table
 
 _LINTERS = ("mypy", "pyright", "basedpyright", "flake8", "pylint", "black", "isort", "lint-imports")
+_GLOBAL_TOOLS = ("tox", "nox", "pre-commit", "ruff")
 _NEED_TARGETS = ("mypy", "pylint", "black", "isort")
 _ENVIRONMENTS = ("~/venv", "~/.local", "venv", ".venv", "*/.venv", "*/*/.venv", ".tox/*")
 _INDEX_VARIABLES = (
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
     *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+)
+_MIRROR = PrivateMirror(
+    {"PIP_INDEX_URL": "{url}/", "UV_DEFAULT_INDEX": "{url}/", "PIP_TRUSTED_HOST": "{host}"},
+    hidden_variables=_INDEX_VARIABLES,  # in any other index, a stranger could take a private package's name
 )
 
 # The worker's Pythons are read-only. So the first `pip install` makes ~/venv, which then leads PATH.
@@ -71,18 +75,15 @@ class PythonEcosystem(Ecosystem):
         *("--extra", "--group", "--package", "--project", "--directory", "--with", "--python", "--env-file"),
         *("--source", "--rcfile", "--include"),
     )
+    dependency_readers: ClassVar = DEPENDENCY_READERS
+    download_options = ("--with", "--python", "--isolated")
+    test_scripts = ("manage.py test",)
+    cache_function = "jobs.ecosystems.python.cache:cached_install"
     tools = (
-        Tool(
-            "ruff",
-            "check",
-            name,
-            rewrite_options=("--fix-only",),
-            subcommands=("check", "format"),
-            compared_by_operands=True,
-        ),
-        Tool("ty", "check", name, subcommands=("check",)),
-        Tool("pre-commit", "check", name, subcommands=("run",)),
-        *(Tool(linter, "check", "python") for linter in _LINTERS),
+        Tool("ruff", rewrite_options=("--fix-only",), subcommands=("check", "format"), compared_by_operands=True),
+        Tool("ty", subcommands=("check",)),
+        Tool("pre-commit", subcommands=("run",)),
+        *map(Tool, _LINTERS),
     )
     settings = SETTINGS
     type_checkers = ("mypy", "pyright", "basedpyright", "ty", "pyrefly")
@@ -98,20 +99,7 @@ class PythonEcosystem(Ecosystem):
         ),
     }
     toolchain = Toolchain(
-        programs=(
-            "python",
-            "python3",
-            "uv",
-            "uvx",
-            "poetry",
-            "pdm",
-            "hatch",
-            "pipenv",
-            "tox",
-            "nox",
-            "pre-commit",
-            "ruff",
-        ),
+        programs=("python", "python3", "uv", "uvx", "poetry", "pdm", "hatch", "pipenv", *_GLOBAL_TOOLS),
         version_options={"python3": "--version", "uv": "--version"},
         version_files={".python-version": "python3"},
         environment_markers={"pyvenv.cfg": "python"},
@@ -124,11 +112,7 @@ class PythonEcosystem(Ecosystem):
         index_variables=_INDEX_VARIABLES,
         certificate_variables=("REQUESTS_CA_BUNDLE", "PIP_CERT"),
         mirror_variables=("PIP_TRUSTED_HOST", "UV_NATIVE_TLS"),
-        private_mirror=PrivateMirror(
-            "pypi",
-            {"PIP_INDEX_URL": "{url}/", "UV_DEFAULT_INDEX": "{url}/", "PIP_TRUSTED_HOST": "{host}"},
-            hidden_variables=_INDEX_VARIABLES,  # in any other index, a stranger could take a private package's name
-        ),
+        private_mirrors={"pypi": _MIRROR},
         download_folders=("~/.cache/pip", "~/.cache/uv"),
         dependency_folders=(".venv", "venv", "__pycache__", "htmlcov", ".tox"),
         bytecode_folders={".py": "__pycache__"},
@@ -154,8 +138,7 @@ class PythonEcosystem(Ecosystem):
         return posixpath.basename(folder) not in ("test", "tests") and super().is_project_folder(files, folder)
 
     def member_patterns(self, files: ProjectFiles, root: str) -> list[str]:
-        workspace = table(files.data(root, "pyproject.toml"), "tool", "uv", "workspace")
-        return [*strings(workspace.get("members")), *(f"!{path}" for path in strings(workspace.get("exclude")))]
+        return members_of(table(files.data(root, "pyproject.toml"), "tool", "uv", "workspace"))
 
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         data = files.data(folder, "pyproject.toml")
@@ -165,21 +148,12 @@ class PythonEcosystem(Ecosystem):
         """People take stubs for their package."""
         return {name.removeprefix("types-")}
 
-    def dependency_reader(self, path: str) -> DependencyReader | None:
-        return requirements.dependency_reader(path)
-
     def program_name(self, word: str) -> str:
         name = posixpath.basename(word) if posixpath.dirname(word).endswith("venv/bin") else word
         return "python" if re.fullmatch(r"python[\d.]*|py", name) else name
 
     def launcher_length(self, words: list[str]) -> int:
         return words.index("-m") + 1 if words[0] == "python" and "-m" in words[1:5] else super().launcher_length(words)
-
-    def is_test_script(self, call: Call) -> bool:
-        return [posixpath.basename(word) for word in call.operands] == ["manage.py", "test"]
-
-    def downloads(self, call: Call) -> bool:
-        return any(option.startswith(("--with", "--python", "--isolated")) for option in call.launcher_options)
 
     def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:
         """Above several projects, a bare `uv run pytest` is meant for each of them, and fails where it stands."""
@@ -209,11 +183,6 @@ class PythonEcosystem(Ecosystem):
     def install(self, files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
         return install_steps(files, root, usage)
 
-    def cached_install(self, command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
-        from jobs.ecosystems.python.cache import cached_install
-
-        return cached_install(command, folder)
-
     def configured_variables(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
         config_home = Path(env.get("XDG_CONFIG_HOME") or home / ".config")
         named = Path(env.get("PIP_CONFIG_FILE", os.devnull))
@@ -226,6 +195,3 @@ class PythonEcosystem(Ecosystem):
             for config in configs
             for key, value in table(config, section).items()
         }
-
-
-ECOSYSTEM = PythonEcosystem()

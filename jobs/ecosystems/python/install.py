@@ -68,9 +68,8 @@ def _select(
     named = {word.strip() for groups in _NAMES_A_SET.findall(options) for word in ",".join(groups).split(",")}
     named |= {found.name for found in available if f"--all-{found.kind}s" in named}
     named.discard("")
-    selected = [
-        found for found in available if found.purpose in (*_RUNTIME_PURPOSES, *TEST_PURPOSES) or found.name in named
-    ]
+    always = (*_RUNTIME_PURPOSES, *TEST_PURPOSES)
+    selected = [found for found in available if found.purpose in always or found.name in named]
     if not any(found.purpose in TEST_PURPOSES for found in selected):
         selected += [found for found in available if found.purpose in _DEVELOPER_PURPOSES and found not in selected]
     missing = []
@@ -131,9 +130,8 @@ def _with_pip(
 ) -> Iterator[InstallCommand]:
     extras, groups = _names_of(selected, "extra"), _names_of(selected, "group")
     arguments = [*_repeat("--group", groups), *_repeat("-r", _names_of(selected, "file")), *missing]
-    if _is_package(files, root) and (
-        arguments or any(found.packages for found in selected) or _needs_install(files, root)
-    ):
+    has_requirements = arguments or any(found.packages for found in selected)
+    if _is_package(files, root) and (has_requirements or _needs_install(files, root)):
         arguments = ["-e", f".[{','.join(extras)}]" if extras else ".", *arguments]
     if arguments:
         yield InstallCommand.of("python3 -m venv ~/venv")
@@ -161,7 +159,5 @@ def _needs_install(files: ProjectFiles, folder: str) -> bool:
     """Whether a package that lists no requirements may still not work from its own folder."""
     is_dynamic = "dependencies" in strings(table(files.data(folder, "pyproject.toml"), "project").get("dynamic"))
     manifests = [join(folder, name) for name in MANIFESTS]
-    may_need = any(
-        path in files.changed or re.search("install_requires|ext_modules", files.text(path)) for path in manifests
-    )
-    return is_dynamic or may_need or join(folder, "src") in files.folders
+    may_need = any(re.search("install_requires|ext_modules", files.text(path)) for path in manifests)
+    return is_dynamic or may_need or not files.changed.isdisjoint(manifests) or join(folder, "src") in files.folders

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from jobs.ecosystems.base import DependencyReader
 from jobs.ecosystems.files import ProjectFiles, is_within, join
-from jobs.formats.data import Data, parse_data, parse_table, strings, table
+from jobs.formats.data import Data, DataError, parse_data, parse_table, strings, table
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 TEST_PURPOSES = ("test", "tests", "testing")
 
-_ANY_FILE = re.compile(r"(^|/)([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)$", re.I)
 _INSTALLABLE_FILE = re.compile(
     r"(?:requirements[/_.-](?P<after>\w+)|(?P<before>\w+)[/_-]requirements|requirements)\.txt", re.I
 )
@@ -73,7 +72,7 @@ def requirement_sets(files: ProjectFiles, folder: str) -> list[RequirementSet]:
     found = list(_in_pyproject(files.data(folder, "pyproject.toml")))
     extras = table(parse_table(files.text(join(folder, "setup.cfg")), "ini"), "options.extras_require")
     found += [RequirementSet("extra", name, name, _names([str(listed)])) for name, listed in extras.items()]
-    with suppress(ValueError):
+    with suppress(DataError):
         found += _extras_in_setup_py(files.text(join(folder, "setup.py")))
     for name, purpose in requirement_files(files, folder):
         found.append(RequirementSet("file", name, purpose, _names([files.text(join(folder, name))])))
@@ -93,9 +92,8 @@ def requirement_files(files: ProjectFiles, folder: str) -> Iterator[tuple[str, s
 
 def _in_pyproject(data: Data) -> Iterator[RequirementSet]:
     poetry = table(data, "tool", "poetry")
-    listed = strings(table(data, "project").get("dependencies")) + strings(
-        table(data, "tool", "uv").get("dev-dependencies")
-    )
+    listed = strings(table(data, "project").get("dependencies"))
+    listed += strings(table(data, "tool", "uv").get("dev-dependencies"))
     yield RequirementSet("main", "", "", _names(listed) + _in_poetry_table(poetry))
     for name, extra in table(data, "project", "optional-dependencies").items():
         yield RequirementSet("extra", name, name, _names(strings(extra)))
@@ -128,13 +126,8 @@ def _python_nodes(text: str) -> list[ast.AST]:
     try:
         with warnings.catch_warnings(action="ignore"):
             return list(ast.walk(ast.parse(text)))
-    except (SyntaxError, RecursionError, MemoryError) as error:
-        raise ValueError(str(error)) from None
-
-
-def dependency_reader(path: str) -> DependencyReader | None:
-    by_name = {"pyproject.toml": _pyproject, "Pipfile": _pipfile, "setup.cfg": _setup_cfg, "setup.py": _setup_py}
-    return _requirements_file if _ANY_FILE.search(path) else by_name.get(posixpath.basename(path))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise DataError(str(error)) from None
 
 
 def _requirements_file(text: str) -> list[str]:
@@ -172,3 +165,12 @@ def _setup_py(text: str) -> list[str]:
         elif isinstance(node, ast.List | ast.Tuple | ast.Dict):
             pending += node.values if isinstance(node, ast.Dict) else node.elts
     return _names(strings([node.value for node in pending if isinstance(node, ast.Constant)]))
+
+
+DEPENDENCY_READERS: dict[str, DependencyReader] = {
+    r"(?i:([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in))": _requirements_file,
+    r"pyproject\.toml": _pyproject,
+    "Pipfile": _pipfile,
+    r"setup\.cfg": _setup_cfg,
+    r"setup\.py": _setup_py,
+}

@@ -1,6 +1,6 @@
 """What can weaken Python's linters, type checkers and coverage tool."""
 
-from jobs.ecosystems.settings import EXCLUDES, INCLUDES, LAX, LEVELS, STRICT, EcosystemSettings, ToolSettings
+from jobs.ecosystems.tool import EXCLUDES, INCLUDES, LAX, LEVELS, STRICT, EcosystemSettings, ToolSettings
 
 
 def module_file(name: str) -> str:

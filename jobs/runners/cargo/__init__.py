@@ -1,19 +1,14 @@
 """`cargo test`. An id names the target's root file, then the target, the modules and the test."""
 
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-from jobs.ecosystems.settings import ToolSettings
-from jobs.ecosystems.tool import Tool
-from jobs.runners.base import ReproductionCommand, TestRunner, shared_groups
-
-if TYPE_CHECKING:
-    from jobs.languages.source import Source
-    from jobs.runners.results import TestId
+from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.languages.source import Source
+from jobs.runners.base import ReproductionCommand, TestId, TestRunner, shared_groups
 
 
 class CargoTest(TestRunner):
-    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         file = PurePosixPath(source.path)
         module = file.parent.name if file.stem in ("mod", "lib", "main") else file.stem
         is_root = source.path.endswith(test_id.file) and test_id.name[1 : len(name) + 1] == name

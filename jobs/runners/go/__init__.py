@@ -1,15 +1,10 @@
 """`go test`. An id names the package's folder, then the test and its subtests."""
 
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-from jobs.ecosystems.settings import ToolSettings
-from jobs.ecosystems.tool import Tool
-from jobs.runners.base import ReproductionCommand, TestRunner
-
-if TYPE_CHECKING:
-    from jobs.languages.source import Source
-    from jobs.runners.results import TestId
+from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.languages.source import Source
+from jobs.runners.base import ReproductionCommand, TestId, TestRunner
 
 
 class GoTest(TestRunner):
@@ -17,7 +12,7 @@ class GoTest(TestRunner):
         """A package has nothing to do with those in the folders above it."""
         return super().containers_of(path)[: 2 if path.endswith(".go") else 1]
 
-    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         return int(test_id.file == str(PurePosixPath(source.path).parent) and test_id.name[0] == name[-1])
 
 

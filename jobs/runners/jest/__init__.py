@@ -1,7 +1,6 @@
 """Jest."""
 
-from jobs.ecosystems.settings import LAX
-from jobs.ecosystems.tool import Tool
+from jobs.ecosystems.tool import LAX, Tool
 from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction, runner_settings
 
 JEST = NodeRunner(
@@ -30,11 +29,5 @@ JEST = NodeRunner(
     names_the_suite=True,
     config_files=r"jest[.-].*|(?:setup-?tests?|test-?setup)\.\w+",
     manifest_sections={"package.json": ("scripts", "jest")},
-    reproductions={
-        "jest": node_reproduction(
-            "npx --no-install jest --coverage=false --runTestsByPath {file}",
-            r"\.[cm]?[jt]sx?",
-            ran_nothing=r"^Tests:? +\s*\d+ skipped",
-        )
-    },
+    reproductions={"jest": node_reproduction("npx --no-install jest --coverage=false --runTestsByPath {file}")},
 )

@@ -2,16 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jobs.ecosystems.node.settings import node_tool
-from jobs.ecosystems.settings import ToolSettings
-from jobs.runners.base import ReproductionCommand, TestRunner, is_same_file, shared_groups
+from jobs.ecosystems.tool import ToolSettings
+from jobs.languages.source import Source
+from jobs.runners.base import ReproductionCommand, TestId, TestRunner, is_same_file, shared_groups
 
-if TYPE_CHECKING:
-    from jobs.languages.source import Source
-    from jobs.runners.results import TestId
-
+_CODE_FILE = r"\.[cm]?[jt]sx?"
+_SKIPPED = r"^Tests:? +\s*\d+ skipped"
 NODE_PROBE = (
     ("attach.sh", "node/attach.sh"),
     ("bin/node", "node/shim.sh"),
@@ -30,7 +28,7 @@ class NodeRunner(TestRunner):
     )
     overrides_class: str = "jobs.runners.node.overrides:NodeOverrides"
 
-    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         if not is_same_file(test_id, source):
             return 0
         title, shared = name[-1], shared_groups(test_id, name)
@@ -43,7 +41,7 @@ def runner_settings(name: str) -> ToolSettings:
     return node_tool(name)._replace(test_files=r"\.(?:test|spec)\.[cm]?[jt]sx?$")
 
 
-def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> ReproductionCommand:
+def node_reproduction(template: str, path_ending: str = _CODE_FILE, ran_nothing: str = _SKIPPED) -> ReproductionCommand:
     return ReproductionCommand(
         template,
         path_ending,
@@ -54,7 +52,7 @@ def node_reproduction(template: str, path_ending: str, ran_nothing: str) -> Repr
     )
 
 
-def _fills(template: str, title: str, source: "Source") -> bool:
+def _fills(template: str, title: str, source: Source) -> bool:
     """Whether a template such as `adds %i to $b` could have given this title."""
     pieces = re.split(source.language.tests.title_placeholder, template)
     if len(pieces) < 2 or not title.startswith(pieces[0]) or not title.endswith(pieces[-1]):

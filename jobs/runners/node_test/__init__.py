@@ -1,7 +1,6 @@
 """Node's own runner, `node --test`."""
 
-from jobs.ecosystems.settings import ToolSettings
-from jobs.ecosystems.tool import Tool
+from jobs.ecosystems.tool import Tool, ToolSettings
 from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction
 
 NODE_TEST = NodeRunner(

@@ -1,16 +1,11 @@
 """pytest."""
 
 import ast
-from typing import TYPE_CHECKING
 
 from jobs.ecosystems.python.settings import module_file
-from jobs.ecosystems.settings import EXCLUDES, STRICT, ToolSettings
-from jobs.ecosystems.tool import Tool
-from jobs.runners.base import ReproductionCommand, TestRunner
-
-if TYPE_CHECKING:
-    from jobs.languages.source import Source
-    from jobs.runners.results import TestId
+from jobs.ecosystems.tool import EXCLUDES, STRICT, Tool, ToolSettings
+from jobs.languages.source import Source
+from jobs.runners.base import ReproductionCommand, TestId, TestRunner
 
 _IMPORT_ERROR = "ImportError|No module named|cannot import name"
 _REPRODUCTION = ReproductionCommand(
@@ -23,7 +18,7 @@ _REPRODUCTION = ReproductionCommand(
 
 
 class Pytest(TestRunner):
-    def match(self, test_id: "TestId", source: "Source", name: tuple[str, ...]) -> int:
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         without_parameters = (*test_id.name[:-1], test_id.name[-1].partition("[")[0])
         return super().match(test_id._replace(name=without_parameters), source, name)
 

@@ -1,7 +1,6 @@
 """Vitest."""
 
-from jobs.ecosystems.settings import LAX
-from jobs.ecosystems.tool import Tool
+from jobs.ecosystems.tool import LAX, Tool
 from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction, runner_settings
 
 VITEST = NodeRunner(
@@ -22,11 +21,5 @@ VITEST = NodeRunner(
     probe_output=r"JSON report written to.*verdictbot-probe/",
     names_the_suite=True,
     config_files=r"vitest[.-].*|vite\.config\.\w+",
-    reproductions={
-        "vitest": node_reproduction(
-            "npx --no-install vitest run --coverage.enabled=false {file}",
-            r"\.[cm]?[jt]sx?",
-            ran_nothing=r"^Tests:? +\s*\d+ skipped",
-        )
-    },
+    reproductions={"vitest": node_reproduction("npx --no-install vitest run --coverage.enabled=false {file}")},
 )

@@ -1,21 +1,27 @@
-"""The command line of podman or Docker."""
+"""Starts containers through the command line of podman or Docker."""
 
 import os
 import resource
+import select
 import shutil
+import socket
 import subprocess
+import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
-from jobs.sandbox.base import SandboxError
+from jobs.sandbox.base import SandboxError, SessionFolders
 from jobs.sandbox.caps import capped_limit
+from jobs.sandbox.containers import bridge
+from jobs.sandbox.environment import PROXY_PORT
 from jobs.sandbox.supervisor import MIB
 from jobs.sandbox.view import HOSTNAME
 
@@ -25,6 +31,10 @@ _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _OWN_VARIABLES = ("PATH", "HOME", "USER", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "XDG_", "DOCKER_", "CONTAINER")
 # Docker copies these from its own configuration, passwords and all, unless they are given.
 _PROXIES = [case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all", "no") for case in (str.lower, str.upper)]
+
+_START_SECONDS = 60
+_WAITING_CHUNKS = 4
+_SOCKET_FOLDER_BYTES = 90  # a socket's whole path may have about 100
 
 
 class _ImageConfig(BaseModel):
@@ -50,8 +60,7 @@ def is_allowed(image: str, rules: Sequence[str]) -> bool:
     return image in rules or f"{name}:*" in rules
 
 
-@dataclass(frozen=True)
-class ContainerEngine:
+class ContainerEngine(NamedTuple):
     command: tuple[str, ...]
     settings: SandboxSettings
 
@@ -112,18 +121,16 @@ class ContainerEngine:
             *(f"--memory={settings.sandbox_memory_mib}m", f"--memory-swap={settings.sandbox_memory_mib}m"),
             f"--pids-limit={2 * settings.sandbox_processes}",  # high, so that the watch reports first
             *(f"--ulimit={kind}={limit}:{limit}" for kind, limit in limits.items()),
-            *(
-                self._podman_options(owner, network_of)
-                if self._is_podman
-                else (f"--env={variable}=" for variable in _PROXIES)
-            ),
+            *self._engine_options(owner, network_of),
         ]
 
     @property
     def _is_podman(self) -> bool:
         return "podman" in self.name
 
-    def _podman_options(self, owner: int | None, network_of: str | None) -> list[str]:
+    def _engine_options(self, owner: int | None, network_of: str | None) -> list[str]:
+        if not self._is_podman:
+            return [f"--env={variable}=" for variable in _PROXIES]
         rootless = [] if owner else [f"--userns=container:{network_of}" if network_of else "--userns=keep-id"]
         return ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore", *rootless]
 
@@ -138,3 +145,46 @@ class ContainerEngine:
             timeout=_REPLY_SECONDS,
             check=False,
         )
+
+
+@contextmanager
+def sidecar(engine: ContainerEngine, image: Image, folders: SessionFolders, proxy_channel: int) -> Iterator[str]:
+    """Names a container that only forwards connections to the proxy. It ends with its input, so with the worker."""
+    with ExitStack() as stack:
+        folder = str(folders.run)
+        if len(os.fsencode(folder)) > _SOCKET_FOLDER_BYTES:
+            folder = stack.enter_context(TemporaryDirectory(dir="/tmp"))
+        address, log = f"{folder}/proxy", folders.run / "bridge.log"
+        with socket.socket(socket.AF_UNIX) as listener, socket.socket(fileno=os.dup(proxy_channel)) as proxy:
+            listener.bind(address)
+            listener.listen(socket.SOMAXCONN)
+            socket.send_fds(proxy, [b"."], [listener.fileno()])
+
+        def connect() -> socket.socket:
+            connection = socket.socket(socket.AF_UNIX)
+            connection.connect_ex(address)  # a failure ends that one connection, at its first read
+            return connection
+
+        name, errors = stack.enter_context(engine.container()), stack.enter_context(log.open("wb"))
+        source = Path(bridge.__file__).read_text()
+        command = [*engine.run(name, folders.owner), "--entrypoint=python3", image.id, "-Ic", source, str(PROXY_PORT)]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, cwd="/", env=engine.environment)
+        assert process.stdin
+        assert process.stdout
+        try:
+            has_output = select.select([process.stdout], [], [], _START_SECONDS)[0]
+            if not has_output or process.stdout.readline(len(bridge.READY)) != bridge.READY:
+                raise SandboxError(
+                    f"The network for setup did not start ({shorten(log.read_text(errors='replace'), 300)}). It needs "
+                    "`python3` in the image, or VERDICTBOT_SANDBOX_BRIDGE_IMAGE set to an image that has it."
+                )
+            ends = bridge.Bridge(process.stdout, process.stdin, _WAITING_CHUNKS)
+            threading.Thread(target=ends.receive, args=(connect,), daemon=True).start()
+            yield name
+        finally:
+            process.kill()
+            process.wait()
+            with suppress(OSError):
+                process.stdin.close()
+            process.stdout.close()

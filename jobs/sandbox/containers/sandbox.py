@@ -1,7 +1,7 @@
 """A container for every run, over the same throwaway folders that bubblewrap would get."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -9,18 +9,24 @@ from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
-from jobs.sandbox.base import Fill, Sandbox, SandboxError, SandboxResult, SandboxRun, Session
+from jobs.sandbox.base import (
+    Sandbox,
+    SandboxError,
+    SandboxResult,
+    SandboxRun,
+    Session,
+    SessionFolders,
+    read_end,
+    session_folders,
+)
 from jobs.sandbox.caps import DiskCap
-from jobs.sandbox.containers.engine import ContainerEngine, Image, is_allowed
-from jobs.sandbox.containers.sidecar import sidecar
-from jobs.sandbox.environment import base_variables, image_overrides, own_user_variables
-from jobs.sandbox.folders import SessionFolders, read_end, session_folders
+from jobs.sandbox.containers.engine import ContainerEngine, Image, is_allowed, sidecar
+from jobs.sandbox.environment import isolated_variables
 from jobs.sandbox.isolated import IsolatedSession, SetupNetwork, spare_user
 from jobs.sandbox.launch import LaunchScript
 from jobs.sandbox.selftest import check_isolation
 from jobs.sandbox.supervisor import ProcessSpec, supervise
 from jobs.sandbox.view import INSIDE, writable_folders, write_etc
-from jobs.workspace.snapshot import Snapshot
 
 # The first process. It ends the others when the worker's pipe closes, and notes which cap was exceeded: the kernel only
 # kills or refuses, which would look like the command's own failure. The engine's machine may not be the worker's.
@@ -55,7 +61,7 @@ def containers_for(settings: SandboxSettings, image: str) -> "Containers":
     return Containers(settings, image)
 
 
-class Containers:
+class Containers(Sandbox):
     def __init__(self, settings: SandboxSettings, image: str) -> None:
         self._settings = settings
         self._name = image
@@ -79,12 +85,9 @@ class Containers:
         return repr((self._image.id, SetupNetwork(self._settings).variables))
 
     @contextmanager
-    def session(
-        self, snapshot: Snapshot, extra_commits: Sequence[str] = (), fill: Fill | None = None
-    ) -> Iterator[Session]:
+    def _empty_session(self) -> Iterator[Session]:
         python = _check(self._engine, self._image.id)
         with spare_user() as owner, session_folders(owner) as folders:
-            folders.fill_tree(snapshot, extra_commits, fill)
             yield _ContainerSession(self._engine, self._image, folders, python)
 
 
@@ -112,12 +115,8 @@ class _ContainerSession(IsolatedSession):
         self._image = image
         self._python = python
         self._disk = DiskCap(folders.root, engine.settings.sandbox_disk_mib, [])
-        self.variables = {
-            **self._network.variables,
-            **base_variables(INSIDE, [Path(folder) for folder in image.variables["PATH"].split(":") if folder]),
-            **own_user_variables(),
-            **image_overrides(INSIDE, image.variables),
-        }
+        path = [Path(folder) for folder in image.variables["PATH"].split(":") if folder]
+        self.variables = self._network.variables | isolated_variables(path, image.variables)
 
     def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         engine, settings = self._engine, self._settings

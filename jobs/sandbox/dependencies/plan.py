@@ -1,12 +1,14 @@
 """Divides a setup into what can be done ahead, from lock files and manifests alone, and what is left."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.install import (
     CachedInstall,
+    CacheFunction,
     DiscoveredSetup,
     Install,
     InstallCommand,
@@ -22,19 +24,16 @@ _PLAIN = re.compile(r"""(?:[\w@+=:,./~\[\] -]|'[^'\n]*'|"[^"$`\\\n]*")++""")
 _UNLESS_FOUND = re.compile(r"command -v ([\w.-]+) \|\| (?:\((.*)\)|([^&]*))")
 
 
-@dataclass(frozen=True)
-class CacheInputs:
+class CacheInputs(NamedTuple):
     """What makes one entry of the cache: these commands, in a tree of these files."""
 
     commands: tuple[Command, ...]
     files: Mapping[str, TreeEntry]
 
 
-@dataclass(frozen=True)
-class SetupPlan:
+class SetupPlan(NamedTuple):
     ahead: CacheInputs
-    after: tuple[str, ...]
-    """What is left of each of the first setup commands, which may be nothing. The others run as they are."""
+    after: tuple[str, ...]  # what is left of the first setup commands, if anything; the others run as they are
 
 
 def plan_setup(setup: Sequence[Command], snapshot: Snapshot) -> SetupPlan:
@@ -87,7 +86,9 @@ def _divide(install: Install, script: str, folder: InstallFolder) -> tuple[list[
 
 
 def _cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
-    answers = (ecosystem.cached_install(command, folder) for ecosystem in ecosystems())
+    names = filter(None, (ecosystem.cache_function for ecosystem in ecosystems()))
+    functions: Iterator[CacheFunction] = map(resolve_name, names)
+    answers = (function(command, folder) for function in functions)
     try:
         cached = next(filter(None, answers), None) if command.words else None
     except (UncacheableError, ValueError, RecursionError):  # the command itself will say what is wrong with a file

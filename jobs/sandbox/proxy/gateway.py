@@ -7,8 +7,7 @@ import mmap
 import tempfile
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from jobs.sandbox.proxy.request import ProxyError, ProxyRequest, http_head
@@ -24,8 +23,7 @@ _MAX_LISTING_MIB = 128
 _FORWARDED = ("accept", "user-agent")
 
 
-@dataclass(frozen=True)
-class MirrorResponse:
+class MirrorResponse(NamedTuple):
     head: bytes
     body: IO[bytes]
 

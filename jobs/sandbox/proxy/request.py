@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from http import HTTPStatus
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 _FIRST_LINE = re.compile(r"(CONNECT) ([!-~]+) HTTP/1\.[01]|(GET|HEAD) http://([!-~]+) HTTP/1\.[01]")
@@ -23,8 +23,7 @@ class ProxyError(Exception):
         return http_head([status, f"Content-Length: {len(body)}", "Connection: close"]) + body.encode()
 
 
-@dataclass(frozen=True)
-class ProxyRequest:
+class ProxyRequest(NamedTuple):
     method: str
     host: str
     port: int

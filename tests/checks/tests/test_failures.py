@@ -6,7 +6,8 @@ from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.failures import FailureClassifier, RemovedCode
 from jobs.checks.tests.overlays import SplitChange
 from jobs.contracts.verdict import CommandRun
-from jobs.runners.results import TestId, TestOutcome, TestRun
+from jobs.runners.base import TestId
+from jobs.runners.results import TestOutcome, TestRun
 
 FILE = "tests/test_calc.py"
 CODE = "def add(a, b, exact=False):\n    return a + b\n\ndef legacy():\n    return '--old-style'\n"
