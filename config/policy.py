@@ -16,6 +16,8 @@ from config.yaml_reader import Location, ParsedYaml, YamlError, dotted, parse_ya
 GateCheckId = Literal["docs-alignment", "adr-sync", "pre-commit", "acceptance-criteria", "success-metrics"]
 GateLevel = Literal["required", "advisory", "off"]
 Seconds = Annotated[int, Field(gt=0, le=6 * 3600)]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 POLICY_PATHS = (".github/verdictbot.yml", ".github/verdictbot.yaml")
 
@@ -116,9 +118,7 @@ class Service(PolicySection, title="Service"):
 class SandboxPolicy(PolicySection, title="SandboxPolicy"):
     timeout: Seconds = 1200
     image: Text | None = None
-    env: dict[
-        Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Annotated[str, Field(pattern=r"^[^\x00]*$")]
-    ] = {}
+    env: dict[VariableName, VariableValue] = {}
     services: tuple[Service, ...] = ()
 
 

@@ -18,6 +18,10 @@ _PASTE_ERRORS = {
     re.compile(r"^ *//"): "JSON has no comments, and those of YAML start with #",
     re.compile(r"^[ -]*\xa0|^[^:#]*:\xa0"): "it has a no-break space, as from a web page; type a plain one",
 }
+_HINTS = {  # by a part of the parser's own message
+    "'\\t'": "YAML does not allow tabs here; indent with spaces",
+    "alphabetic or numeric character, but found": "a value that starts with * or & needs quotes",
+}
 
 
 class YamlError(ValueError):
@@ -33,7 +37,7 @@ class ParsedYaml:
 
     def line_of(self, location: Location) -> int | None:
         """The line of that key, or of the nearest one above it."""
-        wanted = tuple(_fold(part) for part in location)
+        wanted = tuple(part.lower() if isinstance(part, str) else part for part in location)
         return next((self.lines[wanted[:n]] for n in range(len(wanted), 0, -1) if wanted[:n] in self.lines), None)
 
 
@@ -76,19 +80,8 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
         for sign, cause in _PASTE_ERRORS.items():
             if sign.match(words):
                 return YamlError(cause, number)
-    return YamlError(_with_hint(error.problem or "not valid YAML"), line)
-
-
-def _with_hint(problem: str) -> str:
-    if "'\\t'" in problem:
-        return "YAML does not allow tabs here; indent with spaces"
-    if "alphabetic or numeric character, but found" in problem:
-        return "a value that starts with * or & needs quotes"
-    return problem
-
-
-def _fold(part: str | int) -> str | int:
-    return part.lower() if isinstance(part, str) else part
+    problem = error.problem or "not valid YAML"
+    return YamlError(next((hint for sign, hint in _HINTS.items() if sign in problem), problem), line)
 
 
 class _NodeReader:

@@ -32,9 +32,8 @@ class Settings(BaseModel):
             return cls()
         except ValidationError as error:
             # Only the name and the message are shown: the value may be a secret.
-            raise UsageError(
-                "\n".join(_error_line(details["loc"], details["msg"]) for details in error.errors())
-            ) from None
+            lines = (_error_line(details["loc"], details["msg"]) for details in error.errors())
+            raise UsageError("\n".join(lines)) from None
 
 
 def _error_line(location: tuple[int | str, ...], message: str) -> str:

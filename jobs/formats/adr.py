@@ -3,23 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from jobs.formats.markdown import (
-    Block,
-    Fence,
-    Heading,
-    Paragraph,
-    Section,
-    Table,
-    front_matter,
-    paragraphs,
-    parse,
-    sections,
-    walk,
-)
+from jobs.formats import markdown
+from jobs.formats.markdown import Block, Fence, Heading, Paragraph, Section, Table, paragraphs
 
 AdrPart = Literal["status", "context", "decision", "consequences"]
 AdrStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
@@ -61,16 +49,14 @@ _NEXT_IN_LIST = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class AdrLink:
+class AdrLink(NamedTuple):
     """One record's word that it supersedes another, or is superseded by it."""
 
     number: int
     line: int
 
 
-@dataclass(frozen=True)
-class Adr:
+class Adr(NamedTuple):
     path: str
     text: str
     parts: frozenset[AdrPart]
@@ -107,8 +93,8 @@ def status_in(words: str) -> AdrStatus | None:
 
 
 def read_adr(path: str, text: str) -> Adr:
-    blocks = parse(text)
-    fields = [(key, value, 1) for key, value in front_matter(text).items()] + list(_fields(blocks))
+    blocks = markdown.parse(text)
+    fields = [(key, value, 1) for key, value in markdown.front_matter(text).items()] + list(_fields(blocks))
     parts = frozenset(
         part for part, name in _PARTS.items() if any(name.search(key) and value.strip() for key, value, _ in fields)
     )
@@ -132,7 +118,7 @@ def _current(lines: Sequence[tuple[int, str]]) -> AdrStatus | None:
 
 def _fields(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
     """Each lower-case label with a line of what it heads: of headings, `Label: value` lines and tables."""
-    for section in sections(blocks):
+    for section in markdown.sections(blocks):
         if section.heading.level > 1 or section.heading is not blocks[0]:
             yield from _section_fields(section)
     yield from _labelled(blocks)
@@ -146,13 +132,13 @@ def _fields(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
 def _section_fields(section: Section) -> Iterator[tuple[str, str, int]]:
     label = section.heading.text[:_LABEL_CHARACTERS].lower()
     body = [block for block in section.blocks if not isinstance(block, Heading)]
-    yield from ((label, words, line) for words, line in _lines(body))
-    yield from ((label, block.text, block.line) for block in walk(body) if isinstance(block, Fence))
+    yield from ((label, _words(line), line.line) for line in _lines(body))
+    yield from ((label, block.text, block.line) for block in markdown.walk(body) if isinstance(block, Fence))
 
 
 def _labelled(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
     """A label with nothing after it heads the next line."""
-    lines = [line for paragraph in paragraphs(blocks, quotes=True) for line in paragraph.lines]
+    lines = _lines(blocks)
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         found = _LABEL.match(_words(line))
         label, value = (found[1], found[2]) if found else (line.bold_lead, line.text.removeprefix(line.bold_lead))
@@ -160,8 +146,8 @@ def _labelled(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
             yield label.lower(), value.strip() or (_words(following) if following else ""), line.line
 
 
-def _lines(blocks: Sequence[Block]) -> Iterator[tuple[str, int]]:
-    return ((_words(line), line.line) for paragraph in paragraphs(blocks, quotes=True) for line in paragraph.lines)
+def _lines(blocks: Sequence[Block]) -> list[Paragraph]:
+    return [line for paragraph in paragraphs(blocks, quotes=True) for line in paragraph.lines]
 
 
 def _words(paragraph: Paragraph) -> str:

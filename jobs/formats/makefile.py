@@ -39,12 +39,8 @@ def read_targets(text: str) -> dict[str, Target]:
     for number, raw in lines:
         line = _expand(raw, variables)
         recipe = line if line.startswith("\t") else None
-        if (
-            not recipe
-            and not _VARIABLE.fullmatch(raw)
-            and (rule := _RULE.match(line))
-            and not line.startswith(".PHONY")
-        ):
+        may_be_rule = not recipe and not _VARIABLE.fullmatch(raw) and not line.startswith(".PHONY")
+        if may_be_rule and (rule := _RULE.match(line)):
             current = [targets.setdefault(name, Target(number)) for name in rule[1].split()]
             for target in current:
                 target.prerequisites += rule[2].split()

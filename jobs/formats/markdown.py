@@ -7,10 +7,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import groupby, takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # markdown-it is slow to import, and many reviews have no text
     from markdown_it import MarkdownIt
@@ -38,8 +37,7 @@ _TYPE_ARGUMENT = re.compile(r"<(?!/|!|(?:a|b|i|em|strong|code|kbd|sub|sup|span|p
 _CHECK_BOX = re.compile(r"\[([\sxX~-]?)\](?:\s+|$|(?=\*))")
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     """A run of words on one line, or a piece of inline code."""
 
     text: str
@@ -50,8 +48,7 @@ class Span:
     link: str | None = None
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(NamedTuple):
     spans: tuple[Span, ...]
     line: int
 
@@ -74,8 +71,7 @@ class Paragraph:
         return [Paragraph(tuple(spans), line) for line, spans in groupby(self.spans, lambda span: span.line)]
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     title: Paragraph
     level: int
     line: int
@@ -85,8 +81,7 @@ class Heading:
         return self.title.text
 
 
-@dataclass(frozen=True)
-class Fence:
+class Fence(NamedTuple):
     """A code block. `line` is that of the opening fence, so `text` starts on the next."""
 
     info: str
@@ -99,8 +94,7 @@ class Fence:
         return self.info.partition(" ")[0].lower()
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """A list item: its first paragraph, without any check box, and the blocks nested under that."""
 
     lead: Paragraph
@@ -114,15 +108,13 @@ class Item:
         return self.lead.text
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     header: tuple[Paragraph, ...]
     rows: tuple[tuple[Paragraph, ...], ...]
     line: int
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(NamedTuple):
     blocks: tuple[Block, ...]
     line: int
 
@@ -130,8 +122,7 @@ class Quote:
 Block = Paragraph | Heading | Fence | Item | Table | Quote
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """A heading, and all up to the next one of its level or above."""
 
     heading: Heading
@@ -144,7 +135,7 @@ def parse(text: str) -> tuple[Block, ...]:
     if not text.strip():
         return ()
     lines = _with_plain_markers(_split_front_matter(text)[1].split("\n"))
-    return tuple(_blocks(_syntax_tree("\n".join(lines), strict=False)))
+    return _blocks(_syntax_tree("\n".join(lines), strict=False))
 
 
 def raw_paragraphs(text: str) -> Iterator[tuple[int, str]]:
@@ -322,9 +313,8 @@ def _outside_html_quotes(nodes: Sequence[SyntaxTreeNode]) -> Iterator[SyntaxTree
             yield node
 
 
-def _blocks(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Block]:
-    for node in _outside_html_quotes(nodes):
-        yield from _convert(node)
+def _blocks(nodes: Sequence[SyntaxTreeNode]) -> tuple[Block, ...]:
+    return tuple(block for node in _outside_html_quotes(nodes) for block in _convert(node))
 
 
 def _convert(node: SyntaxTreeNode) -> Iterator[Block]:
@@ -341,7 +331,7 @@ def _convert(node: SyntaxTreeNode) -> Iterator[Block]:
         case "bullet_list" | "ordered_list":
             yield from map(_item, node.children)
         case "blockquote":
-            yield Quote(tuple(_blocks(node.children)), line)
+            yield Quote(_blocks(node.children), line)
         case "table":
             rows = [row for part in node.children for row in part.children]
             cells = [tuple(_paragraph(cell, _line(row)) for cell in row.children) for row in rows]
@@ -353,13 +343,13 @@ def _line(node: SyntaxTreeNode) -> int:
 
 
 def _item(node: SyntaxTreeNode) -> Item:
-    line, blocks = _line(node), tuple(_blocks(node.children))
+    line, blocks = _line(node), _blocks(node.children)
     lead, checked = Paragraph((), line), None
     if blocks and isinstance(blocks[0], Paragraph):
         lead, blocks = blocks[0], blocks[1:]
         first = lead.spans[0]
         if not first.is_code and (box := _CHECK_BOX.match(first.text)):
-            rest = [replace(first, text=words)] if (words := first.text[box.end() :]) else []
+            rest = [first._replace(text=words)] if (words := first.text[box.end() :]) else []
             lead, checked = Paragraph((*rest, *lead.spans[1:]), line), box[1].lower() == "x"
     return Item(lead, blocks, line, checked, int(node.info) if node.info else None)
 

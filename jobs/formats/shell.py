@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -20,8 +20,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "!", "{", "exec", "time", "env", "command"))
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(NamedTuple):
     commands: tuple[str, ...]  # the text between the operators, with any keyword or parenthesis that it holds
     operators: frozenset[str]  # such as `&&`, `|` and the newline
     comment: str
@@ -57,11 +56,6 @@ def parse(script: str) -> "SgNode":
     from ast_grep_py import SgRoot
 
     return SgRoot(script.replace("\0", " ").encode(errors="replace").decode(), "bash").root()
-
-
-def parts(node: "SgNode") -> list["SgNode"]:
-    """The named children, without comments."""
-    return [child for child in node.named_children() if child.kind() != "comment"]
 
 
 @lru_cache(maxsize=4096)

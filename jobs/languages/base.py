@@ -8,13 +8,22 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from jobs.languages.lint import LintPatterns
-    from jobs.languages.syntax import Syntax
+    from jobs.languages.source import Syntax
     from jobs.languages.testing import TestSupport
+
+NO_MATCH = "(?!)"
+
+# Pieces for a language's `tautologies`. SAME_LITERALS is one literal twice, as two arguments or in a comparison.
+TRUTHY = r"""(?:[tT]rue|[1-9]\d*|"[^"{]+"|'[^'{]+'|not[fF]alse|!false)"""
+LITERAL = r"""(?P<same>[tT]rue|[fF]alse|null|None|nil|undefined|-?\d+(?:\.\d+)?|"[^"{]*"|'[^'{]*')"""
+SAME_LITERALS = rf"{LITERAL}(?:,|===?|is)(?P=same)"
+ALWAYS_TRUE = rf"(?:{TRUTHY}|{SAME_LITERALS})"
+MESSAGE = r"""(?:,(?:msg=)?(?:"[^"]*"|'[^']*'))?,?"""
 
 # Pieces for `flag_declarations` and `variable_read`.
 FLAG = r"([a-z][a-z\d-]+)"
@@ -53,26 +62,21 @@ class Language:
     tool_variables: str = ""  # a regular expression for the variables that its own tools read
     settings_classes: tuple[str, ...] = ()  # base classes whose fields are read from the environment
 
-    syntax_class: str = "jobs.languages.syntax:Syntax"
+    syntax_class: str = "jobs.languages.source:Syntax"
     tests_class: str = "jobs.languages.testing:TestSupport"
     lint_class: str = "jobs.languages.lint:LintPatterns"
 
     @cached_property
     def syntax(self) -> "Syntax":
-        return cast("Syntax", _load(self.syntax_class))
+        return cast("Syntax", resolve_name(self.syntax_class)())
 
     @cached_property
     def lint(self) -> "LintPatterns":
-        return cast("LintPatterns", _load(self.lint_class))
+        return cast("LintPatterns", resolve_name(self.lint_class)())
 
     @cached_property
     def tests(self) -> "TestSupport":
-        return cast("TestSupport", _load(self.tests_class))
+        return cast("TestSupport", resolve_name(self.tests_class)())
 
     def is_test_file(self, path: str) -> bool:
         return bool(self.test_files and re.search(self.test_files, path))
-
-
-def _load(reference: str) -> object:
-    module, _, name = reference.partition(":")
-    return getattr(import_module(module), name)()

@@ -8,11 +8,11 @@ from functools import cached_property
 from ast_grep_py import SgNode
 
 from jobs.languages import lint
+from jobs.languages.base import MESSAGE, SAME_LITERALS
 from jobs.languages.lint import LintPatterns, Violation
-from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, parts, squeeze
-from jobs.languages.source import Source
-from jobs.languages.syntax import Export, Import, Resolver, Syntax, exports_of, join
-from jobs.languages.testing import MESSAGE, SAME_LITERALS, SkipMark, TestDefinition, TestFile, TestSupport
+from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, is_empty_block, parts, squeeze
+from jobs.languages.source import Export, Import, Resolver, Source, Syntax, exports_of, join
+from jobs.languages.testing import SkipMark, TestDefinition, TestFile, TestSupport
 
 _GROUPS = ("type_declaration", "const_declaration", "var_declaration", "var_spec_list")
 _MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.MULTILINE)
@@ -69,14 +69,12 @@ class GoLint(LintPatterns):
         for declaration in source.nodes("parameter_declaration", "field_declaration"):
             if squeeze(field_text(declaration, "type")) in ("any", "interface{}"):
                 issue = "An empty interface leaves this value's type unchecked until run time."
-                code = field_text(declaration, "name") + " any"
-                yield Violation.at(
-                    declaration, issue, "Use a concrete type, an interface or a type parameter.", code=code
-                )
+                suggestion = "Use a concrete type, an interface or a type parameter."
+                yield Violation.at(declaration, issue, suggestion, code=field_text(declaration, "name") + " any")
 
     def swallowed_errors(self, source: Source) -> Iterator[Violation]:
         for branch in source.nodes("if_statement"):
-            if _checks_an_error(branch) and lint.is_empty_block(branch.field("consequence")):
+            if _checks_an_error(branch) and is_empty_block(branch.field("consequence")):
                 issue = "The error is checked and then ignored."
                 yield Violation.at(branch, issue, lint.HANDLE_THE_ERROR, code="if err != nil {}")
         for assignment in source.nodes("assignment_statement"):

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 from ast_grep_py import SgNode
 
-from jobs.languages.nodes import has_comment, line_of, lines_of, statements
-from jobs.languages.source import Source
-from jobs.languages.syntax import Export
+from jobs.languages.base import NO_MATCH
+from jobs.languages.nodes import line_of, lines_of
+from jobs.languages.source import Export, Source
 from jobs.workspace.snapshot import Snapshot
 
 WORD = re.compile(r"[\w$]+")
@@ -61,12 +61,13 @@ class LintPatterns:
     async_definition_kinds: tuple[str, ...] = ()  # the nodes that can give an async function its name
     class_kinds: tuple[str, ...] = ()  # the nodes that contain methods
     other_receiver_kinds: tuple[str, ...] = ()  # the nodes inside which `self` or `this` is not that class
-    known_async_calls = re.compile("(?!)")
+    async_start = re.compile(NO_MATCH)  # of an async function's text
+    known_async_calls = re.compile(NO_MATCH)
     known_async_modules: tuple[str, ...] = ()
     await_suggestion = ""
 
     def is_async(self, function: SgNode) -> bool:
-        return False
+        return self.async_start.match(function.text()) is not None
 
     def dropped_callee(self, call: SgNode) -> SgNode | None:
         """What makes the result that is dropped when the call is a whole statement."""
@@ -117,14 +118,9 @@ class LintPatterns:
 
 
 def debug_print(call: SgNode, name: str) -> Violation:
-    return Violation.at(
-        call, f"`{name}` looks like debug output.", "Remove it, or use the project's logger.", code=name
-    )
+    issue = f"`{name}` looks like debug output."
+    return Violation.at(call, issue, "Remove it, or use the project's logger.", code=name)
 
 
 def debugger_stop(node: SgNode, name: str) -> Violation:
     return Violation.at(node, f"`{name}` stops the program for a debugger.", "Remove it.")
-
-
-def is_empty_block(block: SgNode | None) -> bool:
-    return block is not None and not statements(block) and not has_comment(block)

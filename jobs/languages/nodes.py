@@ -83,8 +83,9 @@ def next_statement(node: SgNode) -> SgNode | None:
     return following
 
 
-def has_comment(node: SgNode) -> bool:
-    return any(is_comment(child) for child in node.named_children())
+def is_empty_block(block: SgNode | None) -> bool:
+    """Whether it has neither a statement nor a comment."""
+    return block is not None and not statements(block) and not any(map(is_comment, block.named_children()))
 
 
 def unquote(string: SgNode) -> str:

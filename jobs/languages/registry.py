@@ -46,9 +46,9 @@ PYTHON = Language(
     flag_declarations=(r"(?m)^[ \t]*(\w+): [^=\n]{1,80}(?:= )?typer\.Option\((?![^()]{0,200}\"--)",),
     tool_variables=r"PYTHON[A-Z]+|(?:UV|PIP)_\w+",
     settings_classes=("BaseSettings",),
-    syntax_class="jobs.languages.python.syntax:PythonSyntax",
-    tests_class="jobs.languages.python.tests:PythonTests",
-    lint_class="jobs.languages.python.lint:PythonLint",
+    syntax_class="jobs.languages.python:PythonSyntax",
+    tests_class="jobs.languages.python:PythonTests",
+    lint_class="jobs.languages.python:PythonLint",
 )
 
 GO = Language(

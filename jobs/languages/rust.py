@@ -7,20 +7,11 @@ from collections.abc import Iterable, Iterator
 from ast_grep_py import SgNode, SgRoot
 
 from jobs.languages import lint
+from jobs.languages.base import ALWAYS_TRUE, MESSAGE, SAME_LITERALS
 from jobs.languages.lint import LintPatterns, Violation
-from jobs.languages.nodes import enclosing, field_text, is_comment, parent_kind, parts, squeeze
-from jobs.languages.source import Source
-from jobs.languages.syntax import Export, Import, Resolver, Syntax, exports_of, join, nearest
-from jobs.languages.testing import (
-    ALWAYS_TRUE,
-    MESSAGE,
-    SAME_LITERALS,
-    SkipMark,
-    TestDefinition,
-    TestFile,
-    TestSupport,
-    is_test_code,
-)
+from jobs.languages.nodes import enclosing, field_text, is_comment, is_empty_block, parent_kind, parts, squeeze
+from jobs.languages.source import Export, Import, Resolver, Source, Syntax, exports_of, join, nearest
+from jobs.languages.testing import SkipMark, TestDefinition, TestFile, TestSupport, is_test_code
 from jobs.workspace.snapshot import Snapshot
 
 _ITEMS = ("function_item", "struct_item", "enum_item", "trait_item", "type_item", "const_item", "static_item")
@@ -29,7 +20,6 @@ _FOLDER_MODULES = ("mod.rs", "lib.rs", "main.rs")
 
 _ANY_ERROR = re.compile(r"Err\((?:_?[a-z]\w*|_|\.\.)\)")
 _ARGUMENT_PARSER = re.compile(r"^use clap\b", re.MULTILINE)
-_ASYNC = re.compile(r"(?:pub(?:\([\w: ]+\))?\s+)?async\b")
 _INERT_ATTRIBUTE = re.compile(r"#\[(?:derive|inline|must_use|doc|repr)")
 
 _TEST = r"#\[(?:\w+::)*(?:test|rstest|test_case|wasm_bindgen_test)[\](]"
@@ -118,6 +108,7 @@ class RustLint(LintPatterns):
     async_definition_kinds = ("function_item",)
     class_kinds = ("impl_item",)
     other_receiver_kinds = ("trait_item",)
+    async_start = re.compile(r"(?:pub(?:\([\w: ]+\))?\s+)?async\b")
     known_async_calls = re.compile(r"tokio::(?:time::(?:sleep|timeout)|fs::\w+)")
     await_suggestion = "Add `.await`, or spawn it."
 
@@ -127,16 +118,14 @@ class RustLint(LintPatterns):
         for call in source.nodes("call_expression") if "transmute" in source.text else ():
             name = field_text(call, "function").partition("::<")[0]
             if name.rpartition("::")[2] == "transmute" and not is_test_code(call, source):
-                yield Violation.at(
-                    call, "`transmute` bypasses the type system.", "Convert with `From`, `TryFrom` or `as`."
-                )
+                issue = "`transmute` bypasses the type system."
+                yield Violation.at(call, issue, "Convert with `From`, `TryFrom` or `as`.")
         for node in source.nodes("dynamic_type"):
             is_any = field_text(node, "trait").rpartition("::")[2] == "Any"
             # `Box<dyn Any + Send>` is a panic's payload, which has no better type.
             if is_any and not enclosing(node, ("bounded_type",)) and not is_test_code(node, source):
-                yield Violation.at(
-                    node, "`dyn Any` leaves the type unchecked until run time.", "Use an enum or a trait."
-                )
+                issue = "`dyn Any` leaves the type unchecked until run time."
+                yield Violation.at(node, issue, "Use an enum or a trait.")
 
     def swallowed_errors(self, source: Source) -> Iterator[Violation]:
         for arm in source.nodes("match_arm"):
@@ -145,7 +134,7 @@ class RustLint(LintPatterns):
         for branch in source.nodes("if_expression"):
             condition = branch.field("condition")
             pattern = field_text(condition, "pattern") if condition else ""
-            if _ANY_ERROR.fullmatch(pattern) and lint.is_empty_block(branch.field("consequence")):
+            if _ANY_ERROR.fullmatch(pattern) and is_empty_block(branch.field("consequence")):
                 issue = "The error is matched and then ignored."
                 yield Violation.at(branch, issue, lint.HANDLE_THE_ERROR, code="if let Err(_) {}")
 
@@ -161,9 +150,6 @@ class RustLint(LintPatterns):
             name = field_text(macro, "macro") + "!"
             if name == "dbg!" or (name in prints and not is_test_code(macro, source)):
                 yield lint.debug_print(macro, name)
-
-    def is_async(self, function: SgNode) -> bool:
-        return _ASYNC.match(function.text()) is not None
 
     def unraised_errors(self, source: Source) -> Iterator[Violation]:
         for call in source.dropped_values("call_expression") if "Err(" in source.text else ():
@@ -191,6 +177,7 @@ class RustTests(TestSupport):
 
     call_kinds = ("call_expression", "macro_invocation")
     return_kind = "return_expression"
+    group_kinds = ("mod_item",)
     helper_kinds = ("function_item",)
     declares_name = r"fn|const|let"
     declares_variable = r"(?:const|let|for|as)(?: mut)?"
@@ -198,10 +185,7 @@ class RustTests(TestSupport):
     exact_assertion = rf"{TestSupport.exact_assertion}|_eq!"
     loose_assertion = rf"{TestSupport.loose_assertion}|!=None\)$|\.is_(?:ok|some)\(\)"
     type_assertion = r"assert_type"
-    tautologies = (
-        rf"assert!\({ALWAYS_TRUE}{MESSAGE}\)",
-        rf"assert_eq!\({SAME_LITERALS}{MESSAGE}\)",
-    )
+    tautologies = (rf"assert!\({ALWAYS_TRUE}{MESSAGE}\)", rf"assert_eq!\({SAME_LITERALS}{MESSAGE}\)")
 
     def find_tests(self, file: TestFile) -> Iterator[TestDefinition]:
         if not any(re.match(_TEST, attribute.text()) for attribute in file.source.nodes("attribute_item")):
@@ -224,9 +208,6 @@ class RustTests(TestSupport):
                     is_conditional=bool(re.search(r"cfg_attr(?!\(true)", code)),
                     suits_new_tests=expects_panic,
                 )
-
-    def group_name(self, node: SgNode) -> str | None:
-        return field_text(node, "name") if node.kind() == "mod_item" else None
 
     def extent(self, test: TestDefinition) -> tuple[SgNode, SgNode]:
         first = test.node

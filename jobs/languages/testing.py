@@ -9,6 +9,7 @@ from typing import Literal
 
 from ast_grep_py import SgNode
 
+from jobs.languages.base import NO_MATCH
 from jobs.languages.nodes import (
     FUNCTIONS,
     always_leaves,
@@ -24,14 +25,6 @@ from jobs.languages.nodes import (
 from jobs.languages.registry import FULLY_SUPPORTED, language_of
 from jobs.languages.source import Source, read_source
 from jobs.workspace.snapshot import Snapshot
-
-NO_MATCH = "(?!)"
-# Pieces for a language's `tautologies`. SAME_LITERALS is one literal twice, as two arguments or in a comparison.
-TRUTHY = r"""(?:[tT]rue|[1-9]\d*|"[^"{]+"|'[^'{]+'|not[fF]alse|!false)"""
-LITERAL = r"""(?P<same>[tT]rue|[fF]alse|null|None|nil|undefined|-?\d+(?:\.\d+)?|"[^"{]*"|'[^'{]*')"""
-SAME_LITERALS = rf"{LITERAL}(?:,|===?|is)(?P=same)"
-ALWAYS_TRUE = rf"(?:{TRUTHY}|{SAME_LITERALS})"
-MESSAGE = r"""(?:,(?:msg=)?(?:"[^"]*"|'[^']*'))?,?"""
 
 _SKIP_WORD = re.compile(r"skip|xfail|ignore|todo|fails|failing|fixme|expectedFailure", re.IGNORECASE)
 _SPACE_OUTSIDE_STRINGS = re.compile(r"""("[^"]*"|'[^']*')|\s+""")
@@ -77,6 +70,7 @@ class TestSupport:
     call_kinds: tuple[str, ...] = ("call_expression",)
     return_kind = "return_statement"
     helper_kinds: tuple[str, ...] = ("function_declaration",)  # definitions that a test's body could move into
+    group_kinds: tuple[str, ...] = ()  # named definitions that group tests
     line_comment = r"//"
     declares_name = NO_MATCH  # what comes before the name of a helper, a constant or an import
     declares_variable = NO_MATCH
@@ -111,7 +105,7 @@ class TestSupport:
 
     def group_name(self, node: SgNode) -> str | None:
         """The name of the class, module or block, if this ancestor of a test groups tests."""
-        return None
+        return field_text(node, "name") if node.kind() in self.group_kinds else None
 
     def extent(self, test: "TestDefinition") -> tuple[SgNode, SgNode]:
         """The first and the last node of the test, including its decorators."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from jobs.contracts.requirements import Document
 from jobs.specs.markdown_reader import read_markdown_spec, read_task_list
@@ -44,8 +44,7 @@ class SpecFormat:
         return False
 
 
-@dataclass(frozen=True)
-class SpecLocation:
+class SpecLocation(NamedTuple):
     path: str
     format: SpecFormat
     name: str | None

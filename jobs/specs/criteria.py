@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from config.text import fold, sentences, shorten
@@ -48,9 +49,8 @@ class _SpecMentions:
     def paths(self) -> tuple[str, ...]:
         """Paths of specs in the title and description, whether or not they exist. Links are left to `names`."""
         words = (word.rstrip(".:").removeprefix("./").lstrip("/@") for word in _PATH.findall(self.text))
-        return tuple(
-            dict.fromkeys(word for word in words if not re.search(r"[:<>*{}]|\.\.", word) and locate_spec(word))
-        )
+        plain = (word for word in words if not re.search(r"[:<>*{}]|\.\.", word))
+        return tuple(dict.fromkeys(filter(locate_spec, plain)))
 
     @cached_property
     def _words(self) -> str:
@@ -72,12 +72,6 @@ class _SpecMentions:
         return f" {words if ' ' in words else 'requirement ' + words} " in self._words
 
 
-def _find_mentions(title: str, description: str, commits: Sequence[Commit], branch: str) -> _SpecMentions:
-    return _SpecMentions(
-        "\n".join((title, *_without_deferred(description))), "\n".join(commit.subject for commit in commits), branch
-    )
-
-
 def _without_deferred(description: str) -> Iterator[str]:
     is_deferred = False
     for block in parse(description):
@@ -93,12 +87,11 @@ def _has_word(text: str, word: str) -> bool:
     return word in text and bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
 
 
-@dataclass(frozen=True)
-class _SpecVersion:
+class _SpecVersion(NamedTuple):
     """A spec and its task list, on one commit."""
 
-    spec: Spec = field(default_factory=Spec)
-    tasks: list[SpecTask] = field(default_factory=list)
+    spec: Spec = Spec()
+    tasks: Sequence[SpecTask] = ()
 
     @property
     def done(self) -> set[str]:
@@ -146,7 +139,7 @@ def _criterion_key(entry: SpecEntry) -> str:
     return f"{entry.story_key}/{entry.criterion.id}"
 
 
-def _finished_keys(tasks: list[SpecTask]) -> set[str]:
+def _finished_keys(tasks: Sequence[SpecTask]) -> set[str]:
     """Those with a task that is done and none that is open. A task on `2.1` is also one on requirement 2."""
     done = {key for task in tasks if task.is_done for key in _with_stories(task.keys)}
     return done - {key for task in tasks if not task.is_done for key in _with_stories(task.keys)}
@@ -156,8 +149,7 @@ def _with_stories(keys: frozenset[str]) -> set[str]:
     return {*keys, *(key.partition(".")[0] for key in keys)}
 
 
-@dataclass(frozen=True)
-class StatedCriteria:
+class StatedCriteria(NamedTuple):
     criteria: tuple[Criterion, ...] = ()
     metrics: tuple[StatedMetric, ...] = ()
     notes: tuple[str, ...] = ()
@@ -176,8 +168,9 @@ def find_criteria(
     change: Change, *, title: str, description: str, issues: Sequence[Document], commits: Sequence[Commit], branch: str
 ) -> StatedCriteria:
     parts = [_from_text(text, change.base) for text in (Document("description", description), *issues)]
-    mentions = _find_mentions(title, description if len(description) <= MAX_TEXT_LENGTH else "", commits, branch)
-    parts += _from_specs(change, mentions)
+    current = _without_deferred(description if len(description) <= MAX_TEXT_LENGTH else "")
+    subjects = "\n".join(commit.subject for commit in commits)
+    parts += _from_specs(change, _SpecMentions("\n".join((title, *current)), subjects, branch))
     metrics = {fold(metric.text): metric for part in reversed(parts) for metric in reversed(part.metrics)}
     return _within_limits(
         StatedCriteria(
@@ -209,12 +202,9 @@ def _from_specs(change: Change, mentions: _SpecMentions) -> Iterator[StatedCrite
     paths = dict.fromkeys((*change.head.entries, *change.base.entries))
     locations = [location for path in paths if path not in renamed and (location := locate_spec(path))]
     touched = set(change.touched_paths)
-    named = {location for location in locations if mentions.names(location)} | _named_by_story(
-        change, locations, mentions
-    )
-    wanted = [
-        location for location in locations if location in named or touched & {location.path, location.progress_path}
-    ]
+    named = set(filter(mentions.names, locations)) | _named_by_story(change, locations, mentions)
+    edited = {location for location in locations if touched & {location.path, location.progress_path}}
+    wanted = [location for location in locations if location in named or location in edited]
     work = [path for path in touched if not any(is_part_of_spec(path, location) for location in wanted)]
     if len(wanted) > MAX_SPECS and work:
         reason = f"The pull request names or changes {len(wanted)} specs, and the limit is {MAX_SPECS}. Split it."

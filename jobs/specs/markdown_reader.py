@@ -1,15 +1,59 @@
-"""Reads criteria, metrics and tasks from Markdown, as every format and every issue writes them."""
+"""Reads criteria, metrics and tasks from Markdown, as every format and every issue writes them.
+
+The text is first cut into parts, each with the topic and the story that its headings and labels give it.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from config.text import fold
 from jobs.contracts.requirements import Criterion, Document, StatedMetric
-from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Table, parse, walk
-from jobs.specs.outline import OutlinePart, outline_of
-from jobs.specs.spec import Spec, SpecEntry, SpecTask, keys_named, leading_id, refuse_oversized
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Span, Table, parse, walk
+from jobs.specs.spec import Spec, SpecEntry, SpecTask, StoryHeading, keys_named, leading_id, refuse_oversized, story_in
+
+_Topic = Literal["criteria", "success-criteria", "metrics", "aside"]
+
+
+def _phrases(listing: str) -> frozenset[str]:
+    return frozenset(fold(phrase) for phrase in listing.split(","))
+
+
+_TOPICS: dict[_Topic, frozenset[str]] = {
+    "criteria": _phrases("""
+        acceptance criteria, acceptance criterion, acceptance criterias, acceptance scenarios, acceptance tests,
+        acceptance requirements, acceptance conditions, acceptance checks, acceptance checklist, acceptance,
+        definition of done, done when, done criteria, completion criteria, exit criteria, ac, acs, dod,
+        akzeptanzkriterien, abnahmekriterien, critères d'acceptation, critères d'acceptance, définition de terminé,
+        criterios de aceptación, definición de hecho, definición de terminado, critérios de aceitação,
+        critérios de aceite, definição de pronto, criteri di accettazione, acceptatiecriteria, kryteria akceptacji,
+        acceptanskriterier, akseptansekriterier, acceptkriterier, akceptační kritéria, kabul kriterleri,
+        kriteria penerimaan, tiêu chí chấp nhận, критерии приёмки, критерии готовности, критерії прийняття,
+        критерії приймання, 受け入れ基準, 受け入れ条件, 受入基準, 受入条件, 受け入れシナリオ, 完了条件, 完了の定義,
+        验收标准, 验收条件, 验收场景, 完成标准, 驗收標準, 驗收條件, 驗收情境, 인수 조건, 인수 기준,
+        수용 기준, 승인 기준, 수락 기준, 완료 조건, معايير القبول"""),
+    "success-criteria": _phrases(
+        "success criteria, 成功基準, 成功标准, 成功標準, criterios de éxito, erfolgskriterien"
+    ),
+    "metrics": _phrases("""
+        success metrics, success metric, measurable outcomes, metrics of success, erfolgsmetriken, métricas de éxito,
+        métricas de sucesso, indicateurs de succès, métriques de succès, metriche di successo, метрики успеха,
+        成功指標, 成功指标, 성공 지표"""),
+    "aside": _phrases("""
+        note, notes, technical notes, implementation notes, out of scope, not in scope, non goals, future work,
+        follow up, follow ups, next steps, nice to have, optional, stretch goals, open questions, references, related,
+        dependencies, checklist, test plan, how to test, screenshots, additional context, context, background,
+        removed requirements, review acceptance checklist"""),
+}
+_NUMBERING = re.compile(r"^(?:\d+ )+")
+_QUALIFIER = re.compile(r"[(:/\[\uff08\uff1a\u2013\u2014]| - | for ", re.I)
+_ADJECTIVE = re.compile(r"^(?:(?:non )?functional|technical|overall|general|global|additional|\w{1,12}(?: ?\d+)+) ")
+_MAX_LABEL_LENGTH = 120
+_LABEL_LEVEL = 7  # below every heading
+_LABELLED = re.compile(r"([^:\uff1a]{1,60})[:\uff1a] ?(.*)")
+_SCENARIO = re.compile(r"(?:scenario|escenario|cenário|szenario|scénario|场景|シナリオ) ?[\d.]* ?[:\uff1a]", re.I)
 
 _FILE = re.compile(r"\.(?:md|markdown)$", re.I)
 _DONE_LINE = re.compile(r"status ?: ?\W{0,3}(?:done|completed?|implemented)\b", re.I)
@@ -28,16 +72,132 @@ _PLEDGE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Prefixes:
+@dataclass
+class _OutlinePart:
+    level: int = 0
+    topic: _Topic | None = None
+    story: StoryHeading | None = None
+    scenario: Heading | None = None  # the part is one scenario, under this heading
+    blocks: list[Block] = field(default_factory=list)
+
+
+def _topic_of(label: str) -> _Topic | None:
+    """What a heading or a bold label says of the list under it."""
+    if len(label) > _MAX_LABEL_LENGTH:
+        return None
+    name = _NUMBERING.sub("", fold(_QUALIFIER.split(re.sub(r"^:\w+:", "", label))[0]))
+    names = {name, _ADJECTIVE.sub("", name)}
+    return next((topic for topic, phrases in _TOPICS.items() if names & phrases), None)
+
+
+class _Outline:
+    def __init__(self, root: _OutlinePart, blocks: Sequence[Block]) -> None:
+        self.parts = [root]
+        self._open = [root]
+        for block in blocks:
+            match block:
+                case Heading():
+                    self._heading(block)
+                case Paragraph():
+                    for paragraph in _split_at_labels(block):
+                        self._paragraph(paragraph)
+                case Item() if self._open[-1].topic in (None, "aside"):
+                    self._look_inside(block)
+                case _:
+                    self.parts[-1].blocks.append(block)
+
+    def _enter(self, level: int, topic: _Topic | None, story: StoryHeading | None = None) -> _OutlinePart:
+        while self._open[-1].level >= level:
+            self._open.pop()
+        outer = self._open[-1]
+        # Under "Acceptance criteria", `AC-1` is a criterion's own number, and no story.
+        story = outer.story if outer.story and outer.topic == "criteria" else story or outer.story
+        part = _OutlinePart(level, topic or outer.topic, story)
+        self._open.append(part)
+        self.parts.append(part)
+        return part
+
+    def _heading(self, heading: Heading) -> None:
+        part = self._enter(heading.level, _topic_of(heading.text), story_in(heading.text))
+        wants_scenarios = part.topic == "criteria" or (part.story and part.story.has_scenarios)
+        if _SCENARIO.match(heading.text) and wants_scenarios and part.topic != "aside":
+            part.scenario = heading
+
+    def _paragraph(self, paragraph: Paragraph) -> None:
+        label, rest = _label_of(paragraph)
+        current = self.parts[-1]
+        if current.scenario:
+            current.blocks.append(paragraph)
+        elif topic := _topic_of(label):
+            self._labelled(topic, rest, paragraph.line)
+        elif paragraph.bold_lead and current.topic != "criteria" and (story := story_in(paragraph.text)):
+            self._enter(_LABEL_LEVEL, None, story)
+        else:
+            if current.level > _LABEL_LEVEL and _ends_list(current, paragraph):
+                self._enter(_LABEL_LEVEL + 1, None)
+            self.parts[-1].blocks.append(paragraph)
+
+    def _labelled(self, topic: _Topic, rest: str, line: int) -> None:
+        if topic == "aside" and rest:
+            return  # a remark between two items leaves their list open
+        part = self._enter(_LABEL_LEVEL + 1, topic)
+        if rest:
+            part.blocks.append(Paragraph((Span(rest, line),), line))
+
+    def _look_inside(self, item: Item) -> None:
+        """An item may itself be a story or a label, with the criteria nested under it or following it."""
+        topic = _topic_of(_label_of(item.lead)[0])
+        if topic and not item.blocks and not _label_of(item.lead)[1] and item.checked is None:
+            self._enter(_LABEL_LEVEL + 1, topic)
+            return
+        current = self.parts[-1]
+        current.blocks.append(item)
+        if current.scenario or not (item.blocks or topic):
+            return
+        root = _OutlinePart(story=current.story or story_in(item.text))
+        inner = _Outline(root, [item.lead, *item.blocks] if item.checked is None else item.blocks)
+        if found := [part for part in inner.parts if part.topic]:
+            self.parts += [*found, replace(current, blocks=[])]
+
+
+def _label_of(paragraph: Paragraph) -> tuple[str, str]:
+    """A label and what follows it on its line. Without a colon, the whole text may be the label."""
+    found = _LABELLED.fullmatch(paragraph.text)
+    return (found[1], found[2]) if found else (paragraph.text, "")
+
+
+def _split_at_labels(paragraph: Paragraph) -> Iterator[Paragraph]:
+    """A label often follows a line of text with no blank line between them."""
+    spans: list[Span] = []
+    for line in paragraph.lines:
+        is_label = (line.bold_lead or ":" in line.text) and _topic_of(_label_of(line)[0])
+        if spans and (is_label or line.bold_lead.endswith(":")):
+            yield Paragraph(tuple(spans), spans[0].line)
+            spans = []
+        spans += line.spans
+    yield Paragraph(tuple(spans), spans[0].line)
+
+
+def _ends_list(part: _OutlinePart, paragraph: Paragraph) -> bool:
+    """A label's list ends at the next paragraph, unless it was in groups with labels of their own from the start."""
+    if not part.blocks:
+        return False
+    first = part.blocks[0]
+    return not (isinstance(first, Paragraph) and _is_bare_label(first) and _is_bare_label(paragraph))
+
+
+def _is_bare_label(paragraph: Paragraph) -> bool:
+    return paragraph.text.endswith(":") or paragraph.text == paragraph.bold_lead
+
+
+class Prefixes(NamedTuple):
     """In lower case, how a format starts the items that count under any heading."""
 
     criteria: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _SpecStatement:
+class _Statement(NamedTuple):
     """The words of a criterion or metric."""
 
     text: str
@@ -48,7 +208,7 @@ class _SpecStatement:
 
 def read_markdown_spec(document: Document, prefixes: Prefixes | None = None) -> Spec:
     is_file = bool(_FILE.search(document.source))
-    parts = outline_of(parse(document.text))
+    parts = _Outline(_OutlinePart(), parse(document.text)).parts
     done = {part.story.id for part in parts if part.story and _says_done(part)}
     entries, metrics = [], []
     for part in parts:
@@ -58,10 +218,8 @@ def read_markdown_spec(document: Document, prefixes: Prefixes | None = None) -> 
             if is_metric:
                 metrics.append(StatedMetric(statement.text, source))
             else:
-                criterion, is_done = (
-                    Criterion(statement.text, source, story=story),
-                    statement.is_ticked or story in done,
-                )
+                criterion = Criterion(statement.text, source, story=story)
+                is_done = statement.is_ticked or story in done
                 entries.append(SpecEntry.of(criterion, is_done=is_done, number=statement.number))
     return Spec(tuple(entries), tuple(metrics))
 
@@ -82,12 +240,10 @@ def read_task_list(text: str) -> list[SpecTask]:
     return tasks
 
 
-def _classified(
-    part: OutlinePart, prefixes: Prefixes | None, *, is_spec: bool
-) -> Iterator[tuple[_SpecStatement, bool]]:
+def _classified(part: _OutlinePart, prefixes: Prefixes | None, *, is_spec: bool) -> Iterator[tuple[_Statement, bool]]:
     """Each statement that counts, and whether it is a metric."""
     if part.scenario:
-        yield _SpecStatement(_with_details(part.scenario.text, part.blocks), part.scenario.line), False
+        yield _Statement(_with_details(part.scenario.text, part.blocks), part.scenario.line), False
     elif part.topic != "aside" and (part.topic or prefixes):
         prefixes = prefixes or Prefixes()
         # An issue's "Success criteria" say when it is done; a spec's say what the release should bring.
@@ -99,9 +255,9 @@ def _classified(
                 yield statement, is_metric
 
 
-def _statements(part: OutlinePart) -> list[_SpecStatement]:
-    listed: list[_SpecStatement] = []
-    prose: list[_SpecStatement] = []
+def _statements(part: _OutlinePart) -> list[_Statement]:
+    listed: list[_Statement] = []
+    prose: list[_Statement] = []
     for block in part.blocks:
         match block:
             case Item():
@@ -113,7 +269,7 @@ def _statements(part: OutlinePart) -> list[_SpecStatement]:
             case Paragraph() if _is_unmarked_list(block):
                 listed += _by_line(block)
             case Paragraph() if _could_be_criterion(block):
-                prose.append(_SpecStatement(block.text, block.line))
+                prose.append(_Statement(block.text, block.line))
     return _with_steps_joined(listed) or prose
 
 
@@ -122,30 +278,29 @@ def _is_unmarked_list(paragraph: Paragraph) -> bool:
     return bool(_NUMBERED_LINE.match(text) or leading_id(text) or text.lower().startswith("given "))
 
 
-def _by_line(paragraph: Paragraph) -> list[_SpecStatement]:
+def _by_line(paragraph: Paragraph) -> list[_Statement]:
     lines = paragraph.lines
     starts = [index for index, line in enumerate(lines) if not index or _is_unmarked_list(line)]
     spans = pairwise([*starts, len(lines)])
-    return [_SpecStatement(" ".join(line.text for line in lines[start:end]), lines[start].line) for start, end in spans]
+    return [_Statement(" ".join(line.text for line in lines[start:end]), lines[start].line) for start, end in spans]
 
 
 def _could_be_criterion(paragraph: Paragraph) -> bool:
     """Prose counts only where a part has no list, and not if it merely leads on to something else."""
-    text = paragraph.text
-    return not (text.endswith(":") or text == paragraph.bold_lead or _POINTER.match(text) or _is_struck(paragraph))
+    return not (_is_bare_label(paragraph) or _POINTER.match(paragraph.text) or _is_struck(paragraph))
 
 
-def _with_steps_joined(statements: list[_SpecStatement]) -> list[_SpecStatement]:
-    whole: list[_SpecStatement] = []
+def _with_steps_joined(statements: list[_Statement]) -> list[_Statement]:
+    whole: list[_Statement] = []
     for statement in statements:
         if whole and _continues(whole[-1].text, statement.text):
-            whole[-1] = replace(whole[-1], text=f"{whole[-1].text} {statement.text}")
+            whole[-1] = whole[-1]._replace(text=f"{whole[-1].text} {statement.text}")
         else:
             whole.append(statement)
     return whole
 
 
-def _says_done(part: OutlinePart) -> bool:
+def _says_done(part: _OutlinePart) -> bool:
     lines = (block.text for block in part.blocks if isinstance(block, Paragraph | Item))
     return bool(part.story and part.story.is_done) or any(map(_DONE_LINE.match, lines))
 
@@ -156,7 +311,7 @@ def _is_boilerplate(text: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(text) or _NOTHING.fullmatch(words) or _PLEDGE.match(words))
 
 
-def _from_item(item: Item, group: str = "") -> Iterator[_SpecStatement]:
+def _from_item(item: Item, group: str = "") -> Iterator[_Statement]:
     """Nested points belong to their item. Nested check boxes, and the points of a bare label, stand alone."""
     if _is_struck(item.lead):
         return
@@ -168,27 +323,26 @@ def _from_item(item: Item, group: str = "") -> Iterator[_SpecStatement]:
     details = [block for block in item.blocks if block.line not in lines_alone]
     only_groups = alone and not details and (item.checked is None or item.text.endswith(":"))
     if not only_groups:
-        yield _SpecStatement(
-            _join(group, _with_details(item.text, details)), item.line, bool(item.checked), item.number
-        )
+        text = _join(group, _with_details(item.text, details))
+        yield _Statement(text, item.line, bool(item.checked), item.number)
     for child in alone:
         yield from _from_item(child, _join(group, item.text) if only_groups else group)
 
 
-def _from_table(table: Table) -> Iterator[_SpecStatement]:
+def _from_table(table: Table) -> Iterator[_Statement]:
     """One for each row, without the columns in which an author tracks status."""
     kept = [index for index, cell in enumerate(table.header) if fold(cell.text) not in _STATUS_COLUMNS]
     for row in table.rows:
         cells = [row[index] for index in kept or range(len(row)) if not _is_struck(row[index])]
-        yield _SpecStatement(" | ".join(cell.text for cell in cells if cell.text), row[0].line)
+        yield _Statement(" | ".join(cell.text for cell in cells if cell.text), row[0].line)
 
 
-def _from_gherkin(fence: Fence) -> Iterator[_SpecStatement]:
+def _from_gherkin(fence: Fence) -> Iterator[_Statement]:
     lines = fence.text.split("\n")
     starts = [index for index, line in enumerate(lines) if _GHERKIN_SCENARIO.match(line)]
     starts = starts or [index for index, line in enumerate(lines) if line.lstrip().lower().startswith("given ")]
-    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        yield _SpecStatement(" ".join(" ".join(lines[start:end]).split()), fence.line + 1 + start)
+    for start, end in pairwise([*starts, len(lines)]):
+        yield _Statement(" ".join(" ".join(lines[start:end]).split()), fence.line + 1 + start)
 
 
 def _continues(earlier: str, text: str) -> bool:

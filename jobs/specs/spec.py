@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from config.text import fold
 from jobs.contracts.requirements import Criterion, StatedMetric
@@ -34,8 +33,7 @@ class UnreadableSpecError(Exception):
     """The message says why, as a clause: `it is not valid JSON`."""
 
 
-@dataclass(frozen=True)
-class SpecEntry:
+class SpecEntry(NamedTuple):
     """A criterion in its spec. Keys are ids in the one spelling that `key_of` gives."""
 
     criterion: Criterion
@@ -51,15 +49,13 @@ class SpecEntry:
         return cls(criterion, story_key, key_of(own_id) if own_id else numbered, is_done)
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     entries: tuple[SpecEntry, ...] = ()
     metrics: tuple[StatedMetric, ...] = ()
     branch: str | None = None  # where the spec says which branch builds it
 
 
-@dataclass(frozen=True)
-class SpecTask:
+class SpecTask(NamedTuple):
     keys: frozenset[str]  # the stories and criteria that it works on
     is_done: bool
 
@@ -69,8 +65,7 @@ def refuse_oversized(text: str, name: str = "it") -> None:
         raise UnreadableSpecError(f"{name} has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
 
 
-@dataclass(frozen=True)
-class StoryHeading:
+class StoryHeading(NamedTuple):
     id: str
     is_done: bool = False
     has_scenarios: bool = False  # a requirement that has a name and no number

@@ -57,7 +57,11 @@ def _stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
         def has(text: str) -> bool:
             return any(spelling in text for spelling in spellings)
 
-        found = (page for page in pages if has(page.text) and has(_text_before(page, change)))
+        def had(page: Document) -> bool:
+            file = change.by_path.get(page.source)
+            return file is None or has(change.old_text(file))
+
+        found = (page for page in pages if has(page.text) and had(page))
         return [(page, [passage for passage in passages(page) if has(passage.text)]) for page in found]
 
     passages = cache(read_passages)
@@ -106,14 +110,10 @@ def _removals(change: Change, pages: Sequence[Document]) -> Iterator[Removal]:
         yield from removed_symbols(change, file, head, vocabulary)
 
 
-def _text_before(page: Document, change: Change) -> str:
-    file = change.by_path.get(page.source)
-    return change.old_text(file) if file else page.text
-
-
 def _finding(removal: Removal, page: Document, lines: list[int]) -> Finding:
     action = f"moves to `{removal.new_path}`" if removal.new_path else "removes"
     origin = "" if removal.old_path == removal.name else f" from `{removal.old_path}`"
+    fix = "Name the new path." if removal.new_path else "Update the page, or restore what it names."
     others = f" It is also on line{'s' * (len(lines) > 2)} {', '.join(map(str, lines[1:10]))}." if lines[1:] else ""
     return Finding.of(
         "docs-alignment",
@@ -121,8 +121,7 @@ def _finding(removal: Removal, page: Document, lines: list[int]) -> Finding:
         anchor=f"{removal.kind} {removal.name}",
         path=page.source,
         line=lines[0],
-        suggestion=("Name the new path." if removal.new_path else "Update the page, or restore what it names.")
-        + others,
+        suggestion=fix + others,
         evidence=shorten(split_lines(page.text)[lines[0] - 1], 300),
     )
 

@@ -56,20 +56,13 @@ _UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}")
 
 def read_pages(head: Snapshot, policy: Policy) -> Iterator[Document]:
     for path in head.entries:
-        if _is_page(path) and not matches(path, (*policy.ignore, *policy.plan.paths)):
-            text = head.text(path)
-            if text and not _is_record(path, text):
+        is_page = _PAGE.search(path) and role_of(path) == "docs" and not is_test_data(path)
+        if is_page and not _EXEMPT.search(path) and not matches(path, (*policy.ignore, *policy.plan.paths)):
+            text = head.text(path) or ""
+            # A decision record may be in a folder of any name. Chapters are numbered too, but have no status.
+            is_record = number_of(path) is not None and "status" in text[:1500].lower()
+            if text and not is_record:
                 yield Document(path, text)
-
-
-def _is_page(path: str) -> bool:
-    is_own = _PAGE.search(path) and role_of(path) == "docs" and not is_test_data(path)
-    return bool(is_own) and not _EXEMPT.search(path)
-
-
-def _is_record(path: str, text: str) -> bool:
-    """A decision record in a folder of any name. Chapters are numbered too, but have no status."""
-    return number_of(path) is not None and "status" in text[:1500].lower()
 
 
 class Passage(NamedTuple):

@@ -18,7 +18,7 @@ from jobs.ecosystems.registry import manifest_names
 from jobs.languages.base import Language
 from jobs.languages.registry import language_of
 from jobs.languages.roles import is_test_data, role_of
-from jobs.languages.syntax import folders_above
+from jobs.languages.source import folders_above
 from jobs.workspace.change import Change
 
 _PATH = re.compile(r"[\w.@~$/:+*{}<>-]{1,400}")
@@ -58,10 +58,8 @@ class RemovedPaths:
         folder = posixpath.dirname(page.source)
         if passage.kind == "link":
             hosted = _HOSTED_FILE.fullmatch(passage.text)
-            return (
-                link_target(hosted[2] if hosted and self._is_own_repository(hosted[1]) else passage.text, page.source)
-                == path
-            )
+            link = hosted[2] if hosted and self._is_own_repository(hosted[1]) else passage.text
+            return link_target(link, page.source) == path
         if not _can_refer_to(page, path):
             return False
         for token in _PATH.findall(passage.text):
@@ -84,9 +82,8 @@ class RemovedPaths:
 
     def _is_own_repository(self, repository: str) -> bool:
         """Whether a manifest gives `owner/name` as the project's home."""
-        pattern = (
-            rf"(?im)^.{{0,20}}\b(?:module|repository|url|source|homepage)\b.{{0,40}}/{re.escape(repository)}(?![\w-])"
-        )
+        key = r"\b(?:module|repository|url|source|homepage)\b"
+        pattern = rf"(?im)^.{{0,20}}{key}.{{0,40}}/{re.escape(repository)}(?![\w-])"
         return any(re.search(pattern, self.change.head.text(name) or "") for name in manifest_names())
 
     def _is_only_match(self, path: str, ending: str) -> bool:

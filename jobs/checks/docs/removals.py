@@ -18,8 +18,7 @@ from jobs.languages.base import FLAG, QUOTE, VARIABLE
 from jobs.languages.nodes import line_of
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import is_test_data, role_of
-from jobs.languages.source import read_source
-from jobs.languages.syntax import find_symbols
+from jobs.languages.source import find_symbols, read_source
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.snapshot import SearchMatch, Snapshot
 
@@ -247,9 +246,8 @@ def _names_symbol(name: str, owners: set[str], passage: Passage, page: Document)
     # A plain word means this symbol only where it is written as one, and not as a member of something foreign.
     if passage.kind == "prose":
         return f"{name}()" in passage.text
-    if passage.text == name or (
-        _IMPORT.match(passage.text) and owners & set(WORD.findall(passage.text.lower())) - {name.lower()}
-    ):
+    other_words = set(WORD.findall(passage.text.lower())) - {name.lower()}
+    if passage.text == name or (_IMPORT.match(passage.text) and owners & other_words):
         return True
     for use in uses:
         before = passage.text[max(use.start() - 80, 0) : use.start()]

@@ -17,8 +17,7 @@ from jobs.contracts.requirements import Document
 from jobs.languages.nodes import without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
 from jobs.languages.roles import Role, is_marked_generated, role_of
-from jobs.languages.source import has_grammar, read_source
-from jobs.languages.syntax import ImportGraph
+from jobs.languages.source import ImportGraph, has_grammar, read_source
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.hunks import touches
 
@@ -111,19 +110,15 @@ def _confirmed(new: Sequence[LintResult], rules: Sequence[Rule], change: Change)
 
 def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
     others = [file.path for file in files if language_of(file.path) not in FULLY_SUPPORTED]
-    partly = _languages([path for path in others if has_grammar(path)])
-    skipped = _languages([path for path in others if not has_grammar(path)])
-    sentences = [
-        *([f"For {partly} it looked only for TODO comments and empty catch blocks."] if partly else []),
-        *([f"It has no parser for {skipped}."] if skipped else []),
-    ]
+    if not others:
+        return ()
     *titles, last = (title for language in FULLY_SUPPORTED for title in language.titles)
-    lead = f"The full checklist covers {', '.join(titles)} and {last}."
-    return (" ".join([lead, *sentences]),) if sentences else ()
-
-
-def _languages(paths: Sequence[str]) -> str:
-    return ", ".join(sorted({dialect_of(path) or "" for path in paths}))
+    note = f"The full checklist covers {', '.join(titles)} and {last}."
+    if partly := sorted({dialect_of(path) or "" for path in others if has_grammar(path)}):
+        note += f" For {', '.join(partly)} it looked only for TODO comments and empty catch blocks."
+    if skipped := sorted({dialect_of(path) or "" for path in others if not has_grammar(path)}):
+        note += f" It has no parser for {', '.join(skipped)}."
+    return (note,)
 
 
 def _new_and_unread(change: Change) -> tuple[str, ...]:

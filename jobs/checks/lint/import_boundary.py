@@ -15,8 +15,7 @@ from jobs.contracts.requirements import Document
 from jobs.formats.markdown import Table, paragraphs, parse
 from jobs.languages.lint import Violation
 from jobs.languages.registry import FULLY_SUPPORTED
-from jobs.languages.source import Source
-from jobs.languages.syntax import Import, ImportGraph
+from jobs.languages.source import Import, ImportGraph, Source
 from jobs.languages.testing import is_test_code
 
 _MAX_SENTENCE_CHARACTERS = 400

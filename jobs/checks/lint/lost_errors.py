@@ -18,12 +18,11 @@ from jobs.languages.nodes import (
     squeeze,
     statements,
 )
-from jobs.languages.source import Source, read_source
-from jobs.languages.syntax import ImportGraph
+from jobs.languages.source import ImportGraph, Source, read_source
 from jobs.workspace.snapshot import Snapshot
 
 _LOG = re.compile(
-    r"(?:[\w.]*\.)?(?:console|_?log|_?logger|logging|slog|fmt|traceback)\.(?![fF]atal|Panic|critical)\w+\(|print\(",
+    r"(?:[\w.]*\.)?(?:console|_?log|_?logger|logging|slog|fmt|traceback)\.(?![fF]atal|Panic|critical)\w+\(|print\("
 )
 
 

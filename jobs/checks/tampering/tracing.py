@@ -13,7 +13,8 @@ from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import call_of, ecosystems
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.formats import makefile
-from jobs.formats.shell import parse, parts
+from jobs.formats.shell import parse
+from jobs.languages.nodes import parts
 from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 

@@ -8,8 +8,7 @@ from typing import Literal
 
 from jobs.checks.tests.changed_tests import ChangedTests, expects_the_same, is_emptied, only_drops_cases
 from jobs.languages.roles import role_of
-from jobs.languages.source import read_source
-from jobs.languages.syntax import find_symbols, module_stem
+from jobs.languages.source import find_symbols, module_stem, read_source
 from jobs.languages.testing import TestDefinition, all_test_support, is_test_code
 from jobs.runners.base import TestId
 from jobs.runners.results import TestRun

@@ -15,6 +15,7 @@ from jobs.languages.nodes import (
     arguments,
     enclosing,
     field_text,
+    is_empty_block,
     line_of,
     parent_kind,
     parts,
@@ -22,15 +23,13 @@ from jobs.languages.nodes import (
     statements,
 )
 from jobs.languages.registry import language_of
-from jobs.languages.source import Source
-from jobs.languages.syntax import Export, nearest
+from jobs.languages.source import Export, Source, nearest
 from jobs.workspace.snapshot import Snapshot
 
 _DIRECTIVE = re.compile(r"^[\s/*]*(@ts-(?:ignore|expect-error|nocheck))\b")
 _NAMED_PROMISE = re.compile(r"([\w$]+)\s*\.(?:catch|finally)\(")
 _CONSOLE = re.compile(r"(?:(?:window|globalThis)\.)?console\??\.(?:log|error|debug|trace|dir)")
 _ARGUMENT_PARSER = re.compile(r"""(?:from |require\()["'](?:commander|yargs|cac|meow)["'/]""")
-_ASYNC = re.compile(r"(?:(?:public|private|protected|static|override)\s+)*async\b(?!\s*(?:function\s*)?\*)")
 _ERROR_CHECK = re.compile(r"\((err|error|e)(?:!==?null)?\)")
 _HOISTED = re.compile(r"\w*(?:function|interface|type_alias)_\w*(?:declaration|signature)")
 # Files whose exports a package or a framework offers by convention.
@@ -50,6 +49,7 @@ class JavaScriptLint(LintPatterns):
     async_definition_kinds = ("function_declaration", "variable_declarator")
     class_kinds = ("class_body",)
     other_receiver_kinds = ("object", "function_expression", "function_declaration")
+    async_start = re.compile(r"(?:(?:public|private|protected|static|override)\s+)*async\b(?!\s*(?:function\s*)?\*)")
     known_async_calls = re.compile(
         r"fetch|Promise\.(?:all|allSettled|race|any)|(?:fs\.promises|fsPromises)\.\w+"
         r"|(?s:expect\(.*\)\s*\.(?:resolves|rejects)\.[\w.]+)"
@@ -71,14 +71,12 @@ class JavaScriptLint(LintPatterns):
         for node in source.nodes("predefined_type") if is_typed(source) else ():
             if node.text() == "any":
                 issue = "`any` switches type checking off for this value."
-                yield Violation.at(
-                    node, issue, "Name the real type, or use `unknown` and narrow it.", code=_typed(node)
-                )
+                suggestion = "Name the real type, or use `unknown` and narrow it."
+                yield Violation.at(node, issue, suggestion, code=_typed(node))
             elif node.text() == "unknown" and (cast := _double_cast(node)):
                 issue = "`as unknown as` forces a cast that the compiler would refuse."
-                yield Violation.at(
-                    node, issue, "Check the value with a type guard, or fix the types.", code=cast.text()
-                )
+                suggestion = "Check the value with a type guard, or fix the types."
+                yield Violation.at(node, issue, suggestion, code=cast.text())
 
     def swallowed_errors(self, source: Source) -> Iterator[Violation]:
         if ".catch" not in source.text:
@@ -99,9 +97,6 @@ class JavaScriptLint(LintPatterns):
             for call in source.nodes("call_expression"):
                 if _CONSOLE.fullmatch(name := field_text(call, "function")):
                     yield lint.debug_print(call, name)
-
-    def is_async(self, function: SgNode) -> bool:
-        return _ASYNC.match(function.text()) is not None
 
     def dropped_callee(self, call: SgNode) -> SgNode | None:
         """In `load().then(show)` that is `load`."""
@@ -181,7 +176,7 @@ def _outer_function_line(node: SgNode) -> int:
 def _does_nothing(handler: SgNode) -> bool:
     body = handler.field("body") if handler.kind() in FUNCTIONS else None
     if body is None or body.kind() == "statement_block":
-        return lint.is_empty_block(body)
+        return is_empty_block(body)
     # `const user = await find().catch(() => undefined)` is a fallback, and hides nothing.
     users = (node.kind() for node in handler.ancestors()[2:])
     user = next((kind for kind in users if kind not in ("await_expression", "unary_expression")), None)

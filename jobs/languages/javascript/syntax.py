@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from jobs.formats.data import Data, nested_strings, parse_table, table
 from jobs.languages.nodes import decorators, field_text, local_and_original, parts, string_argument, unquote
-from jobs.languages.source import Source
-from jobs.languages.syntax import Export, Import, Resolver, Syntax, exports_of, join, nearest
+from jobs.languages.source import Export, Import, Resolver, Source, Syntax, exports_of, join, nearest
 from jobs.workspace.snapshot import Snapshot
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")

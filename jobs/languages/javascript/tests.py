@@ -5,19 +5,10 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from jobs.languages.base import ALWAYS_TRUE, LITERAL, MESSAGE, SAME_LITERALS, TRUTHY
 from jobs.languages.nodes import FUNCTIONS, arguments, enclosing, field_text, parent_kind, parts, squeeze, unquote
 from jobs.languages.source import Source
-from jobs.languages.testing import (
-    ALWAYS_TRUE,
-    LITERAL,
-    MESSAGE,
-    SAME_LITERALS,
-    TRUTHY,
-    SkipMark,
-    TestDefinition,
-    TestFile,
-    TestSupport,
-)
+from jobs.languages.testing import SkipMark, TestDefinition, TestFile, TestSupport
 
 _MARKS = "skip|only|todo|fixme|fails?|failing|skipIf|runIf"
 _TEST_CALLEE = re.compile(
@@ -89,13 +80,11 @@ class JavaScriptTests(TestSupport):
             if re.fullmatch(_SKIP_MEMBER, member.text()):
                 yield _skip_mark(member, member.text(), has_condition=bool(re.search("skipIf|runIf", member.text())))
         for call in filter(_registers_tests, calls):
-            for pair in (
-                pair for options in arguments(call)[1:] if options.kind() == "object" for pair in parts(options)
-            ):
+            objects = (argument for argument in arguments(call)[1:] if argument.kind() == "object")
+            for pair in (pair for options in objects for pair in parts(options)):
                 if option := re.match(_SKIP_OPTION, squeeze(pair.text())):
-                    yield _skip_mark(
-                        pair, option[1], has_condition=not re.match(r"true|['\"`]", field_text(pair, "value"))
-                    )
+                    is_constant = re.match(r"true|['\"`]", field_text(pair, "value"))
+                    yield _skip_mark(pair, option[1], has_condition=not is_constant)
 
     def group_name(self, node: SgNode) -> str | None:
         is_group = re.match(r"[xf]?(?:describe|context|suite|test|it)\b", field_text(node, "function"))
