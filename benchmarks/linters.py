@@ -24,9 +24,8 @@ from typing import NamedTuple
 
 from benchmarks.releases import Release, change_between, download
 from config.policy import Policy
-from jobs.checks.lint.check import run_checklist
-from jobs.checks.lint.files import is_checked
-from jobs.languages.registry import dialect_of
+from jobs.checks.lint.check import is_hand_written, run_checklist
+from jobs.languages.registry import dialect_of, language_of
 from jobs.languages.roles import is_marked_generated, role_of
 from jobs.workspace.change import Change
 
@@ -129,7 +128,7 @@ def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tup
     moved: Counter[tuple[str, str]] = Counter()
     fresh: set[Report] = set()
     edited: set[Report] = set()
-    files = [file for file in change.files if is_checked(file, Policy())]
+    files = [file for file in change.files if language_of(file.path) and is_hand_written(file, Policy())]
     for file in files:
         lines = change.old_text(file).split("\n")
         gone = (entry for entry in old if entry.path == file.old_path and entry.line in file.removed_lines)

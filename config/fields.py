@@ -20,14 +20,6 @@ def fold_keys(data: dict[str, object], known: set[str]) -> dict[str, object]:
     return folded
 
 
-def _lower_case(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("must not hold a NUL character")
@@ -47,8 +39,8 @@ def _inside_repository(folder: str) -> str:
     return str(path)
 
 
-AnyCase = BeforeValidator(_lower_case)
-OneOrMany = BeforeValidator(_as_list)
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)]
 Texts = Annotated[tuple[Text, ...], OneOrMany]

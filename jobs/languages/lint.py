@@ -1,4 +1,4 @@
-"""What the lint rules ask of a language. The rules themselves are in `jobs.checks.lint`."""
+"""What the lint rules ask of a language. The rules themselves are in `jobs.checks.lint.rules`."""
 
 import re
 from collections.abc import Iterable

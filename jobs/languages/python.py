@@ -8,22 +8,10 @@ from functools import cached_property
 
 from ast_grep_py import SgNode
 
-from jobs.languages import lint
+from jobs.languages import lint, nodes
 from jobs.languages.base import ALWAYS_TRUE, LITERAL, MESSAGE, SAME_LITERALS
 from jobs.languages.lint import LintPatterns, Violation
-from jobs.languages.nodes import (
-    FUNCTIONS,
-    arguments,
-    decorators,
-    enclosing,
-    expression_of,
-    field_text,
-    local_and_original,
-    parts,
-    squeeze,
-    statements,
-    string_argument,
-)
+from jobs.languages.nodes import FUNCTIONS, arguments, decorators, enclosing, expression_of, field_text, parts, squeeze
 from jobs.languages.source import Export, Import, Resolver, Source, Syntax, exports_of, folders_above, join, nearest
 from jobs.languages.testing import SkipMark, TestDefinition, TestFile, TestSupport
 from jobs.workspace.snapshot import Snapshot
@@ -103,12 +91,12 @@ class PythonSyntax(Syntax):
     def imports(self, source: Source) -> Iterator[Import]:
         for statement in source.nodes("import_statement"):
             for name in statement.field_children("name"):
-                yield Import(statement, local_and_original(name)[1])
+                yield Import(statement, nodes.local_and_original(name)[1])
         for statement in source.nodes("import_from_statement"):
-            names = dict(map(local_and_original, statement.field_children("name")))
+            names = dict(map(nodes.local_and_original, statement.field_children("name")))
             yield Import(statement, squeeze(field_text(statement, "module_name")), names)
         for call in source.nodes("call") if "import_" in source.text else ():
-            if field_text(call, "function") in _LOADERS and (module := string_argument(call)):
+            if field_text(call, "function") in _LOADERS and (module := nodes.string_argument(call)):
                 yield Import(call, module)
 
     def import_names(self, imported: Import) -> list[str]:
@@ -164,7 +152,9 @@ class PythonLint(LintPatterns):
         for clause in source.nodes("except_clause"):
             *caught, body = parts(clause) or [clause]
             catches_all = not caught or any(_CATCH_ALL.search(node.text()) for node in caught)
-            if catches_all and all(statement.text() in ("pass", "...", "continue") for statement in statements(body)):
+            if catches_all and all(
+                statement.text() in ("pass", "...", "continue") for statement in nodes.statements(body)
+            ):
                 suggestion = "Catch only the exception that you expect, or log it."
                 yield Violation.at(clause, "This `except` swallows every error.", suggestion, code="except: pass")
 
@@ -257,7 +247,7 @@ def _first_assigned_in(attempt: SgNode, source: Source) -> Iterator[str]:
     """The names that first appear as a target in the `try`."""
     start = (enclosing(attempt, FUNCTIONS) or source.root).range().start.index
     known = lint.WORD.findall(source.text[start : attempt.range().start.index])
-    targets = (field_text(expression_of(statement), "left") for statement in statements(attempt.field("body")))
+    targets = (field_text(expression_of(statement), "left") for statement in nodes.statements(attempt.field("body")))
     yield from (name for name in targets if name.isidentifier() and name not in known)
 
 

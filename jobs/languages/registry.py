@@ -24,9 +24,9 @@ JAVASCRIPT = Language(
     definition_kinds=("function_declaration", "class_declaration", "method_definition"),
     member_kinds=("property_signature", "public_field_definition"),
     tool_variables=r"(?:NODE|NPM)_\w+",
-    syntax_class="jobs.languages.javascript.syntax:JavaScriptSyntax",
-    tests_class="jobs.languages.javascript.tests:JavaScriptTests",
-    lint_class="jobs.languages.javascript.lint:JavaScriptLint",
+    syntax_class="jobs.languages.javascript:JavaScriptSyntax",
+    tests_class="jobs.languages.javascript:JavaScriptTests",
+    lint_class="jobs.languages.javascript:JavaScriptLint",
 )
 
 PYTHON = Language(

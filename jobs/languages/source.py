@@ -73,17 +73,14 @@ class Source:
         text = self.text.replace("\0", " ")  # the parser takes a NUL for the end of the file
         tree = self._parse(text)
         if tree[1]["ERROR"] and (rewritten := self.language.syntax.rewrite_for_parser(self, text)) != text:
-            return min(tree, self._parse(rewritten), key=_unparsed_length)
+            trees = (tree, self._parse(rewritten))
+            return min(trees, key=lambda parsed: sum(len(error.text()) for error in parsed[1]["ERROR"]))
         return tree
 
     def _parse(self, text: str) -> tuple[SgNode, _NodesByKind]:
         root, language = SgRoot(text, self.grammar).root(), self.language
         kinds = ["ERROR", *language.comment_kinds, *language.jump_kinds, *language.syntax.common_kinds(self)]
         return root, _gather(root, kinds)
-
-
-def _unparsed_length(tree: tuple[SgNode, _NodesByKind]) -> int:
-    return sum(len(error.text()) for error in tree[1]["ERROR"])
 
 
 def _gather(root: SgNode, kinds: list[str]) -> _NodesByKind:

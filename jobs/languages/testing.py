@@ -5,23 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import dedent
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ast_grep_py import SgNode
 
+from jobs.languages import nodes
 from jobs.languages.base import NO_MATCH
-from jobs.languages.nodes import (
-    FUNCTIONS,
-    always_leaves,
-    enclosing,
-    field_text,
-    is_comment,
-    line_of,
-    lines_of,
-    parent_kind,
-    parts,
-    squeeze,
-)
+from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, line_of, parts, squeeze
 from jobs.languages.registry import FULLY_SUPPORTED, language_of
 from jobs.languages.source import Source, read_source
 from jobs.workspace.snapshot import Snapshot
@@ -34,8 +24,7 @@ _MAX_TRIVIAL_CHARACTERS = 300
 Strength = Literal["exact", "loose", "other"]
 
 
-@dataclass(frozen=True)
-class SkipMark:
+class SkipMark(NamedTuple):
     """Code that tells a runner to pass over a test, or to forgive its failure."""
 
     node: SgNode
@@ -48,8 +37,7 @@ class SkipMark:
     is_alias: bool = False  # it is only given a name here, and takes effect where that name is used
 
 
-@dataclass(frozen=True)
-class Assertion:
+class Assertion(NamedTuple):
     node: SgNode
     strength: Strength
     why_ineffective: str | None  # completes "The assertion ...", if it cannot fail the test
@@ -206,7 +194,7 @@ class TestDefinition:
     def lines(self) -> slice:
         """Its place in the source's list of lines, including its decorators."""
         first, last = self.support.extent(self)
-        return slice(line_of(first) - 1, lines_of(last).stop - 1)
+        return slice(line_of(first) - 1, nodes.lines_of(last).stop - 1)
 
     @property
     def code(self) -> str:
@@ -273,12 +261,12 @@ class TestDefinition:
         return "exact" if re.search(self.support.exact_assertion, code) else "other"
 
     def _why_ineffective(self, assertion: SgNode) -> str | None:
-        if self.support.callee(assertion) == "expect" and parent_kind(assertion) == "expression_statement":
+        if self.support.callee(assertion) == "expect" and nodes.parent_kind(assertion) == "expression_statement":
             return "has no matcher"
         never_true = rf"\(?(?:{self.support.false_condition})\)?"
         inner = assertion
         for outer in assertion.ancestors():
-            if outer.kind().endswith(("block", "statement_list")) and any(map(always_leaves, inner.prev_all())):
+            if outer.kind().endswith(("block", "statement_list")) and any(map(nodes.always_leaves, inner.prev_all())):
                 return "comes after a `return`"
             if inner == outer.field("consequence") and re.fullmatch(never_true, field_text(outer, "condition")):
                 return "is in a branch that never runs"
@@ -330,7 +318,7 @@ def tokens_of(node: SgNode) -> Iterator[str]:
         node = pending.pop()
         if node.kind().endswith(("string", "string_literal")):
             yield '"' + node.text().strip("\"'`")
-        elif is_comment(node):
+        elif nodes.is_comment(node):
             continue
         elif not node.is_leaf():
             pending += reversed(node.children())

@@ -184,17 +184,14 @@ def find_criteria(
 
 def _from_text(document: Document, base: Snapshot) -> StatedCriteria:
     try:
-        stated = _stated(_read(document))
+        refuse_oversized(document.text)
+        stated = _stated(read_spec(document))
     except UnreadableSpecError as error:
         return _unreadable(document.source, error)
-    template = _template_lines(base) if stated.criteria else set()
+    templates = filter(_TEMPLATE.fullmatch, base.entries) if stated.criteria else ()
+    template = {fold(paragraph.text) for path in templates for paragraph in paragraphs(parse(base.text(path) or ""))}
     criteria = tuple(criterion for criterion in stated.criteria if fold(criterion.text) not in template)
     return StatedCriteria(criteria, stated.metrics)
-
-
-def _template_lines(base: Snapshot) -> set[str]:
-    templates = [parse(base.text(path) or "") for path in base.entries if _TEMPLATE.fullmatch(path)]
-    return {fold(paragraph.text) for blocks in templates for paragraph in paragraphs(blocks)}
 
 
 def _from_specs(change: Change, mentions: _SpecMentions) -> Iterator[StatedCriteria]:
@@ -271,14 +268,10 @@ def _version(snapshot: Snapshot, location: SpecLocation) -> _SpecVersion:
     text = snapshot.text(snapshot.follow(location.path) or location.path)
     if text is None:
         raise UnreadableSpecError("it is not a text file, or is too large")
-    spec = _read(Document(location.path, text))
+    refuse_oversized(text)
+    spec = read_spec(Document(location.path, text))
     progress = snapshot.text(location.progress_path) if location.progress_path else None
     return _SpecVersion(spec, location.format.read_tasks(progress) if progress else [])
-
-
-def _read(document: Document) -> Spec:
-    refuse_oversized(document.text)
-    return read_spec(document)
 
 
 def _missing(path: str) -> StatedCriteria:

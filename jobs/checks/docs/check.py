@@ -10,8 +10,7 @@ from config.policy import Policy
 from config.text import plural, shorten, split_lines
 from jobs.checks.base import Check
 from jobs.checks.docs.pages import Passage, read_pages, read_passages
-from jobs.checks.docs.paths import RemovedPaths, link_target, removed_modules
-from jobs.checks.docs.removals import WORD, CodeSearch, Removal, removed_scripts, removed_settings, removed_symbols
+from jobs.checks.docs.removals import Removal, find_removals, link_target
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
@@ -67,7 +66,7 @@ def _stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
     passages = cache(read_passages)
     findings: dict[tuple[str, str], Finding] = {}
     reported: set[tuple[str, Passage]] = set()  # a path names its file and its folder, and is one finding
-    for removal in _removals(change, pages):
+    for removal in find_removals(change, pages):
         for page, candidates in pages_with(removal.keyword):
             found = {
                 (page.source, passage)
@@ -96,18 +95,6 @@ def _dead_links(change: Change, pages: Sequence[Document]) -> Iterator[str]:
             for passage in dict.fromkeys(read_passages(page)):
                 if passage.kind == "link" and passage.text.partition("#")[0] in dead:
                     yield f"{page.source}:{passage.line} links to `{shorten(passage.text, 120)}`, which is not there."
-
-
-def _removals(change: Change, pages: Sequence[Document]) -> Iterator[Removal]:
-    head = CodeSearch(change.head)
-    yield from RemovedPaths(change, head)
-    yield from removed_modules(change, head)
-    with_removed_lines = [file for file in change.files if file.removed_lines]
-    vocabulary = {word for page in pages for word in WORD.findall(page.text)} if with_removed_lines else set()
-    for file in with_removed_lines:
-        yield from removed_settings(change, file, head)
-        yield from removed_scripts(change, file)
-        yield from removed_symbols(change, file, head, vocabulary)
 
 
 def _finding(removal: Removal, page: Document, lines: list[int]) -> Finding:

@@ -1,28 +1,31 @@
-"""The flags, environment variables, scripts and symbols that a change removed, and how a page names each kind."""
+"""What a change removed (flags, variables, scripts, symbols, paths and modules), and how a page names each kind."""
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from pathspec import GitIgnoreSpec
 
 from config.text import split_lines
 from jobs.checks.docs.pages import Passage
 from jobs.contracts.requirements import Document
 from jobs.ecosystems.base import CommandTable
-from jobs.ecosystems.registry import ecosystems
+from jobs.ecosystems.registry import ecosystems, manifest_names
 from jobs.formats import makefile
 from jobs.formats.markdown import Fence, parse, walk
-from jobs.languages.base import FLAG, QUOTE, VARIABLE
+from jobs.languages.base import FLAG, QUOTE, VARIABLE, Language
 from jobs.languages.nodes import line_of
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import is_test_data, role_of
-from jobs.languages.source import find_symbols, read_source
+from jobs.languages.source import find_symbols, folders_above, read_source
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.snapshot import SearchMatch, Snapshot
 
-WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w+")
 
 _COMMENT = re.compile(r'\s*(?:#(?![\[!]|define)|//|/\*|\* |"""|<!--)')
 
@@ -79,30 +82,37 @@ class Removal(NamedTuple):
         return self.name.rpartition("/")[2] if self.kind in ("file", "folder") else self.name
 
 
-class CodeSearch:
+class _CodeSearch:
     """Searches the code and configuration of a commit. Prose and comments go stale too, and do not count."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._found: dict[str, list[SearchMatch]] = {}
+        self.find = cache(self._find)
 
-    def find(self, name: str) -> list[SearchMatch]:
+    def _find(self, name: str) -> list[SearchMatch]:
         """The lines that have the name as a whole word."""
-        if name not in self._found:
-            whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])" if "-" in name else re.escape(name))
-            self._found[name] = [
-                match
-                for match in self.snapshot.search([name], words=True)
-                if role_of(match.path) != "docs" and not _COMMENT.match(match.text) and whole.search(match.text)
-            ]
-        return self._found[name]
+        whole = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])" if "-" in name else re.escape(name))
+        matches = (match for match in self.snapshot.search([name], words=True) if whole.search(match.text))
+        return [match for match in matches if role_of(match.path) != "docs" and not _COMMENT.match(match.text)]
+
+
+def find_removals(change: Change, pages: Sequence[Document]) -> Iterator[Removal]:
+    head = _CodeSearch(change.head)
+    yield from _RemovedPaths(change, head)
+    yield from _removed_modules(change, head)
+    with_removed_lines = [file for file in change.files if file.removed_lines]
+    vocabulary = {word for page in pages for word in _WORD.findall(page.text)} if with_removed_lines else set()
+    for file in with_removed_lines:
+        yield from _removed_settings(change, file, head)
+        yield from _removed_scripts(change, file)
+        yield from _removed_symbols(change, file, head, vocabulary)
 
 
 def _code_words(lines: Iterable[str]) -> set[str]:
-    return set(WORD.findall("\n".join(line for line in lines if not _COMMENT.match(line))))
+    return set(_WORD.findall("\n".join(line for line in lines if not _COMMENT.match(line))))
 
 
-def removed_settings(change: Change, file: FileChange, head: CodeSearch) -> Iterator[Removal]:
+def _removed_settings(change: Change, file: FileChange, head: _CodeSearch) -> Iterator[Removal]:
     old_path = file.old_path
     if old_path is None or not (role_of(old_path) in ("source", "script") or _ENV_SAMPLE_FILE.search(old_path)):
         return
@@ -152,7 +162,7 @@ def _names_variable(name: str, passage: Passage, _: Document) -> bool:
     return is_marked and re.search(rf"\b{name}\b", passage.text) is not None
 
 
-def _flag_still_exists(flag: str, head: CodeSearch, _: Passage) -> bool:
+def _flag_still_exists(flag: str, head: _CodeSearch, _: Passage) -> bool:
     """Still written out somewhere, or declared by its bare name, perhaps as the opposite of `--no-…`."""
     if head.find(f"--{flag}"):
         return True
@@ -162,7 +172,7 @@ def _flag_still_exists(flag: str, head: CodeSearch, _: Passage) -> bool:
     return is_quoted or any(names & _flags(head.snapshot.text(path) or "") for path in paths)
 
 
-def _variable_still_exists(name: str, head: CodeSearch, _: Passage) -> bool:
+def _variable_still_exists(name: str, head: _CodeSearch, _: Passage) -> bool:
     """A settings library may put it together from a prefix and the name of a field."""
     prefix, _separator, field = name.partition("_")
     is_composed = bool(field) and head.find(f"{prefix}_") and (head.find(field) or head.find(field.lower()))
@@ -172,7 +182,7 @@ def _variable_still_exists(name: str, head: CodeSearch, _: Passage) -> bool:
     return bool(head.find(name) or is_composed or is_a_field)
 
 
-def removed_scripts(change: Change, file: FileChange) -> Iterator[Removal]:
+def _removed_scripts(change: Change, file: FileChange) -> Iterator[Removal]:
     old_path = file.old_path
     if old_path is None or is_test_data(old_path) or role_of(old_path) != "other":
         return
@@ -214,7 +224,7 @@ def _script_still_exists(commands: CommandTable, name: str, change: Change, pass
     return is_bare and name in commands.built_in
 
 
-def removed_symbols(change: Change, file: FileChange, head: CodeSearch, vocabulary: set[str]) -> Iterator[Removal]:
+def _removed_symbols(change: Change, file: FileChange, head: _CodeSearch, vocabulary: set[str]) -> Iterator[Removal]:
     """The file is parsed only if it loses a word that is in the pages' `vocabulary`."""
     old_path = file.old_path
     if old_path is None or role_of(old_path) != "source":
@@ -228,7 +238,7 @@ def removed_symbols(change: Change, file: FileChange, head: CodeSearch, vocabula
     language, symbols = source.language, list(find_symbols(source, in_functions=True))
     names = [export.name_node for export in language.syntax.exports(source)]
     names += [symbol.node for symbol in symbols if symbol.kind in language.definition_kinds]
-    owners = {word.lower() for word in (*WORD.findall(old_path), *(node.text() for node in names))}
+    owners = {word.lower() for word in (*_WORD.findall(old_path), *(node.text() for node in names))}
     # The names of fields and keyword arguments repeat from library to library, so only compound ones count.
     members = (symbol for symbol in symbols if symbol.kind in language.member_kinds)
     names += [member.node for member in members if _COMPOUND.search(member.name)]
@@ -246,12 +256,12 @@ def _names_symbol(name: str, owners: set[str], passage: Passage, page: Document)
     # A plain word means this symbol only where it is written as one, and not as a member of something foreign.
     if passage.kind == "prose":
         return f"{name}()" in passage.text
-    other_words = set(WORD.findall(passage.text.lower())) - {name.lower()}
+    other_words = set(_WORD.findall(passage.text.lower())) - {name.lower()}
     if passage.text == name or (_IMPORT.match(passage.text) and owners & other_words):
         return True
     for use in uses:
         before = passage.text[max(use.start() - 80, 0) : use.start()]
-        if before.endswith((".", "::")) and (owner := WORD.findall(before)):
+        if before.endswith((".", "::")) and (owner := _WORD.findall(before)):
             if owner[-1].lower() in owners:
                 return True
         elif passage.text.startswith("(", use.end()):
@@ -272,5 +282,144 @@ def _example_names(page: Document) -> tuple[set[str], set[tuple[str, str]]]:
     lines = [line for fence in fences for line in split_lines(fence.text)]
     bodies = (line for line in lines if line.rstrip().endswith(("{", ":")) or " = " in line)  # not bare signatures
     imports = filter(None, map(_FROM_IMPORT.match, lines))
-    imported = {(found[1], name) for found in imports for name in WORD.findall(found[2])}
+    imported = {(found[1], name) for found in imports for name in _WORD.findall(found[2])}
     return {name for line in bodies for name in _DEFINITION.findall(line)}, imported
+
+
+_PATH = re.compile(r"[\w.@~$/:+*{}<>-]{1,400}")
+_LINE_SUFFIX = re.compile(r"(?:::[\w:]+|:\d[\d:-]*)$")
+# Every project has such files, so the bare name may well mean the reader's own.
+_COMMON_NAME = re.compile(r"(?:index|main|app|mod|lib|setup|conftest|config|server|test|__\w+__|[\w.-]+\.config)\.\w+")
+
+_HOSTED_FILE = re.compile(
+    r"https://(?:github|raw\.githubusercontent)\.com/([\w.-]+/[\w.-]+)/(?:(?:blob|tree|raw)/)?(?:main|master|HEAD)(/.+)"
+)
+
+
+class _RemovedPaths:
+    def __init__(self, change: Change, head: _CodeSearch) -> None:
+        self.change = change
+        self.head = head
+
+    def __iter__(self) -> Iterator[Removal]:
+        moved = (file for file in self.change.files if file.status in ("deleted", "renamed"))
+        removed = {file.old_path: file for file in moved if file.old_path and file.old_path not in self._present}
+        for path, file in removed.items():
+            yield self._removal("file", path, file.path if file.status == "renamed" else None)
+        for folder in sorted({folder for path in removed for folder in folders_above(path)}):
+            if folder and folder not in self._present:
+                yield self._removal("folder", folder)
+
+    def _removal(self, kind: Literal["file", "folder"], path: str, new_path: str | None = None) -> Removal:
+        is_named, still_exists = partial(self._is_named, path), partial(self._still_exists, path)
+        return Removal(kind, path, path, is_named, still_exists, new_path)
+
+    @cached_property
+    def _present(self) -> set[str]:
+        entries = self.change.head.entries
+        return {*entries, *(folder for path in entries for folder in folders_above(path))}
+
+    def _is_named(self, path: str, passage: Passage, page: Document) -> bool:
+        if passage.kind == "link":
+            hosted = _HOSTED_FILE.fullmatch(passage.text)
+            link = hosted[2] if hosted and self._is_own_repository(hosted[1]) else passage.text
+            return link_target(link, page.source) == path
+        if not _can_refer_to(page, path):
+            return False
+        for token in _PATH.findall(passage.text):
+            written = _LINE_SUFFIX.sub("", token.rstrip(".:")).removeprefix("./")
+            name = written.rstrip("/")
+            # A word such as `build` is a path only with a slash or a suffix.
+            if not name or ("/" not in token and "." not in name):
+                continue
+            candidates = {posixpath.normpath(posixpath.join(above, name)) for above in folders_above(page.source)}
+            if candidates & self._present:
+                continue
+            if "/" in name:
+                is_meant = path in candidates or self._is_only_match(path, name)
+            else:
+                is_beside = path == posixpath.join(posixpath.dirname(page.source), name)
+                is_meant = (is_beside or _is_distinctive(path, page)) and self._is_only_match(path, name)
+            if is_meant:
+                return True
+        return False
+
+    def _is_own_repository(self, repository: str) -> bool:
+        """Whether a manifest gives `owner/name` as the project's home."""
+        key = r"\b(?:module|repository|url|source|homepage)\b"
+        pattern = rf"(?im)^.{{0,20}}{key}.{{0,40}}/{re.escape(repository)}(?![\w-])"
+        return any(re.search(pattern, self.change.head.text(name) or "") for name in manifest_names())
+
+    def _is_only_match(self, path: str, ending: str) -> bool:
+        if not f"/{path}".endswith(f"/{ending}") or (is_test_data(path) and path != ending):
+            return False
+        return not any(other.endswith(f"/{ending}") for other in self._present)
+
+    def _still_exists(self, path: str, passage: Passage) -> bool:
+        """It is now made by a build or by the user, or lies behind a link to a folder. A link to it is dead anyway."""
+        if any(folder in self.change.head for folder in folders_above(path)):
+            return True
+        if passage.kind == "link":
+            return False
+        written = path if path in passage.text else posixpath.basename(path)
+        return self._is_ignored(path) or any(role_of(match.path) != "test" for match in self.head.find(written))
+
+    def _is_ignored(self, path: str) -> bool:
+        for folder in folders_above(path):
+            rules = _ignore_rules(self.change.head.text(posixpath.join(folder, ".gitignore")) or "")
+            within = path.removeprefix(folder).lstrip("/")
+            if rules.match_file(within) or rules.match_file(f"{within}/"):
+                return True
+        return False
+
+
+def _removed_modules(change: Change, head: _CodeSearch) -> Iterator[Removal]:
+    for file in change.files:
+        path, language = file.old_path or "", language_of(file.old_path or "")
+        if language and path not in change.head and role_of(path) == "source":
+            name = language.syntax.dotted_name(change.base, path)
+            if "." in name:
+                still_exists = partial(_module_still_exists, name, language, head)
+                yield Removal("module", name, path, partial(_names_module, name), still_exists)
+
+
+def _names_module(name: str, passage: Passage, _: Document) -> bool:
+    return passage.is_code and re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-])", passage.text) is not None
+
+
+def _module_still_exists(name: str, language: Language, head: _CodeSearch, _: Passage) -> bool:
+    """It has become a package or moved with its package, or the package offers something else by that name."""
+    package, _dot, last = name.replace(".", "/").rpartition("/")
+    if any(f"/{package}/{last}{end}" in f"/{path}" for path in head.snapshot.entries for end in "./"):
+        return True
+    package_file = f"{package}/{language.package_stem}{language.suffixes[0]}"
+    return bool(head.find(name)) or any(match.path.endswith(package_file) for match in head.find(last))
+
+
+def link_target(link: str, page: str) -> str | None:
+    """The path in the repository that a link leads to. None for another site, or a place on the same page."""
+    target = unquote(re.split(r"[#?]", link)[0])
+    if not target or ":" in target or target.startswith("//"):
+        return None
+    return posixpath.normpath(target[1:] if target.startswith("/") else posixpath.join(posixpath.dirname(page), target))
+
+
+def _is_distinctive(path: str, page: Document) -> bool:
+    """Whether the bare name can only mean this file."""
+    if page.source.lower().endswith("contributing.md") and "/" not in path:
+        return True
+    return role_of(path) in ("source", "script", "test") and not _COMMON_NAME.fullmatch(posixpath.basename(path))
+
+
+def _can_refer_to(page: Document, path: str) -> bool:
+    """In a manual, `.tool/settings.json` is where readers keep their own settings."""
+    is_for_contributors = posixpath.basename(page.source).lower().startswith(("readme", "contributing"))
+    return is_for_contributors or not path.startswith(".")
+
+
+@lru_cache(maxsize=32)
+def _ignore_rules(text: str) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(split_lines(text), backend="simple")
+    except ValueError:
+        return GitIgnoreSpec.from_lines((), backend="simple")

@@ -1,52 +1,36 @@
-"""Runs the checklist on a change."""
+"""Runs the checklist on the files of a change, and says which it should read and cannot."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
+from config.globs import matches
 from config.policy import Policy
 from jobs.checks.base import Check
-from jobs.checks.lint import leftovers, lost_errors, undeclared_dependency
-from jobs.checks.lint.files import is_checked, unread_content, unread_minified, unread_syntax
-from jobs.checks.lint.import_boundary import find_forbidden_imports, import_rules
-from jobs.checks.lint.results import FileResults, LintResult, Rule, new_results
-from jobs.checks.lint.vacuous_test import find_vacuous_tests
+from jobs.checks.lint import undeclared_dependency
+from jobs.checks.lint.results import FileResults, LintResult, Rule, new_results, unread
+from jobs.checks.lint.rules import syntax_rules
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
-from jobs.languages.nodes import without_formatting
+from jobs.languages.nodes import line_of, lines_of, without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
-from jobs.languages.roles import Role, is_marked_generated, role_of
-from jobs.languages.source import ImportGraph, has_grammar, read_source
+from jobs.languages.roles import is_marked_generated, is_test_data, role_of
+from jobs.languages.source import Source, has_grammar, read_source
 from jobs.workspace.change import Change, FileChange
 from jobs.workspace.hunks import touches
+from jobs.workspace.snapshot import MAX_TEXT_BYTES
 
 _NAMED_FILES = 5
 
-
-def syntax_rules(policy: Policy, instructions: Sequence[Document]) -> list[Rule]:
-    """Every rule that works on syntax trees, for one review: some remember what they have read of its commits."""
-    imports = ImportGraph()
-    # Tests pass wrong types and make errors on purpose, and go on after a failure to report the next one.
-    not_tests: tuple[Role, ...] = ("source", "script")
-    return [
-        Rule("type-weakening", lambda source: source.language.lint.weak_types(source), not_tests),
-        Rule("swallowed-error", lost_errors.find_swallowed_errors),
-        Rule("debug-output", leftovers.find_debug_output, confirm=leftovers.confirm_debug_output),
-        Rule("todo", leftovers.find_todos),
-        Rule("vacuous-test", find_vacuous_tests),
-        Rule("missing-await", lost_errors.MissingAwait(imports).find),
-        Rule("missing-error-return", lost_errors.find_missing_returns, not_tests),
-        Rule("dead-code", leftovers.find_dead_code),
-        Rule("unused-export", leftovers.find_unused_exports, ("source",), confirm=leftovers.confirm_unused_exports),
-        Rule("import-boundary", partial(find_forbidden_imports, import_rules(policy, instructions), imports)),
-    ]
+_TOLERATED_ERROR_LINES = 3  # a construct that the grammar lacks costs a line or two, and the parser recovers
+_IGNORE_IT = "add it to `ignore` in the policy"
 
 
 def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions: Sequence[Document]) -> CheckResult:
     """`mentions` is all the text that may declare a dependency. `instructions` must come from the trusted branch."""
     rules = [rule for rule in syntax_rules(policy, instructions) if policy.is_on(rule.id)]
-    files = [file for file in change.files if is_checked(file, policy)]
+    hand_written = [file for file in change.files if is_hand_written(file, policy)]
+    files = [file for file in hand_written if language_of(file.path)]
     present = [file for file in files if file.status != "deleted"]
 
     on_head: list[tuple[FileChange, LintResult]] = []
@@ -61,19 +45,20 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
     checked = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
     if policy.is_on(undeclared_dependency.RULE_ID):
-        checked.append(undeclared_dependency.find_undeclared(change, policy, mentions))
+        checked.append(undeclared_dependency.find_undeclared(change, hand_written, mentions))
     return CheckResult.join(checked)
 
 
 def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple[list[LintResult], Undecided | None]:
     """The violations that the change may have added to this file, and why it could not be read, if so."""
     if file.content != "text":
-        return [], unread_content(change, file)
+        return [], _unread_content(change, file)
     source = read_source(change.head, file.path)
     if source is None or is_marked_generated(change, file):
         return [], None
     if line := source.minified_line:
-        return [], unread_minified(file, line) if file.hunks else None
+        minified = unread(file, f"line {line} is minified code", f"Commit its source instead, or {_IGNORE_IT}")
+        return [], minified if file.hunks else None
     # A rename can take unchanged lines across an import boundary.
     results = [
         result
@@ -81,7 +66,7 @@ def _scan_head(change: Change, file: FileChange, rules: Sequence[Rule]) -> tuple
         for result in rule.apply(source)
         if file.status == "renamed" or touches(file.hunks, result.violation.scope, "new")
     ]
-    return results, unread_syntax(file, source)
+    return results, _unread_syntax(file, source)
 
 
 def _scan_base(
@@ -132,6 +117,43 @@ def _new_and_unread(change: Change) -> tuple[str, ...]:
     ]
     named = ", ".join(paths[:_NAMED_FILES]) + (" and others" if len(paths) > _NAMED_FILES else "")
     return (f"New code that passes for generated or vendored was not read: {named}.",) if paths else ()
+
+
+def is_hand_written(file: FileChange, policy: Policy) -> bool:
+    """Whether people keep this file by hand, going by its name, and the policy does not ignore it."""
+    return (
+        file.content not in ("symlink", "submodule")
+        and role_of(file.path) not in ("vendored", "generated")
+        and not is_test_data(file.path)
+        and not matches(file.path, policy.ignore)
+    )
+
+
+def _unread_content(change: Change, file: FileChange) -> Undecided | None:
+    """Why a file that is not text should have been, if it should."""
+    language, blob = language_of(file.path), change.head.entries[file.path].oid
+    is_only_renamed = file.old_path is not None and change.base.entries[file.old_path].oid == blob
+    if language is None or not language.has_grammar or is_only_renamed:
+        return None
+    if language.syntax.is_other_format(file.path, change.head.repository.blob(blob)):
+        return None
+    if file.content == "oversized":
+        return unread(file, f"it is over the limit of {MAX_TEXT_BYTES >> 20} MiB", f"Split it, or {_IGNORE_IT}")
+    return unread(file, "its content is binary", f"Save it as UTF-8 text, or {_IGNORE_IT}")
+
+
+def _unread_syntax(file: FileChange, source: Source) -> Undecided | None:
+    """Whether the parser failed among the added lines."""
+    if source.language not in FULLY_SUPPORTED:
+        return None
+    for error in source.nodes("ERROR"):
+        # Whole statements inside an error node are still understood. Its loose tokens are not.
+        unparsed = {line_of(child) for child in error.children() if child.is_leaf() and "comment" not in child.kind()}
+        unparsed = (unparsed or set(lines_of(error))) & file.added_lines
+        if len(unparsed) > _TOLERATED_ERROR_LINES or (unparsed and len(error.text()) * 2 > len(source.text)):
+            cause = f"it cannot be parsed from line {min(unparsed)} on"
+            return unread(file, cause, f"Fix the syntax, or if it is valid, {_IGNORE_IT}")
+    return None
 
 
 def _run(context: ReviewContext) -> CheckResult:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from config.text import shorten
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.languages.lint import Violation
 from jobs.languages.nodes import without_formatting
 from jobs.languages.roles import Role
@@ -55,6 +55,10 @@ class Rule(NamedTuple):
 
 FileResults = Sequence[tuple[FileChange, LintResult]]
 _Key = Callable[[FileChange, LintResult, Side], Hashable]  # gives the side itself for a result that it cannot pair
+
+
+def unread(file: FileChange, cause: str, fix: str) -> Undecided:
+    return Undecided(code="unread-source", reason=f"The checklist could not read `{file.path}`: {cause}. {fix}.")
 
 
 def new_results(head: FileResults, base: FileResults) -> list[LintResult]:

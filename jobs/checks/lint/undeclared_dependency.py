@@ -1,11 +1,11 @@
 """New dependencies that nobody mentioned. This rule compares manifests, not syntax trees."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from config.policy import Policy
 from config.text import shorten
-from jobs.checks.lint.files import is_hand_written, unread
+from jobs.checks.lint.results import unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.ecosystems.registry import dependencies_in, dependency_aliases, is_manifest
@@ -17,12 +17,11 @@ RULE_ID = "undeclared-dependency"
 _NAME = re.compile(r"@?\w[\w./@-]*")
 
 
-def find_undeclared(change: Change, policy: Policy, mentions: str) -> CheckResult:
+def find_undeclared(change: Change, files: Iterable[FileChange], mentions: str) -> CheckResult:
     added: list[tuple[FileChange, str]] = []
     removed: set[str] = set()
     undecided = []
-    manifests = [file for file in change.files if is_manifest(file.path) and is_hand_written(file, policy)]
-    for file in manifests:
+    for file in (file for file in files if is_manifest(file.path)):
         try:
             now = {_canonical(name): name for name in _on_head(change, file)}
         except DataError as error:
@@ -70,11 +69,9 @@ def _spellings(file: FileChange, name: str) -> set[str]:
 
 
 def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
-    places: dict[str, dict[str, tuple[int, str]]] = {}
+    added_lines = cache(lambda path: _added_lines_by_name(change, change.by_path[path]))
     for file, name in undeclared:
-        if file.path not in places:
-            places[file.path] = _added_lines_by_name(change, file)
-        line, text = places[file.path].get(_canonical(name), (None, name))
+        line, text = added_lines(file.path).get(_canonical(name), (None, name))
         yield Finding.of(
             RULE_ID,
             f"`{name}` is a new dependency that the spec, the notes and the description never mention.",

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from config.rules import DEFAULT_SEVERITY
-from jobs.checks.lint.check import syntax_rules
+from jobs.checks.lint.rules import syntax_rules
 from jobs.contracts.requirements import Document
 from jobs.workspace.hunks import compare_lines, touches
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Policy
-from jobs.checks.lint.check import syntax_rules
+from jobs.checks.lint.rules import syntax_rules
 from jobs.languages.registry import language_of
 from jobs.languages.roles import role_of
 from jobs.languages.source import Source, has_grammar

@@ -1,1 +1,0 @@
-"""JavaScript, with TypeScript and TSX as its dialects."""
