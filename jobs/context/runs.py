@@ -59,7 +59,7 @@ class TestCommandDetector:
         return TestCommand(
             folder=step.cwd,
             runs_tests=self._runs_tests(step, purpose),
-            builds="build" in purpose.kinds or any(run.tool == "tsc" for run in purpose.runs),
+            builds="build" in purpose.kinds or any(run.known and run.known.also_builds for run in purpose.runs),
             ecosystems=frozenset(tool.ecosystem for tool in tools if tool) if all(tools) else frozenset(),
             scripts=self._scripts(step, purpose),
         )

@@ -45,6 +45,7 @@ class Tool(NamedTuple):
     switches: tuple[str, ...] = ()  # these take no value, so the next word is a path
     unrelated_options: tuple[str, ...] = ()  # these do not mean here what they mean for most tools
     subcommands: tuple[str, ...] = ()  # if any, it checks only with one of these
+    also_builds: bool = False  # a checker whose output the tests may load
     compared_by_operands: bool = False  # two runs do the same work only if their operands are the same
 
 

@@ -106,7 +106,7 @@ class NodeEcosystem(Ecosystem):
     dependency_readers: ClassVar = {r"package\.json": _outside_dependencies}
     cache_function = "jobs.ecosystems.node.cache:cached_install"
     tools = (
-        Tool("tsc", wait_options=("-w",), switches=("--noEmit",), compared_by_operands=True),
+        Tool("tsc", wait_options=("-w",), switches=("--noEmit",), compared_by_operands=True, also_builds=True),
         Tool(
             "biome",
             rewrite_options=("--apply", "--apply-unsafe"),
