@@ -1,13 +1,15 @@
 """The interface of a language.
 
-Every review classifies paths, so a `Language` itself is only data. The parts that read syntax trees are classes that it
-names as `module:Class`, and that load on first use.
+Every review classifies paths, so a `Language` is only data: the `LANGUAGE` in the `__init__.py` of its package.
+The code that reads syntax trees is in that package's `syntax.py`, which loads, with ast-grep, on first use.
 """
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
+from inspect import getmembers, isclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
@@ -38,6 +40,7 @@ class Language:
     dialects: Mapping[str, str] = field(default_factory=dict)  # the suffixes that have a grammar of their own
     titles: tuple[str, ...] = ()  # of the language and its dialects, for messages
     has_grammar: bool = True  # ast-grep panics, past `except Exception`, on a grammar that it lacks
+    has_syntax_module: bool = False  # with one subclass each of Syntax, LintPatterns and TestSupport
 
     # Regular expressions for paths, beyond the conventions in `roles` that all languages share.
     test_files: str = ""  # the files that its test runners collect
@@ -62,21 +65,27 @@ class Language:
     tool_variables: str = ""  # a regular expression for the variables that its own tools read
     settings_classes: tuple[str, ...] = ()  # base classes whose fields are read from the environment
 
-    syntax_class: str = "jobs.languages.source:Syntax"
-    tests_class: str = "jobs.languages.testing:TestSupport"
-    lint_class: str = "jobs.languages.lint:LintPatterns"
-
     @cached_property
     def syntax(self) -> "Syntax":
-        return cast("Syntax", resolve_name(self.syntax_class)())
+        return cast("Syntax", self._load("jobs.languages.source:Syntax"))
 
     @cached_property
     def lint(self) -> "LintPatterns":
-        return cast("LintPatterns", resolve_name(self.lint_class)())
+        return cast("LintPatterns", self._load("jobs.languages.lint:LintPatterns"))
 
     @cached_property
     def tests(self) -> "TestSupport":
-        return cast("TestSupport", resolve_name(self.tests_class)())
+        return cast("TestSupport", self._load("jobs.languages.testing:TestSupport"))
 
     def is_test_file(self, path: str) -> bool:
         return bool(self.test_files and re.search(self.test_files, path))
+
+    def _load(self, interface_name: str) -> object:
+        """An instance of the language's own subclass, or of the interface itself if it has no syntax module."""
+        interface: type = resolve_name(interface_name)
+        if not self.has_syntax_module:
+            return interface()
+        module = import_module(f"jobs.languages.{self.name}.syntax")
+        classes = (member for _, member in getmembers(module, isclass) if member.__module__ == module.__name__)
+        [own] = (member for member in classes if issubclass(member, interface))
+        return own()

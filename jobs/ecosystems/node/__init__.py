@@ -28,7 +28,7 @@ from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, strings, table
 from jobs.formats.shell import Call, split
-from jobs.languages.registry import JAVASCRIPT
+from jobs.languages.javascript import LANGUAGE as JAVASCRIPT
 
 _MANIFEST = "package.json"
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")

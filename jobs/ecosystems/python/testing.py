@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from jobs.ecosystems.base import ProjectCommand, in_non_project_folder
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent
 from jobs.ecosystems.python.requirements import requirement_files
-from jobs.languages.registry import PYTHON
+from jobs.languages.python import LANGUAGE as PYTHON
 from jobs.languages.roles import role_of
 
 _PYTEST_CONFIGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")

@@ -1,0 +1,26 @@
+"""What is known about JavaScript and TypeScript before a file is parsed."""
+
+from jobs.languages.base import Language
+
+LANGUAGE = Language(
+    "javascript",
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx"),
+    dialects={".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "tsx"},
+    titles=("TypeScript", "JavaScript"),
+    test_files=r"([._-](test|spec)|(^|/)(__tests__|test)/.*)\.[cm]?[jt]sx?$",
+    test_support=r"(^|/)(__tests__|__mocks__|test-d)/|[._-]test-d\.\w+$",
+    scripts=r"\.config\.[cm]?[jt]s$",
+    generated=r"\.min\.(js|css)$|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml)$",
+    vendored=r"(^|/)(node_modules|\.yarn)/",
+    package_stem="index",
+    function_kinds=(
+        *("function_declaration", "function_expression", "arrow_function", "method_definition"),
+        *("generator_function", "generator_function_declaration"),
+    ),
+    jump_kinds=("return_statement", "throw_statement", "break_statement", "continue_statement"),
+    catch_kinds=("catch_clause",),
+    definition_kinds=("function_declaration", "class_declaration", "method_definition"),
+    member_kinds=("property_signature", "public_field_definition"),
+    tool_variables=r"(?:NODE|NPM)_\w+",
+    has_syntax_module=True,
+)

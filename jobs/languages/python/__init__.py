@@ -1,0 +1,23 @@
+"""What is known about Python before a file is parsed."""
+
+from jobs.languages.base import Language
+
+LANGUAGE = Language(
+    "python",
+    (".py", ".pyi"),
+    titles=("Python",),
+    test_files=r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$",
+    test_support=r"(^|/)conftest\.\w+$",
+    scripts=r"(^|/)(setup|manage|noxfile|__main__)\.py$",
+    generated=r"_pb2(_grpc)?\.pyi?$",
+    vendored=r"(^|/)site-packages/",
+    package_stem="__init__",
+    function_kinds=("function_definition", "lambda"),
+    jump_kinds=("return_statement", "raise_statement", "break_statement", "continue_statement"),
+    definition_kinds=("function_definition", "class_definition"),
+    member_kinds=("default_parameter", "typed_default_parameter"),
+    flag_declarations=(r"(?m)^[ \t]*(\w+): [^=\n]{1,80}(?:= )?typer\.Option\((?![^()]{0,200}\"--)",),
+    tool_variables=r"PYTHON[A-Z]+|(?:UV|PIP)_\w+",
+    settings_classes=("BaseSettings",),
+    has_syntax_module=True,
+)

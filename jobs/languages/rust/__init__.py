@@ -1,0 +1,23 @@
+"""What is known about Rust before a file is parsed."""
+
+from jobs.languages.base import Language
+
+LANGUAGE = Language(
+    "rust",
+    (".rs",),
+    titles=("Rust",),
+    test_files=r"(^|/)tests/.*\.rs$",
+    scripts=r"(^|/)build\.rs$",
+    package_stem="mod",
+    has_inline_tests=True,
+    comment_kinds=("line_comment", "block_comment"),
+    function_kinds=("function_item", "closure_expression"),
+    jump_kinds=("return_expression", "break_expression", "continue_expression"),
+    definition_kinds=("function_item", "macro_definition"),
+    member_kinds=("field_declaration", "enum_variant"),
+    flag_declarations=(
+        r"#\[(?:arg|clap|structopt)\([^\]]{0,200}?\blong\b(?! ?=)[^\]]{0,400}\]\s*(?:pub(?:\(\w+\))? )?(\w+):",
+    ),
+    tool_variables=r"(?:CARGO|RUST)_\w+",
+    has_syntax_module=True,
+)
