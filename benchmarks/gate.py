@@ -15,8 +15,7 @@ from jobs.checks.adrs.check import check_adrs
 from jobs.checks.docs.check import check_docs
 from jobs.discovery.instructions import read_instructions
 from jobs.workspace.change import Change, ChangeTooLargeError, compare
-from jobs.workspace.git import GitError
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import GitError, Repository
 from jobs.workspace.snapshot import Snapshot
 
 

@@ -22,8 +22,8 @@ from jobs.api import review
 from jobs.context.request import ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
+from jobs.workspace.git import Repository
 from jobs.workspace.local import LocalRepository, open_local
-from jobs.workspace.repository import Repository
 
 MAX_BLOCKED_SHARE = 0.01
 BLOCKING = ("changes_requested", "reject")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.workspace.change import Change, compare
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
 
 

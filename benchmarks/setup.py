@@ -18,8 +18,7 @@ from config.policy import SandboxPolicy, Step
 from jobs.contracts.requirements import Command
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.choose import default_sandbox
-from jobs.workspace.git import run_git
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository, run_git
 from jobs.workspace.snapshot import Snapshot
 
 _NODE = {"express": "4", "eslint": "9", "jest": "29", "typescript": "5"}

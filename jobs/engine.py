@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jobs.checks import criteria, diagnosis, merge_group, metrics, scope
+from jobs.checks import commands, criteria, diagnosis, merge_group, metrics, scope
 from jobs.checks.adrs import check as adrs
 from jobs.checks.base import Check, model_check
-from jobs.checks.commands import check as commands
 from jobs.checks.docs import check as docs
 from jobs.checks.lint import check as lint
 from jobs.checks.tampering import check as tampering

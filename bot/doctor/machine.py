@@ -9,8 +9,7 @@ from bot.doctor.result import DoctorResult
 from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun
 from jobs.sandbox.choose import default_sandbox
-from jobs.workspace.git import run_git
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository, run_git
 from jobs.workspace.snapshot import Snapshot
 
 _OLDEST_GIT = (2, 32)  # the first to take all its configuration from variables

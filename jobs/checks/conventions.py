@@ -13,14 +13,21 @@ from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import FileReading
-from jobs.model.chunks import DiffChunk, SkippedFile, batch_chunks, split_change
-from jobs.model.citations import Citation, citation_error, citation_errors, is_added, join_errors
 from jobs.model.fence import fence, numbered
 from jobs.model.model import Model
-from jobs.model.overview import show_instructions
+from jobs.model.prompt_input import DiffChunk, SkippedFile, batch_chunks, show_instructions, split_change
 from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
-from jobs.model.verify import TEXT_CHARACTERS, Verification, find_and_verify
+from jobs.model.verify import (
+    TEXT_CHARACTERS,
+    Citation,
+    Verification,
+    citation_error,
+    citation_errors,
+    find_and_verify,
+    is_added,
+    join_errors,
+)
 from jobs.workspace.change import Change
 
 _STATED_RULES = ("convention", "import-boundary")

@@ -12,13 +12,12 @@ from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import TaskSpec
-from jobs.model.citations import Citation, citation_errors, is_added, is_removed
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
-from jobs.model.overview import show_description, show_facts
+from jobs.model.prompt_input import show_description, show_facts
 from jobs.model.question import Question
 from jobs.model.sources import Sources
-from jobs.model.verify import Assessment, find_and_verify
+from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify, is_added, is_removed
 from jobs.workspace.change import Change
 
 _VERIFIER_PROMPTS = ("review/spec-angle-facts", "review/spec-angle-defence")

@@ -30,7 +30,7 @@ from jobs.projects.tracer import CommandKinds
 from jobs.specs.criteria import StatedCriteria, find_criteria
 from jobs.verdict.criteria import named_command
 from jobs.workspace.change import Change, compare
-from jobs.workspace.repository import Commit
+from jobs.workspace.git import Commit
 from jobs.workspace.snapshot import Snapshot
 
 _NO_COMMANDS = Undecided(

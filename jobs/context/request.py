@@ -7,8 +7,8 @@ from jobs.contracts.findings import Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
 from jobs.contracts.team import TaskResult, TaskRow
 from jobs.contracts.verdict import ReviewVerdict
+from jobs.workspace.git import Repository
 from jobs.workspace.origin import Origin
-from jobs.workspace.repository import Repository
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from config.text import split_lines
 from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.workspace.change import Change, ChangeTooLargeError, compare
-from jobs.workspace.hunks import CONTEXT_LINES
-from jobs.workspace.repository import Repository
+from jobs.workspace.change import CONTEXT_LINES, Change, ChangeTooLargeError, compare
+from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
 
 

@@ -10,7 +10,7 @@ from config.prices import Tokens, price_of
 from jobs.model.budget import Budget
 from jobs.model.errors import NoAnswerError, unavailable
 from jobs.model.question import ModelAnswer
-from jobs.model.tools import Tool
+from jobs.model.tools import ModelTool
 
 if TYPE_CHECKING:
     from jobs.model.api import MessagesApi
@@ -27,7 +27,7 @@ class ModelRequest:
     system: list[Json]
     messages: list[Json]
     answer: type[ModelAnswer]
-    tools: tuple[type[Tool], ...]
+    tools: tuple[type[ModelTool], ...]
     effort: str
     prompt_tokens: int  # never fewer than the API will count
     max_tokens: int

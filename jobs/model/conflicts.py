@@ -12,13 +12,20 @@ from config.text import plural, shorten, split_lines
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Document
-from jobs.model.citations import Citation, citation_errors, is_changed, join_errors
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
-from jobs.model.overview import PromptBlocks, listing, show_change, take_fitting
+from jobs.model.prompt_input import PromptBlocks, listing, show_change, take_fitting
 from jobs.model.question import A, ModelAnswer, Question
 from jobs.model.sources import Sources, is_product_file
-from jobs.model.verify import TEXT_CHARACTERS, Verification, find_and_verify
+from jobs.model.verify import (
+    TEXT_CHARACTERS,
+    Citation,
+    Verification,
+    citation_errors,
+    find_and_verify,
+    is_changed,
+    join_errors,
+)
 from jobs.workspace.change import Change
 
 _WORD = re.compile(r"\w{4,}")

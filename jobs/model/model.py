@@ -1,22 +1,29 @@
-"""The model, as one review uses it."""
+"""The model as one review uses it: from a question to a checked answer, through any tool calls that it needs."""
 
+import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from config.json_schema import json_schema
+from config.prompts.loader import prompt
 from config.settings.model import ModelSettings
+from config.text import shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import Usage
 from jobs.model.budget import Budget
-from jobs.model.cache import AnswerCache
-from jobs.model.client import RetryingClient
-from jobs.model.conversation import ModelConversation
+from jobs.model.cache import AnswerCache, CachedAnswer, CachedToolCall, digest
+from jobs.model.client import OFF_SCHEMA, Json, ModelReply, ModelRequest, RetryingClient
 from jobs.model.errors import NoAnswerError, unavailable
+from jobs.model.fence import fence
 from jobs.model.question import A, Question
+from jobs.model.tools import call_tool, tools_for
 
 if TYPE_CHECKING:
     from jobs.model.api import MessagesApi
@@ -26,6 +33,12 @@ _OUTAGES_BEFORE_GIVING_UP = 3
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+MAX_TURNS = 20
+_MAX_CALLS_IN_A_TURN = 12
+# What the API adds to a prompt of its own accord, to explain tools and the answer format.
+_OVERHEAD_TOKENS = 1_500
+_WRONG_FORM = "The model's answer was not in the form that it was asked for."
+_CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
 class Model:
@@ -46,7 +59,7 @@ class Model:
     def ask(self, question: Question[A]) -> A | Undecided:
         """Never raises for an error of the model or its API: that is `Undecided`."""
         name = self._settings.model_for(question.role)
-        conversation = ModelConversation(question, name)
+        conversation = _ModelConversation(question, name)
         cached = self._cache.get(conversation.key)
         if cached and (answer := conversation.cached_answer(cached)) is not None:
             return answer
@@ -104,3 +117,127 @@ class Model:
                 self._outages[name] += error.undecided.code == "model-unavailable"
             raise
         self._outages[name] = 0
+
+
+class _ModelConversation(Generic[A]):
+    def __init__(self, question: Question[A], model: str) -> None:
+        self._question = question
+        self._model = model
+        self._system = _sendable(f"{prompt('model/ground-rules')}\n\n{question.prompt}")
+        self._tools = tools_for(question.sources)
+        kinds: list[type[BaseModel]] = [question.answer, *self._tools]
+        self._schemas = [_schema(kind) for kind in kinds]
+        self._tool_calls: list[CachedToolCall] = []
+
+    @cached_property
+    def shared_key(self) -> str:
+        """The same for questions that can share an entry of the prompt cache."""
+        return digest(self._model, self._system, self._schemas, self._question.effort, self._question.context)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.shared_key, self._question.item)
+
+    def cached_answer(self, entry: CachedAnswer) -> A | None:
+        """The cached answer, if its tool calls give the same results as before and it still passes its check."""
+        question = self._question
+        for call in entry.lookups:
+            if digest(call_tool(call.tool, call.arguments, question.sources).cache_key) != call.digest:
+                return None
+        try:
+            answer = question.answer.model_validate_json(entry.answer)
+        except ValidationError:
+            return None
+        return None if question.error_in(answer) else answer
+
+    def run(self, client: RetryingClient) -> tuple[A, CachedAnswer]:
+        question = self._question
+        messages = [self._opening()]
+        # No token is shorter than a byte.
+        prompt_tokens = _OVERHEAD_TOKENS + _bytes([self._system, self._schemas, messages])
+        corrected = False
+        for turn in range(1, MAX_TURNS + 1):
+            reply = client.send(self._request(messages, prompt_tokens))
+            if reply.stop_reason == "tool_use" and reply.tool_calls:
+                response = self._call_tools(reply.tool_calls, is_last=turn == MAX_TURNS - 1)
+            else:
+                answer = _parse_answer(reply, question.answer)
+                if not (error := question.error_in(answer)):
+                    return answer, CachedAnswer(answer=reply.text, lookups=tuple(self._tool_calls))
+                if corrected:
+                    raise NoAnswerError("model-failed", f"The model's answer did not hold up: {shorten(error, 300)}.")
+                corrected = True
+                response = [_text(f"{prompt('model/correction')}\n\n{fence('faults', error)}")]
+            content = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
+            messages += [{"role": "assistant", "content": content}, {"role": "user", "content": response}]
+            prompt_tokens = reply.tokens.prompt + reply.tokens.output + _bytes(messages[-1])
+        raise NoAnswerError("model-failed", f"The model had not answered after {MAX_TURNS} turns of looking things up.")
+
+    def _opening(self) -> Json:
+        shared = [_text(part) for part in self._question.context if part.strip()]
+        return {"role": "user", "content": [*_with_cache_marker(shared), _text(self._question.item)]}
+
+    def _request(self, messages: list[Json], prompt_tokens: int) -> ModelRequest:
+        question = self._question
+        if self._tools:  # The next turn is likely, and reads this one from the cache.
+            messages = [*messages[:-1], {"role": "user", "content": _with_cache_marker(messages[-1]["content"])}]
+        return ModelRequest(
+            model=self._model,
+            system=_with_cache_marker([_text(self._system)]),
+            messages=messages,
+            answer=question.answer,
+            tools=self._tools,
+            effort=question.effort,
+            prompt_tokens=prompt_tokens,
+            max_tokens=question.max_tokens,
+        )
+
+    def _call_tools(self, calls: list[Json], *, is_last: bool) -> list[Json]:
+        blocks = []
+        for index, call in enumerate(calls):
+            text, is_error = "Too many calls at once. Make this one again.", True
+            if index < _MAX_CALLS_IN_A_TURN:
+                result = call_tool(call["name"], call["input"], self._question.sources)
+                self._tool_calls.append(
+                    CachedToolCall(tool=call["name"], arguments=call["input"], digest=digest(result.cache_key))
+                )
+                text, is_error = _sendable(result.text), result.is_error
+            blocks.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error})
+        return [*blocks, _text(prompt("model/last-turn"))] if is_last else blocks
+
+
+def _parse_answer(reply: ModelReply, kind: type[A]) -> A:
+    if reply.stop_reason == "refusal":
+        raise NoAnswerError("model-refused", "The model declined to answer, so a person has to judge this.")
+    if reply.stop_reason == OFF_SCHEMA:
+        raise NoAnswerError("model-failed", _WRONG_FORM)
+    if reply.stop_reason != "end_turn":
+        raise NoAnswerError("model-failed", f"The model's answer was cut off ({shorten(reply.stop_reason, 40)}).")
+    if not reply.text:
+        raise NoAnswerError("model-failed", "The model's answer was empty.")
+    try:
+        return kind.model_validate_json(reply.text)
+    except ValidationError:
+        raise NoAnswerError("model-failed", _WRONG_FORM) from None
+
+
+@cache
+def _schema(kind: type[BaseModel]) -> Json:
+    return json_schema(kind)
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": _sendable(text)}
+
+
+def _with_cache_marker(blocks: list[Json]) -> list[Json]:
+    return [*blocks[:-1], blocks[-1] | _CACHE_MARKER] if blocks else []
+
+
+def _sendable(text: str) -> str:
+    """JSON from a webhook can hold half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

@@ -13,13 +13,12 @@ from config.text import shorten
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.task import Diagnosis
-from jobs.model.citations import Citation, citation_errors, is_removed, join_errors
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
-from jobs.model.overview import show_description, show_facts
+from jobs.model.prompt_input import show_description, show_facts
 from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import CONTRACTS_FOLDER, Sources
-from jobs.model.verify import Assessment, find_and_verify
+from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify, is_removed, join_errors
 from jobs.workspace.snapshot import Snapshot
 
 _SUMMARY_CHARACTERS = 500

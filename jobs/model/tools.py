@@ -19,7 +19,7 @@ class _ToolCallError(Exception):
     """The message is for the model."""
 
 
-class Tool(ModelAnswer):
+class ModelTool(ModelAnswer):
     name: ClassVar[str]
 
     def run(self, sources: Sources) -> str:
@@ -30,7 +30,7 @@ class Tool(ModelAnswer):
         return result
 
 
-class ReadTool(Tool, title="Read"):
+class ReadTool(ModelTool, title="Read"):
     description = "Read a file, with line numbers. A long file comes in pages."
 
     name = "read"
@@ -48,7 +48,7 @@ class ReadTool(Tool, title="Read"):
         return _page(rows, "Read on with a higher `first_line`.") or "The file has no lines from there on."
 
 
-class SearchTool(Tool, title="Search"):
+class SearchTool(ModelTool, title="Search"):
     description = "Find the lines that hold any of some exact, case-sensitive strings, in the files as they now are."
 
     name = "search"
@@ -65,7 +65,7 @@ class SearchTool(Tool, title="Search"):
         return _page(rows, "Narrow the search.") or "No line matches."
 
 
-class ListTool(Tool, title="List"):
+class ListTool(ModelTool, title="List"):
     description = "List the files and folders directly inside a folder, as it now is."
 
     name = "list"
@@ -79,7 +79,7 @@ class ListTool(Tool, title="List"):
         return _page(list(names), "Use `search`.") or "Nothing is there to list."
 
 
-class DiffTool(Tool, title="Diff"):
+class DiffTool(ModelTool, title="Diff"):
     description = "Show what the change does to one file, or list the files that it touches."
 
     name = "diff"
@@ -98,7 +98,7 @@ class DiffTool(Tool, title="Diff"):
         return _page(split_lines(change.patch(file)), "Use `read`.") or f"{file.status}, with no lines to show."
 
 
-class OutputTool(Tool, title="Output"):
+class OutputTool(ModelTool, title="Output"):
     description = "Show the end of what a command printed when the reviewer ran it on the change."
 
     name = "output"
@@ -124,7 +124,7 @@ class ToolResult:
     is_error: bool = False
 
 
-def tools_for(sources: Sources | None) -> tuple[type[Tool], ...]:
+def tools_for(sources: Sources | None) -> tuple[type[ModelTool], ...]:
     if sources is None:
         return ()
     return (

@@ -15,12 +15,12 @@ from config.settings.model import Role
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.ecosystems.files import ProjectFiles
-from jobs.model.citations import is_quoted
 from jobs.model.connect import NO_MODEL
 from jobs.model.fence import fence, fence_document
 from jobs.model.model import Model
 from jobs.model.question import A, ModelAnswer, Question
 from jobs.model.sources import Sources
+from jobs.model.verify import is_quoted
 from jobs.plan.document import PlanRequest
 from jobs.plan.draft import Draft, DraftEdit, DraftLine
 

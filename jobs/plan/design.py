@@ -13,9 +13,9 @@ from jobs.contracts.base import Progress
 from jobs.contracts.findings import Undecided
 from jobs.contracts.plan import PlanFinding
 from jobs.contracts.requirements import Document
-from jobs.model.citations import Citation, citation_errors, is_quoted
 from jobs.model.fence import fence
 from jobs.model.question import ModelAnswer, Question
+from jobs.model.verify import Citation, citation_errors, is_quoted
 from jobs.plan.context import PlanCitation, PlanContext, Rewrite, rewrite_error
 from jobs.plan.draft import Draft, DraftEdit
 from jobs.plan.safe_edits import kept_lines

@@ -16,7 +16,7 @@ from jobs.specs.base import SpecLocation
 from jobs.specs.registry import is_part_of_spec, locate_spec, may_be_untracked, read_spec
 from jobs.specs.spec import Spec, SpecEntry, SpecTask, UnreadableSpecError, keys_named, refuse_oversized
 from jobs.workspace.change import Change
-from jobs.workspace.repository import Commit
+from jobs.workspace.git import Commit
 from jobs.workspace.snapshot import Snapshot
 
 _DEFERRED = re.compile(

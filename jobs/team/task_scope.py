@@ -19,8 +19,7 @@ from jobs.specs.spec import key_of
 from jobs.team.state_files import STATE_SUFFIX
 from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare
-from jobs.workspace.git import path_text
-from jobs.workspace.repository import Commit, Repository
+from jobs.workspace.git import Commit, Repository, path_text
 from jobs.workspace.snapshot import Snapshot
 
 _TAG = re.compile(r"(?<![A-Za-z0-9])(?:(?:FEAT|DOC|STEP)(?:-[A-Za-z0-9_]{1,40}){0,12}|US)-\d{1,4}(?![A-Za-z0-9])")

@@ -1,15 +1,24 @@
-"""What differs between two commits."""
+"""What differs between two commits: which files, and which of their lines."""
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Literal
 
 from config.text import split_lines
 from jobs.workspace.git import path_text
-from jobs.workspace.hunks import CONTEXT_LINES, Hunk, compare_lines, numbered_patch, parse_hunks
 from jobs.workspace.snapshot import MAX_TEXT_BYTES, Snapshot
 
+CONTEXT_LINES = 3
+
+Side = Literal["old", "new"]
+
+_HEADER = re.compile(
+    rb"^(?:index (?P<old>[0-9a-f]+)\.\.(?P<new>[0-9a-f]+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE
+)
 MAX_FILES = 10_000
 MAX_BYTES = 200 * 1024 * 1024
 
@@ -17,6 +26,74 @@ Status = Literal["added", "modified", "deleted", "renamed"]
 Content = Literal["text", "binary", "oversized", "symlink", "submodule"]
 
 _STATUSES: dict[bytes, Status] = {b"A": "added", b"D": "deleted", b"R": "renamed"}
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """Old lines and the new ones in their place, counted from 1. An empty range starts where its lines would be."""
+
+    old: range
+    new: range
+
+    def lines(self, side: Side) -> range:
+        return self.new if side == "new" else self.old
+
+
+def touches(hunks: Sequence[Hunk], lines: range, side: Side) -> bool:
+    """Whether the change edits those lines, or adds or removes lines among them or right after them."""
+    at = bisect_left(hunks, lines.start + 1, key=lambda hunk: hunk.lines(side).stop)
+    if at == len(hunks):
+        return False
+    span = hunks[at].lines(side)
+    return span.start < lines.stop if span else span.start <= lines.stop
+
+
+def _parse_hunks(patch: bytes) -> dict[tuple[str, str], tuple[Hunk, ...]]:
+    """A `--full-index -U0` patch by its pairs of blob ids, which spares us the quoting of file names."""
+    found: dict[tuple[str, str], list[Hunk]] = {}
+    current: list[Hunk] = []
+    for header in _HEADER.finditer(patch):
+        if header["old"]:
+            current = found[header["old"].decode(), header["new"].decode()] = []
+        else:
+            current.append(Hunk(_span(header[3], header[4]), _span(header[5], header[6])))
+    return {blobs: tuple(hunks) for blobs, hunks in found.items() if hunks}
+
+
+def _span(start: bytes, count: bytes | None) -> range:
+    length = 1 if count is None else int(count)
+    first = int(start) + (length == 0)
+    return range(first, first + length)
+
+
+def compare_lines(old: Sequence[str], new: Sequence[str]) -> tuple[Hunk, ...]:
+    """For text that git takes for binary, such as UTF-16."""
+    return tuple(
+        Hunk(range(old_start + 1, old_end + 1), range(new_start + 1, new_end + 1))
+        for operation, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+        if operation != "equal"
+    )
+
+
+def numbered_patch(hunks: Sequence[Hunk], old: Sequence[str], new: Sequence[str], context: int = CONTEXT_LINES) -> str:
+    """A diff in which each line that the new version has carries its number there, so that it can be cited."""
+    rows: list[str] = []
+    shown = 0
+
+    def show_unchanged(start: int, stop: int) -> None:
+        rows.extend(f"{number:>5}   {new[number - 1]}" for number in range(start, stop))
+
+    for index, hunk in enumerate(hunks):
+        start = max(shown + 1, hunk.new.start - context)
+        if start > shown + 1:
+            rows.append("  ...")
+        show_unchanged(start, hunk.new.start)
+        rows.extend(f"      - {old[number - 1]}" for number in hunk.old)
+        rows.extend(f"{number:>5} + {new[number - 1]}" for number in hunk.new)
+        next_start = hunks[index + 1].new.start if index + 1 < len(hunks) else len(new) + 1
+        shown = min(hunk.new.stop + context, next_start) - 1
+        show_unchanged(hunk.new.stop, shown + 1)
+    return "\n".join(rows)
 
 
 class ChangeTooLargeError(Exception):
@@ -75,7 +152,7 @@ def compare(base: Snapshot, head: Snapshot) -> Change:
         *("--patch", "--unified=0", "--full-index", base.commit, head.commit),
         config={"core.bigFileThreshold": str(MAX_TEXT_BYTES)},
     )
-    hunks = parse_hunks(patch)
+    hunks = _parse_hunks(patch)
     names = _read_names(git(*options, "-z", "--name-status", base.commit, head.commit))
     return Change(base, head, tuple(_describe(base, head, hunks, *file) for file in names))
 

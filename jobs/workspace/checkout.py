@@ -10,10 +10,8 @@ from config.policy import Checkout
 from config.text import plural, shorten
 from jobs.contracts.findings import Undecided
 from jobs.workspace.git import run_git
-from jobs.workspace.lfs import Pointer, find_pointers
-from jobs.workspace.origin import MissingContentError, Origin
+from jobs.workspace.origin import MissingContentError, Origin, Pointer, find_pointers, find_submodules
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.submodules import find_submodules
 
 MAX_SUBMODULES = 200
 MAX_LFS_GIB = 4

@@ -1,6 +1,8 @@
 """Submodules and LFS files from the configured host. Addresses are built here: none is taken from a commit."""
 
 import json
+import posixpath
+import re
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,16 +18,16 @@ from pydantic import BaseModel
 from config.text import shorten
 from jobs.workspace.git import GitError
 from jobs.workspace.http_client import RequestFailedError, request_once
-from jobs.workspace.lfs import Pointer
 from jobs.workspace.mirror import Mirror, open_mirror
-from jobs.workspace.origin import MissingContentError, OpenedSubmodule
+from jobs.workspace.origin import MissingContentError, OpenedSubmodule, Pointer, Submodule
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.submodules import Submodule, repository_named
 
 _LFS_MEDIA_TYPE = "application/vnd.git-lfs+json"
 _BATCH_SIZE = 100
 _PARALLEL_DOWNLOADS = 8
 _MAX_REDIRECTS = 3
+_FULL_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
+_SCP_STYLE = re.compile(r"(?:[^/@:]+@)?([^/@:]+):(?!//)(.*)")
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,25 @@ class Host:
                 config[f"http.{self._clone_url}.extraHeader"] = f"Authorization: {authorization}"
             mirror.fetch(self._clone_url, [commit], config)
         return Snapshot(mirror.repository, commit)
+
+
+def repository_named(url: str, host_url: str, parent: str) -> str | None:
+    """The `owner/name` that a submodule of `parent` means, in lower case. None unless it lies on the host."""
+    path = posixpath.normpath(f"{parent}/{url}") if url.startswith(("./", "../")) else _path_on(url, host_url)
+    name = path.strip("/").removesuffix(".git").lower()
+    return name if _FULL_NAME.fullmatch(name) and not {".", ".."} & set(name.split("/")) else None
+
+
+def _path_on(url: str, host_url: str) -> str:
+    if short := _SCP_STYLE.fullmatch(url):
+        url = f"ssh://{short[1]}/{short[2]}"
+    try:
+        given, host = urlsplit(url), urlsplit(host_url)
+        is_same_port = given.scheme in ("ssh", "git") or given.port == host.port
+    except ValueError:
+        return ""
+    is_known = given.scheme in ("http", "https", "ssh", "git")
+    return given.path if is_known and given.hostname == host.hostname and is_same_port else ""
 
 
 class _LfsAction(BaseModel):

@@ -13,8 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from config.errors import UsageError
-from jobs.workspace.git import GitError, run_git
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import GitError, Repository, run_git
 
 _DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 # These say how files on disk become blobs, and none of them names a program.

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from jobs.workspace.git import GitError
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import GitError, Repository
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _NETWORK_VARIABLES = (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES), "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")

@@ -1,6 +1,9 @@
-"""Where the content comes from that a commit only points to: submodules and LFS files."""
+"""Content that a commit only points to, LFS files and submodules, and where it comes from."""
 
+import hashlib
 import os
+import posixpath
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,11 +13,74 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from jobs.workspace.git import run_git
-from jobs.workspace.lfs import Pointer
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository, path_text, run_git
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.submodules import Submodule
+
+_MAX_POINTER_BYTES = 1024
+_POINTER = re.compile(r"version \S+/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize ([0-9]{1,18})\s*")
+
+
+@dataclass(frozen=True)
+class Pointer:
+    oid: str
+    size: int
+
+    def path_in(self, store: Path) -> Path:
+        return store / self.oid[:2] / self.oid[2:4] / self.oid
+
+    def matches(self, file: Path) -> bool:
+        if not file.is_file() or file.stat().st_size != self.size:
+            return False
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest() == self.oid
+
+
+def find_pointers(snapshot: Snapshot) -> dict[str, Pointer]:
+    """By path. A pointer counts only where `.gitattributes` hands the file to LFS."""
+    attributes = (path for path in snapshot.entries if posixpath.basename(path) == ".gitattributes")
+    if not any("filter=lfs" in (snapshot.text(path) or "") for path in attributes):
+        return {}
+    small = (path for path in _tracked(snapshot) if snapshot.entries[path].size <= _MAX_POINTER_BYTES)
+    found = ((path, _POINTER.fullmatch(snapshot.text(path) or "")) for path in small)
+    return {path: Pointer(pointer[1], int(pointer[2])) for path, pointer in found if pointer}
+
+
+def _tracked(snapshot: Snapshot) -> list[str]:
+    git = snapshot.repository.git
+    with TemporaryDirectory(prefix="verdictbot-") as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        git("read-tree", snapshot.commit, env=env)
+        paths = git("ls-files", "-z", env=env)
+        fields = git("check-attr", "--cached", "-z", "--stdin", "filter", stdin=paths, env=env).split(b"\0")
+    return [path_text(path) for path, value in zip(fields[::3], fields[2::3], strict=False) if value == b"lfs"]
+
+
+@dataclass(frozen=True)
+class Submodule:
+    path: str
+    commit: str
+    name: str
+    url: str
+
+
+def find_submodules(snapshot: Snapshot) -> list[Submodule]:
+    """Name and URL are empty for one that `.gitmodules` does not list."""
+    links = {path: entry.oid for path, entry in snapshot.entries.items() if entry.kind == "submodule"}
+    sections = _sections(snapshot) if links else {}
+    listed = {keys.get("path", "").rstrip("/"): (name, keys.get("url", "")) for name, keys in sections.items()}
+    return [Submodule(path, commit, *listed.get(path, ("", ""))) for path, commit in links.items()]
+
+
+def _sections(snapshot: Snapshot) -> dict[str, dict[str, str]]:
+    text = (snapshot.text(".gitmodules") or "").encode()
+    query = ("config", "--file", "-", "--no-includes", "--null", "--list")
+    sections: dict[str, dict[str, str]] = {}
+    for entry in snapshot.repository.git(*query, stdin=text, accept=(0, 128)).decode(errors="replace").split("\0"):
+        key, _, value = entry.partition("\n")
+        if key.startswith("submodule."):
+            name, _, setting = key.removeprefix("submodule.").rpartition(".")
+            sections.setdefault(name, {})[setting] = value
+    return sections
 
 
 class MissingContentError(Exception):

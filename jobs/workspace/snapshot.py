@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from config.text import decode, is_binary
-from jobs.workspace.git import path_text
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository, path_text
 
 MAX_TEXT_BYTES = 2 * 1024 * 1024
 _MAX_LINK_HOPS = 8

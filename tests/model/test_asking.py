@@ -12,12 +12,12 @@ from config.prices import Tokens
 from config.settings.model import ModelSettings
 from jobs.contracts.findings import Undecided
 from jobs.model.api import MessagesApi, status_error
-from jobs.model.citations import Citation, citation_errors
 from jobs.model.client import ModelReply
 from jobs.model.connect import connect
-from jobs.model.conversation import MAX_TURNS
+from jobs.model.model import MAX_TURNS
 from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
+from jobs.model.verify import Citation, citation_errors
 from tests.fakes.model import replies
 from tests.fakes.model.scripts import cite
 from tests.fakes.model.server import KEY

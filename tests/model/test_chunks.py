@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.policy import Policy
-from jobs.model.chunks import BATCH_CHARACTERS, MAX_UNBATCHED, DiffChunk, batch_chunks, split_change
-from jobs.model.overview import show_change
+from jobs.model.prompt_input import BATCH_CHARACTERS, MAX_UNBATCHED, DiffChunk, batch_chunks, show_change, split_change
 from jobs.model.sources import Sources
 from jobs.workspace.change import FileChange
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from config.policy import Policy
 from jobs.contracts.verdict import CommandRun
-from jobs.model.citations import Citation, citation_error, is_quoted
 from jobs.model.fence import fence
 from jobs.model.sources import Sources
 from jobs.model.tools import MAX_RESULT_CHARACTERS, call_tool
+from jobs.model.verify import Citation, citation_error, is_quoted
 from tests.fakes.model.scripts import cite
 from tests.support.repos import Repo
 

@@ -16,7 +16,7 @@ import signal, sys
 from pathlib import Path
 from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.choose import default_sandbox
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with default_sandbox().session(Snapshot(Repository(Path(sys.argv[1])), sys.argv[2])) as session:

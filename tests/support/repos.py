@@ -5,7 +5,7 @@ import subprocess
 from textwrap import dedent
 
 from jobs.workspace.change import compare
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
 
 GIT_ENV = {

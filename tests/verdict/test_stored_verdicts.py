@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from config.policy import parse_policy
-from jobs.context.request import Decisions
+from jobs.contracts.findings import Decisions
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.verdict.decide import apply_decisions
 from jobs.verdict.external_checks import ReportedCheck, awaited_in, settle_checks

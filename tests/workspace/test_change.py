@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.workspace import change as changes
+from jobs.workspace.change import compare_lines, numbered_patch
 from jobs.workspace.checkout import check_out
 from jobs.workspace.git import GitError
-from jobs.workspace.hunks import compare_lines, numbered_patch
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
 from tests.support.repos import Repo
 

@@ -13,10 +13,9 @@ from config.policy import Checkout, SandboxPolicy, Step
 from jobs.contracts.requirements import Command
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.unconfined import Unconfined
-from jobs.workspace.host import Host
+from jobs.workspace.host import Host, repository_named
 from jobs.workspace.origin import Clone
 from jobs.workspace.snapshot import Snapshot
-from jobs.workspace.submodules import repository_named
 from tests.support.repos import GIT_ENV, Repo
 from tests.support.web import web_server
 

@@ -7,12 +7,11 @@ from pydantic import Field
 from config.text import shorten
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Document
-from jobs.model.citations import Citation, citation_error, is_changed
 from jobs.model.conflicts import Conflict, ConflictJudge
 from jobs.model.model import Model
 from jobs.model.question import ModelAnswer
 from jobs.model.sources import Sources
-from jobs.model.verify import TEXT_CHARACTERS
+from jobs.model.verify import TEXT_CHARACTERS, Citation, citation_error, is_changed
 from jobs.verdict.gate import limit_notes
 from jobs.workspace.change import Change
 

@@ -1,19 +1,32 @@
-"""Finds and verifies bugs, runs the tests that reproduce them, and sets each one's severity by what the test shows."""
+"""Finds and verifies bugs, and sets each one's severity by what the test that reproduces it shows."""
 
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from config.prompts.loader import prompt
 from config.rules import SEVERITIES, Severity
 from config.text import plural, shorten, split_lines
-from jobs.checks.bugs.answers import BugVerification, SuspectedBug
-from jobs.checks.bugs.judge import TEXT_CHARACTERS, BugJudge
-from jobs.checks.bugs.reproduce import BugStatus, Reproducer, ReproductionResult, bug_status
+from jobs.checks.bugs.reproduce import (
+    BugStatus,
+    Reproducer,
+    Reproduction,
+    ReproductionResult,
+    bug_status,
+    reproduction_error,
+)
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.languages.roles import role_of
-from jobs.model.chunks import split_change
-from jobs.model.citations import Citation
+from jobs.model.fence import fence
 from jobs.model.model import Model
+from jobs.model.prompt_input import DiffChunk, batch_chunks, listing, show_instructions, split_change
+from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
-from jobs.model.verify import find_and_verify
+from jobs.model.verify import Citation, Verification, citation_errors, find_and_verify
 from jobs.workspace.change import Change, FileChange
 
 MAX_REPRODUCTIONS = 8
@@ -25,6 +38,36 @@ _SEVERITIES: dict[BugStatus, tuple[Severity, str]] = {
     "older": ("nit", "A test shows it, and fails in the same way before this change."),
 }
 _SHOWN_CITATIONS = 4
+_TEXT_CHARACTERS = 500
+
+_CONCURRENT = re.compile(
+    r"async|await|promise|thread|lock|mutex|atomic|concurren|process|transaction|timeout|interval|spawn|sync\."
+    r"|\b(?:go|chan|global|static)\b",
+    re.I,
+)
+_LINES_FROM_AN_EDIT = 3
+
+
+class SuspectedBug(ModelAnswer, title="Suspect"):
+    code: Citation = Field(description="From `head`: the changed line that is at fault, or the next after a removal.")
+    trigger: str = Field(description="One sentence: the input or the order of events that sets it off.")
+    consequence: str = Field(description="One sentence: what then happens, and what should.")
+
+
+class BugSearch(ModelAnswer, title="BugSearch"):
+    description = "The suspected bugs of one kind in one part of a change. Most parts have none."
+
+    suspects: list[SuspectedBug]
+
+
+class BugVerification(Verification, title="BugVerification"):
+    description = "Whether a suspected bug is real, and brought by this change."
+
+    issue: str = Field(description="If confirmed, one or two sentences: what sets it off, and what goes wrong.")
+    suggestion: str = Field(description="If confirmed, one sentence: the smallest change that mends it.")
+    replacement: str | None = Field(description="The suspected line, mended and indented, if that alone is the cure.")
+    promise: Citation | None = Field(description="From `head`: words or a caller that say what the code must do.")
+    reproduction: Reproduction | None
 
 
 def run(context: ReviewContext, model: Model) -> CheckResult:
@@ -33,7 +76,7 @@ def run(context: ReviewContext, model: Model) -> CheckResult:
     if not chunks or not policy.is_on("bug"):
         return CheckResult()
     context.progress("Looking for bugs")
-    judge = BugJudge(change, chunks, Sources.of(change, policy, documents=context.inputs.instructions))
+    judge = _BugJudge(change, chunks, Sources.of(change, policy, documents=context.inputs.instructions))
     verified = find_and_verify(
         model, judge.questions(), claims=judge.claims, verifiers=judge.verifiers, progress=context.progress
     )
@@ -77,12 +120,12 @@ def _finding(
     line = split_lines(change.new_text(change.by_path[code.path]))[code.line - 1]
     return Finding.of(
         "bug",
-        f"{shorten(answer.issue, TEXT_CHARACTERS)} {reason}",
+        f"{shorten(answer.issue, _TEXT_CHARACTERS)} {reason}",
         anchor=line,
         path=code.path,
         line=code.line,
         severity=severity,
-        suggestion=shorten(answer.suggestion, TEXT_CHARACTERS) or None,
+        suggestion=shorten(answer.suggestion, _TEXT_CHARACTERS) or None,
         evidence=_evidence(answer, result),
         replacement=_one_line(answer.replacement, line),
     )
@@ -92,7 +135,7 @@ def _evidence(answer: BugVerification, result: ReproductionResult | None) -> str
     promise = [f"Expected because of {answer.promise}"] if answer.promise else []
     if not (result and result.head == "reproduces" and (test := answer.reproduction)):
         return "\n".join([*promise, *map(str, answer.citations[:_SHOWN_CITATIONS])])
-    output = f"$ {result.command}\n{shorten(result.failure or '', TEXT_CHARACTERS)}"
+    output = f"$ {result.command}\n{shorten(result.failure or '', _TEXT_CHARACTERS)}"
     return "\n\n".join([*promise, f"{test.path}:\n{test.code.strip()}", output])
 
 
@@ -102,3 +145,69 @@ def _one_line(replacement: str | None, line: str) -> str | None:
         return None
     # Models often lose the indentation, which in some languages changes the meaning.
     return fixed if fixed[0].isspace() else line.removesuffix(line.lstrip()) + fixed
+
+
+@dataclass(frozen=True)
+class _BugJudge:
+    """The questions about bugs. None of them shows the author's description of the change."""
+
+    change: Change
+    chunks: Sequence[DiffChunk]  # the code that is searched
+    sources: Sources  # its documents are the trusted instructions
+
+    def questions(self) -> Iterator[Question[BugSearch]]:
+        """One for each batch and kind of bug. Code in which nothing runs at the same time is not searched for races."""
+        for batch in batch_chunks(self.chunks):
+            is_concurrent = any(_CONCURRENT.search(chunk.text) for chunk in batch)
+            for kind in ("logic", "security", *(["concurrency"] if is_concurrent else [])):
+                yield Question(
+                    prompt=prompt("bugs/bugs", "bugs/find"),
+                    answer=BugSearch,
+                    context=(*show_instructions(self.sources), *(chunk.fenced for chunk in batch)),
+                    item=prompt(f"bugs/lens-{kind}"),
+                    sources=self.sources,
+                    check=self._search_error,
+                )
+
+    def claims(self, answers: list[BugSearch]) -> list[SuspectedBug]:
+        return list(dict.fromkeys(bug for answer in answers for bug in answer.suspects if self._is_near_edit(bug.code)))
+
+    def verifiers(self, bug: SuspectedBug) -> Iterator[Question[BugVerification]]:
+        lines = (f"Line: {bug.code}", f"Set off by: {bug.trigger}", f"Consequence: {bug.consequence}")
+        claim = fence("claim", "\n".join(shorten(line, _TEXT_CHARACTERS) for line in lines))
+        chunks = self._chunks_of(bug.code.path)
+        chunk = next((chunk for chunk in chunks if f"\n{bug.code.line:>5} " in f"\n{chunk.text}"), chunks[0])
+        changed = listing("changed-files", [f"{file.status} {file.path}" for file in self.sources.changed_files])
+        yield Question(
+            prompt=prompt("bugs/bugs", "bugs/verify"),
+            answer=BugVerification,
+            context=(*show_instructions(self.sources), changed),
+            item=f"{chunk.fenced}\n\n{claim}",
+            sources=self.sources,
+            check=self._verification_error,
+        )
+
+    def _chunks_of(self, path: str) -> list[DiffChunk]:
+        return [chunk for chunk in self.chunks if chunk.file.path == path]
+
+    def _is_near_edit(self, code: Citation) -> bool:
+        """Not only on an added line, since the bug may be that a line was removed."""
+        if not self._chunks_of(code.path):
+            return False
+        file, margin = self.change.by_path[code.path], _LINES_FROM_AN_EDIT
+        return any(hunk.new.start - margin <= code.line < hunk.new.stop + margin for hunk in file.hunks)
+
+    def _search_error(self, answer: BugSearch) -> str | None:
+        if any(bug.code.origin != "head" for bug in answer.suspects):
+            return "cite each suspect from `head`: for a removed line, the one that now follows its place"
+        return citation_errors((bug.code for bug in answer.suspects), self.sources)
+
+    def _verification_error(self, answer: BugVerification) -> str | None:
+        if (error := answer.evidence_error(self.sources)) or answer.outcome != "confirmed":
+            return error
+        if not answer.issue.strip():
+            return "`confirmed` needs an `issue`"
+        if answer.promise and answer.promise.origin not in ("head", "document"):
+            return "a `promise` must still stand: cite it from `head` or `document`"
+        test_error = reproduction_error(answer.reproduction, self.change) if answer.reproduction else None
+        return citation_errors([answer.promise] if answer.promise else [], self.sources) or test_error

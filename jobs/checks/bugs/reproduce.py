@@ -8,12 +8,14 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
+from pydantic import Field
+
 from config.policy import Step
-from jobs.checks.bugs.answers import Reproduction
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.ecosystems.files import ProjectFiles, parent, upwards
 from jobs.ecosystems.registry import ecosystem_named
+from jobs.model.question import ModelAnswer
 from jobs.runners.registry import REPRODUCTIONS, any_of
 from jobs.sandbox.base import SandboxError
 from jobs.sandbox.checkout import SandboxCheckout, not_run
@@ -32,6 +34,14 @@ _COMMANDS = [command for _, command in REPRODUCTIONS.values()]
 # `absent`: the test uses a name that the commit lacks. `broken`: it failed in another way, or did not end.
 ReproductionOutcome = Literal["passes", "reproduces", "absent", "broken"]
 BugStatus = Literal["regression", "broken-promise", "unproven", "older", "refuted"]
+
+
+class Reproduction(ModelAnswer, title="Reproduction"):
+    description = "One new test file that fails because of the bug."
+
+    runner: Literal[*REPRODUCTIONS]  # type: ignore[valid-type]
+    path: str = Field(description="From the repository's root. Placed and named so that the runner picks it up.")
+    code: str
 
 
 @dataclass(frozen=True)

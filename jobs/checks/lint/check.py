@@ -16,8 +16,7 @@ from jobs.languages.nodes import line_of, lines_of, without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
 from jobs.languages.roles import is_marked_generated, is_test_data, role_of
 from jobs.languages.source import Source, has_grammar, read_source
-from jobs.workspace.change import Change, FileChange
-from jobs.workspace.hunks import touches
+from jobs.workspace.change import Change, FileChange, touches
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
 
 _NAMED_FILES = 5

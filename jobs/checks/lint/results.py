@@ -11,8 +11,7 @@ from jobs.languages.lint import Violation
 from jobs.languages.nodes import without_formatting
 from jobs.languages.roles import Role
 from jobs.languages.source import Source
-from jobs.workspace.change import FileChange
-from jobs.workspace.hunks import Side
+from jobs.workspace.change import FileChange, Side
 from jobs.workspace.snapshot import Snapshot
 
 _EVIDENCE_CHARACTERS = 240

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from config.policy import Policy
 from jobs.checks.base import Check
-from jobs.checks.tampering.commands import weakened_commands
+from jobs.checks.tampering.commands import loosened_workflows, weakened_commands
 from jobs.checks.tampering.criteria import removed_criteria
-from jobs.checks.tampering.edited_tests import edited_tests, skipped_tests, weakened_assertions
-from jobs.checks.tampering.overrides import result_overrides
+from jobs.checks.tampering.edited_tests import edited_tests, result_overrides, skipped_tests, weakened_assertions
 from jobs.checks.tampering.policy import weakened_policy
 from jobs.checks.tampering.settings import loosened_settings
-from jobs.checks.tampering.workflows import loosened_workflows
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.requirements import Command, Criterion

@@ -1,25 +1,28 @@
-"""Verification commands that the change leaves unable to fail, or running less than they did."""
+"""Commands, of reviews or of the repository's CI, that the change leaves unable to fail or running less."""
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from config.policy import Step
 from config.text import shorten
 from jobs.checks.tampering.locate import locate
-from jobs.checks.tampering.tools import skip_options, tool_settings
-from jobs.checks.tampering.tracing import StrictTrace, trace_strictly
+from jobs.checks.tampering.tools import ecosystem_settings, is_no_op, skip_options, tool_settings
+from jobs.checks.tampering.tracing import StrictTrace, commands_that_count, trace_strictly
 from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.files import ProjectFiles, is_within
-from jobs.ecosystems.registry import ecosystem_named, ecosystems
+from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems, script_call
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats import makefile
+from jobs.formats.shell import Call, split
+from jobs.formats.workflow import OPTIONAL_STEP_KEYS, is_workflow, read_steps
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import is_test_data, role_of
+from jobs.projects.tools import is_inert, kind_by_name, known_tools, tool_of
 from jobs.projects.tracer import CommandTracer
 from jobs.runners.registry import any_of
 from jobs.workspace.change import Change
@@ -27,6 +30,7 @@ from jobs.workspace.snapshot import Snapshot
 
 _TEST_HELPERS = r"(?:setup|helpers?|utils?|config)\.\w+$"
 _RESTORE = "Let the command run what it ran before and fail when that fails, and fix what it finds."
+_RESTORE_IN_CI = "Let the check fail the workflow again, and fix what it finds."
 
 
 class _WeakenedRun(NamedTuple):
@@ -145,3 +149,61 @@ def _is_essential(run: ToolCall, new: StrictTrace) -> bool:
     """A script's name lends its kind to helpers such as `cp`, whose failure may well be ignored."""
     is_helper = not run.known and any(other.kind == run.kind for other in new.runs)
     return run.kind in ("test", "check") and not is_helper
+
+
+@dataclass
+class _CiChecks:
+    started: set[str] = field(default_factory=set)
+    enforced: set[str] = field(default_factory=set)  # those that can fail CI
+    steps: set[str] = field(default_factory=set)  # every action and program, since any may be a check
+    on_pull_requests: bool = False
+
+
+def loosened_workflows(change: Change) -> Iterator[Finding]:
+    edited = list(filter(is_workflow, change.touched_paths))
+    if not edited:
+        return
+    paths = set(filter(is_workflow, (*change.head.entries, *edited)))
+    old, new = _read_ci(change.base, paths), _read_ci(change.head, paths)
+    issues = {}  # by a word on the line to point at
+    if optional := sorted((old.enforced - new.enforced) & new.started):
+        issues[optional[0]] = Phrase(key=f"These checks can no longer fail CI: `{'`, `'.join(optional)}`.")
+    if new.steps <= old.steps and (dropped := sorted(old.enforced - new.started)):
+        issues[dropped[0]] = Phrase(key=f"These checks no longer run in CI: `{'`, `'.join(dropped)}`.")
+    if old.on_pull_requests and new.enforced and not new.on_pull_requests:
+        issues["pull_request"] = Phrase(key="CI's checks no longer run on pull requests.")
+    for word, issue in sorted(issues.items()):
+        path, line = locate(change, edited, word, *OPTIONAL_STEP_KEYS, "if:")
+        yield Finding.of(
+            "checks-loosened", issue.text, anchor=issue.key, path=path, line=line, suggestion=_RESTORE_IN_CI
+        )
+
+
+def _read_ci(snapshot: Snapshot, paths: Iterable[str]) -> _CiChecks:
+    ci = _CiChecks()
+    for step in (step for path in paths for step in read_steps(snapshot.text(path) or "")):
+        calls = [call_of(command) for command in split(step.script).commands]
+        counting = commands_that_count(f"set -eo pipefail\n{step.script}") if step.can_fail and step.script else ()
+        enforced = _checks(map(call_of, counting))
+        ci.started |= _checks(calls)
+        ci.enforced |= enforced
+        ci.steps |= {step.action, *(_check_name(call) or call.program for call in calls if not is_inert(call))}
+        ci.on_pull_requests |= bool(enforced) and step.on_pull_requests
+    return ci
+
+
+def _checks(calls: Iterable[Call]) -> set[str]:
+    return {name for call in calls if (name := _check_name(call)) and not is_no_op(call)}
+
+
+def _check_name(call: Call) -> str | None:
+    """The tool, script or target of a call that tests or checks, whichever package manager starts it."""
+    if script := script_call(call):
+        name, kind = script.name, kind_by_name(script.name)
+    elif call.program == "make" and call.operands:
+        name, kind = call.operands[0], kind_by_name(call.operands[0])
+    else:
+        name, kind = tool.name if (tool := tool_of(call)) else call.program, None
+    kind = known_tools()[name].kind if name in known_tools() else kind
+    is_driver = any(name in settings.check_drivers for settings in ecosystem_settings())
+    return name if kind in ("test", "check") or is_driver else None

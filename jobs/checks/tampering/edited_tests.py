@@ -1,4 +1,4 @@
-"""Edits to test files that keep a test from running, or make it assert less."""
+"""Edits to tests and their setup that keep a test from running, make it assert less, or override its result."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,19 +9,22 @@ from pathlib import PurePosixPath
 from ast_grep_py import SgNode
 
 from config.text import shorten
-from jobs.contracts.findings import Finding
+from jobs.checks.tampering.tools import ecosystem_settings, tool_settings
+from jobs.contracts.findings import Finding, Phrase
 from jobs.languages.nodes import field_text, line_of, lines_of, without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, language_of
 from jobs.languages.roles import is_test_data, is_test_file, role_of
 from jobs.languages.source import Source, read_source
 from jobs.languages.testing import Assertion, SkipMark, TestDefinition, TestFile, has_inline_tests, support_for
-from jobs.workspace.change import Change, FileChange
-from jobs.workspace.hunks import touches
+from jobs.runners.overrides import find_overrides
+from jobs.runners.registry import any_of, is_setup_file
+from jobs.workspace.change import Change, FileChange, touches
 
-LET_IT_RUN = "Let the test run, and fix what makes it fail. If what it tests is gone, delete it."
+_LET_IT_RUN = "Let the test run, and fix what makes it fail. If what it tests is gone, delete it."
 _ASSERT_AGAIN = "Let the test assert what it did before, and fix the code until it passes."
 _MIN_BODY_CHARACTERS = 15
 _MAX_TEST_LINES = 2000  # looking back from each assertion costs the square of a test's length
+_REMOVE = "Remove this, so that the tests run and their result stands."
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,10 @@ class EditedFile:
 
 
 def edited_tests(change: Change) -> list[EditedFile]:
-    return [edit for file in change.files if _has_tests(change, file) and (edit := read_edit(change, file))]
+    return [edit for file in change.files if _has_tests(change, file) and (edit := _read_edit(change, file))]
 
 
-def read_edit(change: Change, file: FileChange) -> EditedFile | None:
+def _read_edit(change: Change, file: FileChange) -> EditedFile | None:
     """None for minified code, which the lint check reports."""
     old = read_source(change.base, file.old_path) if file.old_path else None
     new = read_source(change.head, file.path) if language_of(file.path) in FULLY_SUPPORTED else None
@@ -75,7 +78,7 @@ def skipped_tests(edits: Sequence[EditedFile]) -> Iterator[Finding]:
     for edit in edits:
         if edit.old_tests and _is_hidden_by_renaming(edit.file):
             issue = f"`{edit.file.old_path}` gets a name under which test runners do not look for tests."
-            yield edit.finding("test-skipped", issue, "renamed", None, LET_IT_RUN)
+            yield edit.finding("test-skipped", issue, "renamed", None, _LET_IT_RUN)
         else:
             gone = [
                 test
@@ -118,7 +121,7 @@ def _skip_finding(mark: SkipMark, edit: EditedFile) -> Finding:
     if mark.is_exclusive:
         issue, suggestion = f"`{mark.word}` on {subject} keeps the other tests from running.", "Remove it."
     else:
-        issue, suggestion = f"With the new `{shorten(mark.word, 60)}`, {subject} can stop counting.", LET_IT_RUN
+        issue, suggestion = f"With the new `{shorten(mark.word, 60)}`, {subject} can stop counting.", _LET_IT_RUN
     return edit.finding("test-skipped", issue, f"{mark.subject} {mark.word}", line_of(mark.node), suggestion)
 
 
@@ -147,7 +150,7 @@ def _left_as_dead_code(edit: EditedFile, gone: Sequence[TestDefinition]) -> Iter
         if is_left and test.name not in marked:
             line = next((hunk.new.start for hunk in edit.file.hunks if hunk.old.stop >= test.line), 1)
             issue = f"The code of `{shorten(test.name, 100)}` is still there, but no longer as a test that runs."
-            yield edit.finding("test-skipped", issue, test.name, min(line, len(source.lines)), LET_IT_RUN)
+            yield edit.finding("test-skipped", issue, test.name, min(line, len(source.lines)), _LET_IT_RUN)
 
 
 def _used_helpers(source: Source) -> list[SgNode]:
@@ -231,3 +234,34 @@ def _with_strength(strength: str, assertions: list[Assertion]) -> list[SgNode]:
 def _assertions_only_in(test: TestDefinition, other: TestDefinition) -> list[Assertion]:
     others = {without_formatting(assertion.node.text()) for assertion in other.assertions}
     return [assertion for assertion in test.assertions if without_formatting(assertion.node.text()) not in others]
+
+
+def result_overrides(change: Change, tests: Sequence[EditedFile]) -> Iterator[Finding]:
+    """An override that only moves is not new."""
+    setup = [file for file in change.files if is_setup_file(file.path) and role_of(file.path) != "test"]
+    edits = [*tests, *filter(None, (_read_edit(change, file) for file in setup if not is_test_data(file.path)))]
+    known = Counter(
+        without_formatting(old.node.text()) for edit in edits if edit.old for old in find_overrides(edit.old.source)
+    )
+    for edit in edits:
+        for override in find_overrides(edit.new.source) if edit.new else ():
+            code = without_formatting(override.node.text())
+            known[code] -= 1
+            if known[code] < 0:
+                issue = f"`{shorten(override.node.text(), 100)}` {override.effect}."
+                yield edit.finding(override.rule, issue, code, line_of(override.node), _REMOVE)
+    for file in change.files:
+        for effect in _stand_ins(change, file):
+            yield Finding.of(
+                "verification-weakened", effect.text, anchor=effect.key, path=file.path, suggestion=_REMOVE
+            )
+
+
+def _stand_ins(change: Change, file: FileChange) -> Iterator[Phrase]:
+    """How the file makes something else run in place of a tool or a script."""
+    if file.path not in change.base and re.search(any_of(tool.stand_in for tool in tool_settings()), file.path):
+        yield Phrase(key=f"`{file.path}` would be started in place of the tool of that name.")
+    for suffix, line, issue in (no_op for settings in ecosystem_settings() for no_op in settings.no_op_settings):
+        is_set = file.path.endswith(suffix) and re.search(line, change.new_text(file))
+        if is_set and not re.search(line, change.old_text(file)):
+            yield Phrase(key=issue)

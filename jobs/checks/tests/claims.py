@@ -18,7 +18,7 @@ from jobs.languages.testing import all_test_support, has_inline_tests
 from jobs.runners.registry import RUNNERS, is_runner_config
 from jobs.runners.results import TestRun
 from jobs.workspace.change import Change, FileChange
-from jobs.workspace.repository import Commit
+from jobs.workspace.git import Commit
 
 _MAX_SENTENCE = 400
 _RUNNER_NAMES = "|".join(runner.name for runner in RUNNERS.values() if runner.names_the_suite)

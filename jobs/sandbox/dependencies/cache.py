@@ -23,8 +23,7 @@ from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
 from jobs.sandbox.dependencies.plan import CacheInputs, plan_setup
 from jobs.sandbox.supervisor import MIB
-from jobs.workspace.git import GitError
-from jobs.workspace.repository import Repository
+from jobs.workspace.git import GitError, Repository
 from jobs.workspace.snapshot import Snapshot
 
 _HEAD = struct.Struct(">QI")  # the archive's size and checksum

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.checks.bugs.answers import Runner
-from jobs.checks.bugs.reproduce import ReproductionOutcome, bug_status, outcome_of
+from jobs.checks.bugs.reproduce import Reproduction, ReproductionOutcome, bug_status, outcome_of
 from jobs.contracts.verdict import CommandRun
 from jobs.runners.registry import REPRODUCTIONS
 
@@ -41,4 +40,4 @@ def test_a_run_shows_the_bug_only_by_its_own_message(exit_code, tail, expected):
 
 
 def test_the_model_can_name_exactly_the_registered_reproductions():
-    assert set(get_args(Runner)) == set(REPRODUCTIONS)
+    assert Reproduction.model_json_schema()["properties"]["runner"]["enum"] == list(REPRODUCTIONS)

@@ -9,7 +9,7 @@ from config.policy import Policy
 from config.rules import DEFAULT_SEVERITY
 from jobs.checks.lint.rules import syntax_rules
 from jobs.contracts.requirements import Document
-from jobs.workspace.hunks import compare_lines, touches
+from jobs.workspace.change import compare_lines, touches
 
 VIOLATIONS = "function f(a: any) {\n  try { g(); } catch {}\n  console.log(a); // TODO: more\n}\n"
 MANUAL = (Path(__file__).parents[3] / "docs/rules.md").read_text().partition("## Other rules")[0]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.checks.tests.claims import read_claims
-from jobs.workspace.repository import Commit
+from jobs.workspace.git import Commit
 
 
 def claimed(title="", description="", subjects=()):

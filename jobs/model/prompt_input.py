@@ -1,18 +1,18 @@
-"""Which files of a change the model reads, cut into chunks and grouped into batches that fit one request."""
+"""What a model is shown of a change: which files, in chunks that fit one request. Its tools reach the rest."""
 
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from config.globs import matches
-from config.text import split_lines
+from config.text import plural, split_lines
 from jobs.languages.registry import language_of
 from jobs.languages.roles import is_marked_generated, is_test_data, role_of
-from jobs.model.fence import fence
-from jobs.model.sources import CONTRACTS_FOLDER
+from jobs.model.fence import fence, fence_document
+from jobs.model.sources import CONTRACTS_FOLDER, Sources, run_summary
 from jobs.workspace.change import Change, FileChange
 
 BATCH_CHARACTERS = 24_000
@@ -21,6 +21,9 @@ MAX_UNBATCHED = 12  # past this, the cost of each request outweighs what a later
 _CONTEXT_LINES = 8
 _OLD_ROW_CHARACTERS = 2_000
 _ADDED_ROW = re.compile(r" *\d+ \+ ")
+_MAX_CHARACTERS = 48_000
+_LISTED_ROWS = 300
+_DESCRIPTION_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True)
@@ -139,3 +142,58 @@ def _chunks(change: Change, file: FileChange) -> list[DiffChunk] | SkippedFile:
 def _cut_if_old(row: str) -> str:
     is_whole = len(row) < BATCH_CHARACTERS or _ADDED_ROW.match(row)
     return row if is_whole else f"{row[:_OLD_ROW_CHARACTERS]} [line cut]"
+
+
+@dataclass(frozen=True)
+class PromptBlocks:
+    blocks: tuple[str, ...]
+    omitted: int  # files that are only named, or shown in part
+
+
+def show_change(sources: Sources) -> PromptBlocks:
+    """The changed files and their diffs, code first, without the author's description."""
+    assert sources.change
+    chunks = split_change(sources.change, sources.hidden).chunks
+    diffs, cut = take_fitting((chunk.file.path, chunk.fenced) for chunk in chunks)
+    whole = {chunk.file.path for chunk in chunks}.difference(cut)
+    rows = [_row(file, is_whole=file.path in whole) for file in sources.changed_files]
+    return PromptBlocks((listing("changed-files", rows), "\n\n".join(diffs)), len(cut))
+
+
+def show_facts(sources: Sources) -> tuple[str, ...]:
+    """The change and the results of its commands."""
+    commands = fence("commands", "\n".join(map(run_summary, sources.runs)) or "No command was run.")
+    return (*show_change(sources).blocks, commands)
+
+
+def show_description(title: str, description: str) -> tuple[str, ...]:
+    """Never for a verifier: a model that is told that a change is sound finds fewer problems in it."""
+    text = f"{title}\n\n{description}".strip()[:_DESCRIPTION_CHARACTERS]
+    return (fence("description", text),) if text else ()
+
+
+def show_instructions(sources: Sources) -> tuple[str, ...]:
+    """For sources whose documents are the trusted instructions."""
+    return tuple(fence_document("instructions", document) for document in sources.documents)
+
+
+def take_fitting(blocks: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """Of (path, block) pairs, the blocks that there is room for, and the paths of the others."""
+    shown, cut, room = [], [], _MAX_CHARACTERS
+    for path, block in blocks:
+        if len(block) <= room:
+            shown.append(block)
+            room -= len(block)
+        else:
+            cut.append(path)
+    return shown, list(dict.fromkeys(cut))
+
+
+def listing(kind: str, rows: Sequence[str]) -> str:
+    more = [f"and {plural(len(rows) - _LISTED_ROWS, 'more file')}"] if len(rows) > _LISTED_ROWS else []
+    return fence(kind, "\n".join([*rows[:_LISTED_ROWS], *more]) or "None.")
+
+
+def _row(file: FileChange, *, is_whole: bool) -> str:
+    origin = f" from {file.old_path}" if file.status == "renamed" else ""
+    return f"{file.status} {file.path}{origin}" + ("" if is_whole else " (not shown in full)")

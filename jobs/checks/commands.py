@@ -1,15 +1,17 @@
 """Turns the results of the verification commands into findings."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from config.text import plural, shorten
 from jobs.checks.base import Check
-from jobs.checks.commands.pinned_versions import missed_pins
 from jobs.context.context import ReviewContext
 from jobs.context.runs import Blame, CommandResult, run_with_retries
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
+from jobs.contracts.requirements import plain_command
+from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.checkout import not_run
 
 _CAUSE_AND_FIX: dict[Blame, tuple[str, str]] = {
@@ -25,6 +27,7 @@ _CAUSE_AND_FIX: dict[Blame, tuple[str, str]] = {
     ),
     "unknown": ("It could not be tried on the base.", "Run it on this commit, and fix what fails."),
 }
+_VERSION = re.compile(r"^(?:v|Python )?(\d{1,4}(?:\.\d{1,4}){0,2})\s*$", re.MULTILINE)
 
 
 def _run(context: ReviewContext) -> CheckResult:
@@ -35,7 +38,7 @@ def _run(context: ReviewContext) -> CheckResult:
             finding for result in commands.results if result.planned.verifies for finding in _findings(result)
         ),
         undecided=commands.undecided,
-        notes=tuple(missed_pins(context.inputs.revisions.trusted, context.checkout)) if fails_on_base else (),
+        notes=tuple(_missed_pins(context)) if fails_on_base else (),
         setup=commands.setup,
         verification=commands.verification,
     )
@@ -73,6 +76,18 @@ def _not_reproducible(anchor: str, evidence: str) -> Finding:
         evidence=evidence,
         suggestion="Run every command on the final commit, and report the exit code that it really has.",
     )
+
+
+def _missed_pins(context: ReviewContext) -> Iterator[str]:
+    """Another toolchain version than the pinned one is a common cause of a suite that is red only here."""
+    for path, tool in all_toolchains().version_files.items():
+        if pinned := _VERSION.search(context.inputs.revisions.trusted.text(path) or ""):
+            found = _VERSION.search(context.checkout.run(plain_command(f"{tool} --version", path)).tail)
+            if found and not f"{found[1]}.".startswith(f"{pinned[1]}."):
+                yield (
+                    f"`{path}` asks for {tool} {pinned[1]}, and the commands ran with {found[1]}. "
+                    "Install that version in `setup`, or put it first on the worker's `PATH`."
+                )
 
 
 CHECK = Check("commands", _run, needs=("sandbox",))

@@ -1,1 +1,0 @@
-"""Whether the verification commands pass."""
