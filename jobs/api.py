@@ -1,10 +1,9 @@
 """The way into the engine, for the command line and the service alike."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from config.errors import UsageError
-from jobs.context.inputs import Revisions, read_commands_only, resolve_revisions
+from jobs.context.inputs import ReviewInputs, Revisions, read_commands_only, read_inputs, resolve_revisions
 from jobs.context.request import ReviewOutcome, ReviewRequest
 from jobs.context.submission import MalformedError
 from jobs.contracts.base import Progress, silent
@@ -13,7 +12,7 @@ from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
 from jobs.sandbox.base import Sandbox
-from jobs.team.pull_request import read_with_team
+from jobs.team.names import COVERAGE_SOURCE, is_state_file, stories_in
 from jobs.verdict.decide import assemble, reject_malformed
 from jobs.workspace.change import ChangeTooLargeError
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from jobs.plan.checkpoint import CheckpointStore
     from jobs.plan.document import PlanReply, PlanRequest
     from jobs.plan.engine import PlanOutcome
+    from jobs.team.pull_request import CommittedTeam
 
 
 def review(
@@ -37,10 +37,17 @@ def review(
     try:
         if request.is_merge_group:
             return ReviewOutcome(run_checks(read_commands_only(revisions), sandbox=sandbox, progress=progress))
-        inputs, conclude = read_with_team(revisions)
+        inputs, team = _read(revisions)
     except (MalformedError, ChangeTooLargeError) as error:
         return ReviewOutcome(_not_reviewed(revisions, error), request.iterations)
-    return conclude(run_checks(inputs, sandbox=sandbox, progress=progress, budget_usd=budget_usd))
+    verdict = run_checks(inputs, sandbox=sandbox, progress=progress, budget_usd=budget_usd)
+    if team:
+        return team.conclude(verdict)
+    if inputs.is_sent_back(verdict) or stories_in(inputs.commits):
+        from jobs.team.pull_request import conclude_without_state
+
+        return conclude_without_state(inputs, verdict)
+    return ReviewOutcome(verdict, request.iterations)
 
 
 def explain(request: ReviewRequest) -> "Explanation":
@@ -48,7 +55,7 @@ def explain(request: ReviewRequest) -> "Explanation":
     from jobs.context.explanation import describe
 
     try:
-        inputs, _ = read_with_team(resolve_revisions(request))
+        inputs, _ = _read(resolve_revisions(request))
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(str(error)) from None
     return describe(inputs)
@@ -67,20 +74,26 @@ def review_plan(
     Calls may share a budget, and the review's usage is all that has been spent of it. Two calls for one plan must not
     run at once. Raises PolicyError for a bad checklist, and PlanError for a reply that cannot be used.
     """
-    from jobs.model.connect import connect
     from jobs.plan.engine import run_review
 
-    # A plan that is a comment or a description cannot be the source of its own choices.
-    user_words = tuple(words for words in request.user_words if words.source != request.plan.path)
-    outcome = run_review(
-        replace(request, user_words=user_words), connect(request.scope, budget), store, progress, reply
-    )
-    return replace(outcome, review=outcome.review.replace(usage=budget.usage()))
+    return run_review(request, budget, store, progress, reply)
+
+
+def _read(revisions: Revisions) -> tuple[ReviewInputs, "CommittedTeam | None"]:
+    request = revisions.request
+    # These criteria are ours, and come and go with the commits: none of them was cut by the author.
+    earlier = tuple(criterion for criterion in request.earlier_criteria if criterion.source != COVERAGE_SOURCE)
+    revisions = revisions.with_request(earlier_criteria=earlier)
+    if any(map(is_state_file, revisions.head.entries)):
+        from jobs.team.pull_request import read_with_team
+
+        return read_with_team(revisions)
+    return read_inputs(revisions), None
 
 
 def _not_reviewed(revisions: Revisions, error: MalformedError | ChangeTooLargeError) -> ReviewVerdict:
     blank, decisions = revisions.blank_verdict(), revisions.request.decisions
     if isinstance(error, MalformedError):
-        return reject_malformed(blank, str(error), error.key, decisions)
+        return reject_malformed(blank, str(error), decisions)
     undecided = Undecided(code="change-too-large", reason=f"Nothing was checked. {error} Split it.")
     return assemble(blank, [CheckResult(undecided=(undecided,))], revisions.policy, decisions, has_gate=False)

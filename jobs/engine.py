@@ -12,7 +12,7 @@ from jobs.checks.tampering import check as tampering
 from jobs.checks.tests import check as tests
 from jobs.context.context import ReviewContext
 from jobs.context.inputs import ReviewInputs
-from jobs.contracts.base import Progress, silent
+from jobs.contracts.base import Progress
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.model.connect import connect
 from jobs.sandbox.base import Sandbox, SandboxError
@@ -43,11 +43,7 @@ DIAGNOSIS = (diagnosis.CHECK, criteria.CHECK)
 
 
 def run_checks(
-    inputs: ReviewInputs,
-    *,
-    sandbox: Sandbox | None = None,
-    progress: Progress = silent,
-    budget_usd: float | None = None,
+    inputs: ReviewInputs, *, sandbox: Sandbox | None = None, progress: Progress, budget_usd: float | None = None
 ) -> ReviewVerdict:
     """`budget_usd` can only lower the policy's."""
     revisions, checks = inputs.revisions, _checks_for(inputs)
@@ -71,7 +67,7 @@ def run_checks(
         context = ReviewContext(inputs, checkout, model, progress)
         results = [inputs.preliminary, *(check.run(context) for check in checks if check.id not in switched_off)]
     verdict = assemble(revisions.blank_verdict(), results, policy, request.decisions, has_gate=commands.CHECK in checks)
-    return verdict.model_copy(update={"usage": model.usage()}) if model else verdict
+    return verdict.replace(usage=model.usage()) if model else verdict
 
 
 def _checks_for(inputs: ReviewInputs) -> Sequence[Check]:

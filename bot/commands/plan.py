@@ -13,7 +13,7 @@ from config.errors import UsageError
 from config.policy import Policy
 from config.settings.base import StorageSettings
 from jobs.api import review_plan
-from jobs.context.policy import read_policy
+from jobs.context.inputs import read_policy
 from jobs.contracts.plan import OpenQuestion
 from jobs.contracts.requirements import Document
 from jobs.model.budget import Budget

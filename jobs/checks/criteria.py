@@ -21,7 +21,7 @@ def _run(context: ReviewContext) -> CheckResult:
     settled = {
         criterion.id: check
         for criterion in criteria.values()
-        if (check := settle(criterion, runs, lambda run: inputs.revisions.kinds.of(run.command, run.cwd)))
+        if (check := settle(criterion, runs, inputs.revisions.kinds_of))
     }
     judged = _judge(context, [criterion for criterion in criteria.values() if criterion.id not in settled])
     checks = settled | {check.id: check for check in judged.criteria}

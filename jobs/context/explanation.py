@@ -1,8 +1,7 @@
 """The commands, criteria and metrics that a review would check, and where each came from."""
 
 from config.policy import Metric, Policy
-from jobs.context.inputs import ReviewInputs
-from jobs.context.policy import policy_path
+from jobs.context.inputs import ReviewInputs, policy_path
 from jobs.contracts.base import Value
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck

@@ -1,14 +1,14 @@
-"""The change, and the commands and criteria that apply to it, read before anything runs."""
+"""The policy, the change, and the commands and criteria that apply to it, read before anything runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from config.errors import UsageError
+from config.errors import PolicyError, UsageError
 from config.globs import matches
-from config.policy import Policy
+from config.policy import POLICY_PATHS, Policy, parse_policy
 from config.text import shorten
-from jobs.context.policy import read_policy
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import AgentSubmission, read_submission
 from jobs.contracts.check_result import CheckResult
@@ -23,7 +23,7 @@ from jobs.contracts.requirements import (
     same_command,
 )
 from jobs.contracts.task import Diagnosis, WorkerReport
-from jobs.contracts.verdict import ReviewVerdict
+from jobs.contracts.verdict import CommandRun, ReviewVerdict
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.projects.tracer import CommandKinds
@@ -68,33 +68,6 @@ def is_touched(paths: Sequence[str], changed: Sequence[str]) -> bool:
     return not paths or any(matches(path, paths) for path in changed)
 
 
-def combine(
-    project: Sequence[Command | ExternalCheck],
-    changed: Sequence[str],
-    *,
-    of_spec: Sequence[Command] = (),
-    of_report: Sequence[Command] = (),
-    of_criteria: Sequence[Command] = (),
-    report: WorkerReport | None = None,
-) -> tuple[PlannedCommand, ...]:
-    """The pull request can add a command, or make one apply, and never take one away. None runs twice."""
-    asked = (*of_spec, *of_report, *of_criteria)
-    entries = list(project)
-    for command in asked:
-        if not _is_among(command, entries):
-            entries.append(command)
-    return tuple(
-        PlannedCommand(
-            entry,
-            applies=_is_among(entry, asked) or is_touched(_paths(entry), changed),
-            claimed_exit=_claim(entry, report),
-            must_be_claimed=_is_among(entry, of_spec),
-            verifies=entry in project or _is_among(entry, (*of_spec, *of_report)),
-        )
-        for entry in entries
-    )
-
-
 def _paths(entry: Command | ExternalCheck) -> tuple[str, ...]:
     return entry.step.paths if isinstance(entry, Command) else entry.awaited.paths
 
@@ -132,6 +105,12 @@ class Revisions:
     def kinds(self) -> CommandKinds:
         return CommandKinds(self.trusted)
 
+    def kinds_of(self, run: CommandRun) -> frozenset[str]:
+        return self.kinds.of(run.command, run.cwd)
+
+    def with_request(self, **changes: Any) -> "Revisions":
+        return replace(self, request=replace(self.request, **changes))
+
     def blank_verdict(self) -> ReviewVerdict:
         return ReviewVerdict(
             verdict="inconclusive",
@@ -159,20 +138,19 @@ class ReviewInputs:
     @property
     def diagnosis(self) -> Diagnosis | None:
         """Set on the debugger branch alone."""
-        return (
-            self.submission.report.diagnosis or Diagnosis()
-            if self.submission and _is_diagnosis(self.submission)
-            else None
-        )
+        return self.submission.diagnosis if self.submission else None
+
+    def is_sent_back(self, verdict: ReviewVerdict) -> bool:
+        """Whether the verdict counts as an iteration of a TaskSpec."""
+        is_held_up = self.revisions.request.awaiting_approval
+        return self.submission is not None and verdict.verdict == "changes_requested" and not is_held_up
 
     @property
     def criteria_to_judge(self) -> tuple[Criterion, ...]:
         """With those that were cut since an earlier review."""
         stated = {criterion.id for criterion in self.criteria}
-        return (
-            *self.criteria,
-            *(criterion for criterion in self.revisions.request.earlier_criteria if criterion.id not in stated),
-        )
+        cut = (criterion for criterion in self.revisions.request.earlier_criteria if criterion.id not in stated)
+        return (*self.criteria, *cut)
 
     @property
     def authors_words(self) -> str:
@@ -209,8 +187,9 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     if submission:
         change = replace(change, files=tuple(file for file in change.files if file.path not in submission.files))
     commits = tuple(request.repository.commits(revisions.base.commit, revisions.head.commit))
+    is_diagnosis = submission is not None and submission.diagnosis is not None
     stated = StatedCriteria()
-    if not _is_diagnosis(submission):
+    if not is_diagnosis:
         stated = find_criteria(
             change,
             title=request.title,
@@ -219,9 +198,10 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
             commits=commits,
             branch=request.branch,
         )
-    criteria = tuple({criterion.id: criterion for criterion in (*stated.criteria, *_criteria_of(submission))}.values())
+    of_spec = submission.criteria if submission else ()
+    criteria = tuple({criterion.id: criterion for criterion in (*stated.criteria, *of_spec)}.values())
     inputs = _with_commands(revisions, change, submission, criteria)
-    is_empty = not change.files and not _is_diagnosis(submission)
+    is_empty = not change.files and not is_diagnosis
     notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
     read = CheckResult(undecided=(*request.undecided, *stated.undecided), notes=notes)
     allowed = submission.spec.allowed_paths if submission else ()
@@ -240,26 +220,11 @@ def read_commands_only(revisions: Revisions) -> ReviewInputs:
     return replace(inputs, commands=tuple(planned.without_proof() for planned in inputs.commands))
 
 
-def _is_diagnosis(submission: AgentSubmission | None) -> bool:
-    return submission is not None and submission.report.status == "diagnostic_ready"
-
-
-def _criteria_of(submission: AgentSubmission | None) -> list[Criterion]:
-    if submission is None:
-        return []
-    source = f"TaskSpec {submission.spec.id}"
-    return [
-        Criterion(criterion, source)
-        if isinstance(criterion, str)
-        else Criterion(criterion.text, source, criterion.command)
-        for criterion in submission.spec.acceptance_criteria
-    ]
-
-
 def _with_commands(
     revisions: Revisions, change: Change, submission: AgentSubmission | None, criteria: Sequence[Criterion]
 ) -> ReviewInputs:
-    report = submission.report if submission else None
+    """The pull request can add a command, or make one apply, and never take one away. None runs twice."""
+    report, diagnosis = (submission.report, submission.diagnosis) if submission else (None, None)
     of_spec = [plain_command(text, "TaskSpec") for text in submission.spec.verification_commands] if submission else []
     claimed = list(dict.fromkeys(run.command for run in report.verification)) if report else []
     # A report also lists such things as an install, which cannot be repeated without a network.
@@ -267,17 +232,27 @@ def _with_commands(
     of_criteria = [
         plain_command(text, criterion.source) for criterion in criteria if (text := _command_of(criterion, revisions))
     ]
-    changed = change.touched_paths
-    also = [command.step.run for command in (*of_spec, *of_report, *of_criteria)]
-    found = find_commands(revisions.policy, revisions.trusted, changed, also=also)
-    if _is_diagnosis(submission):
+    changed, asked = change.touched_paths, (*of_spec, *of_report, *of_criteria)
+    found = find_commands(revisions.policy, revisions.trusted, changed, also=[command.step.run for command in asked])
+    if diagnosis:
         found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
-    commands = combine(
-        found.verify, changed, of_spec=of_spec, of_report=of_report, of_criteria=of_criteria, report=report
+    entries = list(found.verify)
+    for command in asked:
+        if not _is_among(command, entries):
+            entries.append(command)
+    commands = tuple(
+        PlannedCommand(
+            entry,
+            applies=_is_among(entry, asked) or is_touched(_paths(entry), changed),
+            claimed_exit=_claim(entry, report),
+            must_be_claimed=_is_among(entry, of_spec),
+            verifies=entry in found.verify or _is_among(entry, (*of_spec, *of_report)),
+        )
+        for entry in entries
     )
-    if _is_diagnosis(submission):
+    if diagnosis:
         commands = tuple(planned.without_proof() for planned in commands)
-    setup = tuple(command for command in found.setup if also or is_touched(command.step.paths, changed))
+    setup = tuple(command for command in found.setup if asked or is_touched(command.step.paths, changed))
     rerun = sum(planned.claimed_exit is not None for planned in commands)
     notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
     preliminary = CheckResult(undecided=_undecided(found, commands, revisions), notes=tuple(notes))
@@ -290,11 +265,8 @@ def _command_of(criterion: Criterion, revisions: Revisions) -> str | None:
 
 
 def _unchecked_claims(claimed: Sequence[str], commands: Sequence[PlannedCommand]) -> str:
-    run = [
-        planned.entry.step.run.split()
-        for planned in commands
-        if isinstance(planned.entry, Command) and planned.claimed_exit is not None
-    ]
+    rerun = (planned.entry for planned in commands if planned.claimed_exit is not None)
+    run = [entry.step.run.split() for entry in rerun if isinstance(entry, Command)]
     listed = ", ".join(f"`{shorten(text, 60)}`" for text in claimed if text.split() not in run)
     return f"The WorkerReport also lists {shorten(listed, 400)}; the TaskSpec does not, and that was not re-run."
 
@@ -306,3 +278,22 @@ def _undecided(found: Commands, commands: Sequence[PlannedCommand], revisions: R
         return (_NO_COMMANDS,)
     kinds = (revisions.kinds.of(entry.step.run, entry.step.cwd) for entry in entries if isinstance(entry, Command))
     return (_NO_TEST_COMMAND,) if found.misses_tests and not any("test" in found_kinds for found_kinds in kinds) else ()
+
+
+def policy_path(snapshot: Snapshot) -> str | None:
+    """The file's name may have any letter case. The folder's may not, since the service lists it by name."""
+    found = [path for path in snapshot.entries if path.startswith(".github/") and path.lower() in POLICY_PATHS]
+    if len(found) > 1:
+        raise PolicyError(f"There are two policy files, {found[0]} and {found[1]}. Keep one.")
+    return found[0] if found else None
+
+
+def read_policy(snapshot: Snapshot) -> Policy:
+    """The defaults where there is no file. A file that cannot be read is an error, never the defaults."""
+    path = policy_path(snapshot)
+    if path is None:
+        return Policy()
+    text = snapshot.text(snapshot.follow(path) or path)
+    if text is None:
+        raise PolicyError(f"{path} is not a text file in the repository, or is too large.")
+    return parse_policy(text, path)

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from jobs.contracts.findings import Decisions, Undecided
 from jobs.contracts.requirements import Criterion, Document
-from jobs.contracts.team import TaskResult, TaskRow
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.workspace.git import Repository
 from jobs.workspace.origin import Origin
+
+if TYPE_CHECKING:
+    from jobs.contracts.team import TaskResult, TaskRow
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ class ReviewOutcome:
 
     verdict: ReviewVerdict
     iterations: IterationCount = field(default_factory=IterationCount)  # for the next review of this pull request
-    tasks: tuple[TaskRow, ...] = ()
-    gate: TaskResult | None = None  # `open` until it is due; None with no team state
+    tasks: tuple["TaskRow", ...] = ()
+    gate: "TaskResult | None" = None  # `open` until it is due; None with no team state
     update: Mapping[str, str] = field(default_factory=dict)  # the whole new text of each file to commit, by path
     patch: str = ""  # the same, for `git apply`
     guard: str | None = None  # the question for a maintainer, once the limit of iterations is reached

@@ -18,7 +18,7 @@ from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.runners.results import TestRun
 from jobs.sandbox.checkout import SandboxCheckout, not_run
 from jobs.sandbox.probing import run_probed
-from jobs.verdict.external_checks import unread_check, without_result
+from jobs.verdict.gate import without_result
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
@@ -26,6 +26,7 @@ _SAYS_TEST = re.compile(r"(?<![\w-])(?:(?:unit)?tests?|rspec|phpunit|ctest|tox|n
 Blame = Literal["change", "base", "behind", "missing-program", "unknown"]
 
 _NOT_FOUND = 127
+_UNREAD = "not re-run: it is another app's check, which cannot be read from here"
 
 
 @dataclass(frozen=True)
@@ -136,16 +137,21 @@ def run_with_retries(planned: PlannedCommand, run: Callable[[Command], CommandRu
     """An exit code that a report claims gets no second try."""
     entry = planned.entry
     if not planned.applies:
-        skipped = {"result": "not_applicable", "note": "the change touches none of its paths", "awaited": False}
-        listed = unread_check(entry) if isinstance(entry, ExternalCheck) else not_run(entry, "")
-        return CommandResult(planned, listed.model_copy(update=skipped))
-    if isinstance(entry, ExternalCheck):
-        return CommandResult(planned, unread_check(entry))
+        note = "the change touches none of its paths"
+        return CommandResult(planned, _listed(entry).replace(result="not_applicable", note=note))
+    if isinstance(entry, ExternalCheck):  # for the service to settle
+        return CommandResult(planned, _listed(entry).replace(note=_UNREAD, awaited=True))
     retries = entry.step.retries if planned.claimed_exit is None and not planned.must_be_claimed else 0
     last, failed_tries = run(entry), 0
     while last.result == "fail" and failed_tries < retries:
         last, failed_tries = run(entry), failed_tries + 1
-    return CommandResult(planned, last.model_copy(update={"claimed_exit": planned.claimed_exit}), failed_tries)
+    return CommandResult(planned, last.replace(claimed_exit=planned.claimed_exit), failed_tries)
+
+
+def _listed(entry: Command | ExternalCheck) -> CommandRun:
+    if isinstance(entry, Command):
+        return not_run(entry, "")
+    return CommandRun(command=entry.name, exit=None, result="undecided", source=entry.source)
 
 
 def _with_blame(
@@ -190,4 +196,4 @@ def _blamed(result: CommandResult, blame: Blame, missing_content: Undecided | No
         note = f"it fails on the base too. {missing_content.reason.removesuffix('.')}"
     else:
         return replace(result, blame=blame)
-    return replace(result, run=result.run.model_copy(update={"result": "undecided", "note": note}), blame=blame)
+    return replace(result, run=result.run.replace(result="undecided", note=note), blame=blame)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -14,11 +14,12 @@ from config.policy import Policy, TaskSpecPolicy
 from config.text import shorten
 from config.yaml_reader import YamlError, dotted, parse_json_or_yaml
 from jobs.context.request import ReviewRequest
-from jobs.contracts.requirements import Document
-from jobs.contracts.task import TaskSpec, WorkerReport
+from jobs.contracts.requirements import Criterion, Document
+from jobs.contracts.task import Diagnosis, TaskSpec, WorkerReport
 from jobs.formats.markdown import fenced_blocks
 from jobs.workspace.change import Change
 
+_Submitted = TypeVar("_Submitted", TaskSpec, WorkerReport)
 _ContractKind = Literal["TaskSpec", "WorkerReport"]
 
 _FILE = re.compile(r"\.verdictbot/.+\.(json|ya?ml|md)", re.I)
@@ -48,6 +49,18 @@ class AgentSubmission:
     files: frozenset[str]  # those of the change that only carry the contracts
 
     @property
+    def diagnosis(self) -> Diagnosis | None:
+        return self.report.diagnosis or Diagnosis() if self.report.status == "diagnostic_ready" else None
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        source = f"TaskSpec {self.spec.id}"
+        return [
+            Criterion(stated, source) if isinstance(stated, str) else Criterion(stated.text, source, stated.command)
+            for stated in self.spec.acceptance_criteria
+        ]
+
+    @property
     def declared_paths(self) -> list[str]:
         """The files that the report says were changed."""
         paths = dict.fromkeys(posixpath.normpath(path) for path in self.report.files_changed)
@@ -65,32 +78,22 @@ def read_submission(request: ReviewRequest, change: Change, policy: Policy) -> A
     """None for an ordinary pull request. Raises MalformedError."""
     files = _contract_files(change)
     texts = (Document("the description", request.description), *request.issues)
-    offered = [
-        *(contract for found in files.values() for contract in found),
-        *(contract for t in texts for contract in _in_fences(t)),
-    ]
+    offered = [contract for found in (*files.values(), *map(_in_fences, texts)) for contract in found]
     spec = _given("TaskSpec", request.spec) if request.spec else _only("TaskSpec", offered)
     report = _given("WorkerReport", request.report) if request.report else _only("WorkerReport", offered)
     if spec and report:
-        carriers = {
-            *files,
-            *_copies_of(change, [document.text for document in (request.spec, request.report) if document]),
-        }
+        given = [document.text for document in (request.spec, request.report) if document]
         return AgentSubmission(
             valid_spec(spec.data, policy.task_spec, f"The TaskSpec in {spec.source}"),
-            valid_report(report.data, f"The WorkerReport in {report.source}"),
+            _validated(WorkerReport, report.data, f"The WorkerReport in {report.source}"),
             spec.source,
-            frozenset(carriers),
+            frozenset((*files, *_copies_of(change, given))),
         )
     if alone := spec or report:
         missing = "WorkerReport" if spec else "TaskSpec"
-        raise MalformedError(
-            key=f"The {missing} is missing: {alone.source} has a {alone.kind}, and they come as a pair."
-        )
+        raise MalformedError(f"The {missing} is missing: {alone.source} has a {alone.kind}, and they come as a pair.")
     if policy.contracts == "required":
-        raise MalformedError(
-            key="The TaskSpec and the WorkerReport are missing, and the policy has `contracts: required`."
-        )
+        raise MalformedError("The TaskSpec and the WorkerReport are missing, and the policy has `contracts: required`.")
     return None
 
 
@@ -109,7 +112,7 @@ def _only(kind: _ContractKind, offered: Sequence[_Contract]) -> _Contract | None
     """To pick one of two would let a worker put an easier spec in place of the one that it was given."""
     found = [contract for contract in offered if contract.kind == kind]
     if other := next((contract for contract in found if contract.data != found[0].data), None):
-        raise MalformedError(key=f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
+        raise MalformedError(f"There are two different {kind}s, in {found[0].source} and in {other.source}.")
     return found[0] if found else None
 
 
@@ -173,23 +176,15 @@ def _parse(text: str, name: str) -> object:
         return parse_json_or_yaml(text).value
     except YamlError as error:
         place = f" (line {error.line})" if error.line else ""
-        raise MalformedError(key=f"{name} cannot be read as JSON or YAML: {error}{place}.") from None
+        raise MalformedError(f"{name} cannot be read as JSON or YAML: {error}{place}.") from None
 
 
 class MalformedError(Exception):
-    """The contracts cannot be used. The message is the issue of the one finding."""
-
-    def __init__(self, *, key: str, wording: str | None = None) -> None:
-        """The finding's id hashes `key`, which must never change: to reword, add `wording`."""
-        super().__init__(wording or key)
-        self.key = key
+    """The contracts cannot be used. The one finding's id hashes the message, which therefore must never change."""
 
 
 def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
-    try:
-        spec = TaskSpec.model_validate(data)
-    except ValidationError as error:
-        raise _malformed(name, _errors(error)) from None
+    spec = _validated(TaskSpec, data, name)
     choices = (("blast_radius", spec.blast_radius, enums.blast_radius), ("assignee", spec.assignee, enums.assignee))
     errors = [
         f"`{field}` is `{shorten(value, 40)}`, and should be one of {', '.join(allowed)}"
@@ -201,16 +196,16 @@ def valid_spec(data: object, enums: TaskSpecPolicy, name: str) -> TaskSpec:
     return spec
 
 
-def valid_report(data: object, name: str) -> WorkerReport:
+def _validated(contract: type[_Submitted], data: object, name: str) -> _Submitted:
     try:
-        return WorkerReport.model_validate(data)
+        return contract.model_validate(data)
     except ValidationError as error:
         raise _malformed(name, _errors(error)) from None
 
 
 def _malformed(name: str, errors: list[str]) -> MalformedError:
     more = f"; and {len(errors) - _NAMED_ERRORS} more" if len(errors) > _NAMED_ERRORS else ""
-    return MalformedError(key=f"{name} is malformed: {'; '.join(errors[:_NAMED_ERRORS])}{more}.")
+    return MalformedError(f"{name} is malformed: {'; '.join(errors[:_NAMED_ERRORS])}{more}.")
 
 
 def _errors(error: ValidationError) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import Self, TypedDict, Unpack
 
 from pydantic import Field
 
@@ -31,6 +31,14 @@ class Phrase:
         return self.wording or self.key
 
 
+class _Details(TypedDict, total=False):
+    path: str | None
+    line: int | None
+    suggestion: str | None
+    evidence: str | None
+    replacement: str | None
+
+
 class Finding(Value, title="Finding"):
     """One problem. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
 
@@ -45,35 +53,24 @@ class Finding(Value, title="Finding"):
     evidence: str | None = None
     replacement: str | None = Field(None, description="Code that fixes it when put in place of `line`.")
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.place}: {self.issue}" if self.place else self.issue
+
     @classmethod
     def of(
-        cls,
-        rule: str,
-        issue: str,
-        *,
-        anchor: str,
-        path: str | None = None,
-        line: int | None = None,
-        suggestion: str | None = None,
-        evidence: str | None = None,
-        severity: Severity | None = None,
-        replacement: str | None = None,
+        cls, rule: str, issue: str, *, anchor: str, severity: Severity | None = None, **details: Unpack[_Details]
     ) -> Self:
         """`anchor` is what the finding is about, such as the code or the command: no line number, no model's words.
 
         Waivers are stored by id, so the rule, path and anchor of a released finding must never change.
         """
-        return cls(
-            id=fingerprint(rule, path or "", anchor),
-            rule=rule,
-            severity=severity or DEFAULT_SEVERITY[rule],
-            issue=issue,
-            path=path,
-            line=line,
-            suggestion=suggestion,
-            evidence=evidence,
-            replacement=replacement,
-        )
+        finding_id = fingerprint(rule, details.get("path") or "", anchor)
+        return cls(id=finding_id, rule=rule, severity=severity or DEFAULT_SEVERITY[rule], issue=issue, **details)
 
 
 class Undecided(Value, title="Undecided"):

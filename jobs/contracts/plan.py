@@ -124,6 +124,11 @@ class PlanReview(Value, title="PlanReview"):
     usage: Usage = Field(default_factory=Usage, description="Of this call alone.")
 
     @property
+    def other_findings(self) -> list[PlanFinding]:
+        """The critic's findings that were not confirmed: rejected, not settled, or mere suggestions."""
+        return [finding for finding in self.design.findings if not finding.is_confirmed]
+
+    @property
     def standing_findings(self) -> list[PlanFinding]:
         """The findings that were confirmed or need no verifier, worst first. They are shown on the plan's lines."""
         found = [finding for finding in self.design.findings if finding.is_confirmed]

@@ -2,25 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Discriminator,
-    Field,
-    JsonValue,
-    Tag,
-    model_validator,
-)
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Discriminator, Field, JsonValue, Tag, model_validator
 
 from config.fields import AnyCase, OneOrMany, Patterns, Text, Texts, fold_keys
+from jobs.contracts.base import Value
 
 
-class SubmittedValue(BaseModel):
+class SubmittedValue(Value):
     """Written by another program, so unknown fields are kept."""
 
-    model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="allow", coerce_numbers_to_str=True, json_schema_serialization_defaults_required=False
+    )
 
     @model_validator(mode="before")
     @classmethod

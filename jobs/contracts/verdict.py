@@ -23,6 +23,10 @@ class AcceptanceCheck(Value, title="AcceptanceCheck"):
     story: str | None = None
     confirmed: Decision | None = Field(None, description="Who vouched for it, where nothing else could decide it.")
 
+    @property
+    def result(self) -> Result:
+        return "undecided" if self.met is None else "pass" if self.met else "fail"
+
 
 class CommandRun(Value, title="CommandRun"):
     command: str
@@ -106,6 +110,10 @@ class ReviewVerdict(Value, title="ReviewVerdict"):
     files: tuple[FileReading, ...] = ()
     usage: Usage = Field(default_factory=Usage)
     next_task_spec: TaskSpec | None = Field(None, description="An approved diagnosis's fix, ready to dispatch.")
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if self.blocks(finding)]
 
     def blocks(self, finding: Finding) -> bool:
         return finding.waived is None and finding.severity in ("blocker", self.fail_on)

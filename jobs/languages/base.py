@@ -50,6 +50,7 @@ class Language:
     vendored: str = ""
     package_stem: str = ""  # of the file that is imported by its folder's name
     has_inline_tests: bool = False  # whether tests also live in the files of the code that they test
+    inline_test_lines: str = ""  # a POSIX regular expression for lines of such tests, to search a diff with
 
     # Kinds of node in its grammar.
     comment_kinds: tuple[str, ...] = ("comment",)

@@ -35,10 +35,6 @@ _WHERE = f"The repository is in {INSIDE.tree}. Read it with shell commands. Its 
 # Runs inside. The sandbox's proxy passes no plain POST, so this gives Codex a port that tunnels to the relay.
 _TUNNEL = f"""
 import os, socket, sys, threading
-_MAX_BODY_BYTES = 16 * 1024 * 1024
-_WHERE = f"The repository is in {INSIDE.tree}. Read it with shell commands. Its copy of the plan may be out of date."
-
-
 def pump(source, sink):
     try:
         while data := source.recv(65536):
@@ -124,10 +120,8 @@ class _RelayHandler(BaseHTTPRequestHandler):
     def _forward(self, body: bytes) -> None:
         settings = self.server.settings
         assert settings.codex_api_key
-        headers = {
-            "Authorization": f"Bearer {settings.codex_api_key.get_secret_value()}",
-            "Content-Type": "application/json",
-        }
+        key = settings.codex_api_key.get_secret_value()
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         url = f"{str(settings.codex_base_url).rstrip('/')}/responses"
         with request_once(url, headers, body, idle_seconds=settings.codex_timeout) as reply:
             if not reply.is_success:
@@ -160,10 +154,7 @@ class Codex:
             return _failed("VERDICTBOT_CODEX_PATH names no file")
         task = "\n\n".join([prompt("model/ground-rules"), question.prompt, _WHERE, *question.context, question.item])
         try:
-            with (
-                _run_relay(self.settings) as relay,
-                _sandbox(program, relay).session(question.sources.head) as session,
-            ):
+            with _run_relay(self.settings) as relay, _sandbox(program, relay).session(question.sources.head) as session:
                 answer = self._run(session, program, relay, task)
                 if isinstance(answer, Critique) and (error := question.error_in(answer)):
                     rejected = fence("answer", answer.model_dump_json())
@@ -215,11 +206,8 @@ def _sandbox(program: Path, relay: CodexRelay) -> Bubblewrap:
     settings = SandboxSettings.load()
     # The native program is in a package beside the one that starts it.
     installation = next((folder for folder in program.parents if folder.name == "@openai"), program)
-    changes = {
-        "sandbox_allow_hosts": (f"127.0.0.1:{relay.server_port}",),
-        "sandbox_show": (*settings.sandbox_show, installation),
-    }
-    return Bubblewrap(settings.model_copy(update=changes))
+    hosts, shown = (f"127.0.0.1:{relay.server_port}",), (*settings.sandbox_show, installation)
+    return Bubblewrap(settings.model_copy(update={"sandbox_allow_hosts": hosts, "sandbox_show": shown}))
 
 
 def _strict_schema(schema: JsonValue) -> JsonValue:

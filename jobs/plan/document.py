@@ -75,9 +75,8 @@ class Plan:
     def __post_init__(self) -> None:
         check_size(self.path, [len(file.data) for file in self.files])
         if (count := sum(len(file.lines) for file in self.files)) > MAX_PLAN_LINES:
-            raise PlanError(
-                f"{self.path} has {count:,} lines, and the limit for a plan is {MAX_PLAN_LINES:,}. Split it."
-            )
+            limit = f"the limit for a plan is {MAX_PLAN_LINES:,}"
+            raise PlanError(f"{self.path} has {count:,} lines, and {limit}. Split it.")
         if old := next((file for file in self.files if file.saved.count("\r") > 2 * file.saved.count("\n") + 1), None):
             raise PlanError(f"{old.path} ends its lines with CR alone, which git does not count. Save it with LF.")
         if not any(line.strip() for file in self.files for line in file.lines):

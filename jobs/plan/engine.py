@@ -1,6 +1,6 @@
 """Runs a plan review until it ends or has a question, with a checkpoint after every round and pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from config.prompts.loader import prompt
 from config.settings.model import ModelSettings
@@ -11,8 +11,9 @@ from jobs.contracts.findings import Decision
 from jobs.contracts.plan import MAX_PASSES, MAX_ROUNDS, PlanReview
 from jobs.discovery.instructions import read_instructions
 from jobs.ecosystems.files import ProjectFiles
+from jobs.model.budget import Budget
 from jobs.model.cache import digest
-from jobs.model.connect import NO_MODEL
+from jobs.model.connect import NO_MODEL, connect
 from jobs.model.model import Model
 from jobs.plan.checklist import initial_state, run_pass, with_answer
 from jobs.plan.checkpoint import Checkpoint, CheckpointStore, load, save
@@ -38,10 +39,13 @@ class PlanOutcome:
 
 
 def run_review(
-    request: PlanRequest, model: Model | None, store: CheckpointStore, progress: Progress, reply: PlanReply | None
+    request: PlanRequest, budget: Budget, store: CheckpointStore, progress: Progress, reply: PlanReply | None
 ) -> PlanOutcome:
     """Starts the review, resumes it, or gives its stored result."""
-    plan, steps = request.plan, _PlanSteps(request, model, progress)
+    plan = request.plan
+    # A plan that is a comment or a description cannot be the source of its own choices.
+    user_words = tuple(words for words in request.user_words if words.source != plan.path)
+    steps = _PlanSteps(replace(request, user_words=user_words), connect(request.scope, budget), progress)
     run = _resume(plan, load(store, plan.key), steps.first())
     if reply:
         run = _apply_reply(run, reply)
@@ -51,7 +55,7 @@ def run_review(
         save(store, plan.key, run)
     outcome = _outcome(plan, run)
     _store_for_revision(plan, run, outcome.review, store)
-    return outcome
+    return replace(outcome, review=outcome.review.replace(usage=budget.usage()))
 
 
 def stored_outcome(plan: Plan, store: CheckpointStore) -> PlanOutcome | None:

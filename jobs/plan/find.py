@@ -34,10 +34,8 @@ class NoPlanError(PlanError):
 
     def __init__(self, candidates: Sequence[str] = ()) -> None:
         listed = ", ".join(shorten(path, 120) for path in candidates[:10]) + (", …" if candidates[10:] else "")
-        super().__init__(
-            f"There are several plans: {listed}. Name one." if listed else "No plan was found. Name its path."
-        )
-        self.candidates = tuple(candidates)
+        cause = f"There are several plans: {listed}. Name one." if listed else "No plan was found. Name its path."
+        super().__init__(cause)
 
 
 def find_plan(change: Change, patterns: Sequence[str], path: str | None = None, texts: Iterable[Document] = ()) -> Plan:
@@ -151,11 +149,9 @@ def default_plan(change: Change, root: Path, patterns: Sequence[str], texts: Seq
 def personal_standards(root: Path) -> tuple[Document, ...]:
     """The user's own CLAUDE.md, and Claude Code's memory of this project alone."""
     project = re.sub(r"[^A-Za-z0-9]", "-", str(root))
+    names = {"the user's CLAUDE.md": "CLAUDE.md", "project memory": f"projects/{project}/memory/MEMORY.md"}
     found = []
-    for source, name in (
-        ("the user's CLAUDE.md", "CLAUDE.md"),
-        ("project memory", f"projects/{project}/memory/MEMORY.md"),
-    ):
+    for source, name in names.items():
         with suppress(OSError), (Path.home() / ".claude" / name).open("rb") as file:
             found.append(Document(source, decode(file.read(MAX_PLAN_BYTES))))
     return tuple(found)

@@ -68,9 +68,8 @@ def _layout_problems(draft: Draft) -> Iterator[str]:
     for path in draft.paths:
         origins = {number: line.origin for number, line in enumerate(draft.file(path), 1) if line.by == "author"}
         blocks = [block for block in parse(draft.text(path).replace("\r", " ")) if block.line in origins]
-        numbers = [
-            (block.number, block.line) for block in blocks if isinstance(block, Item) and block.number is not None
-        ]
+        items = [block for block in blocks if isinstance(block, Item)]
+        numbers = [(item.number, item.line) for item in items if item.number is not None]
         for (before, _), (number, line) in pairwise(numbers):
             if number not in (1, before + 1):
                 yield f"Step {number} follows step {before} ({path}:{origins[line]})."

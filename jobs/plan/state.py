@@ -41,13 +41,17 @@ class DesignRound(Value):
     def has_confirmed_critical(self) -> bool:
         return any(finding.is_confirmed for finding in self.criticals)
 
+    @property
+    def has_unfixed_critical(self) -> bool:
+        return any(finding.is_confirmed and not finding.fixed for finding in self.criticals)
+
 
 def outcome_of(rounds: Sequence[DesignRound]) -> DesignOutcome | None:
     """None while another round is due."""
     if not rounds:
         return None
     last = rounds[-1]
-    if last.fault or any(finding.is_confirmed and not finding.fixed for finding in last.criticals):
+    if last.fault or last.has_unfixed_critical:
         return "inconclusive"
     if last.has_confirmed_critical:
         return None if len(rounds) < MAX_ROUNDS else "round_limit"
@@ -197,9 +201,8 @@ def _next_state(loop: ChecklistState) -> str:
     answers = last.report.answers
     is_blocked = bool(loop.with_status(answers, "NEEDS_UPDATE", 1))
     still_open = loop.with_status(answers, "NEEDS_UPDATE", 2)
-    is_stable = not still_open or (
-        before is not None and still_open == loop.with_status(before.report.answers, "NEEDS_UPDATE", 2)
-    )
+    open_before = loop.with_status(before.report.answers, "NEEDS_UPDATE", 2) if before else None
+    is_stable = not still_open or still_open == open_before
     errors = {name: error for name, error in last.reading.faults.items() if not _was_clean(loop, before, name)}
     may_yet_answer = any(
         error.code not in _PERMANENT_ERRORS and not (before and name in before.reading.faults)

@@ -21,6 +21,8 @@ from jobs.plan.state import Answers, ChecklistState, outcome_of, undecided_criti
 
 _NOT_REACHED = QuestionAnswer(status="UNDECIDED", note="The review has not come this far.")
 _MAX_OPEN_FOR_SOLID = 2
+_UNCLEAR = "The plan and the repository do not settle this."
+_STILL_BLOCKS = f"After {MAX_PASSES} passes this still blocks the plan. How should it be resolved?"
 
 
 def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
@@ -30,8 +32,7 @@ def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
     outcome = outcome_of(run.rounds) or "inconclusive"
     undecided = tuple(dict.fromkeys(_undecided(run)))
     fails = run.rounds[0].has_confirmed_critical or any(_blocking(loop, loop.submitted) for loop in run.loops)
-    has_unfixed = any(finding.is_confirmed and not finding.fixed for finding in run.rounds[-1].criticals)
-    still_fails = has_unfixed or any(_blocking(loop, loop.latest) for loop in run.loops)
+    still_fails = run.rounds[-1].has_unfixed_critical or any(_blocking(loop, loop.latest) for loop in run.loops)
     return PlanReview(
         path=plan.path,
         result=_result(fails, bool(undecided)),
@@ -56,17 +57,12 @@ def summarise(plan: Plan, run: Checkpoint) -> PlanReview:
 
 def as_applied(review: PlanReview) -> PlanReview | None:
     """The review that the revision inherits. None if a limit or an error cut the run short."""
-    if (
-        review.revised_result != "pass"
-        or not review.patch
-        or not all(checklist.converged for checklist in review.checklists)
-    ):
+    has_converged = all(checklist.converged for checklist in review.checklists)
+    if review.revised_result != "pass" or not review.patch or not has_converged:
         return None
-    checklists = (checklist.replace(submitted=checklist.revised, findings=()) for checklist in review.checklists)
+    checklists = tuple(checklist.replace(submitted=checklist.revised, findings=()) for checklist in review.checklists)
     design = review.design.replace(findings=())
-    return review.replace(
-        result="pass", checklists=tuple(checklists), design=design, references=(), patch="", inherited=True
-    )
+    return review.replace(result="pass", checklists=checklists, design=design, references=(), patch="", inherited=True)
 
 
 def open_question(run: Checkpoint) -> OpenQuestion | None:
@@ -74,17 +70,9 @@ def open_question(run: Checkpoint) -> OpenQuestion | None:
         return None
     titles = {question.id: question.title for question in loop.questions}
     points = [f"{name} ({titles[name]}): {loop.latest[name].note}" for name in loop.open_question_ids]
-    opening = (
-        "The plan and the repository do not settle this."
-        if loop.pending
-        else f"After {MAX_PASSES} passes this still blocks the plan. How should it be resolved?"
-    )
-    return OpenQuestion(
-        kind="unclear" if loop.pending else "gate",
-        checklist=loop.name,
-        about=tuple(loop.open_question_ids),
-        text="\n".join([opening, *points]),
-    )
+    text = "\n".join([_UNCLEAR if loop.pending else _STILL_BLOCKS, *points])
+    about = tuple(loop.open_question_ids)
+    return OpenQuestion(kind="unclear" if loop.pending else "gate", checklist=loop.name, about=about, text=text)
 
 
 def _result(fails: bool, is_unknown: bool) -> PlanResult:
@@ -96,20 +84,18 @@ def _blocking(loop: ChecklistState, answers: Answers) -> bool:
 
 
 def _checklist(loop: ChecklistState) -> ChecklistReview:
-    return ChecklistReview.model_validate(
-        {
-            "name": loop.name,
-            "passes": len(loop.passes),
-            "converged": loop.state in ("clean", "plateau"),
-            "ending": "waiting" if loop.is_asking or loop.state == "running" else loop.state,
-            "submitted": score_of(loop.questions, loop.submitted),
-            "revised": score_of(loop.questions, loop.latest),
-            "questions": loop.questions,
-            "history": [done.report for done in loop.passes],
-            "findings": loop.findings,
-            "override": loop.override,
-            "overridden": loop.overridden,
-        }
+    return ChecklistReview(
+        name=loop.name,
+        passes=len(loop.passes),
+        converged=loop.state in ("clean", "plateau"),
+        ending="waiting" if loop.is_asking or loop.state == "running" else loop.state,
+        submitted=score_of(loop.questions, loop.submitted),
+        revised=score_of(loop.questions, loop.latest),
+        questions=loop.questions,
+        history=tuple(done.report for done in loop.passes),
+        findings=loop.findings,
+        override=loop.override,
+        overridden=loop.overridden,
     )
 
 
@@ -141,9 +127,8 @@ def score_of(questions: Sequence[QuestionLabel], answers: dict[str, QuestionAnsw
     applicable = sum(weight for weight, status in weighted if status != "N/A")
     passed = sum(weight for weight, status in weighted if status == "PASS")
     is_known = applicable and all(status != "UNDECIDED" for _, status in weighted)
-    return Score(
-        rating=_rating(weighted), score=round(100 * passed / applicable) if is_known else None, answers=answers
-    )
+    percent = round(100 * passed / applicable) if is_known else None
+    return Score(rating=_rating(weighted), score=percent, answers=answers)
 
 
 def _rating(weighted: Sequence[tuple[int, str]]) -> Rating | None:

@@ -38,9 +38,8 @@ def available_checklists(trusted: Snapshot, names: Sequence[str]) -> ChecklistSe
     known = {checklist.name.lower(): checklist for checklist in every}
     wanted = [name.lower() for name in names]
     if unknown := next((name for name in wanted if name not in (*known, "auto")), None):
-        raise PolicyError(
-            f"plan.checklists names {shorten(unknown, 60)!r}, which is none of: auto, {', '.join(known)}."
-        )
+        choices = ", ".join(["auto", *known])
+        raise PolicyError(f"plan.checklists names {shorten(unknown, 60)!r}, which is none of: {choices}.")
     chosen = tuple(checklist for name, checklist in known.items() if name in wanted or "auto" in wanted)
     return ChecklistSet(chosen, frozenset(checklist.name for name, checklist in known.items() if name in wanted))
 
@@ -62,16 +61,14 @@ def applicable_checklists(available: ChecklistSet, draft: Draft, head: Snapshot)
 def needed_evaluators(checklist: Checklist, draft: Draft) -> list[str]:
     """A wrong skip hides questions, so all are needed where the plan's words say too little."""
     text = _text_without_notes(draft)
-    needed = [
-        evaluator.id for evaluator in checklist.evaluators if not evaluator.signals or _has_any(evaluator.signals, text)
-    ]
-    is_informative = needed and _ENGLISH.search(text) and (not checklist.signals or _has_any(checklist.signals, text))
+    needed = [evaluator.id for evaluator in checklist.evaluators if _is_signalled(evaluator.signals, text)]
+    is_informative = needed and _ENGLISH.search(text) and _is_signalled(checklist.signals, text)
     return needed if is_informative else [evaluator.id for evaluator in checklist.evaluators]
 
 
 def answer_by_code(probe: ProgramCheck, draft: Draft, files: ProjectFiles) -> QuestionAnswer | None:
     """None where only an evaluator can tell."""
-    is_stated = not probe.signals or _has_any(probe.signals, _text_without_notes(draft))
+    is_stated = _is_signalled(probe.signals, _text_without_notes(draft))
     if not is_stated and not _has_marker_file(probe, files.trusted):
         return QuestionAnswer(status="N/A", note="Neither the plan nor the repository shows any sign of this.")
     tracer = CommandTracer(files)
@@ -103,6 +100,11 @@ def _is_run(program: str, call: Call) -> bool:
 
 def _text_without_notes(draft: Draft) -> str:
     return "\n".join(line.text for line in draft.lines if line.by != "note").lower()
+
+
+def _is_signalled(signals: Sequence[str], text: str) -> bool:
+    """With no signals, always."""
+    return not signals or _has_any(signals, text)
 
 
 def _has_any(signals: Sequence[str], text: str) -> bool:

@@ -1,6 +1,6 @@
 """`verdictbot explain`, for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import yaml
 from rich.console import Group, RenderableType
@@ -9,24 +9,23 @@ from rich.text import Text
 from config.text import plural
 from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
-from jobs.report.terminal import MARKS, section, words
+from jobs.report.terminal import MARKS, section, with_remark, words
 
 _NONE = [(Text("none", "dim"),)]
 
 
 def render(explained: Explanation) -> RenderableType:
     change = f"{plural(len(explained.changed), 'file')}, from {explained.base[:7]} to {explained.head[:7]}"
+    unchecked = ((MARKS["undecided"], words(undecided.reason)) for undecided in explained.undecided)
     return Group(
         *section("Change", [(Text(change),)]),
         *section("Policy", _policy(explained)),
         *section("Instructions", [(words(document),) for document in explained.instructions] or _NONE),
-        *section("Set-up", _commands(explained.setup) or _NONE),
-        *section("Verification", _commands(explained.verify) or _NONE),
-        *section("Criteria", _texts(explained.criteria) or _NONE),
-        *section("Metrics", _texts(explained.metrics) or _NONE),
-        *section(
-            "Would stay unchecked", ((MARKS["undecided"], words(undecided.reason)) for undecided in explained.undecided)
-        ),
+        *section("Setup", [*map(_command, explained.setup)] or _NONE),
+        *section("Verification", [*map(_command, explained.verify)] or _NONE),
+        *section("Criteria", [*map(_text, explained.criteria)] or _NONE),
+        *section("Metrics", [*map(_text, explained.metrics)] or _NONE),
+        *section("Would stay unchecked", unchecked),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in explained.notes)),
     )
 
@@ -39,19 +38,13 @@ def _policy(explained: Explanation) -> Iterator[tuple[Text]]:
         yield (Text(printable(yaml.safe_dump(stated, sort_keys=False, allow_unicode=True)).rstrip(), "dim"),)
 
 
-def _commands(commands: Sequence[ExplainedCommand]) -> list[tuple[Text, Text]]:
-    return [
-        _sourced(
-            command.command if command.cwd == "." else f"cd {command.cwd} && {command.command}",
-            command.source + ("" if command.applies else "; not run for this change"),
-        )
-        for command in commands
-    ]
+def _command(command: ExplainedCommand) -> tuple[Text, Text]:
+    line = command.command if command.cwd == "." else f"cd {command.cwd} && {command.command}"
+    return Text("·", "dim"), with_remark(
+        line, command.source + ("" if command.applies else "; not run for this change")
+    )
 
 
-def _texts(texts: Sequence[ExplainedText]) -> list[tuple[Text, Text]]:
-    return [_sourced(f"{text.story}: {text.text}" if text.story else text.text, text.source) for text in texts]
-
-
-def _sourced(text: str, source: str) -> tuple[Text, Text]:
-    return Text("·", "dim"), words(text).append("  ").append_text(words(source, "dim"))
+def _text(stated: ExplainedText) -> tuple[Text, Text]:
+    line = f"{stated.story}: {stated.text}" if stated.story else stated.text
+    return Text("·", "dim"), with_remark(line, stated.source)

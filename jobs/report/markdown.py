@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Result, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import code, fence, prose
 
@@ -14,6 +16,7 @@ Link = Callable[[str, int | None], str]
 
 MARKS: dict[Result, str] = {"pass": "✅", "fail": "❌", "undecided": "❔", "not_applicable": "⚪"}
 
+_Item = TypeVar("_Item")
 _FOLDED_PAST = 5
 
 
@@ -32,7 +35,7 @@ _DETAILS = (_Detail(200, 30, 1000), _Detail(100, 12, 400), _Detail(40, 6, 240), 
 def render(review: ReviewVerdict, *, limit: int = 60_000, link: Link | None = None, pull_request: bool = False) -> str:
     """At most `limit` bytes. On a `pull_request`, the report names the comment commands that help."""
     for detail in _DETAILS:
-        text = "\n\n".join(_Report(review, detail, link, pull_request).blocks())
+        text = "\n\n".join(filter(None, _Report(review, detail, link, pull_request).blocks()))
         if len(text.encode()) <= limit:
             return text
     name = "Overridden" if review.override else wording.VERDICT_NAMES[review.verdict]
@@ -54,13 +57,9 @@ def finding_comment(finding: Finding) -> str:
         parts.append(prose(shorten(finding.suggestion, 1000)))
     if finding.evidence and "\n" in finding.evidence.strip():  # a single line is the one that the comment is on
         parts.append(fence(wording.excerpt(finding, 30)))
-    replacement = finding.replacement
-    if (
-        replacement is not None
-        and len(replacement) < 1000
-        and replacement in (block := fence(replacement, "suggestion"))
-    ):
-        parts.append(block)
+    if finding.replacement is not None and len(finding.replacement) < 1000:
+        block = fence(finding.replacement, "suggestion")
+        parts += [block] if finding.replacement in block else []
     return "\n\n".join([*parts, f"<sub>Finding {code(finding.id)}</sub>"])
 
 
@@ -90,6 +89,10 @@ def folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
+def _section(title: str, body: str) -> str:
+    return f"#### {title}\n\n{body}" if body else ""
+
+
 def _indented(block: str) -> str:
     return "\n".join(f"  {line}" if line else "" for line in block.split("\n"))
 
@@ -102,48 +105,40 @@ class _Report:
     pull_request: bool
 
     def blocks(self) -> Iterator[str]:
+        """Those with nothing to say are empty."""
         review = self.review
-        blocking = [finding for finding in review.findings if review.blocks(finding)]
+        criteria = sorted(review.acceptance_check, key=lambda check: ("fail", "undecided", "pass").index(check.result))
         yield f"### {self._text(wording.headline(review))}"
-        yield from self._first_lines(blocking)
-        yield from self._gate()
-        if review.proof.summary:
-            yield self._text(review.proof.summary)
-        yield from self._section(
-            "What blocks",
-            self._list([self._finding(finding) for finding in blocking[: self.detail.items]], len(blocking)),
-        )
-        yield from self._section(
-            "Not checked", self._list([self._text(undecided.reason) for undecided in review.undecided])
-        )
-        yield from self._section("Criteria", self._list([self._criterion(criterion) for criterion in self._criteria()]))
+        yield self._first_lines()
+        yield self._gate()
+        yield self._text(review.proof.summary or "")
+        yield _section("What blocks", self._list(self._finding, review.blocking))
+        yield _section("Not checked", self._list(self._text, [undecided.reason for undecided in review.undecided]))
+        yield _section("Criteria", self._list(self._criterion, criteria))
         yield from self._other_findings()
-        yield from self._runs()
+        yield self._runs()
         yield from self._footer()
 
     def _text(self, text: str, *, in_table: bool = False) -> str:
         return prose(shorten(text, self.detail.characters), in_table=in_table)
 
-    def _list(self, items: Sequence[str], total: int | None = None) -> str:
-        shown = [f"- {item}" for item in items[: self.detail.items]]
-        left = (total or len(items)) - len(shown)
+    def _list(self, describe: Callable[[_Item], str], items: Sequence[_Item]) -> str:
+        shown = [f"- {describe(item)}" for item in items[: self.detail.items]]
+        left = len(items) - len(shown)
         return "\n".join(shown + [f"- and {left:,} more, cut to fit; `--format json` lists all."] * (left > 0))
 
-    def _section(self, title: str, body: str) -> Iterator[str]:
-        if body:
-            yield f"#### {title}\n\n{body}"
-
-    def _first_lines(self, blocking: Sequence[Finding]) -> Iterator[str]:
+    def _first_lines(self) -> str:
         review = self.review
         if review.override:
-            yield f"Passed by hand at {review.override.at:%F %H:%M} UTC: {self._text(review.override.reason)}"
-        elif review.verdict == "reject":
-            yield f"{self._text(blocking[0].issue)} This goes back to whoever set the task."
-        elif review.verdict == "changes_requested":
+            return f"Passed by hand at {review.override.at:%F %H:%M} UTC: {self._text(review.override.reason)}"
+        if review.verdict == "reject":
+            return f"{self._text(review.blocking[0].issue)} This goes back to whoever set the task."
+        if review.verdict == "changes_requested":
             waive = " If a finding is wrong, a maintainer can comment `/review waive <id> <reason>`."
-            yield "Mend what is listed below, then push." + waive if self.pull_request else "Mend what is listed below."
-        elif review.verdict == "inconclusive":
-            yield " ".join([*(self._text(undecided.reason) for undecided in review.undecided[:1]), *self._next_steps()])
+            return "Fix what is listed below, then push." + waive if self.pull_request else "Fix what is listed below."
+        if review.verdict == "inconclusive":
+            return " ".join([*(self._text(first.reason) for first in review.undecided[:1]), *self._next_steps()])
+        return ""
 
     def _next_steps(self) -> Iterator[str]:
         if self.pull_request:
@@ -151,18 +146,16 @@ class _Report:
                 yield "A maintainer who has checked a criterion can comment `/review confirm <id>`."
             yield "Comment `/review` to review again."
 
-    def _gate(self) -> Iterator[str]:
+    def _gate(self) -> str:
         rows = [
             f"| {wording.CHECK_NAMES[check.id]} | {MARKS[check.result]} {wording.gate_result(check)} "
             f"| {self._text(check.notes[0], in_table=True) if check.notes else ''} |"
             for check in self.review.gate.checks
         ]
-        if rows:
-            yield "\n".join(["| Check | Result | Evidence |", "|---|---|---|", *rows])
+        return "\n".join(["| Check | Result | Evidence |", "|---|---|---|", *rows]) if rows else ""
 
     def _finding(self, finding: Finding, *, short: bool = False) -> str:
-        place = wording.place_of(finding)
-        where = code(shorten(place, self.detail.characters)) if place else ""
+        where = code(shorten(finding.place, self.detail.characters)) if finding.place else ""
         if finding.path and self.link:
             where = f"[{where}]({self.link(finding.path, finding.line)})"
         parts = (f"**{finding.rule}**", where, self._text(finding.issue), f"<sub>{code(finding.id)}</sub>")
@@ -174,37 +167,30 @@ class _Report:
             return lead + fix
         return f"{lead}{fix}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
 
-    def _criteria(self) -> list[AcceptanceCheck]:
-        return sorted(
-            self.review.acceptance_check, key=lambda criterion: (criterion.met is not False, criterion.met is True)
-        )
-
     def _criterion(self, check: AcceptanceCheck) -> str:
         story = f"{code(shorten(check.story, 60))} " if check.story else ""
         origin = f"<sub>{code(check.id)} from {self._text(check.source)}</sub>"
         evidence = f"<br>{self._text(check.evidence)}" if wording.has_own_evidence(check, self.review) else ""
-        return f"{MARKS[wording.result_of(check)]} {story}{self._text(check.criterion)} {origin}{evidence}"
+        return f"{MARKS[check.result]} {story}{self._text(check.criterion)} {origin}{evidence}"
 
     def _other_findings(self) -> Iterator[str]:
         others = [finding for finding in self.review.findings if not self.review.blocks(finding)]
         majors = [finding for finding in others if finding.severity != "nit" and not finding.waived]
         nits = [finding for finding in others if finding.severity == "nit" and not finding.waived]
         waived = [finding for finding in others if finding.waived]
-        listed = self._list([self._finding(finding) for finding in majors[: self.detail.items]], len(majors))
+        listed = self._list(self._finding, majors)
         is_long = len(majors) > _FOLDED_PAST
-        yield from self._section("Worth a look", folded(plural(len(majors), "finding"), listed) if is_long else listed)
+        yield _section("Worth a look", folded(plural(len(majors), "finding"), listed) if is_long else listed)
         for name, findings in (("nit", nits), ("waived finding", waived)):
             if findings:
-                lines = [self._finding(finding, short=True) for finding in findings[: self.detail.items]]
-                yield folded(plural(len(findings), name), self._list(lines, len(findings)))
+                yield folded(plural(len(findings), name), self._list(partial(self._finding, short=True), findings))
 
-    def _runs(self) -> Iterator[str]:
+    def _runs(self) -> str:
         review = self.review
-        runs = [*(self._run(run, "set-up: ") for run in review.setup), *map(self._run, review.verification)]
+        runs = [*(self._run(run, "setup: ") for run in review.setup), *map(self._run, review.verification)]
         if any(run.result != "pass" for run in review.setup):
-            yield from self._section("Commands", self._list(runs))
-        elif runs:
-            yield folded(plural(len(runs), "command"), self._list(runs))
+            return _section("Commands", self._list(str, runs))
+        return folded(plural(len(runs), "command"), self._list(str, runs)) if runs else ""
 
     def _run(self, run: CommandRun, label: str = "") -> str:
         command = code(shorten(wording.command_line(run), self.detail.characters))
@@ -214,17 +200,17 @@ class _Report:
             return line
         return f"{line}\n\n{_indented(fence(wording.last_lines(run.tail, self.detail.lines)))}\n"
 
+    def _file(self, file: FileReading) -> str:
+        return f"{code(shorten(file.path, 200))}: {self._text('read' if file.read else f'not read: {file.reason}')}"
+
     def _footer(self) -> Iterator[str]:
         review = self.review
         if review.next_task_spec:
             yield f"The fix, {code(shorten(review.next_task_spec.id, 80))}, is ready to dispatch: see `next_task_spec`."
         if review.files:
-            files = sorted(review.files, key=lambda file: file.read)
-            lines = [
-                f"{code(shorten(file.path, 200))}: {self._text('read' if file.read else f'not read: {file.reason}')}"
-                for file in files
-            ]
-            yield folded(wording.reading(review), self._list(lines))
+            yield folded(
+                wording.reading(review), self._list(self._file, sorted(review.files, key=lambda file: file.read))
+            )
         if notes := wording.all_notes(review):
-            yield folded(plural(len(notes), "note"), self._list([self._text(note) for note in notes]))
+            yield folded(plural(len(notes), "note"), self._list(self._text, notes))
         yield f"<sub>{prose(wording.provenance(review))}</sub>"

@@ -6,6 +6,7 @@ from config.text import shorten
 from jobs.contracts.plan import ChecklistReview, PlanFinding, PlanReview
 from jobs.report import plan_wording as wording
 from jobs.report.escape import code, fence, prose
+from jobs.report.markdown import folded
 
 COMMENT_BYTES = 60_000
 
@@ -34,10 +35,7 @@ def plan_scorecard(
 
 def plan_comment(finding: PlanFinding, *, with_suggestion: bool = True) -> str:
     """For `finding.line` to `finding.end_line`. It has a suggestion block if the replacement can be shown unaltered."""
-    parts = [
-        f"**{prose(wording.finding_label(finding))}**: {_text(finding.issue)}",
-        *map(_text, wording.finding_details(finding)),
-    ]
+    parts = [_labelled(finding), *map(_text, wording.finding_details(finding))]
     if with_suggestion and finding.replacement is not None and len(finding.replacement) <= 10 * _MAX_TEXT:
         block = fence(finding.replacement, "suggestion")
         parts += [block] if f"\n{finding.replacement}\n" in block else []
@@ -53,24 +51,19 @@ def _parts(review: PlanReview, next_step: str) -> Iterator[str]:
         opening, *points = review.question.text.split("\n")
         yield f"### Question\n\n{_text(opening)}\n\n{_list(points)}"
     yield f"**Next:** {next_step}"
-    for heading, texts in (
-        ("Not decided", [undecided.reason for undecided in review.undecided]),
-        ("Needs the user's decision", review.decisions),
-    ):
-        if texts:
-            yield f"### {heading}\n\n{_list(texts)}"
+    if review.undecided:
+        yield f"### Not decided\n\n{_list(undecided.reason for undecided in review.undecided)}"
+    if review.decisions:
+        yield f"### Needs the user's decision\n\n{_list(review.decisions)}"
     yield f"### Design review\n\n{_text(wording.design_line(review))}"
     yield from map(_scores, review.checklists)
     if review.organisation.status != "N/A":
         yield f"**Organisation:** {review.organisation.status}. {_text(review.organisation.note)}"
     yield from map(_text, review.notes)
-    for heading, findings in (
-        ("Findings", review.standing_findings),
-        ("Not confirmed", wording.other_findings(review)),
-    ):
+    for heading, findings in (("Findings", review.standing_findings), ("Not confirmed", review.other_findings)):
         yield from (("" if at else f"### {heading}\n\n") + _finding(finding) for at, finding in enumerate(findings))
     if review.patch:
-        yield _folded("The revision, as a patch", fence(review.patch.removesuffix("\n"), "diff"))
+        yield folded("The revision, as a patch", fence(review.patch.removesuffix("\n"), "diff"))
     yield from (_passes(checklist) for checklist in review.checklists if checklist.history)
 
 
@@ -85,22 +78,22 @@ def _passes(checklist: ChecklistReview) -> str:
         parts += [f"#### Pass {at + 1}", _list(wording.pass_lines(checklist, at))]
         if rows := list(wording.pass_rows(checklist, at)):
             parts.append(_table(("Evaluator", "Question", "Status", "Note"), rows))
-    return _folded(f"Checklist {checklist.name}, pass by pass", "\n\n".join(parts))
+    return folded(f"Checklist {checklist.name}, pass by pass", "\n\n".join(parts))
 
 
 def _finding(finding: PlanFinding) -> str:
     place = code(f"{finding.path}:{finding.line}")
     details = "".join(f"\n  - {_text(detail)}" for detail in wording.finding_details(finding))
-    return f"- **{prose(wording.finding_label(finding))}** at {place}: {_text(finding.issue)}{details}"
+    return f"- {_labelled(finding, f' at {place}')}{details}"
+
+
+def _labelled(finding: PlanFinding, where: str = "") -> str:
+    return f"**{prose(wording.finding_label(finding))}**{where}: {_text(finding.issue)}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     cells = ([prose(shorten(cell, 300), in_table=True) for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
-
-
-def _folded(summary: str, body: str) -> str:
-    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def _list(texts: Iterable[str]) -> str:

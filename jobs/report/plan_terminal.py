@@ -23,13 +23,9 @@ def _details(review: PlanReview) -> Iterator[RenderableType]:
     for checklist in review.checklists:
         for at in range(len(checklist.history)):
             rows = (f"{question}: {status}. {note}" for _, question, status, note in wording.pass_rows(checklist, at))
-            yield from _section(
-                f"Checklist {checklist.name}, pass {at + 1}", [*wording.pass_lines(checklist, at), *rows]
-            )
-    for heading, findings in (
-        ("Not confirmed", wording.other_findings(review)),
-        ("Findings", review.standing_findings),
-    ):
+            lines = [*wording.pass_lines(checklist, at), *rows]
+            yield from _section(f"Checklist {checklist.name}, pass {at + 1}", lines)
+    for heading, findings in (("Not confirmed", review.other_findings), ("Findings", review.standing_findings)):
         yield from _section(heading, [part for finding in findings for part in _finding(finding)])
     yield from _section("Design review", [wording.design_line(review), *review.notes])
     for checklist in review.checklists:
@@ -46,16 +42,12 @@ def _conclusion(review: PlanReview, is_written: bool) -> Iterator[RenderableType
     if review.inherited:
         yield Text("This text is the revision from an earlier review, and has its result.")
     if is_written:
-        yield Text(
-            "The revision is saved. "
-            + ("The plan is ready to implement." if review.revised_result == "pass" else "Review it again.")
-        )
+        next_step = "The plan is ready to implement." if review.revised_result == "pass" else "Review it again."
+        yield Text(f"The revision is saved. {next_step}")
     else:
         yield Text(wording.next_step(review, apply="--write", answer="--answer TEXT, or go on with --override REASON"))
-    if review.usage.input_tokens:
-        yield Text(
-            f"{review.usage.input_tokens + review.usage.output_tokens:,} tokens, ${review.usage.cost_usd:.2f}", "dim"
-        )
+    if (usage := review.usage).input_tokens:
+        yield Text(f"{usage.input_tokens + usage.output_tokens:,} tokens, ${usage.cost_usd:.2f}", "dim")
 
 
 def _section(heading: str, parts: Iterable[RenderableType]) -> Iterator[RenderableType]:

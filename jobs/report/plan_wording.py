@@ -102,11 +102,6 @@ def finding_details(finding: PlanFinding) -> Iterator[str]:
         yield f"Fix: {finding.suggestion}"
 
 
-def other_findings(review: PlanReview) -> list[PlanFinding]:
-    """The critic's findings that were not confirmed: rejected, not settled, or mere suggestions."""
-    return [finding for finding in review.design.findings if not finding.is_confirmed]
-
-
 def next_step(review: PlanReview, *, apply: str, answer: str) -> str:
     """`apply` and `answer` say how that is done where the reader is."""
     if review.question:
@@ -126,9 +121,8 @@ def _rating(score: Score) -> str:
 
 
 def _gate(checklist: ChecklistReview, score: Score, gate: int) -> str:
-    statuses = {
-        question.id: score.answers[question.id].status for question in checklist.questions if question.gate == gate
-    }
+    names = [question.id for question in checklist.questions if question.gate == gate]
+    statuses = {name: score.answers[name].status for name in names}
     still_open = [name for name, status in statuses.items() if status == "NEEDS_UPDATE"]
     unknown = list(statuses.values()).count("UNDECIDED")
     parts = [f"{len(still_open)} {'noted' if gate == 3 else 'open'}: {', '.join(still_open)}"] if still_open else []

@@ -5,22 +5,15 @@ from urllib.parse import quote
 
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.report.wording import unmet
-
-_UNMET_RULE = "acceptance-criteria"
+from jobs.verdict.criteria import unmet
 
 
 def render(review: ReviewVerdict) -> dict[str, object]:
     """What could not be checked makes the invocation unsuccessful, so that no results never reads as clean."""
     results = [_result(finding, review) for finding in review.findings]
-    results += [
-        {
-            "ruleId": _UNMET_RULE,
-            "level": "error",
-            "message": _message(f"Not met: {criterion.criterion}", criterion.evidence),
-        }
-        for criterion in unmet(review)
-    ]
+    for check in unmet(review):
+        message = _message(f"Not met: {check.criterion}", check.evidence)
+        results.append({"ruleId": "acceptance-criteria", "level": "error", "message": message})
     rules = sorted({str(result["ruleId"]) for result in results})
     invocation = {
         "executionSuccessful": not review.undecided and review.verdict != "inconclusive",

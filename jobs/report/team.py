@@ -6,17 +6,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from config.text import plural, shorten
-from jobs.contracts.team import TaskResult, TaskRow
+from jobs.contracts.team import TaskRow
 from jobs.contracts.verdict import Result
 from jobs.report import markdown, terminal
 from jobs.report.escape import code, printable, prose
 
-_RESULTS: dict[TaskResult, Result] = {
-    "pass": "pass",
-    "fail": "fail",
-    "undecided": "undecided",
-    "open": "not_applicable",
-}
 _SHOWN_COMMITS = 3
 
 
@@ -47,7 +41,7 @@ def terminal_table(rows: Sequence[TaskRow]) -> RenderableType:
     def cells(row: TaskRow) -> tuple[RenderableType, ...]:
         facts = [_result(row), plural(len(row.commits), "commit"), f"criteria: {_criteria(row)}"]
         about = terminal.words(shorten(row.title, 120)).append(f"  {' · '.join(facts)}", "dim")
-        return terminal.MARKS[_RESULTS[row.result]], terminal.words(shorten(row.id, 60), "bold"), about
+        return terminal.MARKS[_mark(row)], terminal.words(shorten(row.id, 60), "bold"), about
 
     return Group(*terminal.section("Tasks", map(cells, rows)))
 
@@ -60,7 +54,7 @@ def _cells(row: TaskRow) -> list[str]:
     more = f" and {len(row.commits) - _SHOWN_COMMITS} more" if len(row.commits) > _SHOWN_COMMITS else ""
     others = f" (and {len(row.notes) - 1} more)" if len(row.notes) > 1 else ""
     return [
-        markdown.MARKS[_RESULTS[row.result]],
+        markdown.MARKS[_mark(row)],
         f"{code(shorten(row.id, 80), in_table=True)} {prose(shorten(row.title, 80), in_table=True)}",
         _result(row),
         _criteria(row),
@@ -69,12 +63,15 @@ def _cells(row: TaskRow) -> list[str]:
     ]
 
 
+def _mark(row: TaskRow) -> Result:
+    return "not_applicable" if row.result == "open" else row.result
+
+
 def _result(row: TaskRow) -> str:
     if row.result == "open":
         return (row.status or row.result).replace("_", " ")
-    return (
-        f"{row.result}, though marked validated" if row.status == "validated" and row.result != "pass" else row.result
-    )
+    is_contradicted = row.status == "validated" and row.result != "pass"
+    return f"{row.result}, though marked validated" if is_contradicted else row.result
 
 
 def _criteria(row: TaskRow) -> str:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Proof, Result, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, Proof, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import printable
 
@@ -35,6 +35,10 @@ def words(text: str, style: str = "") -> Text:
     return line
 
 
+def with_remark(text: str, remark: str) -> Text:
+    return words(text).append("  ").append_text(words(remark, "dim"))
+
+
 def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[RenderableType]:
     """Nothing if there are no rows."""
     grid = Table.grid(padding=(0, 1, 0, 0))
@@ -47,22 +51,10 @@ def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[Re
 
 
 def render(review: ReviewVerdict) -> RenderableType:
-    gate = (
-        (
-            MARKS[check.result],
-            Text(wording.CHECK_NAMES[check.id]),
-            Text(f" {wording.gate_result(check)} "),
-            words(" ".join(check.notes[:1]), "dim"),
-        )
-        for check in review.gate.checks
-    )
-    runs = [
-        *(_run(run, review, "set-up: ") for run in review.setup),
-        *(_run(run, review) for run in review.verification),
-    ]
+    setup = [_run(run, review, "setup: ") for run in review.setup]
     return Group(
-        *section("Gate", gate),
-        *section("Commands", runs),
+        *section("Gate", map(_gate_row, review.gate.checks)),
+        *section("Commands", [*setup, *(_run(run, review) for run in review.verification)]),
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
         *section("Criteria", (_criterion(criterion, review) for criterion in review.acceptance_check)),
         *section("Findings", _findings(review)),
@@ -73,6 +65,11 @@ def render(review: ReviewVerdict) -> RenderableType:
     )
 
 
+def _gate_row(check: GateCheck) -> tuple[RenderableType, ...]:
+    name, result = Text(wording.CHECK_NAMES[check.id]), Text(f" {wording.gate_result(check)} ")
+    return MARKS[check.result], name, result, words(" ".join(check.notes[:1]), "dim")
+
+
 def _quoted(text: str) -> RenderableType:
     grid = Table.grid(padding=(0, 1, 0, 0))
     for line in printable(text).split("\n"):
@@ -81,8 +78,7 @@ def _quoted(text: str) -> RenderableType:
 
 
 def _run(run: CommandRun, review: ReviewVerdict, label: str = "") -> tuple[RenderableType, ...]:
-    line = words(label + shorten(wording.command_line(run), 300))
-    line.append("  ").append_text(words(f"{wording.ending(run)} · {run.source}", "dim"))
+    line = with_remark(label + shorten(wording.command_line(run), 300), f"{wording.ending(run)} · {run.source}")
     output = [_quoted(wording.last_lines(run.tail, _OUTPUT_LINES))] if wording.needs_its_output(run, review) else []
     return MARKS[run.result], Group(line, *output)
 
@@ -93,10 +89,9 @@ def _proof(proof: Proof) -> Text:
 
 
 def _criterion(check: AcceptanceCheck, review: ReviewVerdict) -> tuple[RenderableType, ...]:
-    line = words(f"{check.story}: {check.criterion}" if check.story else check.criterion)
-    line.append("  ").append_text(words(check.source, "dim"))
+    line = with_remark(f"{check.story}: {check.criterion}" if check.story else check.criterion, check.source)
     evidence = [words(check.evidence, "dim")] if wording.has_own_evidence(check, review) else []
-    return MARKS[wording.result_of(check)], Group(line, *evidence)
+    return MARKS[check.result], Group(line, *evidence)
 
 
 def _findings(review: ReviewVerdict) -> Iterator[tuple[RenderableType, ...]]:
@@ -107,7 +102,7 @@ def _findings(review: ReviewVerdict) -> Iterator[tuple[RenderableType, ...]]:
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
-    place = [words(wording.place_of(finding), "bold")] if finding.path else []
+    place = [words(finding.place, "bold")] if finding.path else []
     yield Text("  ").join([*place, Text(finding.rule), Text(finding.id, "dim")])
     yield words(finding.issue)
     if finding.severity != "nit":

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from config.rules import SEVERITIES
 from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, Result, ReviewVerdict, Usage
-from jobs.verdict.criteria import binding_criteria
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, Usage
+from jobs.verdict.criteria import unmet
 
 VERDICT_NAMES = {
     "approve": "Approved",
@@ -21,7 +20,6 @@ CHECK_NAMES = {
     "acceptance-criteria": "Criteria are met",
     "success-metrics": "Metrics are met",
 }
-RESULT_NAMES: dict[Result, str] = {"pass": "pass", "fail": "fail", "undecided": "undecided", "not_applicable": "n/a"}
 
 
 def headline(review: ReviewVerdict) -> str:
@@ -36,7 +34,7 @@ def _cause(review: ReviewVerdict) -> str:
         return _grounds(review)
     if review.verdict == "inconclusive":
         return "could not check everything, which says nothing against the change"
-    blocking = [finding for finding in review.findings if review.blocks(finding)]
+    blocking = review.blocking
     failed = [run for run in review.verification if run.result == "fail"]
     others = Counter(finding.rule for finding in blocking if finding.rule != "verification-failed")
     causes = [
@@ -51,18 +49,15 @@ def _cause(review: ReviewVerdict) -> str:
 def _grounds(review: ReviewVerdict) -> str:
     passed = [run for run in review.verification if run.result == "pass"]
     met = sum(criterion.met is True for criterion in review.acceptance_check)
-    open_findings = Counter(finding.severity for finding in review.findings if not finding.waived)
+    open_findings = Counter[str](finding.severity for finding in review.findings if not finding.waived)
     names = {"blocker": "blocker", "major": "major finding", "nit": "nit"}
-    remarks = " and ".join(
-        plural(open_findings[severity], names[severity]) for severity in SEVERITIES if open_findings[severity]
-    )
+    remarks = [plural(open_findings[severity], name) for severity, name in names.items() if open_findings[severity]]
     if review.next_task_spec:
         lead = "the diagnosis holds"
     else:
         lead = f"{_commands(passed)} passed" if passed else "no command passed" if _ran(review) else "nothing to run"
-    return ", ".join(
-        [lead, *([f"{plural(met, 'criterion', 'criteria')} met"] if met else []), remarks or "no findings"]
-    )
+    criteria = [f"{plural(met, 'criterion', 'criteria')} met"] if met else []
+    return ", ".join([lead, *criteria, " and ".join(remarks) or "no findings"])
 
 
 def _ran(review: ReviewVerdict) -> bool:
@@ -74,21 +69,10 @@ def _commands(runs: list[CommandRun]) -> str:
     return f"`{shorten(runs[0].command, 40)}`" if is_short else plural(len(runs), "command")
 
 
-def unmet(review: ReviewVerdict) -> list[AcceptanceCheck]:
-    return [criterion for criterion in binding_criteria(review) if criterion.met is False]
-
-
-def result_of(check: AcceptanceCheck) -> Result:
-    return "undecided" if check.met is None else "pass" if check.met else "fail"
-
-
 def gate_result(check: GateCheck) -> str:
     is_excused = check.advisory and check.result in ("fail", "undecided")
-    return RESULT_NAMES[check.result] + (" (advisory)" if is_excused else "")
-
-
-def place_of(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+    name = "n/a" if check.result == "not_applicable" else check.result
+    return name + (" (advisory)" if is_excused else "")
 
 
 def command_line(run: CommandRun) -> str:
@@ -144,7 +128,7 @@ def has_own_evidence(check: AcceptanceCheck, review: ReviewVerdict) -> bool:
 
 def needs_its_output(run: CommandRun, review: ReviewVerdict) -> bool:
     """What went wrong is shown once: with its finding, if it has one."""
-    is_shown = any(finding.evidence == run.tail and review.blocks(finding) for finding in review.findings)
+    is_shown = any(finding.evidence == run.tail for finding in review.blocking)
     return bool(run.tail) and run.result != "pass" and not is_shown
 
 

@@ -1,14 +1,12 @@
 """Changes one value of a valid JSON text, and leaves every other character as it is."""
 
 import json
-import re
 from dataclasses import dataclass
 
 from config.yaml_reader import Location
 
 _DECODER = json.JSONDecoder()
-_BETWEEN = re.compile(r"[ \t\r\n,:\ufeff]*")
-_INDENT = re.compile(r"[ \t]*")
+_BETWEEN = " \t\r\n,:\ufeff"
 
 
 @dataclass(frozen=True)
@@ -63,17 +61,14 @@ def _members(text: str, opening: int) -> list[_Member]:
 
 
 def _skip(text: str, at: int) -> int:
-    return _match(_BETWEEN, text, at).end()
+    while text[at] in _BETWEEN:
+        at += 1
+    return at
 
 
 def _margin(text: str, at: int) -> str:
-    return _match(_INDENT, text, text.rfind("\n", 0, at) + 1)[0]
-
-
-def _match(anything: re.Pattern[str], text: str, at: int) -> re.Match[str]:
-    found = anything.match(text, at)
-    assert found
-    return found
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _written(value: object, text: str, margin: str | None) -> str:
@@ -84,10 +79,8 @@ def _written(value: object, text: str, margin: str | None) -> str:
         return json.dumps(value, ensure_ascii=escapes, separators=(_comma(text), _colon(text)))
     inner = margin + _margin(text, text.index('"'))
     if isinstance(value, dict):
-        ends, rows = (
-            "{}",
-            [_written(key, text, None) + _colon(text) + _written(member, text, inner) for key, member in value.items()],
-        )
+        ends, colon = "{}", _colon(text)
+        rows = [_written(key, text, None) + colon + _written(member, text, inner) for key, member in value.items()]
     else:
         ends, rows = "[]", [_written(member, text, inner) for member in value]
     line = _newline(text)

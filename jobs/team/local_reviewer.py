@@ -4,19 +4,17 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from config.errors import UsageError
-from config.settings.model import ModelSettings
 from jobs.context.inputs import ReviewInputs, resolve_revisions
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import MalformedError
 from jobs.contracts.base import Progress
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import ReviewClaim, TaskRow, TeamNotice, TeamState, TeamTask
 from jobs.contracts.verdict import ReviewVerdict
@@ -77,21 +75,31 @@ class LocalReviewer:
         return TeamNotice(about="gate", result="fail" if has_failed else "open", message=f"GATE WAITING — {cause}")
 
     def _is_free(self, task: TeamTask) -> bool:
-        return is_reviewable(task, _now(), self.files.last_write())
+        if task.type != "FEAT" or task.status != "completed":
+            return False
+        return not task.reviewed or (task.review_result in ("in_progress", None) and not self._is_claimed(task))
+
+    def _is_claimed(self, task: TeamTask) -> bool:
+        """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
+        claim = task.review_claim
+        if claim and claim.machine == _machine():
+            # One that looks for work has none in hand, so its own claim is left over from a write that failed.
+            return claim.pid != os.getpid() and _start_of(claim.pid) in (claim.started, "")
+        return time.time() - (claim.at if claim else self.files.last_write()) < EXPIRY_SECONDS
 
     def _is_gate_free(self, state: TeamState) -> bool:
         gate = state.gate_task
-        return not (gate and gate.review_claim and is_claimed(gate, _now(), self.files.last_write()))
+        return not (gate and gate.review_claim and self._is_claimed(gate))
 
     def _is_new(self, job: object) -> bool:
         return job not in self._tried or (self.retries and time.monotonic() - self._tried[job] > RETRY_SECONDS)
 
     def _review_tasks(self, state: TeamState, tasks: Sequence[TeamTask]) -> Iterator[TeamNotice]:
-        specs, unread = self._specs(state)
-        by_id, has_model = {task.id: task for task in tasks}, ModelSettings.load().is_configured
+        specs, unread = self.files.specs(state)
+        by_id = {task.id: task for task in tasks}
         with self.open_request() as request:
             inputs = _read_inputs(request, state, specs)
-            scopes = [scope_of_task(task, inputs, specs, has_model=has_model, unread=unread) for task in tasks]
+            scopes = [scope_of_task(task, inputs, specs, unread) for task in tasks]
             for group in in_groups(scopes, inputs):
                 with ExitStack() as holding:
                     claimed = ((scope, holding.enter_context(self._claimed(by_id[scope.id]))) for scope in group)
@@ -119,31 +127,23 @@ class LocalReviewer:
             progress(f"Reviewing {', '.join(taken.task.id for taken in group)}")
             return run_checks(own, progress=progress)
 
-    def _specs(self, state: TeamState) -> tuple[list[Document], tuple[Undecided, ...]]:
-        specs, unread = self.files.specs(state)
-        return specs, tuple(map(_no_spec, unread))
-
     def _record(self, task: TeamTask, row: TaskRow, claim: ReviewClaim) -> bool:
         """Not if the lead has changed the task meanwhile: the result would be of something else."""
 
-        def is_ours(state_files: TeamStateFiles) -> bool:
-            now = state_files.state.task(task.id)
+        def is_ours(state: TeamState) -> bool:
+            now = state.task(task.id)
             if now is None or _assignment(now) != _assignment(task):
                 return False
             # A program that writes only the fields that it knows has not taken the task from us.
             return now.review_result == "in_progress" and now.review_claim in (claim, None)
 
-        return is_ours(
-            self.files.update(
-                lambda state_files: record_task(state_files, row, _now()) if is_ours(state_files) else state_files
-            )
-        )
+        return bool(self.files.update(lambda files: record_task(files, row, _now()), only_if=is_ours))
 
     def _run_gate(self, state: TeamState) -> Iterator[TeamNotice]:
         gate = state.gate_task
         # A gate that stands as passed is checked again all the same, and its record is left alone unless it fails.
-        with self._claimed(gate if gate and gate.status != "validated" else None) as claim:
-            if gate and gate.status != "validated" and claim is None:
+        with self._claimed(gate) if gate and gate.status != "validated" else nullcontext(True) as is_ours:
+            if not is_ours:
                 return
             run = self._check(state)
             notice = self._record_gate(state, run)
@@ -154,42 +154,36 @@ class LocalReviewer:
             yield notice
 
     def _check(self, state: TeamState) -> GateRun:
-        specs, unread = self._specs(state)
+        specs, unread = self.files.specs(state)
         with self.open_request() as request, self.progress() as progress:
             progress("Running the gate")
             inputs = _read_inputs(request, state, specs)
-            seen = CheckResult.join([inputs.preliminary, CheckResult(undecided=unread)])
-            inputs = replace(inputs, preliminary=seen)
-            verdict = run_checks(inputs, progress=progress)
+            preliminary = CheckResult.join([inputs.preliminary, CheckResult(undecided=unread)])
+            verdict = run_checks(replace(inputs, preliminary=preliminary), progress=progress)
             return GateRun(verdict, self._code(request), _now())
 
     def _record_gate(self, state: TeamState, run: GateRun) -> TeamNotice | None:
         """None if the tasks have changed meanwhile."""
-
-        def record(state_files: TeamStateFiles) -> tuple[TeamStateFiles, TeamNotice | None]:
-            return record_gate(state_files, run) if state_files.state.work == state.work else (state_files, None)
-
-        return record(self.files.update(lambda state_files: record(state_files)[0]))[1]
+        before = self.files.update(lambda files: record_gate(files, run)[0], only_if=lambda now: now.work == state.work)
+        return record_gate(before, run)[1] if before else None
 
     @contextmanager
-    def _claimed(self, task: TeamTask | None) -> Iterator[ReviewClaim | None]:
+    def _claimed(self, task: TeamTask) -> Iterator[ReviewClaim | None]:
         """Gives None if the task is no longer as it was seen. What is not recorded by the end is given back."""
-        if task is None:
-            yield None
-            return
-        claim = own_claim(_now())
+        pid = os.getpid()
+        claim = ReviewClaim(machine=_machine(), pid=pid, started=_start_of(pid) or "", at=int(time.time()))
         before = self.files.update(
-            lambda state_files: (
-                take(state_files, task, claim, _now()) if state_files.state.task(task.id) == task else state_files
-            )
+            lambda files: take(files, task, claim), only_if=lambda now: now.task(task.id) == task
         )
-        if before.state.task(task.id) != task:
-            yield None
-            return
+
+        def is_ours(state: TeamState) -> bool:
+            return any(present.id == task.id and present.review_claim == claim for present in state.tasks)
+
         try:
-            yield claim
+            yield claim if before else None
         finally:
-            self.files.update(lambda state_files: release(state_files, claim, task, before))
+            if before:
+                self.files.update(lambda files: release(files, task, before), only_if=is_ours)
 
     def _code(self, request: ReviewRequest) -> str:
         return code_id(Snapshot(request.repository, request.head), self.files.in_repository)
@@ -210,60 +204,30 @@ def _assignment(task: TeamTask) -> object:
     return task.id, task.status, task.description, task.completed_at
 
 
-def _no_spec(name: str) -> Undecided:
-    reason = f"The team state names {name}, which is no Markdown or JSON file in the repository. Correct the path."
-    return Undecided(code="unreadable-spec", reason=reason)
-
-
 def _now() -> datetime:
     return datetime.now(UTC)
 
 
-def own_claim(now: datetime) -> ReviewClaim:
-    return ReviewClaim(
-        machine=_machine(), pid=os.getpid(), started=_start_of(os.getpid()) or "", at=int(now.timestamp())
-    )
-
-
-def is_claimed(task: TeamTask, now: datetime, last_write: float) -> bool:
-    """A reviewer on this machine holds its task for as long as it lives. Of any other, only the time is known."""
-    claim = task.review_claim
-    if claim and claim.machine == _machine():
-        # One that looks for work has none in hand, so its own claim is left over from a write that failed.
-        return claim.pid != os.getpid() and _start_of(claim.pid) in (claim.started, "")
-    return now.timestamp() - (claim.at if claim else last_write) < EXPIRY_SECONDS
-
-
-def is_reviewable(task: TeamTask, now: datetime, last_write: float) -> bool:
-    if task.type != "FEAT" or task.status != "completed":
-        return False
-    return not task.reviewed or (task.review_result in ("in_progress", None) and not is_claimed(task, now, last_write))
-
-
-def take(state_files: TeamStateFiles, task: TeamTask, claim: ReviewClaim, now: datetime) -> TeamStateFiles:
+def take(state_files: TeamStateFiles, task: TeamTask, claim: ReviewClaim) -> TeamStateFiles:
     marks: dict[str, object] = {"reviewed": True, "review_result": "in_progress"}
     if task.type == "GATE":
-        marks = {"status": "in_progress", "started_at": timestamp(now)}
+        marks = {"status": "in_progress", "started_at": timestamp(_now())}
     return state_files.with_fields(task.id, **marks, review_claim=claim.model_dump())
 
 
-def release(state_files: TeamStateFiles, claim: ReviewClaim, task: TeamTask, before: TeamStateFiles) -> TeamStateFiles:
+def release(state_files: TeamStateFiles, task: TeamTask, before: TeamStateFiles) -> TeamStateFiles:
     """Undoes what still stands of `take`, which found `task` in `before`. A dead reviewer's marks go too."""
-    present = state_files.state.task(task.id)
-    if present is None or present.review_claim != claim:
-        return state_files
     state_files = state_files.without_field(task.id, "review_claim")
-    if (present.status if task.type == "GATE" else present.review_result) != "in_progress":
+    present = state_files.state.task(task.id)
+    if present is None or (present.status if task.type == "GATE" else present.review_result) != "in_progress":
         return state_files
     free = _FREE[task.type]
     fields = free if task.review_claim or (task.type == "FEAT" and task.reviewed) else before.fields_of(task.id)
     for name in free:
-        is_kept = name in fields
-        state_files = (
-            state_files.with_fields(task.id, **{name: fields[name]})
-            if is_kept
-            else state_files.without_field(task.id, name)
-        )
+        if name in fields:
+            state_files = state_files.with_fields(task.id, **{name: fields[name]})
+        else:
+            state_files = state_files.without_field(task.id, name)
     return state_files
 
 

@@ -20,7 +20,6 @@ _BULLET = re.compile(r"[-*] ([A-Za-z ]+): (.*)")
 GUARD_AT = 4
 
 _LISTED = 10
-_WORDS = {"pass": "PASS", "fail": "FAIL", "undecided": "UNDECIDED"}
 MAX_TASKS = 30
 
 _DOC_CHECKS = ("docs-alignment", "adr-sync")
@@ -85,7 +84,7 @@ class GateRun:
 
 def record_task(state_files: TeamStateFiles, row: TaskRow, now: datetime) -> TeamStateFiles:
     """For a row that passes or fails. A failed task stays `completed`: sending it back is the lead's job."""
-    word, notes = _WORDS[row.result], [one_line(note) for note in row.notes]
+    word, notes = row.result.upper(), [one_line(note) for note in row.notes]
     state_files = state_files.with_fields(row.id, status="validated") if row.result == "pass" else state_files
     state_files = state_files.with_fields(
         row.id, reviewed=True, review_result=word, review_notes=notes, reviewed_at=timestamp(now)
@@ -96,7 +95,7 @@ def record_task(state_files: TeamStateFiles, row: TaskRow, now: datetime) -> Tea
 
 def task_notice(row: TaskRow, verdict: ReviewVerdict | None) -> TeamNotice:
     notes = ["Notes:", *(f"- {note}" for note in row.notes)] if row.notes else []
-    message = _lines(f"REVIEW {_WORDS[row.result]}: {row.id} — {row.title}", *notes)
+    message = _lines(f"REVIEW {row.result.upper()}: {row.id} — {row.title}", *notes)
     return TeamNotice(about="task", result=row.result, message=message, task=row, verdict=verdict)
 
 
@@ -131,10 +130,8 @@ def record_gate(state_files: TeamStateFiles, run: GateRun) -> tuple[TeamStateFil
 
 
 def _passed(state_files: TeamStateFiles, run: GateRun) -> TeamStateFiles:
-    gate, entry = (
-        state_files.state.gate_task,
-        replace(_log_entry(state_files, run), next_gate="N/A — all checks passed"),
-    )
+    gate = state_files.state.gate_task
+    entry = replace(_log_entry(state_files, run), next_gate="N/A — all checks passed")
     if gate is None and entry in read_gate_entries(state_files.log):
         return state_files
     if gate:
@@ -162,9 +159,7 @@ def _failed(state_files: TeamStateFiles, run: GateRun) -> tuple[TeamStateFiles, 
         return state_files, notice("This code has failed the gate before, so nothing was added.")
     if is_guarded and run.continues is None:
         question = _lines(*_question(state_files, entry.number - 1, failures, tasks))
-        return state_files, notice("Nothing was written: a person has to decide.").model_copy(
-            update={"guard": question}
-        )
+        return state_files, notice("Nothing was written: a person has to decide.").replace(guard=question)
     if is_guarded and not run.continues:
         entry = replace(entry, decisions="asked whether to add more remediation: no", next_gate="not scheduled")
         return state_files.with_lines(*entry.lines(slug, run.now)), notice("Nothing was added: a person takes over.")
@@ -172,20 +167,17 @@ def _failed(state_files: TeamStateFiles, run: GateRun) -> tuple[TeamStateFiles, 
     added = tuple(str(task["id"]) for task in tasks)
     decisions = "asked whether to add more remediation: yes" if is_guarded else "none"
     entry = replace(entry, decisions=decisions, written=", ".join(added), next_gate=gate_name(slug, entry.number + 1))
-    state_files = (
-        _with_remediation(state_files, tasks).with_iterations(entry.number).with_lines(*entry.lines(slug, run.now))
-    )
+    state_files = _with_remediation(state_files, tasks).with_iterations(entry.number)
     told = notice("The state file has new remediation tasks, so re-seed your task list from it.", *_listed(tasks))
-    return state_files, told.model_copy(update={"added": added})
+    return state_files.with_lines(*entry.lines(slug, run.now)), told.replace(added=added)
 
 
 def _with_remediation(state_files: TeamStateFiles, tasks: Sequence[dict[str, object]]) -> TeamStateFiles:
     for task in tasks:
         state_files = state_files.with_task(task)
     if gate := state_files.state.gate_task:
-        state_files = state_files.with_fields(
-            gate.id, status="pending", blocked_by=[*gate.blocked_by, *(t["id"] for t in tasks)]
-        )
+        blocked_by = [*gate.blocked_by, *(task["id"] for task in tasks)]
+        state_files = state_files.with_fields(gate.id, status="pending", blocked_by=blocked_by)
         state_files = state_files.without_field(gate.id, "review_claim")
         if gate.review_result == "pass":
             state_files = state_files.with_fields(gate.id, review_result=None, reviewed_at=None)
@@ -275,7 +267,6 @@ def _task(task_id: str, kind: str, failure: ReviewFailure, state: TeamState) -> 
 
 def _description(task_id: str, failure: ReviewFailure) -> str:
     """Only an unmet criterion is stated as one. The next gate looks for any other failure again, with no model."""
-    text = (
-        f"The gate failed on `{failure.check}`. {one_line(failure.note)}\n\nPut {task_id} in the subject of the commit."
-    )
+    cause = f"The gate failed on `{failure.check}`. {one_line(failure.note)}"
+    text = f"{cause}\n\nPut {task_id} in the subject of the commit."
     return f"{text}\n\n**Acceptance Criteria:**\n\n- [ ] {one_line(failure.criterion)}" if failure.criterion else text

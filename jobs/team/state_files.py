@@ -1,6 +1,7 @@
 """The state file and the progress file as one value. Every edit gives a new one."""
 
 import json
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,8 +15,9 @@ from config.text import shorten
 from config.yaml_reader import dotted
 from jobs.contracts.team import TeamState
 from jobs.team import json_edit
+from jobs.team.names import STATE_SUFFIX
+from jobs.workspace.snapshot import Snapshot
 
-STATE_SUFFIX = "team-state.json"
 MAX_BYTES = 2 * 1024 * 1024
 
 _MESSAGES = {"missing": "is missing", "tuple_type": "should be a list", "model_type": "should be an object"}
@@ -38,6 +40,9 @@ class TeamStateFiles:
     @cached_property
     def state(self) -> TeamState:
         return TeamState.model_validate(self.data)
+
+    def by_path(self, state_path: str) -> dict[str, str]:
+        return {state_path: self.text, log_name(state_path): self.log}
 
     def fields_of(self, task_id: str) -> Mapping[str, object]:
         return dict(self.data["tasks"][self._index(task_id)])
@@ -84,6 +89,17 @@ def parse_state_files(path: object, state: bytes, log: str) -> TeamStateFiles:
     return state_files
 
 
+def read_committed(snapshot: Snapshot, path: str) -> TeamStateFiles:
+    def saved(name: str) -> bytes:
+        entry = snapshot.entries[name]
+        if entry.kind != "file" or entry.size > MAX_BYTES:
+            raise BrokenStateError(name, f"it is not a plain file of at most {MAX_BYTES >> 20} MiB")
+        return snapshot.repository.blob(entry.oid)
+
+    log = log_name(path)
+    return parse_state_files(path, saved(path), as_text(log, saved(log)) if log in snapshot else "")
+
+
 def as_text(path: object, data: bytes) -> str:
     """Only text that gives the same bytes again can be edited."""
     if len(data) > MAX_BYTES:
@@ -92,6 +108,16 @@ def as_text(path: object, data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         raise BrokenStateError(path, "it is not saved as UTF-8") from None
+
+
+def state_names(branch: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"plans/{name}-{STATE_SUFFIX}" for name in (branch, branch.replace("/", "-"))))
+
+
+def spec_names(path: str, state: TeamState) -> tuple[list[str], list[str]]:
+    """Those that the state file names, and those that its own name implies."""
+    named = [posixpath.normpath(name) for name in (state.metadata.prd_path, state.metadata.spec_path) if name]
+    return named, [path.removesuffix(STATE_SUFFIX) + suffix for suffix in ("prd.md", "spec.md", "session-spec.md")]
 
 
 def log_name(state_name: str) -> str:

@@ -10,10 +10,19 @@ from pathlib import Path
 
 from config.errors import UsageError
 from config.text import decode
+from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import TeamState
-from jobs.team.committed import spec_names, state_names
-from jobs.team.state_files import MAX_BYTES, STATE_SUFFIX, BrokenStateError, TeamStateFiles, log_name, parse_state_files
+from jobs.team.names import STATE_SUFFIX
+from jobs.team.state_files import (
+    MAX_BYTES,
+    BrokenStateError,
+    TeamStateFiles,
+    log_name,
+    parse_state_files,
+    spec_names,
+    state_names,
+)
 
 _TORN_SECONDS = 0.5
 
@@ -41,29 +50,34 @@ class TeamStateStore:
         time.sleep(_TORN_SECONDS)
         return self._read()
 
-    def update(self, change: Callable[[TeamStateFiles], TeamStateFiles]) -> TeamStateFiles:
-        """Read, change and write under the lock. Gives the files as they were read.
+    def update(
+        self, change: Callable[[TeamStateFiles], TeamStateFiles], *, only_if: Callable[[TeamState], bool]
+    ) -> TeamStateFiles | None:
+        """Read, change and write under the lock. Gives the files as they were read, or None if they fail `only_if`.
 
         The progress file goes first. After a crash between the two, the review is done again and nothing is missing.
         """
         with self._locked():
             before = self.read()
+            if not only_if(before.state):
+                return None
             after = change(before)
             try:
-                self._append(after.log[len(before.log) :])
+                if appended := after.log[len(before.log) :]:
+                    _write(self.log, appended, os.O_APPEND | os.O_NOFOLLOW)
                 if after.text != before.text:
                     self._replace(after.text)
             except OSError as error:
                 raise UsageError(f"Cannot write in {self.state.parent}: {error.strerror}.") from None
         return before
 
-    def specs(self, state: TeamState) -> tuple[list[Document], list[str]]:
-        """Those that were read, and the names of those that the state file names in vain."""
+    def specs(self, state: TeamState) -> tuple[list[Document], tuple[Undecided, ...]]:
+        """Those that were read, and an error for each that the state file names in vain."""
         named, implied = spec_names(str(self.state), state)
         paths = {(self.root / name).resolve(): name for name in (*implied, *named) if "\0" not in name}
         texts = {path: text for path in paths if (text := self._spec_text(path)) is not None}
         specs = [Document(os.path.relpath(path, self.root), text) for path, text in texts.items()]
-        return specs, [name for name in named if name not in {paths[path] for path in texts}]
+        return specs, tuple(_no_spec(name) for name in named if name not in {paths[path] for path in texts})
 
     def _spec_text(self, path: Path) -> str | None:
         """Its text goes to the model, so a state file cannot point just anywhere."""
@@ -87,10 +101,6 @@ class TeamStateStore:
         finally:
             os.close(folder)
 
-    def _append(self, text: str) -> None:
-        if text:
-            _write(self.log, text, os.O_APPEND | os.O_NOFOLLOW)
-
     def _replace(self, text: str) -> None:
         draft = self.state.with_name(f".{self.state.name}.tmp")
         draft.unlink(missing_ok=True)
@@ -111,9 +121,7 @@ def find_store(root: Path, branch: str, given: Path | None) -> TeamStateStore:
         return TeamStateStore(root, given.resolve())
     others = sorted(root.glob(f"plans/**/*-{STATE_SUFFIX}"))
     own = [root / name for name in state_names(branch) if root / name in others]
-    found = own[:1] or [
-        path for path in others if not branch or _branch_in(TeamStateStore(root, path)) in (branch, None)
-    ]
+    found = own[:1] or [path for path in others if not branch or _branch_in(root, path) in (branch, None)]
     if len(found) != 1:
         raise UsageError(
             f"Cannot tell which team state is meant: there is no {state_names(branch or '<branch>')[0]} "
@@ -124,9 +132,14 @@ def find_store(root: Path, branch: str, given: Path | None) -> TeamStateStore:
     return TeamStateStore(root, found[0].resolve())
 
 
-def _branch_in(files: TeamStateStore) -> str | None:
+def _no_spec(name: str) -> Undecided:
+    reason = f"The team state names {name}, which is no Markdown or JSON file in the repository. Correct the path."
+    return Undecided(code="unreadable-spec", reason=reason)
+
+
+def _branch_in(root: Path, state: Path) -> str | None:
     with suppress(BrokenStateError):
-        return files.read().state.metadata.branch
+        return TeamStateStore(root, state).read().state.metadata.branch
     return None
 
 

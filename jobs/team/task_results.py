@@ -8,12 +8,11 @@ from jobs.context.inputs import ReviewInputs
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.team import TaskResult, TaskRow, TeamTask
 from jobs.contracts.verdict import AcceptanceCheck, ReviewVerdict
-from jobs.specs.spec import key_of
-from jobs.team.task_scope import TaskScope, commits_of, is_by_others, stories_in
-from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
-from jobs.verdict.gate import FINDING_RULES
+from jobs.team.names import stories_in
+from jobs.team.task_scope import TaskScope, belongs_to, commits_of, is_by_others
+from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria, unmet
+from jobs.verdict.gate import CHECK_OF_RULE
 
-_CHECK_OF_RULE = {rule: check for check, rule in FINDING_RULES.items()}
 _NOTE_CHARACTERS = 700
 _MAX_NOTES = 20
 _MAX_STORIES = 100
@@ -32,26 +31,21 @@ class ReviewFailure:
 
 
 def failures_in(verdict: ReviewVerdict) -> list[ReviewFailure]:
-    findings = [of_finding(finding) for finding in verdict.findings if verdict.blocks(finding)]
+    findings = [of_finding(finding) for finding in verdict.blocking]
     failed = verdict.verification if any(finding.check == "pre-commit" for finding in findings) else ()
     command_failures = tuple(f"`{run.command}` exited" for run in failed if run.result == "fail")
-    unmet = (criterion for criterion in binding_criteria(verdict) if criterion.met is False)
-    return [
-        *findings,
-        *(
-            replace(of_criterion(criterion), is_duplicate=criterion.evidence.startswith(command_failures))
-            for criterion in unmet
-        ),
+    criteria = [
+        replace(of_criterion(check), is_duplicate=check.evidence.startswith(command_failures))
+        for check in unmet(verdict)
     ]
+    return [*findings, *criteria]
 
 
 def of_finding(finding: Finding) -> ReviewFailure:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    summary = f"{place}: {finding.issue}" if place else finding.issue
     output = finding.evidence if finding.rule == "verification-failed" else None
-    parts = [shorten(summary, 400), finding.suggestion, output and f"Its output ends: {output[-200:]}"]
+    parts = [shorten(finding.summary, 400), finding.suggestion, output and f"Its output ends: {output[-200:]}"]
     note = shorten(" ".join(filter(None, parts)), _NOTE_CHARACTERS)
-    return ReviewFailure(_CHECK_OF_RULE.get(finding.rule, finding.rule), summary, note)
+    return ReviewFailure(CHECK_OF_RULE.get(finding.rule, finding.rule), finding.summary, note)
 
 
 def of_criterion(check: AcceptanceCheck) -> ReviewFailure:
@@ -61,8 +55,8 @@ def of_criterion(check: AcceptanceCheck) -> ReviewFailure:
 
 
 def task_row(task: TeamTask, scope: TaskScope, inputs: ReviewInputs, verdict: ReviewVerdict) -> TaskRow:
-    row = _row(scope, inputs, verdict).model_copy(update={"title": task.title, "status": task.status})
-    return row if task.is_submitted else row.model_copy(update={"result": "open", "notes": ()})
+    row = _row(scope, inputs, verdict).replace(title=task.title, status=task.status)
+    return row if task.is_submitted else row.replace(result="open", notes=())
 
 
 def unreviewed_row(task: TeamTask, scope: TaskScope) -> TaskRow:
@@ -79,25 +73,16 @@ def story_rows(inputs: ReviewInputs, verdict: ReviewVerdict) -> tuple[TaskRow, .
     """With no team state, the tags of the commits are all that groups them."""
     rows = []
     for story, title in list(stories_in(inputs.commits).items())[:_MAX_STORIES]:
-        ids = (
-            criterion.id
-            for criterion in verdict.acceptance_check
-            if criterion.story and key_of(criterion.story) == key_of(story)
-        )
-        scope = TaskScope(story, commits_of(story, inputs), frozenset(ids))
-        rows.append(_row(scope, inputs, verdict).model_copy(update={"title": title}))
+        ids = frozenset(check.id for check in verdict.acceptance_check if belongs_to(check.story, story))
+        scope = TaskScope(story, commits_of(story, inputs), ids)
+        rows.append(_row(scope, inputs, verdict).replace(title=title))
     return tuple(rows)
 
 
 def _row(scope: TaskScope, inputs: ReviewInputs, verdict: ReviewVerdict) -> TaskRow:
     binding = [criterion for criterion in binding_criteria(verdict) if criterion.id in scope.criteria]
-    findings = [
-        finding for finding in verdict.findings if verdict.blocks(finding) and _is_its_own(finding, scope, inputs)
-    ]
-    failures = [
-        *map(of_finding, findings),
-        *(of_criterion(criterion) for criterion in binding if criterion.met is False),
-    ]
+    failures = [of_finding(finding) for finding in verdict.blocking if _is_its_own(finding, scope, inputs)]
+    failures += [of_criterion(criterion) for criterion in binding if criterion.met is False]
     unjudged = [criterion for criterion in binding if criterion.met is None]
     reasons = [
         *(undecided.reason for undecided in (*scope.undecided, *shared_undecided(verdict))),

@@ -6,26 +6,25 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from config.policy import GateCheckId
+from config.settings.model import ModelSettings
 from jobs.context.inputs import PlannedCommand, ReviewInputs, Revisions, read_inputs
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Command, Criterion, Document, same_command
 from jobs.contracts.team import TeamState, TeamTask
 from jobs.formats.markdown import LIST_MARKER, MAX_TEXT_LENGTH
+from jobs.languages.registry import language_of
 from jobs.languages.roles import role_of
 from jobs.sandbox.checkout import not_run
 from jobs.specs.criteria import criteria_in
 from jobs.specs.spec import key_of
-from jobs.team.state_files import STATE_SUFFIX
+from jobs.team.names import COVERAGE_SOURCE, STATE_SUFFIX
 from jobs.verdict.criteria import named_command, settle
 from jobs.workspace.change import compare
 from jobs.workspace.git import Commit, Repository, path_text
 from jobs.workspace.snapshot import Snapshot
 
-_TAG = re.compile(r"(?<![A-Za-z0-9])(?:(?:FEAT|DOC|STEP)(?:-[A-Za-z0-9_]{1,40}){0,12}|US)-\d{1,4}(?![A-Za-z0-9])")
 _STATE_FILES = re.compile(rf"plans/.*(?:{re.escape(STATE_SUFFIX)}(?:\.tmp)?|progress\.txt)")
-_RUST_TEST = r"#\[(.*::)?(rs)?test|assert(_eq|_ne)!"
-COVERAGE_SOURCE = "task review"
 
 _ONLY_AT_THE_GATE: tuple[GateCheckId, ...] = ("docs-alignment", "adr-sync", "success-metrics")
 _BOX = re.compile(rf"^[ \t]{{0,8}}{LIST_MARKER}\[[ xX]\]\s", re.M)
@@ -48,36 +47,30 @@ def is_team_state(path: str) -> bool:
 
 def code_id(snapshot: Snapshot, state_files: Collection[str] = ()) -> str:
     """The same for two commits that differ only in a team's state files, which may lie in an unusual place."""
-    kept = (
-        (path, entry) for path, entry in snapshot.entries.items() if not is_team_state(path) and path not in state_files
-    )
-    listing = "\0".join(f"{entry.mode} {entry.oid} {path}" for path, entry in kept)
+    kept = {path: entry for path, entry in snapshot.entries.items() if not (is_team_state(path) or path in state_files)}
+    listing = "\0".join(f"{entry.mode} {entry.oid} {path}" for path, entry in kept.items())
     return hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
-def stories_in(commits: Sequence[Commit]) -> dict[str, str]:
-    """Each id that a subject is tagged with, and the rest of the first such subject."""
-    titles: dict[str, str] = {}
-    for commit in commits:
-        for tag in _TAG.findall(commit.subject[:400]):
-            titles.setdefault(tag, commit.subject.replace(tag, "").strip(" []():-—"))
-    return titles
+def belongs_to(story: str | None, task_id: str) -> bool:
+    return bool(story and key_of(story) == key_of(task_id))
 
 
-def names(subject: str, task_id: str) -> bool:
+def _names_task(subject: str, task_id: str) -> bool:
     return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(task_id)}(?![A-Za-z0-9]|-\d)", subject, re.I))
 
 
 def commits_of(task_id: str, inputs: ReviewInputs) -> TaskCommits:
     """A merge counts only where nothing else names the task, since it may bring in anybody's work."""
-    named = [commit for commit in inputs.commits if commit.parents and names(commit.subject, task_id)]
+    named = [commit for commit in inputs.commits if commit.parents and _names_task(commit.subject, task_id)]
     commits = tuple([commit for commit in named if len(commit.parents) == 1] or named)
     repository = inputs.revisions.request.repository
     changes = [change for commit in commits for change in _changes(repository, commit)]
     paths = frozenset(path for _, path in changes if not is_team_state(path))
     has_tests = any(status != "D" and role_of(path) == "test" for status, path in changes)
-    if not has_tests and any(path.endswith(".rs") for path in paths):  # Rust keeps its tests beside the code
-        has_tests = any(_changes(repository, commit, f"-G{_RUST_TEST}") for commit in commits)
+    if not has_tests:
+        patterns = {language.inline_test_lines for language in map(language_of, paths) if language} - {""}
+        has_tests = any(_changes(repository, commit, f"-G{pattern}") for pattern in patterns for commit in commits)
     return TaskCommits(commits, paths, has_tests)
 
 
@@ -116,13 +109,11 @@ class TaskScope:
 
 def read_team_inputs(revisions: Revisions, state: TeamState, specs: Sequence[Document]) -> ReviewInputs:
     """A change's inputs, with every task and the whole spec added. Raises as `read_inputs` does."""
-    request = revisions.request
-    stated = (*specs, *map(_described, state.work))
-    inputs = read_inputs(replace(revisions, request=replace(request, issues=(*request.issues, *stated))))
+    issues = (*revisions.request.issues, *specs, *map(_described, state.work))
+    inputs = read_inputs(revisions.with_request(issues=issues))
     ids = {task.id for task in state.work}
     criteria = tuple(
-        replace(criterion, story=criterion.source) if criterion.source in ids else criterion
-        for criterion in inputs.criteria
+        replace(stated, story=stated.source) if stated.source in ids else stated for stated in inputs.criteria
     )
     # A WorkerReport has to account for the state files too. Otherwise, what they claim would only sway the model.
     files = tuple(file for file in inputs.change.files if inputs.submission or not is_team_state(file.path))
@@ -130,21 +121,10 @@ def read_team_inputs(revisions: Revisions, state: TeamState, specs: Sequence[Doc
 
 
 def scope_of_task(
-    task: TeamTask,
-    inputs: ReviewInputs,
-    specs: Sequence[Document],
-    *,
-    has_model: bool,
-    unread: tuple[Undecided, ...] = (),
+    task: TeamTask, inputs: ReviewInputs, specs: Sequence[Document], unread: tuple[Undecided, ...] = ()
 ) -> TaskScope:
     """A task has the criteria of its description and of its story. With none, they may be in an `unread` spec."""
-    key = key_of(task.id)
-    of_story = [
-        criterion
-        for spec in specs
-        for criterion in _criteria(spec)
-        if criterion.story and key_of(criterion.story) == key
-    ]
+    of_story = [criterion for spec in specs for criterion in _criteria(spec) if belongs_to(criterion.story, task.id)]
     ids = frozenset(criterion.id for criterion in (*of_story, *_criteria(_described(task))))
     scope = TaskScope(task.id, commits_of(task.id, inputs), ids, undecided=() if ids else unread)
     if task.type != "FEAT" or not task.is_submitted:
@@ -155,7 +135,7 @@ def scope_of_task(
         return scope
     if not scope.work.has_tests:
         return replace(scope, findings=(_no_test(task, scope.work),))
-    return _with_coverage(scope) if has_model else scope
+    return _with_coverage(scope) if ModelSettings.load().is_configured else scope
 
 
 def with_tasks(inputs: ReviewInputs, scopes: Sequence[TaskScope]) -> ReviewInputs:
@@ -169,17 +149,9 @@ def in_groups(scopes: Sequence[TaskScope], inputs: ReviewInputs) -> list[list[Ta
 
     A review has one answer for a criterion, so tasks that a model has to judge by the same words are kept apart.
     """
-    runs = [
-        not_run(planned.entry, "")
-        for planned in inputs.commands
-        if planned.applies and isinstance(planned.entry, Command)
-    ]
-    kinds = inputs.revisions.kinds
-    judged = {
-        criterion.id
-        for criterion in inputs.criteria
-        if not settle(criterion, runs, lambda run: kinds.of(run.command, run.cwd))
-    }
+    entries = (planned.entry for planned in inputs.commands if planned.applies)
+    runs = [not_run(entry, "") for entry in entries if isinstance(entry, Command)]
+    judged = {criterion.id for criterion in inputs.criteria if not settle(criterion, runs, inputs.revisions.kinds_of)}
 
     def go_together(first: TaskScope, other: TaskScope) -> bool:
         return not (first.has_no_changes or other.has_no_changes or first.criteria & other.criteria & judged)
@@ -202,12 +174,11 @@ def narrowed(inputs: ReviewInputs, scopes: Sequence[TaskScope], title: str) -> R
     files = tuple(file for file in change.files if paths & {file.path, file.old_path})
     gate = revisions.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
     policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": revisions.policy.budget_usd * len(scopes)})
-    criteria = tuple(
-        criterion for criterion in inputs.criteria if any(criterion.id in scope.criteria for scope in scopes)
-    )
+    ids = {criterion_id for scope in scopes for criterion_id in scope.criteria}
+    criteria = tuple(criterion for criterion in inputs.criteria if criterion.id in ids)
     own = replace(
         inputs,
-        revisions=replace(revisions, policy=policy, request=replace(revisions.request, title=title)),
+        revisions=replace(revisions.with_request(title=title), policy=policy),
         change=replace(change, files=files),
         commands=tuple(planned.without_proof() for planned in inputs.commands if _is_needed(planned, criteria)),
         submission=None,
@@ -228,9 +199,8 @@ def _described(task: TeamTask) -> Document:
     """A list of boxes needs no label here: a task's description has no other kind."""
     document = Document(task.id, task.description or "")
     if (box := _BOX.search(document.text)) and not _criteria(document):
-        return Document(
-            task.id, f"{document.text[: box.start()]}\n\nAcceptance Criteria:\n\n{document.text[box.start() :]}"
-        )
+        before, boxes = document.text[: box.start()], document.text[box.start() :]
+        return Document(task.id, f"{before}\n\nAcceptance Criteria:\n\n{boxes}")
     return document
 
 
@@ -242,10 +212,8 @@ def _criteria(document: Document) -> tuple[Criterion, ...]:
 def _is_needed(planned: PlannedCommand, criteria: Sequence[Criterion]) -> bool:
     if planned.verifies or not isinstance(planned.entry, Command):
         return True
-    return any(
-        same_command(criterion.command or named_command(criterion) or "", planned.entry.step.run)
-        for criterion in criteria
-    )
+    named = (criterion.command or named_command(criterion) or "" for criterion in criteria)
+    return any(same_command(command, planned.entry.step.run) for command in named)
 
 
 def _with_coverage(scope: TaskScope) -> TaskScope:
@@ -257,21 +225,13 @@ def _with_coverage(scope: TaskScope) -> TaskScope:
 
 def _no_commit(task: TeamTask, work: TaskCommits) -> Finding:
     lack = "the commits that name it change nothing" if work.commits else "no commit has its id in the subject"
-    return Finding.of(
-        "report-mismatch",
-        f"{task.id} is marked {task.status}, but {lack}.",
-        anchor=task.id,
-        severity="blocker",
-        suggestion=f"Commit the work with a subject such as `[{task.id}] - title`.",
-    )
+    issue = f"{task.id} is marked {task.status}, but {lack}."
+    fix = f"Commit the work with a subject such as `[{task.id}] - title`."
+    return Finding.of("report-mismatch", issue, anchor=task.id, severity="blocker", suggestion=fix)
 
 
 def _no_test(task: TeamTask, work: TaskCommits) -> Finding:
-    return Finding.of(
-        "untested-change",
-        f"The commits of {task.id} change code, and neither add nor change a test.",
-        anchor=task.id,
-        severity="blocker",
-        suggestion="Add a test of the new behaviour, in a commit that names the task.",
-        evidence=", ".join(sorted(work.paths)[:10]),
-    )
+    issue = f"The commits of {task.id} change code, and neither add nor change a test."
+    fix = "Add a test of the new behaviour, in a commit that names the task."
+    paths = ", ".join(sorted(work.paths)[:10])
+    return Finding.of("untested-change", issue, anchor=task.id, severity="blocker", suggestion=fix, evidence=paths)

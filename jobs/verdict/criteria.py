@@ -98,19 +98,16 @@ def why_undecided(checks: Sequence[AcceptanceCheck], no_model: Undecided | None)
 def standing_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
     """One that was cut still stands, until the cut is waived."""
     waived = {finding.id for finding in review.findings if finding.waived}
-    return [
-        criterion
-        for criterion in review.acceptance_check
-        if fingerprint("criteria-weakened", "", criterion.criterion) not in waived
-    ]
+    checks = review.acceptance_check
+    return [check for check in checks if fingerprint("criteria-weakened", "", check.criterion) not in waived]
 
 
 def binding_criteria(review: ReviewVerdict) -> list[AcceptanceCheck]:
     """Those whose result counts for the verdict."""
     if any(check.id == "acceptance-criteria" and check.advisory for check in review.gate.checks):
         return []
-    return [
-        criterion
-        for criterion in standing_criteria(review)
-        if criterion.met is not None or review.criteria == "required"
-    ]
+    return [check for check in standing_criteria(review) if check.met is not None or review.criteria == "required"]
+
+
+def unmet(review: ReviewVerdict) -> list[AcceptanceCheck]:
+    return [check for check in binding_criteria(review) if check.met is False]

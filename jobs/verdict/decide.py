@@ -11,7 +11,7 @@ from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Decisions, Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, Proof, ReviewVerdict, Verdict
 from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
-from jobs.verdict.gate import FINDING_RULES, gate_table, level_of, refresh
+from jobs.verdict.gate import CHECK_OF_RULE, gate_table, level_of, refresh
 
 # One line can have several of these, each for a reason of its own.
 _SEVERAL_A_LINE = ("bug", "convention", "docs-alignment", "adr-sync")
@@ -26,29 +26,27 @@ def assemble(
     joined = CheckResult.join(weighed)
     if has_gate and level_of("pre-commit", policy) != "required":
         joined = _undecided_as_notes(joined, code="command-undecided")
-    sections = {
-        "findings": apply_severities(deduplicate(weighed), policy),
-        "acceptance_check": joined.criteria,
-        "setup": joined.setup,
-        "verification": joined.verification,
-        "gate": gate_table(joined.gate, policy) if has_gate else blank.gate,
-        "proof": joined.proof or Proof(),
-        "undecided": joined.undecided,
-        "notes": joined.notes,
-        "files": joined.files,
-    }
-    verdict = apply_decisions(blank.model_copy(update=sections), decisions)
-    return verdict.model_copy(
-        update={"next_task_spec": joined.next_task_spec if verdict.verdict == "approve" else None}
+    undecided_verdict = blank.replace(
+        findings=apply_severities(deduplicate(weighed), policy),
+        acceptance_check=joined.criteria,
+        setup=joined.setup,
+        verification=joined.verification,
+        gate=gate_table(joined.gate, policy) if has_gate else blank.gate,
+        proof=joined.proof or Proof(),
+        undecided=joined.undecided,
+        notes=joined.notes,
+        files=joined.files,
     )
+    verdict = apply_decisions(undecided_verdict, decisions)
+    return verdict.replace(next_task_spec=joined.next_task_spec if verdict.verdict == "approve" else None)
 
 
-def reject_malformed(blank: ReviewVerdict, issue: str, key: str, decisions: Decisions) -> ReviewVerdict:
+def reject_malformed(blank: ReviewVerdict, issue: str, decisions: Decisions) -> ReviewVerdict:
     """Past the policy's `rules`, and undecided too, so that neither tuning nor a waiver can turn it green."""
     fix = "Hand in both, in the form that `verdictbot schema task-spec` and `verdictbot schema worker-report` show."
-    finding = Finding.of("malformed-input", issue, anchor=key, suggestion=fix)
+    finding = Finding.of("malformed-input", issue, anchor=issue, suggestion=fix)
     undecided = Undecided(code="not-reviewed", reason="Nothing else was checked, since the contracts cannot be used.")
-    return apply_decisions(blank.model_copy(update={"findings": (finding,), "undecided": (undecided,)}), decisions)
+    return apply_decisions(blank.replace(findings=(finding,), undecided=(undecided,)), decisions)
 
 
 def deduplicate(results: Sequence[CheckResult]) -> list[Finding]:
@@ -70,53 +68,45 @@ def _is_advisory(result: CheckResult, policy: Policy) -> bool:
 def _undecided_as_notes(result: CheckResult, code: str | None = None) -> CheckResult:
     """All that is undecided, or only what has this code."""
     moved = [undecided for undecided in result.undecided if code in (None, undecided.code)]
-    return replace(
-        result,
-        undecided=tuple(undecided for undecided in result.undecided if undecided not in moved),
-        notes=(*result.notes, *(undecided.reason for undecided in moved)),
-    )
+    kept = tuple(undecided for undecided in result.undecided if undecided not in moved)
+    return replace(result, undecided=kept, notes=(*result.notes, *(undecided.reason for undecided in moved)))
 
 
 def apply_severities(findings: Iterable[Finding], policy: Policy) -> tuple[Finding, ...]:
     """The findings at the policy's severities, the gravest first, each with an id of its own."""
-    checks = {rule: check for check, rule in FINDING_RULES.items()}
     seen: Counter[str] = Counter()
     tuned = []
     for finding in findings:
         severity = policy.rules.get(finding.rule, finding.severity)
-        level = level_of(checks[finding.rule], policy) if finding.rule in checks else "required"
+        level = level_of(CHECK_OF_RULE[finding.rule], policy) if finding.rule in CHECK_OF_RULE else "required"
         if "off" in (severity, level):
             continue
         if level == "advisory" and severity in ("blocker", policy.fail_on):
             severity = "nit"
         seen[finding.id] += 1
         unique = finding.id if seen[finding.id] == 1 else fingerprint(finding.id, str(seen[finding.id]))
-        tuned.append(finding.model_copy(update={"severity": severity, "id": unique}))
+        tuned.append(finding.replace(severity=severity, id=unique))
     return tuple(sorted(tuned, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
 def apply_decisions(verdict: ReviewVerdict, decisions: Decisions) -> ReviewVerdict:
     """Decide, or decide again, with the maintainers' decisions. Needs no new run."""
     findings = tuple(
-        finding.model_copy(update={"waived": decisions.waivers[finding.id]})
-        if finding.id in decisions.waivers
-        else finding
-        for finding in verdict.findings
+        finding.replace(waived=decisions.waivers.get(finding.id, finding.waived)) for finding in verdict.findings
     )
     checks = tuple(_confirmed(criterion, decisions) for criterion in verdict.acceptance_check)
-    verdict = verdict.model_copy(update={"findings": findings, "acceptance_check": checks})
+    verdict = verdict.replace(findings=findings, acceptance_check=checks)
     undecided = verdict.undecided
     if all(criterion.met is not None for criterion in binding_criteria(verdict)):
         undecided = tuple(entry for entry in undecided if entry.code not in UNDECIDED_CODES)
-    verdict = verdict.model_copy(update={"undecided": undecided, "gate": refresh(verdict)})
+    verdict = verdict.replace(undecided=undecided, gate=refresh(verdict))
     outcome = "approve" if decisions.override else decide(verdict)
-    return verdict.model_copy(update={"verdict": outcome, "override": decisions.override})
+    return verdict.replace(verdict=outcome, override=decisions.override)
 
 
 def decide(review: ReviewVerdict) -> Verdict:
     """The first row that applies wins. The review's own `verdict` is not read."""
-    blocking = [finding for finding in review.findings if review.blocks(finding)]
-    criteria = binding_criteria(review)
+    blocking, criteria = review.blocking, binding_criteria(review)
     gate = [check.result for check in review.gate.checks if not check.advisory]
     if any(finding.rule in REJECTING_RULES for finding in blocking):
         return "reject"
@@ -132,4 +122,4 @@ def _confirmed(check: AcceptanceCheck, decisions: Decisions) -> AcceptanceCheck:
     decision = decisions.confirmations.get(check.id)
     if decision is None or check.met is not None:
         return check
-    return check.model_copy(update={"met": True, "confirmed": decision, "evidence": f"Confirmed by {decision.by}."})
+    return check.replace(met=True, confirmed=decision, evidence=f"Confirmed by {decision.by}.")

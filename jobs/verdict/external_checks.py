@@ -13,10 +13,10 @@ from jobs.contracts.requirements import Criterion, ExternalCheck
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, ReviewVerdict
 from jobs.verdict.criteria import settle
 from jobs.verdict.decide import apply_decisions, apply_severities
+from jobs.verdict.gate import without_result
 
 WAITING = "check-awaited"
 
-_UNREAD = "not re-run: it is another app's check, which cannot be read from here"
 _DEFAULT_SECONDS = 3600
 _EVERY_KIND = frozenset(("test", "lint", "types", "build"))
 
@@ -35,17 +35,6 @@ class ReportedCheck(Value):
 
     conclusion: str | None = None  # None while it runs
     started_at: datetime | None = None
-
-
-def unread_check(check: ExternalCheck) -> CommandRun:
-    """How the engine lists another app's check, for the service to settle."""
-    return CommandRun(
-        command=check.name, exit=None, result="undecided", note=_UNREAD, source=check.source, awaited=True
-    )
-
-
-def without_result(run: CommandRun) -> Undecided:
-    return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
 
 
 def awaited_in(verdict: ReviewVerdict, policy: Policy) -> tuple[PendingCheck, ...]:
@@ -70,26 +59,22 @@ def settle_checks(
     since: datetime,
     now: datetime,
 ) -> ReviewVerdict:
-    """Give the verdict as the engine made it. `reports` go by `Awaited.name`, and `since` is when the wait began."""
+    """Give the verdict as the engine made it. `reports` go by their `name`, and `since` is when the wait began."""
     unsettled = verdict
     for check in awaited:
         reported = reports.get(check.name)
         is_awaited = seconds_left(check, reported, since, now) is not None
         verdict = _settled(verdict, check, reported.conclusion if reported else None, is_awaited)
     criteria = tuple(_criterion(criterion, unsettled, verdict) for criterion in verdict.acceptance_check)
-    return apply_decisions(verdict.model_copy(update={"acceptance_check": criteria}), Decisions())
+    return apply_decisions(verdict.replace(acceptance_check=criteria), Decisions())
 
 
 def _awaited(name: str, entry: AwaitedCheck, policy: Policy) -> PendingCheck:
     fix = "Fix what it reports. If it is run again and passes, this check follows."
     failure = Finding.of("verification-failed", f"`{shorten(name, 200)}` failed.", anchor=f". {name}", suggestion=fix)
-    return PendingCheck(
-        name=name,
-        check=entry.check,
-        app=entry.app,
-        seconds=entry.timeout or _DEFAULT_SECONDS,
-        failure=next(iter(apply_severities([failure], policy)), None),
-    )
+    tuned = next(iter(apply_severities([failure], policy)), None)
+    seconds = entry.timeout or _DEFAULT_SECONDS
+    return PendingCheck(name=name, check=entry.check, app=entry.app, seconds=seconds, failure=tuned)
 
 
 def _settled(verdict: ReviewVerdict, awaited: PendingCheck, conclusion: str | None, is_awaited: bool) -> ReviewVerdict:
@@ -98,24 +83,20 @@ def _settled(verdict: ReviewVerdict, awaited: PendingCheck, conclusion: str | No
         return verdict
     result = {"success": "pass", "failure": "fail", "timed_out": "fail"}.get(conclusion or "", "undecided")
     note = f"not re-run: {_what_happened(awaited, conclusion, is_awaited)}"
-    runs = [
-        run.model_copy(update={"result": result, "note": note, "awaited": False}) if run in unread else run
-        for run in verdict.verification
-    ]
+    ended = {"result": result, "note": note, "awaited": False}
+    runs = tuple(run.replace(**ended) if run in unread else run for run in verdict.verification)
     others = [entry for entry in verdict.undecided if not _is_about(unread[0], entry.reason)]
-    new = without_result(unread[0].model_copy(update={"note": note}))
+    new = without_result(unread[0].replace(note=note))
     if is_awaited:
         new = Undecided(code=WAITING, reason=f"Waiting for `{shorten(awaited.name, 200)}`.")
     # Where the policy makes commands advisory, this is only a note, and nothing waits.
     pending = [new] if result == "undecided" and len(others) < len(verdict.undecided) else []
     failures = [awaited.failure] if result == "fail" and awaited.failure else []
-    return verdict.model_copy(
-        update={
-            "verification": tuple(runs),
-            "findings": (*failures, *verdict.findings),
-            "undecided": (*others, *pending),
-            "notes": tuple(text for text in verdict.notes if not _is_about(unread[0], text)),
-        }
+    return verdict.replace(
+        verification=runs,
+        findings=(*failures, *verdict.findings),
+        undecided=(*others, *pending),
+        notes=tuple(text for text in verdict.notes if not _is_about(unread[0], text)),
     )
 
 

@@ -1,12 +1,13 @@
 """The gate as a table of five checks. The third and fourth are views of the review's own runs and criteria."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from config.policy import GateCheckId, GateLevel, Policy
 from config.text import plural, shorten
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Undecided
 from jobs.contracts.verdict import CommandRun, Gate, GateCheck, Result, ReviewVerdict
 from jobs.verdict.criteria import standing_criteria
 
@@ -19,9 +20,12 @@ FINDING_RULES: dict[GateCheckId, str] = {
     "pre-commit": "verification-failed",
     "success-metrics": "success-metrics",
 }
+CHECK_OF_RULE = {rule: check for check, rule in FINDING_RULES.items()}
+
 _OFF = "Switched off in the policy."
 _SHOWN_FINDINGS = 10
 _SHOWN_NOTES = 3
+_SHORTFALLS: dict[Result, str] = {"fail": "not met", "undecided": "undecided"}
 _HEADLINE_CHARACTERS = 160
 
 
@@ -43,7 +47,7 @@ def gate_table(rows: Iterable[GateCheck], policy: Policy) -> Gate:
             checks.append(GateCheck(id=check_id, result="not_applicable", notes=(_OFF,), advisory=True, off=True))
         else:
             row = by_id.get(check_id) or GateCheck(id=check_id, result="undecided")
-            checks.append(row.model_copy(update={"advisory": level == "advisory"}))
+            checks.append(row.replace(advisory=level == "advisory"))
     return Gate(result="undecided", checks=tuple(checks))
 
 
@@ -63,17 +67,15 @@ def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
     if check.id == "acceptance-criteria" and (review.acceptance_check or not notes):
         result, notes = _criteria_row(review)
         if result == "undecided" and review.criteria == "advisory":
-            check = check.model_copy(update={"advisory": True})
+            check = check.replace(advisory=True)
     elif check.id == "pre-commit":
         result, notes = _commands_row(review)
     findings = [finding for finding in review.findings if finding.rule == FINDING_RULES.get(check.id)]
     if result == "fail" and findings and all(finding.waived for finding in findings):
         is_unfinished = check.id == "pre-commit" and any(run.result == "undecided" for run in review.verification)
-        result, notes = (
-            "undecided" if is_unfinished else "pass",
-            (f"{plural(len(findings), 'finding')} waived.", *notes),
-        )
-    return check.model_copy(update={"result": result, "notes": notes})
+        result = "undecided" if is_unfinished else "pass"
+        notes = (f"{plural(len(findings), 'finding')} waived.", *notes)
+    return check.replace(result=result, notes=notes)
 
 
 def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
@@ -83,31 +85,25 @@ def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
         return ("undecided", ("No command to run was found.",)) if unknown else ("not_applicable", ("Nothing to run.",))
     result = worst(run.result for run in runs)
     alike = [run for run in runs if run.result == result]
-    lead = {
-        "pass": f"{_names(alike)} passed.",
-        "fail": f"{_names(alike)} failed.",
-        "undecided": f"{_names(alike)} gave no result.",
-        "not_applicable": "The change touches nothing that a command covers.",
-    }[result]
-    return result, (lead,)
-
-
-def _names(runs: Sequence[CommandRun]) -> str:
-    return f"`{shorten(runs[0].command, 60)}`" if len(runs) == 1 else plural(len(runs), "command")
+    if result == "not_applicable":
+        return result, ("The change touches nothing that a command covers.",)
+    names = f"`{shorten(alike[0].command, 60)}`" if len(alike) == 1 else plural(len(alike), "command")
+    ending = {"pass": "passed", "fail": "failed", "undecided": "gave no result"}[result]
+    return result, (f"{names} {ending}.",)
 
 
 def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     checks = review.acceptance_check
     if not checks:
         return "not_applicable", ("None are stated.",)
-    counts = {
-        word: sum(criterion.met is met for criterion in checks)
-        for word, met in (("not met", False), ("undecided", None))
-    }
-    met = len(checks) - sum(counts.values())
-    lead = ", ".join([f"{met} of {len(checks)} met", *(f"{count} {word}" for word, count in counts.items() if count)])
-    results: dict[bool | None, Result] = {True: "pass", False: "fail", None: "undecided"}
-    return worst(results[criterion.met] for criterion in standing_criteria(review)), (f"{lead}.",)
+    counts = Counter(check.result for check in checks)
+    others = (f"{counts[result]} {word}" for result, word in _SHORTFALLS.items() if counts[result])
+    lead = ", ".join([f"{counts['pass']} of {len(checks)} met", *others])
+    return worst(check.result for check in standing_criteria(review)), (f"{lead}.",)
+
+
+def without_result(run: CommandRun) -> Undecided:
+    return Undecided(code="command-undecided", reason=f"`{shorten(run.command, 200)}` gave no result; {run.note}.")
 
 
 def with_gate_row(check: GateCheckId, found: CheckResult, *, headline: str, applies: bool = True) -> CheckResult:
@@ -116,27 +112,16 @@ def with_gate_row(check: GateCheckId, found: CheckResult, *, headline: str, appl
     result: Result = "pass" if applies else "not_applicable"
     if findings:
         first = shorten(findings[0].issue, _HEADLINE_CHARACTERS)
-        result, headline = (
-            "fail",
-            first if len(findings) == 1 else f"{plural(len(findings), 'finding')}, such as: {first}",
-        )
+        result = "fail"
+        headline = first if len(findings) == 1 else f"{plural(len(findings), 'finding')}, such as: {first}"
     elif found.undecided:
         result, headline = "undecided", found.undecided[0].reason.partition(". ")[0].removesuffix(".") + "."
     reasons = limit_notes([undecided.reason for undecided in found.undecided if undecided.reason != headline])
-    notes = (
-        headline,
-        *limit_notes([_with_place(finding) for finding in findings], _SHOWN_FINDINGS),
-        *reasons,
-        *found.notes,
-    )
+    summaries = limit_notes([finding.summary for finding in findings], _SHOWN_FINDINGS)
+    notes = (headline, *summaries, *reasons, *found.notes)
     return CheckResult(findings, found.undecided, gate=(GateCheck(id=check, result=result, notes=notes),))
 
 
 def limit_notes(notes: Sequence[str], limit: int = _SHOWN_NOTES) -> tuple[str, ...]:
     more = len(notes) - limit
     return (*notes[:limit], f"And {more:,} more of this kind.") if more > 1 else tuple(notes)
-
-
-def _with_place(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    return f"{place}: {finding.issue}" if place else finding.issue

@@ -20,7 +20,8 @@ from jobs.service.plans.checkpoints import PlanLockedError, RedisCheckpoints
 from jobs.service.plans.requests import PlanReviewRequest, PlanRunSpec, ReviewedPlan, add_request, requests_after
 from jobs.service.records import PullRequestState, RunRecord, RunResult
 from jobs.service.results import combine_results
-from jobs.verdict.external_checks import WAITING, ReportedCheck, awaited_in, without_result
+from jobs.verdict.external_checks import WAITING, ReportedCheck, awaited_in
+from jobs.verdict.gate import without_result
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 TARGET = ReviewTarget(head="a", head_ref="refs/pull/1/head", base_branch="main", default_branch="main")

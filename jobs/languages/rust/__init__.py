@@ -10,6 +10,7 @@ LANGUAGE = Language(
     scripts=r"(^|/)build\.rs$",
     package_stem="mod",
     has_inline_tests=True,
+    inline_test_lines=r"#\[(.*::)?(rs)?test|assert(_eq|_ne)!",
     comment_kinds=("line_comment", "block_comment"),
     function_kinds=("function_item", "closure_expression"),
     jump_kinds=("return_expression", "break_expression", "continue_expression"),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from jobs import api
-from jobs.context.policy import read_policy
+from jobs.context.inputs import read_policy
 from jobs.context.request import IterationCount, ReviewOutcome, ReviewRequest
 from jobs.contracts.findings import Undecided
 from jobs.github.finding_locations import locate_findings, reviewed_change

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from config.errors import UsageError
 from config.policy import Policy
 from jobs.api import review_plan
-from jobs.context.policy import read_policy
+from jobs.context.inputs import read_policy
 from jobs.context.request import ReviewRequest
 from jobs.contracts.base import Progress
 from jobs.contracts.requirements import Document
