@@ -19,9 +19,8 @@ from jobs.workspace.change import ChangeTooLargeError
 if TYPE_CHECKING:
     from jobs.context.explanation import Explanation
     from jobs.model.budget import Budget
-    from jobs.plan.checkpoint import CheckpointStore
     from jobs.plan.document import PlanReply, PlanRequest
-    from jobs.plan.engine import PlanOutcome
+    from jobs.plan.engine import CheckpointStore, PlanOutcome
     from jobs.team.pull_request import CommittedTeam
 
 

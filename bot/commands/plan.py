@@ -17,9 +17,8 @@ from jobs.context.inputs import read_policy
 from jobs.contracts.plan import OpenQuestion
 from jobs.contracts.requirements import Document
 from jobs.model.budget import Budget
-from jobs.plan.checkpoint import FileCheckpoints
 from jobs.plan.document import Plan, PlanReply, PlanRequest
-from jobs.plan.engine import PlanOutcome
+from jobs.plan.engine import FileCheckpoints, PlanOutcome
 from jobs.plan.find import REPORT_MARK, NoPlanError, default_plan, personal_standards, plan_named, report_path
 from jobs.report.escape import printable
 from jobs.report.plan_markdown import plan_scorecard

@@ -142,8 +142,8 @@ class ReviewInputs:
 
     def is_sent_back(self, verdict: ReviewVerdict) -> bool:
         """Whether the verdict counts as an iteration of a TaskSpec."""
-        is_held_up = self.revisions.request.awaiting_approval
-        return self.submission is not None and verdict.verdict == "changes_requested" and not is_held_up
+        is_waiting = self.revisions.request.awaiting_approval
+        return self.submission is not None and verdict.verdict == "changes_requested" and not is_waiting
 
     @property
     def criteria_to_judge(self) -> tuple[Criterion, ...]:

@@ -55,30 +55,30 @@ class TestCommandDetector:
         self._is_picked = any(isinstance(entry, Step) and entry.proof for entry in policy.verify or ())
 
     def read(self, step: Step) -> TestCommand:
-        purpose = CommandTrace.join(tracer.trace(step.run, step.cwd) for tracer in self._tracers)
-        tools = [run.known for run in purpose.runs if run.kind in ("test", None)]
+        trace = CommandTrace.join(tracer.trace(step.run, step.cwd) for tracer in self._tracers)
+        tools = [run.known for run in trace.runs if run.kind in ("test", None)]
         return TestCommand(
             folder=step.cwd,
-            runs_tests=self._runs_tests(step, purpose),
-            builds="build" in purpose.kinds or any(run.known and run.known.also_builds for run in purpose.runs),
+            runs_tests=self._runs_tests(step, trace),
+            builds="build" in trace.kinds or any(run.known and run.known.also_builds for run in trace.runs),
             ecosystems=frozenset(tool.ecosystem for tool in tools if tool) if all(tools) else frozenset(),
-            scripts=self._scripts(step, purpose),
+            scripts=self._scripts(step, trace),
         )
 
-    def _runs_tests(self, step: Step, purpose: CommandTrace) -> bool | None:
+    def _runs_tests(self, step: Step, trace: CommandTrace) -> bool | None:
         if step.proof is not None or self._is_picked:
             return bool(step.proof)
-        if "test" in purpose.kinds:
+        if "test" in trace.kinds:
             return True
-        if purpose.is_verification:  # a project's own program may run tests under any name, such as `check`
-            return False if all(run.known for run in purpose.runs) else None
+        if trace.is_verification:  # a project's own program may run tests under any name, such as `check`
+            return False if all(run.known for run in trace.runs) else None
         return True if _SAYS_TEST.search(re.sub(r"(?:^|[;&|] *)test -", "", step.run)) else None
 
-    def _scripts(self, step: Step, purpose: CommandTrace) -> frozenset[str]:
-        folders = {step.cwd, *(folder for folder, _ in purpose.programs)}
-        names = {word for call in purpose.invoked for word in call[:2] if word.endswith(".sh")}
-        names |= {call[0] for call in purpose.invoked if "/" in call[0] and language_of(call[0]) is None}
-        if any(call[0] == "make" for call in purpose.invoked):
+    def _scripts(self, step: Step, trace: CommandTrace) -> frozenset[str]:
+        folders = {step.cwd, *(folder for folder, _ in trace.programs)}
+        names = {word for call in trace.invoked for word in call[:2] if word.endswith(".sh")}
+        names |= {call[0] for call in trace.invoked if "/" in call[0] and language_of(call[0]) is None}
+        if any(call[0] == "make" for call in trace.invoked):
             names |= set(makefile.NAMES)
         paths = {join(folder, name) for folder in folders for name in names}
         return frozenset(path for path in paths if path in self._trees[0])

@@ -7,7 +7,6 @@ import shlex
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -141,46 +140,43 @@ class _RelayHandler(BaseHTTPRequestHandler):
             self.send_error(status)
 
 
-@dataclass(frozen=True)
-class Codex:
-    settings: PlanSettings
+def ask_codex(settings: PlanSettings, question: Question[Critique]) -> Critique | Undecided:
+    """As with any model, an answer that fails its check is sent back once."""
+    assert settings.codex_path
+    assert question.sources
+    program = settings.codex_path.expanduser().resolve()
+    if not program.is_file():
+        return _failed("VERDICTBOT_CODEX_PATH names no file")
+    task = "\n\n".join([prompt("model/ground-rules"), question.prompt, _WHERE, *question.context, question.item])
+    try:
+        with _run_relay(settings) as relay, _sandbox(program, relay).session(question.sources.head) as session:
+            answer = _run(session, program, relay, task)
+            if isinstance(answer, Critique) and (error := question.error_in(answer)):
+                rejected = fence("answer", answer.model_dump_json())
+                retry = [task, rejected, prompt("model/correction"), fence("faults", error)]
+                answer = _run(session, program, relay, "\n\n".join(retry))
+    except SandboxError as failure:
+        return _failed(str(failure).rstrip("."))
+    if isinstance(answer, Critique) and (error := question.error_in(answer)):
+        return _failed(f"its answer did not hold up: {shorten(error, 300)}")
+    return answer
 
-    def ask(self, question: Question[Critique]) -> Critique | Undecided:
-        """As with any model, an answer that fails its check is sent back once."""
-        assert self.settings.codex_path
-        assert question.sources
-        program = self.settings.codex_path.expanduser().resolve()
-        if not program.is_file():
-            return _failed("VERDICTBOT_CODEX_PATH names no file")
-        task = "\n\n".join([prompt("model/ground-rules"), question.prompt, _WHERE, *question.context, question.item])
-        try:
-            with _run_relay(self.settings) as relay, _sandbox(program, relay).session(question.sources.head) as session:
-                answer = self._run(session, program, relay, task)
-                if isinstance(answer, Critique) and (error := question.error_in(answer)):
-                    rejected = fence("answer", answer.model_dump_json())
-                    retry = [task, rejected, prompt("model/correction"), fence("faults", error)]
-                    answer = self._run(session, program, relay, "\n\n".join(retry))
-        except SandboxError as failure:
-            return _failed(str(failure).rstrip("."))
-        if isinstance(answer, Critique) and (error := question.error_in(answer)):
-            return _failed(f"its answer did not hold up: {shorten(error, 300)}")
-        return answer
 
-    def _run(self, session: Session, program: Path, relay: CodexRelay, task: str) -> Critique | Undecided:
-        schema = json.dumps(_strict_schema(json_schema(Critique)))
-        for name, text in {"brief": task, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
-            session.put(name, text.encode(errors="replace"))
-        script = _script(program, self.settings.codex_model, relay.server_port)
-        env = {"RELAY_TICKET": relay.token}
-        outcome = session.run(SandboxRun(script, self.settings.codex_timeout, env=env, network=True))
-        answer = session.take("answer.json")
-        if outcome.exit != 0:
-            last_line = shorten(outcome.output.strip().rpartition("\n")[2], 200)
-            return _failed(relay.error or outcome.stopped or f"it exited {outcome.exit}: {last_line}")
-        try:
-            return Critique.model_validate_json(answer or b"")
-        except ValidationError:
-            return _failed("its answer was not in the form that it was asked for")
+def _run(session: Session, program: Path, relay: CodexRelay, task: str) -> Critique | Undecided:
+    schema = json.dumps(_strict_schema(json_schema(Critique)))
+    for name, text in {"brief": task, "schema.json": schema, "config.toml": _CONFIG, "tunnel.py": _TUNNEL}.items():
+        session.put(name, text.encode(errors="replace"))
+    script = _script(program, relay.settings.codex_model, relay.server_port)
+    env = {"RELAY_TICKET": relay.token}
+    outcome = session.run(SandboxRun(script, relay.settings.codex_timeout, env=env, network=True))
+    answer = session.take("answer.json")
+    if outcome.exit != 0:
+        last_line = shorten(outcome.output.strip().rpartition("\n")[2], 200)
+        return _failed(relay.error or outcome.stopped or f"it exited {outcome.exit}: {last_line}")
+    try:
+        return Critique.model_validate_json(answer or b"")
+    except ValidationError:
+        return _failed("its answer was not in the form that it was asked for")
 
 
 def _script(program: Path, model: str | None, relay_port: int) -> str:

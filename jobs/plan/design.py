@@ -129,17 +129,18 @@ def run_round(
         return DesignRound(findings=_reported(findings, choices), fault=revision), draft
     for number, at in enumerate(confirmed, 1):
         fixes = [edit.as_edit(draft) for edit in revision.edits if number in edit.findings]
-        findings[at] = _with_fixes(findings[at], fixes)
-    decisions = tuple(decision_of(findings[at]) for at in confirmed if at in choices)
+        finding = findings[at].replace(fixed=bool(fixes))
+        findings[at] = fixes[0].suggested_in(finding) if len(fixes) == 1 else finding
+    decisions = tuple(_escaped(findings[at].issue.removeprefix(PREFIX)) for at in confirmed if at in choices)
     edited = draft.edited([*(edit.as_edit(draft) for edit in revision.edits), *quotes])
     revised = with_decisions(edited, decisions)
-    done = DesignRound(
-        findings=_reported(findings, choices),
-        decisions=decisions,
-        too_elaborate=_too_elaborate(raised, findings),
-        is_revised=revised != draft,
+    too_elaborate = tuple(
+        f"Proposed: {original.proposal}\nDone instead: {finding.suggestion}\nWhy: {finding.reason}"
+        for original, finding in zip(raised, findings, strict=True)
+        if finding.verification == "over_engineered"
     )
-    return done, revised
+    done = DesignRound(findings=_reported(findings, choices), decisions=decisions, too_elaborate=too_elaborate)
+    return done.replace(is_revised=revised != draft), revised
 
 
 def _plan_finding(raised: CriticFinding, draft: Draft, number: int) -> PlanFinding:
@@ -147,21 +148,9 @@ def _plan_finding(raised: CriticFinding, draft: Draft, number: int) -> PlanFindi
     return finding.replace(step=number, suggestion=raised.proposal)
 
 
-def _with_fixes(finding: PlanFinding, edits: list[DraftEdit]) -> PlanFinding:
-    return (edits[0].suggested_in(finding) if len(edits) == 1 else finding).replace(fixed=bool(edits))
-
-
 def _reported(findings: list[PlanFinding], choices: range) -> tuple[PlanFinding, ...]:
     ordinary, about_provenance = findings[: choices.start], findings[choices.start :]
     return (*ordinary, combine(about_provenance)) if about_provenance else tuple(ordinary)
-
-
-def _too_elaborate(raised: list[CriticFinding], findings: list[PlanFinding]) -> tuple[str, ...]:
-    return tuple(
-        f"Proposed: {original.proposal}\nDone instead: {finding.suggestion}\nWhy: {finding.reason}"
-        for original, finding in zip(raised, findings, strict=True)
-        if finding.verification == "over_engineered"
-    )
 
 
 def _verify(context: PlanContext, draft: Draft, findings: Sequence[CriticFinding]) -> list[FindingVerdict | Undecided]:
@@ -246,10 +235,6 @@ def quote_edit(choice: ScopeChoice, source: Document, draft: Draft) -> DraftEdit
     indent = " " * (len(line) - len(line.lstrip()) + 3 * is_item)
     text = f'{indent}> Decided by the user ({source.source}): "{_escaped(choice.user_words)}"\n'
     return draft.inserting(choice.at.path, choice.at.line, text, "note")
-
-
-def decision_of(finding: PlanFinding) -> str:
-    return _escaped(finding.issue.removeprefix(PREFIX))
 
 
 def with_decisions(draft: Draft, decisions: Sequence[str]) -> Draft:

@@ -1,7 +1,14 @@
 """Runs a plan review until it ends or has a question, with a checkpoint after every round and pass."""
 
+import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol
 
+from pydantic import ValidationError
+
+from config.errors import UsageError
 from config.prompts.loader import prompt
 from config.settings.model import ModelSettings
 from config.settings.plan import PlanSettings
@@ -16,20 +23,52 @@ from jobs.model.cache import digest
 from jobs.model.connect import NO_MODEL, connect
 from jobs.model.model import Model
 from jobs.plan.checklist import initial_state, run_pass, with_answer
-from jobs.plan.checkpoint import Checkpoint, CheckpointStore, load, save
 from jobs.plan.context import PlanContext
 from jobs.plan.design import Critic, run_round
 from jobs.plan.document import Plan, PlanError, PlanFile, PlanReply, PlanRequest
 from jobs.plan.draft import Draft
 from jobs.plan.organisation import check_organisation
 from jobs.plan.references import missing_references, paths_named
-from jobs.plan.state import ChecklistState, DesignRound, after_reply, outcome_of
+from jobs.plan.state import ChecklistState, Checkpoint, DesignRound, after_reply, outcome_of
 from jobs.plan.summary import as_applied, open_question, summarise
 from jobs.plan.triage import applicable_checklists, available_checklists
 
+_MAX_FILES = 200
 _MAX_REPLY = 4_000
 _PROMPTS = ("common", "critic", "verifier", "reviser", "evaluator", "consolidation", "organisation")
 _CODEX_IS_OFF = "The policy asks for Codex as the critic, and the operator has not enabled it. Claude was the critic."
+
+
+class CheckpointStore(Protocol):
+    """Serves one repository. Its contents are trusted, so no pull request may be able to write to it."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, data: bytes) -> None: ...
+
+
+class FileCheckpoints:
+    """One file for each plan, in the data folder. The oldest are deleted."""
+
+    def __init__(self, data_dir: Path, scope: str) -> None:
+        self._folder = data_dir / "plans" / digest(scope)[:32]
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return (self._folder / f"{key}.json").read_bytes()
+        except OSError:
+            return None
+
+    def put(self, key: str, data: bytes) -> None:
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+                file.write(data)
+            Path(file.name).replace(self._folder / f"{key}.json")
+            for old in sorted(self._folder.glob("*.json"), key=lambda path: path.stat().st_mtime_ns)[:-_MAX_FILES]:
+                old.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot write to {self._folder}: {error.strerror}. Set VERDICTBOT_DATA_DIR.") from None
 
 
 @dataclass(frozen=True)
@@ -46,13 +85,13 @@ def run_review(
     # A plan that is a comment or a description cannot be the source of its own choices.
     user_words = tuple(words for words in request.user_words if words.source != plan.path)
     steps = _PlanSteps(replace(request, user_words=user_words), connect(request.scope, budget), progress)
-    run = _resume(plan, load(store, plan.key), steps.first())
+    run = _resume(plan, _load(store, plan.key), steps.first())
     if reply:
         run = _apply_reply(run, reply)
-        save(store, plan.key, run)
+        _save(store, plan.key, run)
     while not run.is_finished and not run.waiting_checklist:
         run = steps.next(run)
-        save(store, plan.key, run)
+        _save(store, plan.key, run)
     outcome = _outcome(plan, run)
     _store_for_revision(plan, run, outcome.review, store)
     return replace(outcome, review=outcome.review.replace(usage=budget.usage()))
@@ -60,8 +99,20 @@ def run_review(
 
 def stored_outcome(plan: Plan, store: CheckpointStore) -> PlanOutcome | None:
     """The result of the latest review of this exact content, if it has ended or is waiting. Asks no model."""
-    run = load(store, plan.key)
+    run = _load(store, plan.key)
     return _outcome(plan, run) if run and (run.is_finished or run.waiting_checklist) else None
+
+
+def _load(store: CheckpointStore, key: str) -> Checkpoint | None:
+    """None also for a checkpoint that is damaged or of another version."""
+    try:
+        return Checkpoint.model_validate_json(store.get(key) or b"")
+    except ValidationError:
+        return None
+
+
+def _save(store: CheckpointStore, key: str, checkpoint: Checkpoint) -> None:
+    store.put(key, checkpoint.model_dump_json().encode())
 
 
 def _outcome(plan: Plan, run: Checkpoint) -> PlanOutcome:
@@ -106,9 +157,9 @@ def _store_for_revision(plan: Plan, run: Checkpoint, review: PlanReview, store: 
         revised = Plan(plan.path, run.draft.saved_as(plan), plan.in_repository)
     except PlanError:  # It has grown past the size limit, which its own review will report.
         return
-    if load(store, revised.key) is None:
+    if _load(store, revised.key) is None:
         checkpoint = Checkpoint(terms=run.terms, words=run.words, focus=run.focus, draft=Draft.of(revised))
-        save(store, revised.key, checkpoint.replace(inherited=inherited))
+        _save(store, revised.key, checkpoint.replace(inherited=inherited))
 
 
 class _PlanSteps:
@@ -164,9 +215,9 @@ class _PlanSteps:
     def _critic(self) -> Critic:
         if self._codex is None or self._codex.codex_path is None:
             return self._context.ask
-        from jobs.plan.codex import Codex  # The sandbox is slow to import, and seldom needed here.
+        from jobs.plan.codex import ask_codex  # The sandbox is slow to import, and seldom needed here.
 
-        return Codex(self._codex).ask
+        return partial(ask_codex, self._codex)
 
     def _pass(self, run: Checkpoint, loop: ChecklistState) -> Checkpoint:
         number = len(loop.passes) + 1

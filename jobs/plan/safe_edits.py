@@ -90,14 +90,9 @@ def apply_without_loss(draft: Draft, edits: Sequence[DraftEdit]) -> tuple[Draft,
         at_risk |= {required.line.id: required for required in reversed(lost)}
         accepted = [edit for edit in accepted if not any(line.id in at_risk for line in edit.lines)]
     result = draft.edited(accepted)
-    lines = tuple(_with_keep_mark(line, at_risk.get(line.id)) for line in result.lines)
+    marks = {at: f" <!-- keep: {required.reason} -->" for at, required in at_risk.items() if required.reason != "code"}
+    lines = tuple(line.replace(text=line.text + marks.get(line.id, "")) for line in result.lines)
     return result.replace(lines=lines), len(edits) - len(accepted)
-
-
-def _with_keep_mark(line: DraftLine, required: _RequiredText | None) -> DraftLine:
-    if required is None or required.reason == "code":
-        return line
-    return line.replace(text=f"{line.text} <!-- keep: {required.reason} -->")
 
 
 def _lost(required_texts: list[_RequiredText], edits: list[DraftEdit], result: Draft) -> list[_RequiredText]:

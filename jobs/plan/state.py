@@ -1,7 +1,7 @@
-"""The decisions of the design review and of the checklist loop, with no I/O. Checkpoints store these by field name."""
+"""A plan review's state and how it advances, with no I/O. The last checkpoint of a run is also its result."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -15,9 +15,11 @@ from jobs.contracts.plan import (
     EvaluatorStatus,
     PassReport,
     PlanFinding,
+    PlanReview,
     QuestionAnswer,
     QuestionLabel,
 )
+from jobs.plan.draft import Draft
 
 Answers = dict[str, QuestionAnswer]
 
@@ -216,3 +218,32 @@ def _next_state(loop: ChecklistState) -> str:
     if errors or set(loop.with_status(answers, "UNDECIDED", 1, 2)) - set(loop.overridden):
         return "inconclusive"
     return "pass_limit" if not is_done else "plateau" if still_open else "clean"
+
+
+class Checkpoint(Value):
+    """Field names are stored, here and in the values inside, and cannot be changed."""
+
+    version: Literal[1] = 1
+    terms: str  # a digest of what the plan is checked against: standards, checklists, focus, critic and models
+    words: str  # a digest of the user's words, which may grow while a run waits
+    critic: Literal["anthropic", "codex"] = "anthropic"
+    focus: str | None = None
+    draft: Draft
+    rounds: tuple[DesignRound, ...] = ()
+    loops: tuple[ChecklistState, ...] = ()
+    organisation: QuestionAnswer | None = None  # the last step
+    references: tuple[PlanFinding, ...] = ()
+    told: tuple[str, ...] = ()  # questions that people have answered, each with its answer
+    notes: tuple[str, ...] = ()
+    inherited: PlanReview | None = None  # an earlier review's result, which replaces all the steps
+
+    @property
+    def is_finished(self) -> bool:
+        return self.organisation is not None or self.inherited is not None
+
+    @property
+    def waiting_checklist(self) -> ChecklistState | None:
+        return next((loop for loop in self.loops if loop.is_asking), None)
+
+    def with_loop(self, loop: ChecklistState) -> Self:
+        return self.replace(loops=tuple(loop if old.name == loop.name else old for old in self.loops))

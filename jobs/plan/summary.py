@@ -15,9 +15,8 @@ from jobs.contracts.plan import (
     Rating,
     Score,
 )
-from jobs.plan.checkpoint import Checkpoint
 from jobs.plan.document import Plan, patch_between
-from jobs.plan.state import Answers, ChecklistState, outcome_of, undecided_criticals
+from jobs.plan.state import Answers, ChecklistState, Checkpoint, outcome_of, undecided_criticals
 
 _NOT_REACHED = QuestionAnswer(status="UNDECIDED", note="The review has not come this far.")
 _MAX_OPEN_FOR_SOLID = 2

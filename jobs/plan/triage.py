@@ -47,7 +47,8 @@ def available_checklists(trusted: Snapshot, names: Sequence[str]) -> ChecklistSe
 def applicable_checklists(available: ChecklistSet, draft: Draft, head: Snapshot) -> list[Checklist]:
     """A plan that names no language and no file is taken to be in the repository's languages."""
     text = _text_without_notes(draft)
-    signalled = {checklist.name for checklist in available.checklists if _has_any(checklist.signals, text)}
+    specific = (checklist for checklist in available.checklists if checklist.signals)
+    signalled = {checklist.name for checklist in specific if _is_signalled(checklist.signals, text)}
     is_vague = not signalled and not _FILE_NAME.search(text)
     return [
         checklist
@@ -104,11 +105,7 @@ def _text_without_notes(draft: Draft) -> str:
 
 def _is_signalled(signals: Sequence[str], text: str) -> bool:
     """With no signals, always."""
-    return not signals or _has_any(signals, text)
-
-
-def _has_any(signals: Sequence[str], text: str) -> bool:
-    return any(re.search(_pattern(signal.lower()), text) for signal in signals)
+    return not signals or any(re.search(_pattern(signal.lower()), text) for signal in signals)
 
 
 def _pattern(signal: str) -> str:

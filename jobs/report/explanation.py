@@ -40,9 +40,8 @@ def _policy(explained: Explanation) -> Iterator[tuple[Text]]:
 
 def _command(command: ExplainedCommand) -> tuple[Text, Text]:
     line = command.command if command.cwd == "." else f"cd {command.cwd} && {command.command}"
-    return Text("·", "dim"), with_remark(
-        line, command.source + ("" if command.applies else "; not run for this change")
-    )
+    remark = command.source + ("" if command.applies else "; not run for this change")
+    return Text("·", "dim"), with_remark(line, remark)
 
 
 def _text(stated: ExplainedText) -> tuple[Text, Text]:

@@ -208,9 +208,8 @@ class _Report:
         if review.next_task_spec:
             yield f"The fix, {code(shorten(review.next_task_spec.id, 80))}, is ready to dispatch: see `next_task_spec`."
         if review.files:
-            yield folded(
-                wording.reading(review), self._list(self._file, sorted(review.files, key=lambda file: file.read))
-            )
+            unread_first = sorted(review.files, key=lambda file: file.read)
+            yield folded(wording.reading(review), self._list(self._file, unread_first))
         if notes := wording.all_notes(review):
             yield folded(plural(len(notes), "note"), self._list(self._text, notes))
         yield f"<sub>{prose(wording.provenance(review))}</sub>"

@@ -52,16 +52,13 @@ def _grounds(review: ReviewVerdict) -> str:
     open_findings = Counter[str](finding.severity for finding in review.findings if not finding.waived)
     names = {"blocker": "blocker", "major": "major finding", "nit": "nit"}
     remarks = [plural(open_findings[severity], name) for severity, name in names.items() if open_findings[severity]]
+    has_run = any(run.result != "not_applicable" for run in review.verification)
     if review.next_task_spec:
         lead = "the diagnosis holds"
     else:
-        lead = f"{_commands(passed)} passed" if passed else "no command passed" if _ran(review) else "nothing to run"
+        lead = f"{_commands(passed)} passed" if passed else "no command passed" if has_run else "nothing to run"
     criteria = [f"{plural(met, 'criterion', 'criteria')} met"] if met else []
     return ", ".join([lead, *criteria, " and ".join(remarks) or "no findings"])
-
-
-def _ran(review: ReviewVerdict) -> bool:
-    return any(run.result != "not_applicable" for run in review.verification)
 
 
 def _commands(runs: list[CommandRun]) -> str:

@@ -59,7 +59,7 @@ class LocalReviewer:
             state = self.files.read().state
             if tasks := [task for task in state.work if self._is_free(task) and self._is_new(_assignment(task))]:
                 yield from self._review_tasks(state, tasks)
-            elif not state.open_tasks and self._is_gate_free(state) and self._is_new(state.work):
+            elif not state.open_tasks and self._is_gate_free(state.gate_task) and self._is_new(state.work):
                 yield from self._run_gate(state)
             else:
                 return
@@ -85,10 +85,9 @@ class LocalReviewer:
         if claim and claim.machine == _machine():
             # One that looks for work has none in hand, so its own claim is left over from a write that failed.
             return claim.pid != os.getpid() and _start_of(claim.pid) in (claim.started, "")
-        return time.time() - (claim.at if claim else self.files.last_write()) < EXPIRY_SECONDS
+        return time.time() - (claim.at if claim else self.files.state.stat().st_mtime) < EXPIRY_SECONDS
 
-    def _is_gate_free(self, state: TeamState) -> bool:
-        gate = state.gate_task
+    def _is_gate_free(self, gate: TeamTask | None) -> bool:
         return not (gate and gate.review_claim and self._is_claimed(gate))
 
     def _is_new(self, job: object) -> bool:
@@ -137,7 +136,7 @@ class LocalReviewer:
             # A program that writes only the fields that it knows has not taken the task from us.
             return now.review_result == "in_progress" and now.review_claim in (claim, None)
 
-        return bool(self.files.update(lambda files: record_task(files, row, _now()), only_if=is_ours))
+        return bool(self.files.update(lambda files: record_task(files, row, datetime.now(UTC)), only_if=is_ours))
 
     def _run_gate(self, state: TeamState) -> Iterator[TeamNotice]:
         gate = state.gate_task
@@ -148,7 +147,7 @@ class LocalReviewer:
             run = self._check(state)
             notice = self._record_gate(state, run)
             if notice and notice.guard and (answer := self.ask(notice.guard)) is not None:
-                notice = self._record_gate(state, replace(run, now=_now(), continues=answer))
+                notice = self._record_gate(state, replace(run, now=datetime.now(UTC), continues=answer))
         self._tried[state.work] = time.monotonic()
         if notice:
             yield notice
@@ -160,7 +159,7 @@ class LocalReviewer:
             inputs = _read_inputs(request, state, specs)
             preliminary = CheckResult.join([inputs.preliminary, CheckResult(undecided=unread)])
             verdict = run_checks(replace(inputs, preliminary=preliminary), progress=progress)
-            return GateRun(verdict, self._code(request), _now())
+            return GateRun(verdict, self._code(request), datetime.now(UTC))
 
     def _record_gate(self, state: TeamState, run: GateRun) -> TeamNotice | None:
         """None if the tasks have changed meanwhile."""
@@ -204,14 +203,10 @@ def _assignment(task: TeamTask) -> object:
     return task.id, task.status, task.description, task.completed_at
 
 
-def _now() -> datetime:
-    return datetime.now(UTC)
-
-
 def take(state_files: TeamStateFiles, task: TeamTask, claim: ReviewClaim) -> TeamStateFiles:
     marks: dict[str, object] = {"reviewed": True, "review_result": "in_progress"}
     if task.type == "GATE":
-        marks = {"status": "in_progress", "started_at": timestamp(_now())}
+        marks = {"status": "in_progress", "started_at": timestamp(datetime.now(UTC))}
     return state_files.with_fields(task.id, **marks, review_claim=claim.model_dump())
 
 

@@ -23,3 +23,12 @@ def stories_in(commits: Sequence[Commit]) -> dict[str, str]:
         for tag in _TAG.findall(commit.subject[:400]):
             titles.setdefault(tag, commit.subject.replace(tag, "").strip(" []():-—"))
     return titles
+
+
+def state_names(branch: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"plans/{name}-{STATE_SUFFIX}" for name in (branch, branch.replace("/", "-"))))
+
+
+def log_name(state_name: str) -> str:
+    stem = state_name.removesuffix(STATE_SUFFIX)
+    return f"{stem}progress.txt" if stem != state_name else f"{state_name.removesuffix('.json')}-progress.txt"

@@ -14,9 +14,9 @@ from jobs.contracts.requirements import Document
 from jobs.contracts.team import TaskResult, TaskRow, TeamState
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.formats.patch import file_patch
-from jobs.team.names import is_state_file
+from jobs.team.names import is_state_file, state_names
 from jobs.team.record import GateRun, list_open, record_gate, record_task
-from jobs.team.state_files import BrokenStateError, TeamStateFiles, one_line, read_committed, spec_names, state_names
+from jobs.team.state_files import BrokenStateError, TeamStateFiles, one_line, read_committed, spec_names
 from jobs.team.task_results import failures_in, story_rows, task_row
 from jobs.team.task_scope import TaskScope, code_id, read_team_inputs, scope_of_task, with_tasks
 from jobs.verdict.decide import apply_decisions

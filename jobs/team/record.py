@@ -38,7 +38,7 @@ class GateLogEntry:
 
     def lines(self, slug: str, now: datetime) -> list[str]:
         bullets = (f"- {label}: {getattr(self, name)}" for label, name in _LABELS.items())
-        return [f"## {stamp(now)} - {gate_name(slug, self.number)}", *bullets, "---"]
+        return [f"## {stamp(now)} - GATE-{slug}-{self.number:02}", *bullets, "---"]
 
 
 _LABELS = {
@@ -59,10 +59,6 @@ def read_gate_entries(log: str) -> Sequence[GateLogEntry]:
         elif found and (bullet := _BULLET.fullmatch(line)) and bullet[1] in _LABELS:
             found[-1][1].setdefault(_LABELS[bullet[1]], bullet[2].strip())
     return [GateLogEntry(number, **bullets) for number, bullets in found]
-
-
-def gate_name(slug: str, number: int) -> str:
-    return f"GATE-{slug}-{number:02}"
 
 
 def stamp(now: datetime) -> str:
@@ -166,7 +162,8 @@ def _failed(state_files: TeamStateFiles, run: GateRun) -> tuple[TeamStateFiles, 
 
     added = tuple(str(task["id"]) for task in tasks)
     decisions = "asked whether to add more remediation: yes" if is_guarded else "none"
-    entry = replace(entry, decisions=decisions, written=", ".join(added), next_gate=gate_name(slug, entry.number + 1))
+    next_gate = f"GATE-{slug}-{entry.number + 1:02}"
+    entry = replace(entry, decisions=decisions, written=", ".join(added), next_gate=next_gate)
     state_files = _with_remediation(state_files, tasks).with_iterations(entry.number)
     told = notice("The state file has new remediation tasks, so re-seed your task list from it.", *_listed(tasks))
     return state_files.with_lines(*entry.lines(slug, run.now)), told.replace(added=added)

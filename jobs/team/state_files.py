@@ -15,7 +15,7 @@ from config.text import shorten
 from config.yaml_reader import dotted
 from jobs.contracts.team import TeamState
 from jobs.team import json_edit
-from jobs.team.names import STATE_SUFFIX
+from jobs.team.names import STATE_SUFFIX, log_name
 from jobs.workspace.snapshot import Snapshot
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -110,19 +110,10 @@ def as_text(path: object, data: bytes) -> str:
         raise BrokenStateError(path, "it is not saved as UTF-8") from None
 
 
-def state_names(branch: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(f"plans/{name}-{STATE_SUFFIX}" for name in (branch, branch.replace("/", "-"))))
-
-
 def spec_names(path: str, state: TeamState) -> tuple[list[str], list[str]]:
     """Those that the state file names, and those that its own name implies."""
     named = [posixpath.normpath(name) for name in (state.metadata.prd_path, state.metadata.spec_path) if name]
     return named, [path.removesuffix(STATE_SUFFIX) + suffix for suffix in ("prd.md", "spec.md", "session-spec.md")]
-
-
-def log_name(state_name: str) -> str:
-    stem = state_name.removesuffix(STATE_SUFFIX)
-    return f"{stem}progress.txt" if stem != state_name else f"{state_name.removesuffix('.json')}-progress.txt"
 
 
 def one_line(text: str) -> str:

@@ -13,18 +13,11 @@ from config.text import decode
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.contracts.team import TeamState
-from jobs.team.names import STATE_SUFFIX
-from jobs.team.state_files import (
-    MAX_BYTES,
-    BrokenStateError,
-    TeamStateFiles,
-    log_name,
-    parse_state_files,
-    spec_names,
-    state_names,
-)
+from jobs.team.names import STATE_SUFFIX, log_name, state_names
+from jobs.team.state_files import MAX_BYTES, BrokenStateError, TeamStateFiles, parse_state_files, spec_names
 
 _TORN_SECONDS = 0.5
+_NO_SPEC = "The team state names {}, which is no Markdown or JSON file in the repository. Correct the path."
 
 
 @dataclass(frozen=True)
@@ -39,9 +32,6 @@ class TeamStateStore:
     @property
     def in_repository(self) -> list[str]:
         return [str(path.relative_to(self.root)) for path in (self.state, self.log) if path.is_relative_to(self.root)]
-
-    def last_write(self) -> float:
-        return self.state.stat().st_mtime
 
     def read(self) -> TeamStateFiles:
         """A file that looks broken gets a second look, as a program that takes no lock may be halfway through it."""
@@ -77,7 +67,8 @@ class TeamStateStore:
         paths = {(self.root / name).resolve(): name for name in (*implied, *named) if "\0" not in name}
         texts = {path: text for path in paths if (text := self._spec_text(path)) is not None}
         specs = [Document(os.path.relpath(path, self.root), text) for path, text in texts.items()]
-        return specs, tuple(_no_spec(name) for name in named if name not in {paths[path] for path in texts})
+        missing = (name for name in named if name not in {paths[path] for path in texts})
+        return specs, tuple(Undecided(code="unreadable-spec", reason=_NO_SPEC.format(name)) for name in missing)
 
     def _spec_text(self, path: Path) -> str | None:
         """Its text goes to the model, so a state file cannot point just anywhere."""
@@ -130,11 +121,6 @@ def find_store(root: Path, branch: str, given: Path | None) -> TeamStateStore:
     if not found[0].resolve().is_relative_to(root):
         raise UsageError(f"{found[0]} leads out of the repository. If that is meant, name it with --state.")
     return TeamStateStore(root, found[0].resolve())
-
-
-def _no_spec(name: str) -> Undecided:
-    reason = f"The team state names {name}, which is no Markdown or JSON file in the repository. Correct the path."
-    return Undecided(code="unreadable-spec", reason=reason)
 
 
 def _branch_in(root: Path, state: Path) -> str | None:

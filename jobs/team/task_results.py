@@ -65,7 +65,7 @@ def unreviewed_row(task: TeamTask, scope: TaskScope) -> TaskRow:
 
 
 def shared_undecided(verdict: ReviewVerdict) -> list[Undecided]:
-    """Those that name no task, and so hold up every task of the review."""
+    """Those that name no task, and so leave every task of the review undecided."""
     return [undecided for undecided in verdict.undecided if undecided.code not in UNDECIDED_CODES]
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -186,3 +188,12 @@ def test_a_task_specs_max_iterations_is_a_guard(team_repo):
     assert "T-1 allows 1 iteration" in review(second, first).guard
     lifted = review(second, first, limit_lifted=True)
     assert (lifted.guard, lifted.iterations.count) == (None, 2)
+
+
+def test_a_review_with_no_team_state_does_not_load_the_teams_modules(team_repo):
+    team_repo.begin(**QUIET)
+    team_repo.repo.write({STATE: None, "src/cart.py": "x = 1\n"})
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from bot.cli import main; main()"
+    command = [sys.executable, "-I", "-c", code, "review", "--repo", team_repo.repo.path, "--sandbox", "none"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert [name for name in loaded if name.startswith("jobs.team.")] == ["jobs.team.names"]
