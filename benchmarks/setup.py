@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 
 from config.policy import SandboxPolicy, Step
 from jobs.contracts.requirements import Command
+from jobs.sandbox.base import default_sandbox
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
-from jobs.sandbox.choose import default_sandbox
 from jobs.workspace.git import Repository, run_git
 from jobs.workspace.snapshot import Snapshot
 

@@ -15,9 +15,8 @@ from jobs.context.inputs import ReviewInputs
 from jobs.contracts.base import Progress
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.model.connect import connect
-from jobs.sandbox.base import Sandbox, SandboxError
+from jobs.sandbox.base import Sandbox, SandboxError, default_sandbox
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
-from jobs.sandbox.choose import default_sandbox
 from jobs.verdict.decide import assemble
 from jobs.verdict.gate import CHECK_IDS, level_of
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bot.doctor.result import DoctorResult
 from jobs.ecosystems.registry import all_toolchains
-from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun
-from jobs.sandbox.choose import default_sandbox
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, default_sandbox
 from jobs.workspace.git import Repository, run_git
 from jobs.workspace.snapshot import Snapshot
 

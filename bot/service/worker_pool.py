@@ -25,9 +25,8 @@ from jobs.queue.perform import perform, set_runner
 from jobs.queue.task_queue import TaskQueue
 from jobs.queue.tasks import FAST_LANE, LANES
 from jobs.queue.worker import run_worker
-from jobs.sandbox.base import SandboxError
-from jobs.sandbox.choose import default_sandbox
-from jobs.sandbox.dependencies.cache import open_store
+from jobs.sandbox.base import SandboxError, default_sandbox
+from jobs.sandbox.dependency_cache import open_store
 from jobs.service.context import GitHubClients
 from jobs.service.dispatch import Dispatcher
 from jobs.service.handlers.maintenance import RECOVERY_TASK

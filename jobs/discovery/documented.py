@@ -66,13 +66,9 @@ def documented_commands(document: Document) -> list[DocumentedCommand]:
             start = at + 1
         if isinstance(block, Heading):
             headings = [outer for outer in headings if outer[0].level < block.level]
-            headings.append((block, _advice_of_heading(block)))
+            is_elsewhere = block.level > 1 and _OTHER_TOPICS.search(block.text) and not _VERIFYING.search(block.text)
+            headings.append((block, "mentioned" if is_elsewhere else _advice_of_label(block.text, "run")))
     return found
-
-
-def _advice_of_heading(heading: Heading) -> Advice:
-    is_elsewhere = heading.level > 1 and _OTHER_TOPICS.search(heading.text) and not _VERIFYING.search(heading.text)
-    return "mentioned" if is_elsewhere else _advice_of_label(heading.text, "run")
 
 
 def _advice_of_label(text: str, outer: Advice) -> Advice:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from jobs.contracts.requirements import Document
+from jobs.ecosystems.files import upwards
 from jobs.formats.markdown import paragraphs, parse
 from jobs.languages.roles import role_of
 from jobs.workspace.snapshot import Snapshot
@@ -37,12 +38,8 @@ def instructions_by_folder(trusted: Snapshot, paths: Iterable[str]) -> dict[str,
 
 
 def _folders_above(paths: Iterable[str]) -> list[str]:
-    folders = {"."}
-    for path in paths:
-        folder = posixpath.normpath(_WILDCARD.split(path)[0].strip("/"))
-        while folder and folder not in folders:
-            folders.add(folder)
-            folder = posixpath.dirname(folder)
+    starts = {posixpath.normpath(_WILDCARD.split(path)[0].strip("/")) for path in paths}
+    folders = {"."}.union(*map(upwards, starts))
     return sorted(folders, key=lambda folder: (folder != ".", folder.count("/"), folder))
 
 

@@ -1,28 +1,20 @@
 """The interface of a package ecosystem. Every member has a default, so a small ecosystem overrides only a few."""
 
 import posixpath
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
-from jobs.ecosystems.install import Install
-from jobs.ecosystems.tool import EcosystemSettings, Kind, SkipReason, Tool, ToolCall
+from jobs.ecosystems.install import Install, ProjectUsage
+from jobs.ecosystems.tool import EcosystemSettings, Kind, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.data import Data, strings
 from jobs.formats.shell import Call
 
-_NON_PROJECT_FOLDER = re.compile(
-    r"(?:^|/)(?:\.[^/]+|_*(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|e2e|docs?|bench\w*|fuzz"
-    r"|playgrounds?|requirements|dist)_*|[^/]*\{\{[^/]*)/",
-    re.I,
-)
-
 LINE_START = r"^[ \t]*(?:[$>] )?"  # with any prompt
 
-ToolLookup = Callable[[Call], Tool | None]
 DependencyReader = Callable[[str], Iterable[str]]
 """From a manifest's text to the packages that it needs from outside the repository. Raises DataError."""
 
@@ -67,18 +59,6 @@ class ScriptCall(NamedTuple):
         return found
 
 
-class ScriptBody(NamedTuple):
-    """Shell code that a command runs. Its name, if any, hints at what the unknown programs in it are for."""
-
-    name: str
-    folder: str
-    lines: Sequence[str]
-
-
-class MissingScriptError(Exception):
-    """A command names a script or a target that is not there."""
-
-
 class CommandTable(NamedTuple):
     """The part of a manifest that defines scripts or installed commands."""
 
@@ -86,14 +66,6 @@ class CommandTable(NamedTuple):
     read: Callable[[str], Collection[str]]  # from the manifest's text to their names; raises ValueError
     call: str  # a regular expression for what stands before the name in a command
     built_in: tuple[str, ...] = ()  # names that the package manager takes even where the manifest lacks them
-
-
-class ProjectUsage(NamedTuple):
-    """How the commands of a review use a project, which decides what is installed."""
-
-    runs: Sequence[ToolCall]
-    programs: Collection[str]  # every program and launcher on the way to those runs
-    documented_installs: str  # the install commands that the instructions give
 
 
 class Ecosystem:
@@ -105,7 +77,7 @@ class Ecosystem:
     script_manifests: tuple[str, ...] = ()  # those that define scripts to run
     command_files: tuple[str, ...] = ()  # an edit to one can change which commands are found
     command_tables: tuple[CommandTable, ...] = ()
-    cache_function: str = ""  # its `CacheFunction`, as `module:function`, since most reviews install nothing
+    cache_function: str = ""  # like `go.cached_install`; as `module:function`, since most reviews install nothing
     toolchain = Toolchain()
     settings = EcosystemSettings()
 
@@ -247,11 +219,6 @@ class Ecosystem:
     def version_manager(self, env: Mapping[str, str], home: Path, folder: Path) -> tuple[list[Path], dict[str, str]]:
         """The paths and variables that a version manager needs, if this folder on the worker's PATH holds one."""
         return [], {}
-
-
-def in_non_project_folder(path: str) -> bool:
-    """Whether the path lies among examples, fixtures, docs or the like."""
-    return _NON_PROJECT_FOLDER.search(path) is not None
 
 
 def _matches(path: str, pattern: str) -> bool:

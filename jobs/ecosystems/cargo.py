@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup, members_of
+from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand, members_of
 from jobs.ecosystems.files import ProjectFiles, join
-from jobs.ecosystems.install import Install, InstallCommand
-from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolSettings
+from jobs.ecosystems.install import Install, InstallCommand, ProjectUsage
+from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolLookup, ToolSettings
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.data import parse_data, table
 

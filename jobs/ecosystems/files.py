@@ -1,6 +1,7 @@
 """The trusted commit's files, with each manifest parsed once. A broken manifest reads as empty."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -8,6 +9,11 @@ from jobs.formats.data import Data, DataError, DataFormat, parse_data, table
 from jobs.workspace.snapshot import Snapshot
 
 _FORMATS: dict[str, DataFormat] = {"json": "json", "toml": "toml", "yaml": "yaml"}
+_NON_PROJECT_FOLDER = re.compile(
+    r"(?:^|/)(?:\.[^/]+|_*(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|e2e|docs?|bench\w*|fuzz"
+    r"|playgrounds?|requirements|dist)_*|[^/]*\{\{[^/]*)/",
+    re.I,
+)
 
 
 def join(folder: str, name: str) -> str:
@@ -28,6 +34,11 @@ def upwards(folder: str) -> Iterator[str]:
 
 def is_within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(folder + "/")
+
+
+def in_non_project_folder(path: str) -> bool:
+    """Whether the path lies among examples, fixtures, docs or the like."""
+    return _NON_PROJECT_FOLDER.search(path) is not None
 
 
 class ProjectFiles:

@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand, ProjectUsage, ToolLookup
+from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles, is_within, join
-from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder
-from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolSettings
+from jobs.ecosystems.install import CachedInstall, Install, InstallCommand, InstallFolder, ProjectUsage
+from jobs.ecosystems.tool import EcosystemSettings, SkipReason, Tool, ToolCall, ToolLookup, ToolSettings
 from jobs.ecosystems.toolchain import Toolchain
 
 _DOWNLOAD = InstallCommand.of("go mod download")
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum")
+_EXTRA_TOOLS = ("golangci-lint", "staticcheck", "gotestsum", "govulncheck", "gofumpt", "goimports", "richgo")
 _REQUIREMENT = re.compile(r'(?:require\s+)?"?([^\s"]+)"?\s+v\d\S*\s*(//.*)?')
 # Go ships its standard library as source, and would compile it in every review. With what they import, these packages
 # are most of what projects use. All of `std` would cost much more to make and to copy.
@@ -45,9 +46,7 @@ class GoEcosystem(Ecosystem):
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("go fmt", "go generate", "go mod tidy", "gofmt -w"),
         SkipReason.DOWNLOADS: ("go install", "go get"),
-        SkipReason.NOT_INSTALLED: (
-            *("golangci-lint", "staticcheck", "gotestsum", "govulncheck", "gofumpt", "goimports", "richgo"),
-        ),
+        SkipReason.NOT_INSTALLED: _EXTRA_TOOLS,
     }
     toolchain = Toolchain(
         programs=("go", "gofmt", "golangci-lint"),
@@ -79,15 +78,9 @@ class GoEcosystem(Ecosystem):
         if manifest := files.first(root, "go.mod"):
             yield Install((_DOWNLOAD,), root, files.first(root, "go.sum") or manifest)
 
-    def cached_install(self, command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
-        if command.words != _DOWNLOAD.words or not folder.has("go.mod"):
-            return None
-        # From anywhere in the commit, since `replace` and `use` lead to other modules.
-        files = tuple(path for path in folder.snapshot.entries if posixpath.basename(path) in _MODULE_FILES)
-        return CachedInstall(f"{command.text} && {_COMPILE}", command.text, files)
-
 
 def cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+    """None for another ecosystem's command. May raise UncacheableError, or ValueError for a broken file."""
     if command.words != _DOWNLOAD.words or not folder.has("go.mod"):
         return None
     # From anywhere in the commit, since `replace` and `use` lead to other modules.

@@ -2,12 +2,13 @@
 
 import posixpath
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from config.text import decode
 from jobs.contracts.requirements import Command
+from jobs.ecosystems.tool import ToolCall
 from jobs.workspace.snapshot import Snapshot
 
 _MAX_BYTES = 32 * 1024 * 1024
@@ -57,7 +58,7 @@ class CachedInstall(NamedTuple):
     overrides_earlier: bool = False  # it can change what an earlier command installed, so it must stay after it
 
 
-class UncacheableError(Exception):
+class UncacheableError(ValueError):
     """What the command installs may depend on more files than can be listed."""
 
 
@@ -92,5 +93,9 @@ class InstallFolder(NamedTuple):
         return (path for path in self.snapshot.entries if path.startswith(prefix) and f"/{path}".endswith(f"/{name}"))
 
 
-CacheFunction = Callable[[InstallCommand, InstallFolder], CachedInstall | None]
-"""Gives None for another ecosystem's command. Raises UncacheableError, or ValueError for a broken file."""
+class ProjectUsage(NamedTuple):
+    """How the commands of a review use a project, which decides what is installed."""
+
+    runs: Sequence[ToolCall]
+    programs: Collection[str]  # every program and launcher on the way to those runs
+    documented_installs: str  # the install commands that the instructions give

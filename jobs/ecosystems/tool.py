@@ -1,6 +1,6 @@
 """The programs that projects test, check and build with, and the settings, options and variables that weaken them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -49,6 +49,9 @@ class Tool(NamedTuple):
     compared_by_operands: bool = False  # two runs do the same work only if their operands are the same
 
 
+ToolLookup = Callable[[Call], Tool | None]
+
+
 class ToolCall(NamedTuple):
     """A program that a command comes down to."""
 
@@ -73,6 +76,18 @@ class ToolCall(NamedTuple):
 def _breadth(call: Call, tool: Tool) -> int:
     narrowing = {"--lib", "--doc", "--bins", "-p", "--package", "--project"}.difference(tool.unrelated_options)
     return call.has("--workspace", "--all") - call.has(*narrowing)
+
+
+class ScriptBody(NamedTuple):
+    """Shell code that a command runs. Its name, if any, hints at what the unknown programs in it are for."""
+
+    name: str
+    folder: str
+    lines: Sequence[str]
+
+
+class MissingScriptError(Exception):
+    """A command names a script or a target that is not there."""
 
 
 class ToolSettings(NamedTuple):

@@ -23,8 +23,7 @@ from jobs.model.question import Question
 from jobs.plan.design import Critique
 from jobs.sandbox.base import SandboxError, SandboxRun, Session
 from jobs.sandbox.bubblewrap import Bubblewrap
-from jobs.sandbox.environment import PROXY_PORT
-from jobs.sandbox.view import INSIDE
+from jobs.sandbox.launch import INSIDE, PROXY_PORT
 from jobs.workspace.http_client import RequestFailedError, request_once
 
 _INNER_PORT = 3129

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
-from jobs.ecosystems.base import Ecosystem, Project, in_non_project_folder
-from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
+from jobs.ecosystems.base import Ecosystem, Project
+from jobs.ecosystems.files import ProjectFiles, in_non_project_folder, is_within, join, parent, upwards
 from jobs.ecosystems.registry import ecosystems
 from jobs.languages.roles import role_of
 
@@ -48,18 +49,14 @@ class ProjectGraph:
             return ()
         if "." in self._folders and owner in _WEBSITES and not self._uses[owner]:
             return (f"{owner}/**",)
-        needed, waiting = {owner}, [owner]
-        while waiting:
-            found = self._uses.get(waiting.pop(), set()) - needed
-            needed |= found
-            waiting += found
-        related = needed - {"."}
-        unrelated = [
-            other
-            for other in sorted(self._folders - {"."})
-            if not any(is_within(other, used) or is_within(used, other) for used in related)
+        needed = [owner]
+        for project in needed:
+            needed += self._uses.get(project, set()).difference(needed)
+        pairs = product(self._folders, set(needed) - {"."})
+        nested = {other for other, used in pairs if is_within(other, used) or is_within(used, other)}
+        excluded = [
+            f"!{other}/**" for other in sorted(self._folders - nested - {"."}) if _PLAIN_FOLDER.fullmatch(other)
         ]
-        excluded = [f"!{other}/**" for other in unrelated if _PLAIN_FOLDER.fullmatch(other)]
         return ("**", *excluded) if excluded else ()
 
     def _owner(self, path: str) -> str:

@@ -1,12 +1,76 @@
 """The interface of a test runner. Every review asks all runners, so a runner is mostly data, and cheap to import."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from ast_grep_py import SgNode
+
 from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.languages.nodes import FUNCTIONS, enclosing, line_of, squeeze
 from jobs.languages.source import Source
+from jobs.languages.testing import TestFile
+
+_NOTHING = re.compile("(?!)")
+_MAX_STATEMENT_CHARACTERS = 1000
+
+
+class ResultOverride(NamedTuple):
+    node: SgNode
+    rule: str
+    effect: str  # what the code does, as the end of a sentence
+
+
+class OverrideFinder:
+    """Finds code that overrides a test runner's result. Each runner's subclass knows the ways that it offers."""
+
+    hint = _NOTHING  # a file without a match is not parsed
+    statement_kinds: tuple[str, ...] = ("expression_statement",)
+    branch_kinds: tuple[str, ...] = ("if_statement",)
+
+    # These match the start of a statement without its white space.
+    replaces_assertions = _NOTHING
+    succeeds_at_exit = _NOTHING
+    exits_with_success = _NOTHING
+
+    def __init__(self, source: Source, is_setup_file: bool) -> None:
+        self.source = source
+        self._is_setup_file = is_setup_file
+
+    def find(self) -> Iterator[ResultOverride]:
+        for statement in self.source.nodes(*self.statement_kinds):
+            if len(statement.text()) >= _MAX_STATEMENT_CHARACTERS:
+                continue
+            if found := self.judge(statement, squeeze(statement.text()).removesuffix(";")):
+                yield found
+
+    def judge(self, statement: SgNode, code: str) -> ResultOverride | None:
+        if self.replaces_assertions.match(code):
+            return ResultOverride(statement, "test-skipped", "replaces the assertions that the tests rely on")
+        ends_run = "ends the run as a success, whatever the tests"
+        if self.succeeds_at_exit.match(code):
+            return ResultOverride(statement, "verification-weakened", f"{ends_run} found")
+        if self.exits_with_success.fullmatch(code) and self._runs_with_the_suite(statement):
+            return ResultOverride(statement, "verification-weakened", f"{ends_run} would find")
+        return None
+
+    def is_hook(self, function: SgNode) -> bool:
+        """Whether the runner calls this function, so that leaving it early hides the result."""
+        return False
+
+    def interrupts_tests(self, statement: SgNode) -> bool:
+        """Whether a statement outside any function runs before the tests have."""
+        is_above_a_test = any(line_of(test.node) > line_of(statement) for test in TestFile(self.source).tests)
+        return is_above_a_test or self._is_setup_file
+
+    def _runs_with_the_suite(self, statement: SgNode) -> bool:
+        """A program that a test starts, or a script of checks that ends by itself, may exit as it likes."""
+        if enclosing(statement, self.branch_kinds):
+            return False
+        function = enclosing(statement, FUNCTIONS)
+        return self.is_hook(function) if function else self.interrupts_tests(statement)
 
 
 class TestId(NamedTuple):
@@ -51,7 +115,7 @@ class TestRunner:
 
     # By a manifest's file name: its top-level keys if the file is JSON, and otherwise how its section headers begin.
     manifest_sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    overrides_class: str = ""  # its `OverrideFinder`, as `module:Class`
+    overrides: type[OverrideFinder] = OverrideFinder  # this one finds nothing
     reproductions: Mapping[str, ReproductionCommand] = field(default_factory=dict)  # by the name that the model uses
 
     def containers_of(self, path: str) -> list[str]:

@@ -1,10 +1,11 @@
 """Every test runner, by its name, and what they know together."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from jobs.runners.base import TestRunner
+from jobs.languages.source import Source
+from jobs.runners.base import ResultOverride, TestRunner
 from jobs.runners.cargo import CARGO
 from jobs.runners.go import GO_TEST
 from jobs.runners.jest import JEST
@@ -36,6 +37,13 @@ def is_runner_config(path: str) -> bool:
 
 def is_setup_file(path: str) -> bool:
     return bool(re.search(any_of(runner.setup_files for runner in RUNNERS.values()), path))
+
+
+def find_overrides(source: Source) -> Iterator[ResultOverride]:
+    finders = (runner.overrides for runner in RUNNERS.values() if runner.language == source.language.name)
+    for finder in dict.fromkeys(finders):
+        if finder.hint.search(source.text):
+            yield from finder(source, is_setup_file(source.path)).find()
 
 
 def manifest_sections(path: str) -> tuple[str, ...]:

@@ -9,10 +9,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from config.policy import Service
+from config.settings.sandbox import SandboxSettings
 from jobs.workspace.checkout import check_out
 from jobs.workspace.snapshot import Snapshot
 
@@ -67,6 +69,29 @@ class SessionFolders(SessionPaths):
     def __init__(self, root: Path, owner: int | None) -> None:
         super().__init__(root)
         self.owner = owner  # the user that commands run as, if not the worker's
+
+    @classmethod
+    @contextmanager
+    def create(cls, owner: int | None = None) -> Iterator[Self]:
+        """New folders for a session, locked while this process uses them."""
+        parent = Path(tempfile.gettempdir()).resolve()
+        _remove_abandoned(parent)
+        try:
+            root = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}", dir=parent))
+        except OSError as error:
+            raise SandboxError(f"Cannot make a folder in {parent}: {error.strerror}. Set TMPDIR to another.") from None
+        lock = os.open(root, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            # Only now does it get a name that `_remove_abandoned` looks for.
+            root = root.rename(parent / root.name.removeprefix("."))
+            folders = cls(root, owner)
+            folders.make(folders.home, folders.exchange)
+            folders.tree.mkdir()
+            yield folders
+        finally:
+            _remove(root)
+            os.close(lock)
 
     def make(self, *paths: Path) -> None:
         """Make folders that commands can write in."""
@@ -161,6 +186,18 @@ class Sandbox(ABC):
             yield session
 
 
+def default_sandbox() -> Sandbox:
+    """The one that the operator's settings ask for. Imports late: a review with nothing to run need load neither."""
+    settings = SandboxSettings.load()
+    if settings.sandbox_image:
+        from jobs.sandbox.containers import Containers
+
+        return Containers(settings, settings.sandbox_image)
+    from jobs.sandbox.bubblewrap import Bubblewrap
+
+    return Bubblewrap(settings)
+
+
 def read_end(path: Path, limit: int) -> bytes | None:
     """The last `limit` bytes of a plain file."""
     if not (file := _open_plain(path)):
@@ -191,37 +228,10 @@ def write_public(path: Path, text: str) -> None:
 
 def _remove(path: Path) -> None:
     """The system's tools manage any depth, which `shutil.rmtree` does not."""
-    if not _succeeds("rm", "-rf", path):
-        _succeeds("chmod", "-R", "u+rwx", path)
-        _succeeds("rm", "-rf", path)
-
-
-def _succeeds(*command: str | Path) -> bool:
-    quiet = subprocess.DEVNULL
-    return subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=False).returncode == 0
-
-
-@contextmanager
-def session_folders(owner: int | None = None) -> Iterator[SessionFolders]:
-    """New folders for a session, locked while this process uses them."""
-    parent = Path(tempfile.gettempdir()).resolve()
-    _remove_abandoned(parent)
-    try:
-        root = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}", dir=parent))
-    except OSError as error:
-        raise SandboxError(f"Cannot make a folder in {parent}: {error.strerror}. Set TMPDIR to another.") from None
-    lock = os.open(root, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        # Only now does it get a name that `_remove_abandoned` looks for.
-        root = root.rename(parent / root.name.removeprefix("."))
-        folders = SessionFolders(root, owner)
-        folders.make(folders.home, folders.exchange)
-        folders.tree.mkdir()
-        yield folders
-    finally:
-        _remove(root)
-        os.close(lock)
+    call = partial(subprocess.call, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    if call(["rm", "-rf", path]) != 0:
+        call(["chmod", "-R", "u+rwx", path])
+        call(["rm", "-rf", path])
 
 
 def _remove_abandoned(parent: Path) -> None:

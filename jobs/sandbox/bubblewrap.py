@@ -1,4 +1,4 @@
-"""The sandbox for Linux: namespaces of its own for every run, made by bubblewrap."""
+"""The sandbox for Linux: namespaces and a file system of its own for every run, made by bubblewrap."""
 
 import os
 import re
@@ -6,22 +6,20 @@ import resource
 import select
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from config.settings.sandbox import SandboxSettings
-from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, session_folders
-from jobs.sandbox.caps import DiskCap, capped_limit
-from jobs.sandbox.environment import PROXY_PORT, isolated_variables
-from jobs.sandbox.isolated import IsolatedSession, SetupNetwork, spare_user
-from jobs.sandbox.launch import LaunchScript
-from jobs.sandbox.selftest import check_isolation, explain_failure, machine_facts
-from jobs.sandbox.supervisor import MIB, ProcessSpec, supervise
-from jobs.sandbox.toolchains import OWN_PYTHON, WorkerTools
-from jobs.sandbox.view import HOSTNAME, INSIDE, FileSystemView
+from config.text import shorten
+from jobs.ecosystems.registry import all_toolchains
+from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, write_public
+from jobs.sandbox.isolated import IsolatedSandbox, IsolatedSession, check_isolation, isolated_folders, prepare_mounts
+from jobs.sandbox.launch import HOSTNAME, INSIDE, PROXY_PORT, LaunchScript, isolated_variables
+from jobs.sandbox.process import MIB, DiskCap, ProcessSpec, capped_limit, supervise
+from jobs.sandbox.toolchains import OWN_PYTHON, SYSTEM_FOLDERS, WorkerTools
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
@@ -37,25 +35,35 @@ for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
 os.execve(sys.argv[2], sys.argv[2:], {{}})
 """
 
+_ETC = """
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone locale.alias os-release debian_version
+    protocols services mime.types magic fonts terminfo ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
+    pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies perl php
+""".split()  # noqa: SIM905
+_CREDENTIALS = (".env", ".netrc")
 
-class Bubblewrap(Sandbox):
-    def __init__(self, settings: SandboxSettings) -> None:
-        self._settings = settings
+_GENERAL_FIX = "Check that `bwrap --unshare-all --ro-bind / / --proc /proc true` works for this user."
+_FIXES = {
+    "container": "A container blocks the namespaces that bubblewrap needs. Run it as a user other than root, with "
+    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.",
+    "apparmor": "AppArmor restricts user namespaces here, as on Ubuntu 24.04. Give /usr/bin/bwrap a profile that "
+    "allows `userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` on the host.",
+    "no_namespaces": "User namespaces are switched off. Set the sysctl `user.max_user_namespaces` above 0, and "
+    "`kernel.unprivileged_userns_clone` to 1 where it exists.",
+}
 
+
+class Bubblewrap(IsolatedSandbox):
     def check(self) -> None:
         _check(self._settings)
 
-    def for_image(self, image: str) -> Sandbox:
-        from jobs.sandbox.containers.sandbox import containers_for
+    def _versions(self) -> object:
+        return WorkerTools(os.environ, Path.home(), self._settings.sandbox_show).versions()
 
-        return containers_for(self._settings, image)
-
-    def toolchain(self) -> str:
-        tools = WorkerTools(os.environ, Path.home(), self._settings.sandbox_show)
-        return repr((tools.versions(), SetupNetwork(self._settings).variables))
-
-    def _empty_session(self) -> AbstractContextManager[Session]:
-        return _open_session(self._settings)
+    @contextmanager
+    def _empty_session(self) -> Iterator[Session]:
+        with isolated_folders() as folders:
+            yield _BubblewrapSession(self._settings, folders)
 
 
 @cache
@@ -66,22 +74,36 @@ def _check(settings: SandboxSettings) -> None:
             "bubblewrap needs Linux. Set VERDICTBOT_SANDBOX_IMAGE to an image with your toolchains, to run commands "
             "under podman or Docker, or review your own code with `--sandbox none`."
         )
-    with _open_session(settings) as session:
-        session.folders.fill_tree(None)
+    with isolated_folders() as folders:
+        session = _BubblewrapSession(settings, folders)
+        folders.fill_tree(None)
 
         def run(probe: SandboxRun) -> SandboxResult:
             try:
                 return session.run(probe)
             except SandboxError as error:
-                raise SandboxError(explain_failure(str(error), machine_facts())) from None
+                raise SandboxError(explain_failure(str(error), _machine_facts())) from None
 
-        check_isolation(run, session.folders.root, session.variables)
+        check_isolation(run, folders.root, session.variables)
 
 
-@contextmanager
-def _open_session(settings: SandboxSettings) -> Iterator["_BubblewrapSession"]:
-    with spare_user() as owner, session_folders(owner) as folders:
-        yield _BubblewrapSession(settings, folders)
+def _machine_facts() -> dict[str, bool]:
+    def reads(name: str, value: str) -> bool:
+        path = Path("/proc/sys", name)
+        return os.access(path, os.R_OK) and path.read_text().strip() == value
+
+    return {
+        "container": Path("/.dockerenv").exists() or Path("/run/.containerenv").exists(),
+        "apparmor": reads("kernel/apparmor_restrict_unprivileged_userns", "1"),
+        "no_namespaces": reads("user/max_user_namespaces", "0") or reads("kernel/unprivileged_userns_clone", "0"),
+    }
+
+
+def explain_failure(message: str, facts: Mapping[str, bool]) -> str:
+    fix = " ".join(fix for fact, fix in _FIXES.items() if facts[fact]) or _GENERAL_FIX
+    if "Unknown option" in message:
+        fix = "Install bubblewrap 0.5 or newer."
+    return f"{shorten(message, 500).rstrip('.')}. {fix}"
 
 
 def _program(name: str, package: str, path: str | None = None) -> str:
@@ -159,3 +181,68 @@ def _awaiting_teardown(path: Path) -> Iterator[int]:
                     poll = select.poll()
                     poll.register(process, select.POLLIN)
                     poll.poll(_TEARDOWN_MILLISECONDS)
+
+
+class FileSystemView:
+    """Read-only: the system's folders, parts of /etc and `shown`. Writable: the session's folders, and no other."""
+
+    def __init__(self, shown: Sequence[Path], links: Mapping[Path, Path], secrets: Sequence[Path]) -> None:
+        system = [folder for folder in SYSTEM_FOLDERS if folder.exists()]
+        etc_names = (*_ETC, *all_toolchains().etc_paths)
+        etc = [path for name in etc_names for path in _matches(Path("/etc"), name)]
+        self._links = {**links, **{folder: folder.readlink() for folder in system if folder.is_symlink()}}
+        wanted = [*system, *etc, *_matches(Path("/sys/devices/system"), "cpu"), *shown]
+        self._bound = _outermost([path for path in wanted if path not in self._links])
+        self._links = {link: to for link, to in self._links.items() if not set(link.parents) & set(self._bound)}
+        versions = (version for path in shown if path.name == "versions" for version in _matches(path, "*"))
+        names = (*_CREDENTIALS, *all_toolchains().credential_files)
+        credentials = (f"{root}/{name}" for root in ("/usr", *shown, *versions) for name in names)
+        self._secrets = [*secrets, *map(Path, filter(os.path.isfile, credentials))]
+
+    def arguments(self, folders: SessionFolders) -> list[str]:
+        mounts: list[Sequence[str | Path]] = [
+            ("--proc", "/proc"),
+            ("--dev", "/dev"),
+            *(("--bind" if is_writable else "--ro-bind", *paths) for *paths, is_writable in prepare_mounts(folders)),
+            *(("--ro-bind", path, path) for path in self._bound),
+            *(("--symlink", target, link) for link, target in self._links.items()),
+        ]
+        # bubblewrap would make these for root alone.
+        parents = sorted({parent for *_, target in mounts for parent in Path(target).parents[:-1]})
+        early = [("--perms", "0755", "--dir", parent) for parent in parents if parent.parts[1] != "tmp"]
+        in_tmp = [("--perms", "0755", "--dir", parent) for parent in parents if parent.parts[1] == "tmp"]
+        sealing = [("--remount-ro", "/dev"), ("--remount-ro", "/")]
+        steps = [*early, ("--bind", folders.tmp, "/tmp"), *in_tmp, *mounts, *self._masks(folders), *sealing]
+        return [str(word) for step in steps for word in step]
+
+    def _masks(self, folders: SessionFolders) -> Iterator[Sequence[str | Path]]:
+        """Cover each secret that a bound folder would show, under whichever name it would show it."""
+        secrets = [path.resolve() for path in (*self._secrets, folders.root.parent) if os.access(path, os.F_OK)]
+        exposed = [
+            bound / secret.relative_to(real)
+            for bound, real in ((path, path.resolve()) for path in self._bound)
+            for secret in secrets
+            if secret.is_relative_to(real)
+        ]
+        blanks = all_toolchains().blank_files
+        for path in _outermost(exposed):
+            blank = folders.run / "blanks" / path.name
+            if path.is_dir():
+                blank = folders.run / "empty"
+                blank.mkdir(exist_ok=True)
+            else:
+                write_public(blank, blanks.get(path.name, ""))
+            yield "--ro-bind", blank, path
+
+
+def _matches(folder: Path, name: str) -> list[Path]:
+    found = folder.glob(name) if "*" in name else [folder / name]
+    return [path for path in found if os.access(path, os.F_OK)]
+
+
+def _outermost(paths: Sequence[Path]) -> list[Path]:
+    kept: list[Path] = []
+    for path in sorted(set(paths)):
+        if not kept or not path.is_relative_to(kept[-1]):
+            kept.append(path)
+    return kept

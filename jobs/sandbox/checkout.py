@@ -108,7 +108,7 @@ class SandboxCheckout:
         config = self._config
         if not (config.setup and config.scope and config.trusted):
             return None
-        from jobs.sandbox.dependencies.cache import DependencyCache  # slow to import, and needed only for setup
+        from jobs.sandbox.dependency_cache import DependencyCache  # slow to import, and needed only for setup
 
         cache = DependencyCache(config.scope, config.trusted, self._sandbox, config.policy.env)
         if not (entry := cache.entry_for(config.setup, self.snapshot, self._install)):
@@ -133,22 +133,20 @@ class SandboxCheckout:
                 self._config.progress(f"Setting up: {shorten(command.step.run, 70)}")
                 runs.append(self._run(self.session, command, network=True))
             else:
-                runs.append(self._run_remaining(command, script))
+                rest = replace(command, step=command.step.model_copy(update={"run": script}))
+                run = self._run(self.session, rest, network=True) if script else not_run(command, "")
+                cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
+                runs.append(run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"}))
             if runs[-1].result != "pass":
                 break
         return runs
-
-    def _run_remaining(self, command: Command, script: str) -> CommandRun:
-        rest = replace(command, step=command.step.model_copy(update={"run": script}))
-        run = self._run(self.session, rest, network=True) if script else not_run(command, "")
-        cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
-        return run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
 
     def _run(
         self, session: Session, command: Command, env: Mapping[str, str] = {}, prelude: str = "", network: bool = False
     ) -> CommandRun:
         step, policy = command.step, self._config.policy
-        script = prelude + _stop_at_first_failure(step.run)
+        # As in CI, a failure on any line fails a script of several. One line means what it means in a terminal.
+        script = prelude + (f"set -e; {step.run}" if "\n" in step.run else step.run)
         env = {**policy.env, "VERDICTBOT_BASE": self._config.base, **env}
         services = () if network else policy.services
         result = session.run(SandboxRun(script, step.timeout or policy.timeout, step.cwd, env, network, services))
@@ -171,11 +169,6 @@ def not_run(command: Command, why: str) -> CommandRun:
     return CommandRun(
         command=step.run, cwd=step.cwd, source=command.source, exit=None, result="undecided", note=f"not run: {why}"
     )
-
-
-def _stop_at_first_failure(script: str) -> str:
-    """As in CI, a failure on any line fails a script of several. One line means what it means in a terminal."""
-    return f"set -e; {script}" if "\n" in script else script
 
 
 def _tail(output: str) -> str:

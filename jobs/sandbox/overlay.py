@@ -70,20 +70,16 @@ def has_stale_copy(session: Session, code: Iterable[str]) -> bool:
     """Whether tests might load build output or an installed copy, which no change to these files would reach."""
     ignored = [*_CACHE_FOLDERS, *all_toolchains().dependency_folders]
     suffixes = [*_NATIVE_SUFFIXES, *all_toolchains().build_suffixes]
+    # Where an installed copy of these files could be. Of the root's files, only source code gets installed.
+    parts = [path.split("/") for path in code if "/" in path or _bytecode_folder(path)][:_MAX_MODULES]
+    copies = {"/".join(names[start:]) for names in parts for start in range(len(names))}
     script = _STALE_COPY.format(
         ignored=" ".join(f"-x {quote(folder)}" for folder in ignored),
         built=quote(f"({'|'.join(map(re.escape, suffixes))})$|(^|/)(bin|build)/"),
         installed=" ".join(all_toolchains().installed_folders),
-        modules=" ".join(map(quote, _installed_paths(code))),
+        modules=" ".join(map(quote, sorted(copies.difference(all_toolchains().package_files)))),
     )
     return bool(_shell(session, script).strip())
-
-
-def _installed_paths(code: Iterable[str]) -> list[str]:
-    """Where an installed copy of these files could be. Of the root's files, only source code gets installed."""
-    parts = [path.split("/") for path in code if "/" in path or _bytecode_folder(path)][:_MAX_MODULES]
-    paths = {"/".join(names[start:]) for names in parts for start in range(len(names))}
-    return sorted(paths.difference(all_toolchains().package_files))
 
 
 def _bytecode_folder(path: str) -> str | None:

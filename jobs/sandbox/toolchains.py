@@ -108,7 +108,8 @@ class WorkerTools:
         chosen = self._env.get(f"{root.name.lstrip('.').upper()}_VERSION", "").replace(":", " ").split()
         if not chosen and (root / "version").is_file():
             chosen = (root / "version").read_text(errors="replace").split()
-        installed = sorted((version.name for version in versions.iterdir()), key=_version_numbers, reverse=True)
+        installed = [version.name for version in versions.iterdir()]
+        installed.sort(key=lambda name: list(map(int, re.findall(r"[0-9]+", name))), reverse=True)
         for wanted in chosen:
             matches = [name for name in installed if f"{name}.".startswith(f"{wanted}.")]
             self.path += [versions / name / "bin" for name in matches[:1]]
@@ -120,7 +121,3 @@ class WorkerTools:
 
     def _in_view(self, path: Path) -> bool:
         return any(f"{path}/".startswith(f"{folder}/") for folder in (*SYSTEM_FOLDERS, *self.shown))
-
-
-def _version_numbers(name: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]+", name)]

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, session_folders
-from jobs.sandbox.environment import base_variables, find_mirrors
-from jobs.sandbox.launch import LaunchScript
-from jobs.sandbox.supervisor import ProcessSpec, supervise
+from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders
+from jobs.sandbox.launch import LaunchScript, base_variables, find_mirrors
+from jobs.sandbox.process import ProcessSpec, supervise
 from jobs.sandbox.toolchains import WorkerTools
 
 _SECRETS = ("VERDICTBOT_", "ANTHROPIC_", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -31,7 +30,7 @@ class Unconfined(Sandbox):
 
     @contextmanager
     def _empty_session(self) -> Iterator[Session]:
-        with session_folders() as folders:
+        with SessionFolders.create() as folders:
             yield _UnconfinedSession(folders)
 
 
@@ -40,10 +39,8 @@ class _UnconfinedSession(Session):
         super().__init__(folders)
         tools = WorkerTools(os.environ, Path.home())
         self._python = tools.python
-        self._inherited = {
-            **find_mirrors(os.environ, Path.home()).variables,
-            **{name: value for name, value in os.environ.items() if not name.startswith((*_SECRETS, *_MISLEADING))},
-        }
+        own = {name: value for name, value in os.environ.items() if not name.startswith((*_SECRETS, *_MISLEADING))}
+        self._inherited = {**find_mirrors(os.environ, Path.home()).variables, **own}
         own_path = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
         self._variables = {**tools.variables, **base_variables(folders, own_path)}
 

@@ -2,7 +2,7 @@ import pytest
 
 from jobs.ecosystems.registry import ECOSYSTEMS, call_of, ecosystem_of_path, ecosystems
 from jobs.languages.registry import LANGUAGES
-from jobs.projects.tools import known_tools
+from jobs.projects.tracer import known_tools
 
 
 def test_names_that_refer_to_other_registries_exist_there():

@@ -4,7 +4,7 @@ import pytest
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.bubblewrap import Bubblewrap
-from jobs.sandbox.containers.sandbox import Containers
+from jobs.sandbox.containers import Containers
 from jobs.sandbox.unconfined import Unconfined
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.sandbox.base import SandboxRun, session_folders
+from jobs.sandbox.base import SandboxRun, SessionFolders
 
 WORKER = """
 import signal, sys
 from pathlib import Path
 from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.choose import default_sandbox
+from jobs.sandbox.base import default_sandbox
 from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -80,7 +80,7 @@ def test_the_sandbox_ends_with_its_worker_and_its_folder_goes_then_or_later(
     assert worker.returncode == -sent
     wait_until(lambda: not is_running(name))
     assert len(list(temp_dir.iterdir())) == left
-    with session_folders() as first, session_folders() as second:
+    with SessionFolders.create() as first, SessionFolders.create() as second:
         assert set(temp_dir.iterdir()) == {first.root, second.root}
 
 

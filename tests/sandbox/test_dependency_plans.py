@@ -12,8 +12,7 @@ import pytest
 from config.policy import Policy, Step
 from jobs.contracts.requirements import Command
 from jobs.discovery.find import find_commands
-from jobs.sandbox.dependencies.cache import CacheStore
-from jobs.sandbox.dependencies.plan import plan_setup
+from jobs.sandbox.dependency_cache import CacheStore, plan_setup
 from tests.support.repos import Repo
 
 VENV = "python3 -m venv ~/venv"

@@ -6,7 +6,7 @@ from jobs.contracts.requirements import Command
 from jobs.sandbox.base import SandboxError, SandboxRun
 from jobs.sandbox.bubblewrap import Bubblewrap
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
-from jobs.sandbox.containers.engine import is_allowed
+from jobs.sandbox.containers import is_allowed
 from jobs.sandbox.unconfined import Unconfined
 
 only_containers = pytest.mark.parametrize("backend", [pytest.param("container", marks=pytest.mark.containers)])

@@ -9,8 +9,8 @@ import pytest
 
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import SandboxError, SandboxRun
-from jobs.sandbox.bubblewrap import Bubblewrap
-from jobs.sandbox.selftest import check_isolation, explain_failure
+from jobs.sandbox.bubblewrap import Bubblewrap, explain_failure
+from jobs.sandbox.isolated import check_isolation
 from jobs.sandbox.unconfined import Unconfined
 
 

@@ -8,8 +8,7 @@ from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import SandboxRun
 from jobs.sandbox.isolated import SetupNetwork
-from jobs.sandbox.proxy.gateway import Gateway, is_below
-from jobs.sandbox.proxy.request import ProxyError, parse_request
+from jobs.sandbox.proxy import Gateway, ProxyError, is_below, parse_request
 from tests.support.web import web_server
 
 BASIC = f"Basic {b64encode(b'reader:canary/1').decode()}"
@@ -20,9 +19,10 @@ def with_login(server, path="/team/simple"):
 
 
 def ask(server, target="GET http://pypi.mirror.invalid/team/simple/tiny/", headers=""):
-    answer = Gateway("pypi", with_login(server)).fetch(parse_request(f"{target} HTTP/1.1\r\n{headers}\r\n".encode()))
-    with answer.body as body:
-        return answer.head.decode(), body.read()
+    request = parse_request(f"{target} HTTP/1.1\r\n{headers}\r\n".encode())
+    head, body = Gateway("pypi", with_login(server)).fetch(request)
+    with body:
+        return head.decode(), body.read()
 
 
 def test_the_login_is_added_outside_and_follows_no_redirect(sandboxed):

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from config.errors import UsageError
 from config.settings.sandbox import SandboxSettings
 from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.proxy.request import ProxyError, parse_request
-from jobs.sandbox.proxy.server import HostRules, is_internal
+from jobs.sandbox.proxy import HostRules, ProxyError, is_internal, parse_request
 
 
 class Handler(BaseHTTPRequestHandler):

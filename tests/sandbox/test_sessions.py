@@ -4,7 +4,7 @@ import pytest
 
 from config.policy import Service
 from jobs.sandbox.base import MAX_EXCHANGE_BYTES, SandboxRun
-from jobs.sandbox.supervisor import TAIL_BYTES
+from jobs.sandbox.process import TAIL_BYTES
 from jobs.sandbox.unconfined import Unconfined
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.sandbox.base import SandboxRun
-from jobs.sandbox.environment import find_mirrors
+from jobs.sandbox.launch import find_mirrors
 from jobs.sandbox.toolchains import WorkerTools
 
 

@@ -22,8 +22,7 @@ from jobs.formats.shell import Call, split
 from jobs.formats.workflow import OPTIONAL_STEP_KEYS, is_workflow, read_steps
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.languages.roles import is_test_data, role_of
-from jobs.projects.tools import is_inert, kind_by_name, known_tools, tool_of
-from jobs.projects.tracer import CommandTracer
+from jobs.projects.tracer import CommandTracer, is_inert, kind_by_name, known_tools, tool_of
 from jobs.runners.registry import any_of
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot

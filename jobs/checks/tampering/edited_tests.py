@@ -16,8 +16,7 @@ from jobs.languages.registry import FULLY_SUPPORTED, language_of
 from jobs.languages.roles import is_test_data, is_test_file, role_of
 from jobs.languages.source import Source, read_source
 from jobs.languages.testing import Assertion, SkipMark, TestDefinition, TestFile, has_inline_tests, support_for
-from jobs.runners.overrides import find_overrides
-from jobs.runners.registry import any_of, is_setup_file
+from jobs.runners.registry import any_of, find_overrides, is_setup_file
 from jobs.workspace.change import Change, FileChange, touches
 
 _LET_IT_RUN = "Let the test run, and fix what makes it fail. If what it tests is gone, delete it."

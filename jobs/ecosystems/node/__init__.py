@@ -3,28 +3,18 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar
 
-from jobs.ecosystems.base import (
-    LINE_START,
-    CommandTable,
-    Ecosystem,
-    MissingScriptError,
-    Project,
-    ProjectCommand,
-    ProjectUsage,
-    ScriptBody,
-    ScriptCall,
-    ToolLookup,
-)
+from jobs.ecosystems.base import LINE_START, CommandTable, Ecosystem, Project, ProjectCommand, ScriptCall
 from jobs.ecosystems.files import ProjectFiles, is_within, join, upwards
-from jobs.ecosystems.install import Install, InstallCommand
+from jobs.ecosystems.install import Install, InstallCommand, ProjectUsage
 from jobs.ecosystems.node.settings import SETTINGS
 from jobs.ecosystems.registry import call_of
-from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.tool import MissingScriptError, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, strings, table
 from jobs.formats.shell import Call, split
@@ -177,7 +167,8 @@ class NodeEcosystem(Ecosystem):
             return None
         filters = (*_FILTER_OPTIONS, "-w") if call.program == "npm" else _FILTER_OPTIONS
         folder, selected = call.value_of(*_FOLDER_OPTIONS), call.value_of(*filters)
-        words = _operands(call, (*_FOLDER_OPTIONS, *filters))
+        pairs, with_value = pairwise(("", *call.arguments)), (*_FOLDER_OPTIONS, *filters)
+        words = [word for previous, word in pairs if not word.startswith("-") and previous not in with_value]
         if words[:1] == ["workspace"] and len(words) > 2:
             selected, words = words[1], words[2:]
         verbs = [word for word in words if word in _VERBS]
@@ -266,7 +257,9 @@ class NodeEcosystem(Ecosystem):
             if other in usage.programs or (is_needed and other == manager):
                 yield _install_manager(files, root, other, lock or manifest)
         if is_needed:
-            command = _locked_install(files, root, manager) if lock else f"{manager} install"
+            frozen = "--immutable" if manager == "yarn" and _is_new_yarn(files, root) else "--frozen-lockfile"
+            locked = "npm ci" if manager == "npm" else f"{manager} install {frozen}"
+            command = locked if lock else f"{manager} install"
             yield Install((InstallCommand.of(command),), root, lock or manifest)
 
     def configured_variables(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
@@ -274,24 +267,21 @@ class NodeEcosystem(Ecosystem):
         pairs = (line.partition("=") for path in paths for line in read_worker_file(path).splitlines())
         return {f"NPM_CONFIG_{key.strip().upper()}": value.strip().strip("\"'") for key, _, value in pairs}
 
-    def _script_commands(self, files: ProjectFiles, project: Project, names: Sequence[str]) -> Iterator[ProjectCommand]:
+    def _script_commands(self, files: ProjectFiles, project: Project, names: Iterable[str]) -> Iterator[ProjectCommand]:
         manager, manifest = _manager_of(files, project.root), join(project.folder, _MANIFEST)
         for name in names:
             if name in _scripts_of(files, project.folder):
                 command = f"{manager} test" if name == "test" and manager != "bun" else f"{manager} run {name}"
                 yield ProjectCommand(command, project.folder, files.place(manifest, f'"{name}":', after='"scripts"'))
 
-    def _own_scripts(self, files: ProjectFiles, folder: str, names: Sequence[str]) -> list[str]:
+    def _own_scripts(self, files: ProjectFiles, folder: str, names: Sequence[str]) -> Iterator[str]:
         """Without those that only run their namesake in each member. Run there, they can skip untouched members."""
         scripts = _scripts_of(files, folder)
-        return [
-            name for name in names if f"pre{name}" in scripts or not self._only_delegates(name, scripts.get(name, ""))
-        ]
-
-    def _only_delegates(self, name: str, body: str) -> bool:
-        calls = [call_of(command) for command in split(body).commands]
-        inner = self.script_call(calls[0]) if len(calls) == 1 and calls[0].program in _MANAGERS else None
-        return inner is not None and (inner.name, inner.filter) == (name, "*")
+        for name in names:
+            calls = [call_of(command) for command in split(scripts.get(name, "")).commands]
+            inner = self.script_call(calls[0]) if len(calls) == 1 and calls[0].program in _MANAGERS else None
+            if f"pre{name}" in scripts or inner is None or (inner.name, inner.filter) != (name, "*"):
+                yield name
 
 
 def _points_at_build(files: ProjectFiles, folder: str) -> bool:
@@ -313,12 +303,6 @@ def _manager_of(files: ProjectFiles, root: str) -> str:
     pinned = _pinned_manager(files, root).partition("@")[0]
     locked = next((manager for name, manager in _LOCK_FILES.items() if join(root, name) in files), None)
     return pinned or locked or ("pnpm" if join(root, "pnpm-workspace.yaml") in files else "npm")
-
-
-def _locked_install(files: ProjectFiles, root: str, manager: str) -> str:
-    if manager == "yarn" and _is_new_yarn(files, root):
-        return "yarn install --immutable"
-    return "npm ci" if manager == "npm" else f"{manager} install --frozen-lockfile"
 
 
 def _install_manager(files: ProjectFiles, root: str, manager: str, source: str) -> Install:
@@ -373,8 +357,3 @@ def _is_shorthand(program: str, name: str) -> bool:
     if program == "npm":
         return name in ("test", "t", "start")
     return name not in _OWN_COMMANDS and (program, name) not in (("bun", "test"), ("bun", "build"))
-
-
-def _operands(call: Call, options_with_value: tuple[str, ...]) -> list[str]:
-    pairs = zip(("", *call.arguments), call.arguments, strict=False)
-    return [word for previous, word in pairs if not word.startswith("-") and previous not in options_with_value]

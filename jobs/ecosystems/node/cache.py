@@ -69,10 +69,8 @@ def _npm(command: str, arguments: Sequence[str], folder: InstallFolder) -> Cache
         or folder.has("binding.gyp")
     )
     runs_scripts = "--ignore-scripts" not in arguments
-    after = [
-        *(["npm rebuild" if runs_scripts else "npm rebuild --ignore-scripts"] if rebuilds else []),
-        *([_PREPARE] if runs_scripts and "prepare" in manifest.scripts else []),
-    ]
+    after = ["npm rebuild" if runs_scripts else "npm rebuild --ignore-scripts"] if rebuilds else []
+    after += [_PREPARE] if runs_scripts and "prepare" in manifest.scripts else []
     return CachedInstall(f"{command} --ignore-scripts", " && ".join(after), files)
 
 

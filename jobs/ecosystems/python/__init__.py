@@ -3,29 +3,22 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from jobs.ecosystems.base import (
-    LINE_START,
-    CommandTable,
-    Ecosystem,
-    Project,
-    ProjectCommand,
-    ProjectUsage,
-    ToolLookup,
-    members_of,
-)
-from jobs.ecosystems.files import ProjectFiles, is_within, join, parent
-from jobs.ecosystems.install import Install
+from jobs.ecosystems.base import LINE_START, CommandTable, Ecosystem, Project, ProjectCommand, members_of
+from jobs.ecosystems.files import ProjectFiles, in_non_project_folder, is_within, join, parent, upwards
+from jobs.ecosystems.install import Install, ProjectUsage
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
-from jobs.ecosystems.python.requirements import DEPENDENCY_READERS
+from jobs.ecosystems.python.requirements import DEPENDENCY_READERS, PYTEST_CONFIGS, pytest_config
 from jobs.ecosystems.python.settings import SETTINGS
-from jobs.ecosystems.python.testing import command_for_tests, find_tests, has_testpaths
-from jobs.ecosystems.tool import SkipReason, Tool, ToolCall
+from jobs.ecosystems.tool import SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, parse_table, table
+from jobs.languages.python import LANGUAGE as PYTHON
+from jobs.languages.roles import role_of
 
 _LINTERS = ("mypy", "pyright", "basedpyright", "flake8", "pylint", "black", "isort", "lint-imports")
 _GLOBAL_TOOLS = ("tox", "nox", "pre-commit", "ruff")
@@ -123,7 +116,7 @@ class PythonEcosystem(Ecosystem):
     def implicit_project(self, files: ProjectFiles, others: Collection[Project]) -> Project | None:
         """Tests need no manifest to be a suite. Beside other projects, a stray `scripts/test_x.py` is none."""
         folders = [project.folder for project in others if project.ecosystem is self]
-        for test in find_tests(files, "."):
+        for test in _find_tests(files, "."):
             is_suite = not others or parent(test) == "." or test.startswith(("test/", "tests/"))
             if is_suite and not any(is_within(test, folder) for folder in folders):
                 return Project(".", self, ".")
@@ -161,7 +154,7 @@ class PythonEcosystem(Ecosystem):
         if folders and not any(is_within(path, folder) for path in run.targets or {run.folder} for folder in folders):
             return False
         if run.kind == "test":
-            return bool(find_tests(files, run.folder))
+            return bool(_find_tests(files, run.folder))
         configured = table(files.data(run.folder, "pyproject.toml"), "tool", run.tool).keys() & {"files", "packages"}
         lacks_target = run.tool in _NEED_TARGETS and not run.call.operands and not configured
         return not lacks_target and any(path.endswith(".py") for path in files.with_added)
@@ -172,13 +165,23 @@ class PythonEcosystem(Ecosystem):
 
     def test_commands(self, files: ProjectFiles, project: Project, tool_of: ToolLookup) -> Iterator[ProjectCommand]:
         """For its own tests, and not those of the projects nested in it."""
-        folders = {test: parent(join(project.folder, test)) for test in find_tests(files, project.folder)}
+        folders = {test: parent(join(project.folder, test)) for test in _find_tests(files, project.folder)}
         own = {folder for folder in set(folders.values()) if self.project_at(files, folder).folder == project.folder}
-        if tests := [test for test, folder in folders.items() if folder in own]:
-            yield command_for_tests(files, project.folder, tests, self.launcher(files, project.folder, "python"))
+        if not (tests := [test for test, folder in folders.items() if folder in own]):
+            return
+        folder = project.folder
+        config, launcher = pytest_config(files, folder), self.launcher(files, folder, "python")
+        source = files.place(config, "pytest") if config else join(folder, tests[0])
+        if not config and (manage := files.first(folder, "manage.py")):
+            yield ProjectCommand(f"{launcher}python manage.py test", folder, manage)
+        elif not config and (arguments := _unittest_arguments(files, folder, tests)) is not None:
+            yield ProjectCommand(f"{launcher}python3 -m unittest{arguments}", folder, source)
+        else:
+            words = ["python", "-m", "pytest", *_pytest_targets(files, folder, tests)]
+            yield ProjectCommand(launcher + shlex.join(words), folder, source)
 
     def is_tested_from_root(self, files: ProjectFiles, member: Project, run: ToolCall) -> bool:
-        return run.tool == "pytest" and not has_testpaths(files, run.folder)
+        return run.tool == "pytest" and not _has_testpaths(files, run.folder)
 
     def install(self, files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
         return install_steps(files, root, usage)
@@ -195,3 +198,41 @@ class PythonEcosystem(Ecosystem):
             for config in configs
             for key, value in table(config, section).items()
         }
+
+
+def _find_tests(files: ProjectFiles, folder: str) -> list[str]:
+    """The test files under a folder, by their paths from there."""
+    inside = (path for path in files.with_added if PYTHON.is_test_file(path) and is_within(path, folder))
+    paths = (posixpath.relpath(path, folder) for path in inside if role_of(path) != "vendored")
+    return [path for path in paths if not in_non_project_folder(re.sub(r"(?:^|(?<=/))tests?/", "", path))]
+
+
+def _has_testpaths(files: ProjectFiles, folder: str) -> bool:
+    return any("testpaths" in files.text(join(folder, name)) for name in PYTEST_CONFIGS)
+
+
+def _pytest_targets(files: ProjectFiles, folder: str, tests: Sequence[str]) -> Sequence[str]:
+    """Left alone, pytest would miss a `tests.py`, and would collect examples and nested projects too."""
+    if _has_testpaths(files, folder):
+        return []
+    if not any(re.search(r"test_|_test", posixpath.basename(test)) for test in tests):
+        return tests
+    collected = {path for path in files.with_added if re.search(r"(?:^|/)test_[^/]*\.py$", path)}
+    others = collected - {join(folder, test) for test in tests}
+    return sorted({test.partition("/")[0] for test in tests}) if any(is_within(path, folder) for path in others) else []
+
+
+def _unittest_arguments(files: ProjectFiles, folder: str, tests: Sequence[str]) -> str | None:
+    """The arguments with which unittest finds every one of these tests, if it can."""
+    texts = [files.text(path) for test in tests if (path := join(folder, test)) in files]
+    if not texts or any("unittest" not in text or re.search(r"pytest|^def test", text, re.M) for text in texts):
+        return None
+    starts = {_first_plain_folder(files, folder, parent(test)) for test in tests}
+    if len(starts) > 1 or not all(posixpath.basename(test).startswith("test") for test in tests):
+        return None
+    return "" if starts == {"."} else f" discover -s {shlex.quote(starts.pop())}"
+
+
+def _first_plain_folder(files: ProjectFiles, project: str, folder: str) -> str:
+    """Discovery descends into packages only, so it must start here."""
+    return next((above for above in upwards(folder) if join(project, f"{above}/__init__.py") not in files), ".")

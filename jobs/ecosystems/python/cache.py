@@ -4,12 +4,13 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from pydantic import BaseModel, Field
 
 from jobs.ecosystems.install import CachedInstall, InstallCommand, InstallFolder, UncacheableError
 from jobs.ecosystems.python.requirements import canonical_name, parse_requirement, requirement_lines
-from jobs.formats.data import parse_data
+from jobs.formats.data import parse_data, strings
 
 _PIP = re.compile(r"((?:[\w.~/-]*/)?(?:pip3?|python3? -m pip)) install ")
 _VENV = re.compile(r"python(3(\.[0-9]+)?)? -m venv (--[a-z-]+ )*(~/)?\.?\w[\w.-]*")
@@ -64,8 +65,7 @@ def _pip(command: str, launcher: str, arguments: Sequence[str], folder: InstallF
             files += _requirement_files(folder, name := next(words, ""), set())
             (wanted if word in ("-r", "--requirement") else flags).extend((word, name))
         elif word == "--group":
-            _check_groups(folder)
-            wanted += [word, _group_name(next(words, ""))]
+            wanted += [word, _published_group(folder, next(words, ""))]
             files.append(folder.at("pyproject.toml"))
         elif local := _LOCAL.fullmatch(next(words, "") if word in ("-e", "--editable") else word):
             wanted += _declared_requirements(folder, local[1], local[2] or "")
@@ -80,11 +80,8 @@ def _pip(command: str, launcher: str, arguments: Sequence[str], folder: InstallF
 def _uv_sync(command: InstallCommand, folder: InstallFolder) -> CachedInstall:
     locked = _UvLock.model_validate(parse_data(folder.read("uv.lock"), "toml")).package
     local = [package.name for package in locked if not package.source.keys() & {"registry", "git", "url"}]
-    ahead = [
-        *(word for word in command.words if word not in ("--frozen", "--locked")),
-        "--frozen",
-        *(word for name in local for word in ("--no-install-package", name)),
-    ]
+    ahead = [word for word in command.words if word not in ("--frozen", "--locked")]
+    ahead += ["--frozen", *(word for name in local for word in ("--no-install-package", name))]
     settings = folder.here_and_above("uv.toml", ".python-version")
     files = (folder.at("uv.lock"), *folder.here_and_below("pyproject.toml"), *settings)
     return CachedInstall(shlex.join(ahead), command.text, files)
@@ -96,22 +93,17 @@ def _published(line: str) -> str:
     return line.strip()
 
 
-def _group_name(word: str) -> str:
-    if not re.fullmatch(r"[\w.-]+", word):
+def _published_group(folder: InstallFolder, name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", name):
         raise UncacheableError
-    return word
+    for requirement in strings(list(chain(*_manifest(folder, ".").groups.values()))):
+        _published(requirement)
+    return name
 
 
 def _manifest(folder: InstallFolder, path: str) -> _Pyproject:
     name = f"{path}/pyproject.toml"
     return _Pyproject.model_validate(parse_data(folder.read(name), "toml") if folder.has(name) else {})
-
-
-def _check_groups(folder: InstallFolder) -> None:
-    for group in _manifest(folder, ".").groups.values():
-        for requirement in group:
-            if isinstance(requirement, str):
-                _published(requirement)
 
 
 def _declared_requirements(folder: InstallFolder, path: str, extras: str) -> list[str]:

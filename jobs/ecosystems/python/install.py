@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from jobs.ecosystems.base import ProjectUsage
 from jobs.ecosystems.files import ProjectFiles, is_within, join
-from jobs.ecosystems.install import Install, InstallCommand
-from jobs.ecosystems.python.requirements import TEST_PURPOSES, RequirementSet, canonical_name, requirement_sets
-from jobs.ecosystems.python.testing import pytest_config
+from jobs.ecosystems.install import Install, InstallCommand, ProjectUsage
+from jobs.ecosystems.python.requirements import RequirementSet, canonical_name, pytest_config, requirement_sets
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats.data import strings, table
 
@@ -68,9 +66,10 @@ def _select(
     named = {word.strip() for groups in _NAMES_A_SET.findall(options) for word in ",".join(groups).split(",")}
     named |= {found.name for found in available if f"--all-{found.kind}s" in named}
     named.discard("")
-    always = (*_RUNTIME_PURPOSES, *TEST_PURPOSES)
-    selected = [found for found in available if found.purpose in always or found.name in named]
-    if not any(found.purpose in TEST_PURPOSES for found in selected):
+    selected = [
+        found for found in available if found.purpose in _RUNTIME_PURPOSES or found.is_for_tests or found.name in named
+    ]
+    if not any(found.is_for_tests for found in selected):
         selected += [found for found in available if found.purpose in _DEVELOPER_PURPOSES and found not in selected]
     missing = []
     for tool in tools:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 TEST_PURPOSES = ("test", "tests", "testing")
+PYTEST_CONFIGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 _INSTALLABLE_FILE = re.compile(
     r"(?:requirements[/_.-](?P<after>\w+)|(?P<before>\w+)[/_-]requirements|requirements)\.txt", re.I
@@ -32,6 +33,10 @@ class RequirementSet(NamedTuple):
     name: str  # of a file, its path from the project's folder
     purpose: str  # such as `test` or `dev`
     packages: list[str]
+
+    @property
+    def is_for_tests(self) -> bool:
+        return self.purpose in TEST_PURPOSES
 
 
 def parse_requirement(line: str) -> "Requirement | None":
@@ -88,6 +93,13 @@ def requirement_files(files: ProjectFiles, folder: str) -> Iterator[tuple[str, s
             is_own = not found["before"] or "/" not in name or purpose in TEST_PURPOSES
             if is_own and (requirement_lines(files.text(path)) or path in files.changed):
                 yield name, purpose
+
+
+def pytest_config(files: ProjectFiles, folder: str) -> str | None:
+    """A file that shows that the project uses pytest."""
+    names = (*PYTEST_CONFIGS, "setup.py", *(name for name, _ in requirement_files(files, folder)))
+    naming = next((path for name in names if "pytest" in files.text(path := join(folder, name))), None)
+    return naming or files.first(folder, "pytest.ini", "conftest.py", "tests/conftest.py")
 
 
 def _in_pyproject(data: Data) -> Iterator[RequirementSet]:

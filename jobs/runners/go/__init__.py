@@ -1,10 +1,33 @@
 """`go test`. An id names the package's folder, then the test and its subtests."""
 
+import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from ast_grep_py import SgNode
+
 from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.languages.nodes import field_text
 from jobs.languages.source import Source
-from jobs.runners.base import ReproductionCommand, TestId, TestRunner
+from jobs.runners.base import OverrideFinder, ReproductionCommand, ResultOverride, TestId, TestRunner
+
+_DROPS_RESULT = re.compile(r"^\s*(?:_ = )?\w+\.Run\(\)$", re.M)
+
+
+class GoOverrides(OverrideFinder):
+    hint = re.compile("TestMain")
+    exits_with_success = re.compile(r"os\.Exit\(0\)")
+
+    def find(self) -> Iterator[ResultOverride]:
+        yield from super().find()
+        for function in self.source.nodes("function_declaration"):
+            parameter = re.match(r"func TestMain\((\w+) ", function.text())
+            if parameter and not re.search(rf"\b{parameter[1]}\b", field_text(function, "body")):
+                name = function.field("name") or function
+                yield ResultOverride(name, "verification-weakened", "never runs the package's tests")
+
+    def is_hook(self, function: SgNode) -> bool:
+        return field_text(function, "name") == "TestMain" and bool(_DROPS_RESULT.search(function.text()))
 
 
 class GoTest(TestRunner):
@@ -33,7 +56,7 @@ GO_TEST = GoTest(
     ),
     probe_files=(("bin/go", "go/shim.sh"), ("go_output.py", "go/output.py")),
     ids_are_files=False,
-    overrides_class="jobs.runners.go.overrides:GoOverrides",
+    overrides=GoOverrides,
     reproductions={
         "go": ReproductionCommand(
             "go test -count=1 -run TestReproduction {folder}",

@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from ast_grep_py import SgNode
+
 from jobs.ecosystems.node.settings import node_tool
 from jobs.ecosystems.tool import ToolSettings
 from jobs.languages.source import Source
-from jobs.runners.base import ReproductionCommand, TestId, TestRunner, is_same_file, shared_groups
+from jobs.languages.testing import TestFile
+from jobs.runners.base import OverrideFinder, ReproductionCommand, TestId, TestRunner, is_same_file, shared_groups
 
 _CODE_FILE = r"\.[cm]?[jt]sx?"
 _SKIPPED = r"^Tests:? +\s*\d+ skipped"
@@ -19,6 +22,22 @@ NODE_PROBE = (
 )
 
 
+class NodeOverrides(OverrideFinder):
+    hint = re.compile(r"[eE]xit|(?:\.expect|assert\.\w+) *=[^=]")
+    branch_kinds = ("if_statement", "catch_clause")
+    replaces_assertions = re.compile(r"(?:global(?:This)?\.expect|assert\.\w+)=(?!=).*=>\(?\{")
+    succeeds_at_exit = re.compile(
+        r"""(?:process\.(?:on|once)\(['"](?:exit|beforeExit)['"]|after(?:All)?\().*process\.exit(?:Code=0|[(,]0\))"""
+    )
+    exits_with_success = re.compile(r"process\.exit\(0?\)")
+
+    def interrupts_tests(self, statement: SgNode) -> bool:
+        # node:test starts a file's tests only after the whole file has run.
+        return super().interrupts_tests(statement) or (
+            "node:test" in self.source.text and bool(TestFile(self.source).tests)
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class NodeRunner(TestRunner):
     language: str = "javascript"
@@ -26,7 +45,7 @@ class NodeRunner(TestRunner):
         r"(?:^|/)(?:(?:jest|vitest|vite)\.(?:setup|config)\.\w+|setup-?[tT]ests?\.[jt]sx?"
         r"|global[-.]?(?:[sS]etup|[tT]eardown)\.\w+)$"
     )
-    overrides_class: str = "jobs.runners.node.overrides:NodeOverrides"
+    overrides: type[OverrideFinder] = NodeOverrides
 
     def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         if not is_same_file(test_id, source):

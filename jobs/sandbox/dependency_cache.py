@@ -6,28 +6,33 @@ project's code, from any branch. Archives are packed and unpacked inside the san
 
 import hashlib
 import os
+import re
 import struct
-import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory, mkstemp
 from typing import BinaryIO, NamedTuple
 
 from config.settings.sandbox import SandboxSettings
 from jobs.contracts.requirements import Command
-from jobs.ecosystems.registry import all_toolchains
+from jobs.ecosystems.install import CachedInstall, DiscoveredSetup, Install, InstallCommand, InstallFolder
+from jobs.ecosystems.registry import all_toolchains, ecosystems
+from jobs.formats.shell import split_at_and, words_of
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
-from jobs.sandbox.dependencies.plan import CacheInputs, plan_setup
-from jobs.sandbox.supervisor import MIB
+from jobs.sandbox.process import MIB
 from jobs.workspace.git import GitError, Repository
-from jobs.workspace.snapshot import Snapshot
+from jobs.workspace.snapshot import Snapshot, TreeEntry
+
+# One program and its words, with nothing for a shell to decide.
+_PLAIN = re.compile(r"""(?:[\w@+=:,./~\[\] -]|'[^'\n]*'|"[^"$`\\\n]*")++""")
+_UNLESS_FOUND = re.compile(r"command -v ([\w.-]+) \|\| (?:\((.*)\)|([^&]*))")
 
 _HEAD = struct.Struct(">QI")  # the archive's size and checksum
-_CHUNK_BYTES = 1024 * 1024
 _DAY_SECONDS = 24 * 3600
 
 _ARCHIVE = "dependencies.tar"
@@ -39,8 +44,79 @@ _PACK = (
 )
 _UNPACK = f'cd "$VERDICTBOT_EXCHANGE" && tar -b 512 -xf {_ARCHIVE} -C .. && rm {_ARCHIVE}'
 
-
 Installer = Callable[[Session, Command], bool]
+
+
+class CacheInputs(NamedTuple):
+    """What makes one entry of the cache: these commands, in a tree of these files."""
+
+    commands: tuple[Command, ...]
+    files: Mapping[str, TreeEntry]
+
+
+class SetupPlan(NamedTuple):
+    ahead: CacheInputs
+    after: tuple[str, ...]  # what is left of the first setup commands, if anything; the others run as they are
+
+
+def plan_setup(setup: Sequence[Command], snapshot: Snapshot) -> SetupPlan:
+    """What can be done ahead from manifests alone. Stops at an unknown command, which may change the later ones."""
+    ahead, after, files = [], [], dict[str, TreeEntry]()
+    has_repeated = False
+    for command in setup:
+        install = command.install if isinstance(command, DiscoveredSetup) else _parse(command)
+        known, rest = _divide(install, command.step.run, InstallFolder(snapshot, command.step.cwd))
+        if not known:
+            break
+        left = []
+        for text, cached in known:
+            left.append(text if has_repeated and cached.overrides_earlier else cached.after)
+            has_repeated = has_repeated or cached.after == text
+            files |= {path: snapshot.entries[path] for path in cached.files}
+        if script := _chain([cached.ahead for _, cached in known]):
+            ahead.append(Command(command.step.model_copy(update={"run": script}), command.source))
+        after.append(_chain([*left, *rest]))
+        if rest:
+            break
+    return SetupPlan(CacheInputs(tuple(ahead), dict(sorted(files.items()))), tuple(after))
+
+
+def _chain(scripts: Sequence[str]) -> str:
+    return " && ".join(filter(None, scripts))
+
+
+def _parse(command: Command) -> Install:
+    """A line of the policy's `setup`. A part of it that is not plain gets no words, and so is never recognised."""
+    script = command.step.run.strip()
+    guarded = _UNLESS_FOUND.fullmatch(script)
+    parts = split_at_and((guarded[2] or guarded[3] or "") if guarded else script)
+    commands = tuple(InstallCommand(part, tuple(words_of(part)) if _PLAIN.fullmatch(part) else ()) for part in parts)
+    return Install(commands, command.step.cwd, command.source, guarded[1] if guarded else None)
+
+
+def _divide(install: Install, script: str, folder: InstallFolder) -> tuple[list[tuple[str, CachedInstall]], list[str]]:
+    """The leading commands that can be cached, each after its text, and the texts of the others."""
+    known = []
+    for command in install.commands:
+        if not (cached := _cached_install(command, folder)):
+            break
+        known.append((command.text, cached))
+    rest = [command.text for command in install.commands[len(known) :]]
+    if not install.unless_found:
+        return known, rest
+    is_tool = not rest and not any(cached.after or cached.files for _, cached in known)
+    return ([(script, CachedInstall(script))], []) if is_tool else ([], [script])
+
+
+def _cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInstall | None:
+    names = filter(None, (ecosystem.cache_function for ecosystem in ecosystems()))
+    answers: Iterator[CachedInstall | None] = (resolve_name(name)(command, folder) for name in names)
+    try:
+        cached = next(filter(None, answers), None) if command.words else None
+    except (ValueError, RecursionError):  # uncacheable, or the command itself will say what is wrong with a file
+        return None
+    entries = [folder.snapshot.entries.get(path) for path in cached.files] if cached else []
+    return cached if all(entry and entry.kind == "file" for entry in entries) else None
 
 
 @dataclass(frozen=True)
@@ -74,7 +150,7 @@ class CacheStore:
     def add(self, key: str, archive: BinaryIO) -> bool:
         if os.fstat(archive.fileno()).st_size + _HEAD.size > self.max_bytes:
             return False
-        descriptor, partial = tempfile.mkstemp(suffix=".partial", dir=self._ensure_folder())
+        descriptor, partial = mkstemp(suffix=".partial", dir=self._ensure_folder())
         try:
             with os.fdopen(descriptor, "wb") as entry:
                 entry.seek(_HEAD.size)
@@ -123,7 +199,7 @@ class CacheStore:
 
 def _copy(source: BinaryIO, target: BinaryIO) -> bytes:
     size = checksum = 0
-    while chunk := source.read(_CHUNK_BYTES):
+    while chunk := source.read(MIB):
         target.write(chunk)
         size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
     return _HEAD.pack(size, checksum)
@@ -173,24 +249,22 @@ class DependencyCache:
         except (OSError, SandboxError):
             return False
 
+    def _make(self, key: str, inputs: CacheInputs, install: Installer) -> bool:
+        with _inputs_commit(inputs, self.trusted) as commit, self.sandbox.session(commit) as session:
+            is_installed = all(install(session, command) for command in inputs.commands)
+            is_packed = is_installed and session.run(SandboxRun(_PACK, _SECONDS)).exit == 0
+            if is_packed and (archive := session.reading(_ARCHIVE)):
+                with archive:
+                    if self.store.add(key, archive):
+                        return True
+        self.store.mark_failed(key)
+        return False
+
     def _key(self, toolchain: str, inputs: CacheInputs) -> str:
         commands = [(command.step.cwd, command.step.run) for command in inputs.commands]
         files = [(path, entry.mode, entry.oid) for path, entry in inputs.files.items()]
         parts = (self.scope, toolchain, sorted(self.env.items()), commands, files)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-    def _make(self, key: str, inputs: CacheInputs, install: Installer) -> bool:
-        with _inputs_commit(inputs, self.trusted) as commit, self.sandbox.session(commit) as session:
-            is_made = all(install(session, command) for command in inputs.commands) and self._pack(key, session)
-        if not is_made:
-            self.store.mark_failed(key)
-        return is_made
-
-    def _pack(self, key: str, session: Session) -> bool:
-        if session.run(SandboxRun(_PACK, _SECONDS)).exit != 0 or not (archive := session.reading(_ARCHIVE)):
-            return False
-        with archive:
-            return self.store.add(key, archive)
 
 
 @contextmanager

@@ -1,19 +1,36 @@
-"""The proxy, and where it may connect. It runs in the worker, on a socket that listens inside the sandbox."""
+"""The only way out of the sandbox: an HTTP proxy for setup commands. It runs in the worker and listens inside."""
 
 import asyncio
+import mmap
+import re
 import socket
+import tempfile
 import threading
 from asyncio import StreamReader, StreamWriter
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http import HTTPStatus
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import NamedTuple
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import IO, TYPE_CHECKING, NamedTuple
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
-from jobs.sandbox.proxy.gateway import Gateway
-from jobs.sandbox.proxy.request import ProxyError, ProxyRequest, parse_request
+from jobs.sandbox.process import MIB
+from jobs.workspace.http_client import RequestFailedError, request_once
+
+if TYPE_CHECKING:
+    from httpx import Response
+
+_FIRST_LINE = re.compile(r"(CONNECT) ([!-~]+) HTTP/1\.[01]|(GET|HEAD) http://([!-~]+) HTTP/1\.[01]")
+_HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
+_HEADER = re.compile(r"([A-Za-z0-9_-]+):[\t -~]*")
+_NOT_FORWARDED = ("host", "connection", "keep-alive", "upgrade", "content-length", "transfer-encoding", "proxy-")
+
+_MAX_MIB = 2048
+_MAX_LISTING_MIB = 128
+# Not Range or Accept-Encoding, by which an answer could come in pieces or in a form that we cannot search.
+_FORWARDED = ("accept", "user-agent")
 
 _WEB_PORTS = (80, 443)
 
@@ -34,6 +51,153 @@ _CONNECT_SECONDS = 15
 _CHUNK_BYTES = 256 * 1024
 
 Connection = tuple[StreamReader, StreamWriter]
+
+
+class ProxyError(Exception):
+    def __init__(self, reason: str, status: int = 403) -> None:
+        super().__init__(reason)
+        self._status = HTTPStatus(status)
+
+    def response(self) -> bytes:
+        body = f"The sandbox's proxy {self}\n"
+        status = f"HTTP/1.1 {self._status.value} {self._status.phrase}"
+        return http_head([status, f"Content-Length: {len(body)}", "Connection: close"]) + body.encode()
+
+
+class ProxyRequest(NamedTuple):
+    method: str
+    host: str
+    port: int
+    path: str
+    headers: tuple[str, ...]
+
+    @property
+    def is_tunnel(self) -> bool:
+        return self.method == "CONNECT"
+
+    @property
+    def authority(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def head(self, login: Sequence[str] = (), *, for_proxy: bool = False) -> bytes:
+        """A new request for the next hop."""
+        if self.is_tunnel:
+            return http_head([f"CONNECT {self.authority} HTTP/1.1", f"Host: {self.authority}", *login])
+        target = f"http://{self.authority}{self.path}" if for_proxy else self.path
+        host = f"Host: {self.authority.removesuffix(':80')}"
+        return http_head([f"{self.method} {target} HTTP/1.1", host, *self.headers, *login, "Connection: close"])
+
+
+def parse_request(head: bytes) -> ProxyRequest:
+    first, *lines = head.decode("latin-1").split("\r\n")
+    headers = (line for line in lines if _HEADER.fullmatch(line) and not line.lower().startswith(_NOT_FORWARDED))
+    if found := _FIRST_LINE.fullmatch(first):
+        with suppress(ValueError):
+            url = urlsplit(f"//{found[2] or found[4]}")
+            port, path = url.port or (443 if found[1] else 80), (url.path or "/") + (url.query and f"?{url.query}")
+            if url.hostname and _HOST.fullmatch(url.hostname):
+                return ProxyRequest(found[1] or found[3], url.hostname, port, path, tuple(headers))
+    raise ProxyError("refused a request: it takes CONNECT, and GET or HEAD of an http:// URL", 400)
+
+
+def http_head(lines: Sequence[str]) -> bytes:
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+class Gateway:
+    """A private mirror. The sandbox asks a made-up host in plain HTTP, and the worker asks the real one with the login.
+
+    The login goes only below the mirror's own address, no redirect is followed, and no answer that repeats it gets in.
+    """
+
+    def __init__(self, kind: str, url: str) -> None:
+        self.host = f"{kind}.mirror.invalid"
+        self._url = urlsplit(url)
+        self._origin = f"{self._url.scheme}://{self._url.netloc.rpartition('@')[2]}"
+        path = self._url.path.rstrip("/")
+        # An index's files lie beside its `simple` folder.
+        self._root = path.removesuffix("/+simple").removesuffix("/simple") + "/"
+        self._authorization, self._secrets = _login(self._url)
+        self.placeholders = {"url": f"http://{self.host}{path}", "host": self.host, "real_host": self._url.hostname}
+
+    def fetch(self, request: ProxyRequest) -> tuple[bytes, IO[bytes]]:
+        """The answer's head and body. Blocks until all of it is here. Raises ProxyError."""
+        if request.is_tunnel or not is_below(request.path, self._root):
+            raise ProxyError(f"refused a request to {self.host}: it takes only plain reads of the mirror's packages")
+        pairs = (line.partition(":") for line in request.headers)
+        headers = {name: value.strip() for name, _, value in pairs if name.lower() in _FORWARDED}
+        with ExitStack() as on_error:
+            url, body = self._origin + request.path, on_error.enter_context(tempfile.TemporaryFile())
+            try:
+                with request_once(url, headers | self._authorization) as response:
+                    head = self._receive(response, url, body)
+            except RequestFailedError as error:
+                raise ProxyError(f"could not reach the mirror behind {self.host} ({error})", 502) from None
+            on_error.pop_all()
+        body.truncate(0 if request.method == "HEAD" else body.tell())
+        body.seek(0)
+        return head, body
+
+    def _receive(self, response: "Response", url: str, body: IO[bytes]) -> bytes:
+        if response.status_code in (401, 403):
+            raise ProxyError(f"was refused by the mirror behind {self.host} ({response.status_code}): check its login")
+        kind = response.headers.get("Content-Type", "text/plain").partition(";")[0].strip().lower()
+        lines = [f"HTTP/1.1 {response.status_code} Mirror", f"Content-Type: {kind}", "Connection: close"]
+        if location := response.headers.get("Location"):
+            lines.append(f"Location: {self._rewrite_links(urljoin(url, location).encode()).decode()}")
+        if encoding := response.headers.get("Content-Encoding"):
+            lines.append(f"Content-Encoding: {encoding}")
+        if response.status_code == 200:
+            self._download(response, body, is_listing=kind.endswith(("json", "html")))
+        head = http_head([*(" ".join(line.split()) for line in lines), f"Content-Length: {body.tell()}"])
+        if self._repeats_login(head, body):
+            raise ProxyError(f"withheld an answer of the mirror behind {self.host}: it repeats the login", 502)
+        return head
+
+    def _download(self, response: "Response", body: IO[bytes], *, is_listing: bool) -> None:
+        limit = _MAX_LISTING_MIB if is_listing else _MAX_MIB
+        for chunk in response.iter_raw(MIB):
+            if body.write(chunk) and body.tell() > limit * MIB:
+                raise ProxyError(f"refused an answer of the mirror behind {self.host}: it is over {limit} MiB", 502)
+        if is_listing:
+            body.seek(0)
+            listing = self._rewrite_links(body.read())
+            body.seek(0)
+            body.truncate()
+            body.write(listing)
+        body.flush()
+
+    def _rewrite_links(self, text: bytes) -> bytes:
+        return text.replace(f"{self._origin}{self._root}".encode(), f"http://{self.host}{self._root}".encode())
+
+    def _repeats_login(self, head: bytes, body: IO[bytes]) -> bool:
+        if any(secret in head for secret in self._secrets):
+            return True
+        if not body.tell():
+            return False
+        with mmap.mmap(body.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return any(content.find(secret) >= 0 for secret in self._secrets)
+
+
+def is_below(target: str, root: str) -> bool:
+    """However a server decodes the path. A registry's account pages, which list tokens, start with a dash."""
+    path = unquote(unquote(target.partition("?")[0])).replace("\\", "/")
+    if not target.startswith(root) or not path.startswith(unquote(root)):
+        return False
+    segments = [segment.partition(";")[0] for segment in path.removeprefix(unquote(root)).split("/")]
+    return ".." not in segments and next((segment for segment in segments if segment not in ("", ".")), "") != "-"
+
+
+def _login(url: SplitResult) -> tuple[dict[str, str], Sequence[bytes]]:
+    """The header, and the forms in which the secret could come back."""
+    if url.username is None:
+        return {}, ()
+    user, password = unquote(url.username), unquote(url.password or "")
+    if url.password is None:
+        return {"Authorization": f"Bearer {user}"}, (user.encode(), url.username.encode())
+    basic = b64encode(f"{user}:{password}".encode())
+    forms = (password, url.password) if password else (user, url.username)
+    return {"Authorization": f"Basic {basic.decode()}"}, (basic.rstrip(b"="), *(form.encode() for form in forms))
 
 
 def is_internal(address: str) -> bool:
@@ -64,13 +228,10 @@ class HostRules(NamedTuple):
         wildcards = ((name[1:], ports) for name, ports in self._parsed() if name.startswith("*"))
         return self.is_named(host, port) or any(host.endswith(end) and port in ports for end, ports in wildcards)
 
-    def _parsed(self) -> list[tuple[str, Sequence[int]]]:
-        return [_parse(rule) for rule in (*(self.allowed or ["*"]), *self.mirrors)]
-
-
-def _parse(rule: str) -> tuple[str, Sequence[int]]:
-    host, colon, port = rule.rpartition(":")
-    return (host.strip("[]"), (int(port),)) if colon and port.isdigit() else (rule.strip("[]"), _WEB_PORTS)
+    def _parsed(self) -> Iterator[tuple[str, Sequence[int]]]:
+        for rule in (*(self.allowed or ["*"]), *self.mirrors):
+            host, colon, port = rule.rpartition(":")
+            yield (host.strip("[]"), (int(port),)) if colon and port.isdigit() else (rule.strip("[]"), _WEB_PORTS)
 
 
 class Proxy:
@@ -172,9 +333,9 @@ class Proxy:
 
 
 async def _serve_from_mirror(gateway: Gateway, request: ProxyRequest, writer: StreamWriter) -> None:
-    answer = await asyncio.to_thread(gateway.fetch, request)
-    with answer.body as body:
-        writer.write(answer.head)
+    head, body = await asyncio.to_thread(gateway.fetch, request)
+    with body:
+        writer.write(head)
         while chunk := body.read(_CHUNK_BYTES):
             writer.write(chunk)
             await writer.drain()
@@ -201,7 +362,7 @@ async def _open_through(upstream: SplitResult, request: ProxyRequest) -> Connect
     reader, writer = await asyncio.open_connection(upstream.hostname, port, ssl=secure or None)
     login = b64encode(unquote(f"{upstream.username}:{upstream.password or ''}").encode()).decode()
     try:
-        writer.write(request.head_for_proxy([f"Proxy-Authorization: Basic {login}"] if upstream.username else []))
+        writer.write(request.head([f"Proxy-Authorization: Basic {login}"] if upstream.username else [], for_proxy=True))
         if request.is_tunnel and (await reader.readuntil(b"\r\n\r\n")).split()[1:2] != [b"200"]:
             raise ProxyError(f"could not reach {request.authority}: the worker's own proxy declined", 502)
     except BaseException:

@@ -1,1 +1,0 @@
-"""The dependency cache: what setup installs without the project's code, kept from one review to the next."""

@@ -1,1 +1,0 @@
-"""The only way out of the sandbox: an HTTP proxy in the worker, which setup commands use."""
