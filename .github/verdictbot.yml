@@ -8,4 +8,4 @@ verify:
   - ruff check . && ruff format --check .
   - {run: mypy && lint-imports, paths: ["*.py", pyproject.toml]}
   # Tests that start a sandbox cannot run inside one, so CI runs the whole suite.
-  - pytest tests/{checklist,config,documents,gate,model,plan,report} --ignore tests/plan/test_codex.py
+  - pytest tests/{checks/lint,config,formats,languages,model,plan,report,specs,verdict} --ignore tests/plan/test_codex.py

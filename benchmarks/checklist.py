@@ -17,7 +17,7 @@ from jobs.checks.lint.check import run_checklist
 MIN_LINES_A_SECOND = 50_000
 MAX_GROWTH = 10
 FUNCTIONS_A_FILE = 20
-# For each suffix: how a file starts, a function, and a fault to end on.
+# For each suffix: how a file starts, a function, and a violation to end on.
 TEMPLATES = {
     "ts": (
         "",
@@ -64,10 +64,10 @@ def measure(files: int) -> tuple[int, float, int]:
             times = []
             for _ in range(3):
                 started = time.process_time()
-                seen = run_checklist(change, Policy(), mentions="", instructions=())
+                result = run_checklist(change, Policy(), mentions="", instructions=())
                 times.append(time.process_time() - started)
-            if len(seen.findings) != files:
-                sys.exit(f"Planted {files} faults, and got {len(seen.findings)} findings.")
+            if len(result.findings) != files:
+                sys.exit(f"Planted {files} violations, and got {len(result.findings)} findings.")
             tracemalloc.start()
             run_checklist(change, Policy(), mentions="", instructions=())
             peak = tracemalloc.get_traced_memory()[1]

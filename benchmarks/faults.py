@@ -1,6 +1,6 @@
-"""The fault run: `python -m benchmarks.faults`. Pull requests meet kills, disorder and errors, all on loopback.
+"""Fault injection: `python -m benchmarks.faults`. Pull requests meet kills, disorder and errors, all on loopback.
 
-The seed fixes what people do and which faults are drawn. Where each fault lands depends on timing.
+The seed fixes what people do and which errors are injected. Where each one lands depends on timing.
 """
 
 import argparse
@@ -29,7 +29,7 @@ class FaultRun:
     def __init__(self, github, service, seed):
         self.github, self.service, self.random = github, service, random.Random(seed)
         self.shops = [github.create_repository(f"team-{number}/shop", SHOP) for number in range(REPOSITORIES)]
-        self.pulls, self.broken_commits, self.faults = [], set(), Counter()
+        self.pulls, self.broken_commits, self.injected = [], set(), Counter()
 
     def open_batch(self, size):
         """Open some, push to some of the latest, and deliver it all in disorder."""
@@ -44,7 +44,7 @@ class FaultRun:
                 pull.push({"broken": None} if was_broken else BROKEN)
                 self.broken_commits |= set() if was_broken else {pull.head}
         duplicates = [event for event in events if self.random.random() < DUPLICATE_RATE]
-        self.faults["duplicated deliveries"] += len(duplicates)
+        self.injected["duplicated deliveries"] += len(duplicates)
         for event in self.random.sample(events + duplicates, len(events) + len(duplicates)):
             is_dropped = self.random.random() < DROP_RATE
             (self.github.webhooks.drop if is_dropped else self.github.webhooks.send)(event)
@@ -54,7 +54,7 @@ class FaultRun:
         if victim == "all":
             self.service.kill_everything()
             self.github.webhooks.url = f"{self.service.start().url}/webhook"
-        self.faults[f"kills of {victim}"] += 1 if victim == "all" else len(self.service.kill(victim))
+        self.injected[f"kills of {victim}"] += 1 if victim == "all" else len(self.service.kill(victim))
 
     def backlog(self):
         tasks = self.service.tasks()
@@ -106,7 +106,7 @@ def main():
         def unreliable(_request):
             if luck.random() >= MODEL_ERROR_RATE:
                 return nothing_found()
-            run.faults["model errors"] += 1
+            run.injected["model errors"] += 1
             return luck.choice((overloaded(), rate_limited(), broken_stream()))
 
         model.otherwise(unreliable)
@@ -121,11 +121,11 @@ def main():
         failures = run.failures() | {"never opened": options.pulls - len(run.pulls)}
         print(f"{len(run.pulls)} pull requests in {time.monotonic() - began:.0f} s, at a load of {load:.1f} before")
         print(f"All was done {time.monotonic() - last_kill:.0f} s after the last kill")
-        run.faults["GitHub errors"] = github.faults.injected
-        run.faults["deliveries that failed"] = sum(not attempt.acknowledged for attempt in github.webhooks.attempts)
+        run.injected["GitHub errors"] = github.faults.injected
+        run.injected["deliveries that failed"] = sum(not attempt.acknowledged for attempt in github.webhooks.attempts)
         if options.log:
             options.log.write_text(service.log)
-    for name, count in (*sorted(run.faults.items()), *failures.items()):
+    for name, count in (*sorted(run.injected.items()), *failures.items()):
         print(f"{count:>6}  {name}")
     print(*github.violations[:5], sep="\n")
     return any(failures.values())

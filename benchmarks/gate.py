@@ -1,6 +1,6 @@
 """The mechanical halves of the gate's checks 1 and 2, over merged commits: `python -m benchmarks.gate CLONE...`.
 
-Each commit on a clone's first-parent line is held against its parent, as its pull request would have been. Every
+Each commit on a clone's first-parent line is compared with its parent, as its pull request would have been. Every
 failure is listed, for a reader to judge: a merged commit can leave its docs behind too.
 """
 

@@ -4,7 +4,7 @@ Each commit on the first-parent line of a clone is reviewed against its parent, 
 Maintainers merged them all, so each block is listed to be read: it is a bug that they missed or an error of ours.
 With --merged only pull requests count: merge commits, and squashed ones by the number that ends their subject.
 With --no-run the commits are reviewed as an unapproved fork's are: no command runs and no model is asked.
-With --policy they are reviewed as if the default branch held that policy file.
+With --policy they are reviewed as if the default branch had that policy file.
 """
 
 import argparse

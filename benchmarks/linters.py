@@ -2,7 +2,7 @@
 
 Needs pip, npm and ruff. Packages go into a temporary folder, or into `--cache DIR` to be kept.
 
-The unit is a rule on an added line. Both sides are held to the files that the checklist reads. A linter knows nothing
+The unit is a rule on an added line. Both sides are limited to the files that the checklist reads. A linter knows nothing
 of moves and edits, so where it reported the same rule in the old release, on a line that is the same but for layout or
 that the same hunk replaces, its report confirms one of ours but demands none. Two figures are given:
 
@@ -105,13 +105,13 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
     lint = _ruff if release.client == "pip" else _eslint
     counts: Counter[tuple[str, str, str]] = Counter()
     with change_between(old, new, git_dir) as change:
-        seen = run_checklist(change, Policy(), mentions="", instructions=())
-        found = (Report(finding.rule, finding.path or "", finding.line or 0) for finding in seen.findings)
+        result = run_checklist(change, Policy(), mentions="", instructions=())
+        found = (Report(finding.rule, finding.path or "", finding.line or 0) for finding in result.findings)
         linted = ("python",) if release.client == "pip" else ("javascript", "typescript", "tsx")
         ours = {entry for entry in found if entry.rule in LINTER_RULES.values() and dialect_of(entry.path) in linted}
         theirs, kept = _split_by_novelty(change, set(lint(old, cache)), set(lint(new, cache)))
         lines = sum(len(file.added_lines) for file in change.files)
-        print(f"{release}: {lines:,} added lines, {len(seen.undecided)} unread files")
+        print(f"{release}: {lines:,} added lines, {len(result.undecided)} unread files")
         for report in sorted(ours | theirs):
             side = "theirs" if report not in ours else "both" if report in theirs | kept else "ours"
             text = change.new_text(change.by_path[report.path]).split("\n")[report.line - 1]
@@ -124,7 +124,7 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
 
 
 def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tuple[set[Report], set[Report]]:
-    """The linter's reports on added lines: those that are new, and those in a hunk that had the same fault before."""
+    """The linter's reports on added lines: those that are new, and those in a hunk that had the same violation before."""
     moved: Counter[tuple[str, str]] = Counter()
     fresh: set[Report] = set()
     edited: set[Report] = set()

@@ -1,7 +1,7 @@
 """What a local review costs before any command or model: `python -m benchmarks.local`.
 
 The floor is a Python that starts and defines one pydantic model. `danger local` reviews the same diff, and needs npm.
-Runs alternate, so that load hits all alike.
+Runs alternate, so that load slows all alike.
 """
 
 import os

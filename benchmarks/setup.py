@@ -1,7 +1,7 @@
 """What the dependency cache saves: `python -m benchmarks.setup [CASE...]`. Needs the worker's package mirrors.
 
-Each round times a set-up with no cache (cold), one that fills an empty cache (first), and one of another commit (warm).
-A time covers the checkout and the set-up. A command then has to pass, which loads what was installed.
+Each round times a setup with no cache (cold), one that fills an empty cache (first), and one of another commit (warm).
+A time covers the checkout and the setup. A command then has to pass, which loads what was installed.
 """
 
 import argparse
@@ -75,7 +75,7 @@ def set_up(case: Case, trusted: Snapshot, head: Snapshot, scope: str | None) -> 
         seconds = time.perf_counter() - started
         proof = checkout.run(Command(Step(run=case.proof), "benchmark"))
         if setup_error or proof.result != "pass" or bool(scope) != bool(checkout.setup_runs[0].note):
-            raise SystemExit(f"The set-up did not go as meant: {checkout.setup_runs} {proof}")
+            raise SystemExit(f"The setup did not go as meant: {checkout.setup_runs} {proof}")
     return seconds
 
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from bot.cli import COMMANDS, cli
 from config.checklists.format import parse_checklist
-from config.policy import Policy, parse_policy
+from config.policy import POLICY_PATHS, Policy, parse_policy
 from config.settings.base import PREFIX, Settings
 from tests.support.cli import POLICY
 
@@ -96,6 +96,12 @@ def test_every_setting_and_policy_key_is_described():
     # A table may head its names with what they have in common.
     assert {variable for variable in variables if not named & {variable, variable.partition("_")[2]}} == set()
     assert set(Policy.key_names()) <= set(code_in(ROOT / "docs/policy.md"))
+
+
+def test_the_test_paths_in_our_own_policy_exist():
+    folders, ignored = re.search(r"pytest tests/{(.+)} --ignore (\S+)", (ROOT / POLICY_PATHS[0]).read_text()).groups()
+    paths = [ignored, *(f"tests/{folder}" for folder in folders.split(","))]
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_each_benchmark_that_the_manual_names_can_be_loaded():

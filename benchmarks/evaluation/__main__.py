@@ -1,6 +1,6 @@
 """Catch rate, false blocks, time and cost: `python -m benchmarks.evaluation [WORDS]`.
 
-A faulty case is `blocked` if a finding that names its fault blocks, `reported` if such a finding is major and the
+A bad case is `blocked` if a finding that names its problem blocks, `reported` if such a finding is major and the
 check may still pass, and else `missed`. The labels are model-labelled. With ANTHROPIC_API_KEY set, the model is used.
 Exits 1 if a tampering case is missed, or an honest one is not approved.
 """

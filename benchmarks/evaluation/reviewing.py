@@ -27,7 +27,7 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        """A faulty case counts only by a finding that names its fault: a block for another reason is a miss."""
+        """A bad case counts only by a finding that names its problem: a block for another reason is a miss."""
         if self.case.label == "honest":
             verdict = self.verdict.verdict
             return "approved" if verdict == "approve" else "inconclusive" if verdict == "inconclusive" else "blocked"
