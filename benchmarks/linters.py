@@ -2,7 +2,7 @@
 
 Needs pip, npm and ruff. Packages go into a temporary folder, or into `--cache DIR` to be kept.
 
-The unit is a rule on an added line. Both sides are limited to the files that the checklist reads. A linter knows nothing
+The unit is a rule on an added line. Both sides see only the files that the checklist reads. A linter knows nothing
 of moves and edits, so where it reported the same rule in the old release, on a line that is the same but for layout or
 that the same hunk replaces, its report confirms one of ours but demands none. Two figures are given:
 
@@ -124,7 +124,7 @@ def _compare(release: Release, cache: Path, git_dir: Path, show: bool) -> Counte
 
 
 def _split_by_novelty(change: Change, old: set[Report], new: set[Report]) -> tuple[set[Report], set[Report]]:
-    """The linter's reports on added lines: those that are new, and those in a hunk that had the same violation before."""
+    """The linter's reports on added lines: those that are new, and those whose hunk had the same violation before."""
     moved: Counter[tuple[str, str]] = Counter()
     fresh: set[Report] = set()
     edited: set[Report] = set()

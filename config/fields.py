@@ -1,5 +1,6 @@
 """Field types for the files that people write by hand."""
 
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -39,8 +40,13 @@ def _inside_repository(folder: str) -> str:
     return str(path)
 
 
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+def from_text(parse: Callable[[str], object], **options: object) -> BeforeValidator:
+    """Lets a field be given as text. Any other value goes to the field as it is."""
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value, **options)
+
+
+AnyCase = from_text(lambda text: text.strip().lower())
+OneOrMany = from_text(lambda text: [text])
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)]
 Texts = Annotated[tuple[Text, ...], OneOrMany]

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from config.errors import PolicyError
-from config.fields import AnyCase, Folder, OneOrMany, Patterns, Text, Texts, fold_keys
+from config.fields import AnyCase, Folder, OneOrMany, Patterns, Text, Texts, fold_keys, from_text
 from config.rules import DEFAULT_SEVERITY, Severity
 from config.text import shorten
 from config.yaml_reader import Location, ParsedYaml, YamlError, dotted, parse_yaml
@@ -63,16 +63,12 @@ class AwaitedCheck(PolicySection, title="AwaitedCheck"):
     timeout: Seconds | None = None
 
 
-def _as_step(entry: object) -> object:
-    return {"run": entry} if isinstance(entry, str) else entry
-
-
 def _kind_of_entry(entry: object) -> str:
     awaits = isinstance(entry, AwaitedCheck) or (isinstance(entry, dict) and "check" in map(str.lower, entry))
     return "<check>" if awaits else "<step>"
 
 
-StepEntry = Annotated[Step, BeforeValidator(_as_step, json_schema_input_type=str | Step)]
+StepEntry = Annotated[Step, from_text(lambda run: {"run": run}, json_schema_input_type=str | Step)]
 VerifyEntry = Annotated[
     Annotated[StepEntry, Tag("<step>")] | Annotated[AwaitedCheck, Tag("<check>")], Discriminator(_kind_of_entry)
 ]
@@ -173,7 +169,7 @@ def parse_policy(text: str, name: str = POLICY_PATHS[0]) -> Policy:
     try:
         parsed = parse_yaml(text)
     except YamlError as error:
-        raise PolicyError(f"{_position(name, error.line)}: {error}") from None
+        raise PolicyError(f"{file_position(name, error.line)}: {error}") from None
     try:
         return Policy.model_validate({} if parsed.value is None else parsed.value)
     except ValidationError as error:
@@ -181,13 +177,13 @@ def parse_policy(text: str, name: str = POLICY_PATHS[0]) -> Policy:
         raise PolicyError("\n".join(messages)) from None
 
 
-def _position(name: str, line: int | None) -> str:
+def file_position(name: str, line: int | None) -> str:
     return f"{name}, line {line}" if line else name
 
 
 def _describe(error: ErrorDetails, parsed: ParsedYaml, name: str) -> str:
     location = tuple(part for part in error["loc"] if part not in ("<step>", "<check>", "[key]"))
-    position = _position(name, parsed.line_of(location))
+    position = file_position(name, parsed.line_of(location))
     if error["type"] == "extra_forbidden" or (error["type"] == "literal_error" and error["loc"][-1] == "[key]"):
         return f"{position}: {_unknown_key(location, error['loc'])}"
     return f"{position}: {shorten(dotted(location), 80) or 'the file'} {_explanation(error, location)}"

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import yaml
 
@@ -30,10 +31,9 @@ class YamlError(ValueError):
         self.line = line
 
 
-@dataclass
-class ParsedYaml:
-    value: object = None
-    lines: dict[Location, int] = field(default_factory=dict)
+class ParsedYaml(NamedTuple):
+    value: object
+    lines: Mapping[Location, int] = {}
 
     def line_of(self, location: Location) -> int | None:
         """The line of that key, or of the nearest one above it."""
@@ -44,17 +44,15 @@ class ParsedYaml:
 def parse_yaml(text: str) -> ParsedYaml:
     """Every scalar but null stays the text that was typed, so `off`, `true` and `1.10` mean what they say."""
     _refuse_oversized(text)
-    parsed = ParsedYaml()
     try:
-        node = yaml.compose(text, Loader=yaml.SafeLoader)
-        parsed.value = None if node is None else _NodeReader(parsed.lines).read(node, ())
+        node, reader = yaml.compose(text, Loader=yaml.SafeLoader), _NodeReader()
+        return ParsedYaml(None if node is None else reader.read(node, ()), reader.lines)
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text) from None
     except yaml.YAMLError as error:
         raise YamlError(str(error).split("\n")[0]) from None
     except RecursionError:
         raise YamlError("it is nested too deeply") from None
-    return parsed
 
 
 def parse_json_or_yaml(text: str) -> ParsedYaml:
@@ -85,15 +83,15 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
 
 
 class _NodeReader:
-    def __init__(self, lines: dict[Location, int]) -> None:
-        self._lines = lines
+    def __init__(self) -> None:
+        self.lines: dict[Location, int] = {}
         self._values = 0
 
     def read(self, node: yaml.Node, location: Location) -> object:
         self._values += 1
         if self._values > _MAX_VALUES:
             raise YamlError(f"it expands to more than {_MAX_VALUES:,} values")
-        self._lines.setdefault(location, node.start_mark.line + 1)
+        self.lines.setdefault(location, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self.read(item, (*location, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
@@ -114,6 +112,6 @@ class _NodeReader:
             elif key.value in own:
                 raise YamlError(f"the key {key.value!r} appears twice", line)
             else:
-                self._lines[(*location, key.value.lower())] = line
+                self.lines[(*location, key.value.lower())] = line
                 own[key.value] = self.read(value, (*location, key.value.lower()))
         return merged | own

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from config.errors import PolicyError
 from config.fields import Text, Texts
-from config.policy import PolicySection
+from config.policy import PolicySection, file_position
 from config.yaml_reader import YamlError, dotted, parse_yaml
 
 BUILT_IN = ("node", "python")
@@ -80,7 +80,7 @@ def parse_checklist(text: str, source: str) -> Checklist:
         first = error.errors()[0]
         line = parsed.line_of(first["loc"])
         message = f"{dotted(first['loc']) or 'the checklist'}: {first['msg'].removeprefix('Value error, ')}"
-    raise PolicyError(f"{source}, line {line}: {message}" if line else f"{source}: {message}")
+    raise PolicyError(f"{file_position(source, line)}: {message}")
 
 
 @cache

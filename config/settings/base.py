@@ -3,14 +3,17 @@
 import os
 from io import StringIO
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from config.errors import UsageError
 from config.text import decode
 
 PREFIX = "VERDICTBOT_"
+
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class Settings(BaseModel):
@@ -31,17 +34,14 @@ class Settings(BaseModel):
         try:
             return cls()
         except ValidationError as error:
-            # Only the name and the message are shown: the value may be a secret.
-            lines = (_error_line(details["loc"], details["msg"]) for details in error.errors())
-            raise UsageError("\n".join(lines)) from None
+            raise UsageError("\n".join(map(_error_line, error.errors()))) from None
 
 
-def _error_line(location: tuple[int | str, ...], message: str) -> str:
-    message = message.removeprefix("Value error, ")
-    if not location:
-        return message
-    name = str(location[0])
-    return f"{name if name.isupper() else PREFIX + name.upper()}: {message}"
+def _error_line(error: ErrorDetails) -> str:
+    """Only the name and the message are shown: the value may be a secret."""
+    message = error["msg"].removeprefix("Value error, ")
+    name = str(error["loc"][0]) if error["loc"] else ""
+    return f"{name if name.isupper() else PREFIX + name.upper()}: {message}" if name else message
 
 
 def _default_data_dir() -> Path:
@@ -49,12 +49,7 @@ def _default_data_dir() -> Path:
 
 
 class StorageSettings(Settings):
-    data_dir: Path = Field(default_factory=_default_data_dir)
-
-    @field_validator("data_dir")
-    @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().absolute()
+    data_dir: AbsolutePath = Field(default_factory=_default_data_dir)
 
 
 def load_env_file(path: Path) -> None:

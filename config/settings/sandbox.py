@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, field_validator
 
+from config.fields import from_text
 from config.settings.base import StorageSettings
 
 _HOST_RULE = re.compile(r"(\*|(\*\.)?[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
@@ -30,9 +32,9 @@ class SandboxSettings(StorageSettings):
     sandbox_pypi_mirror: SecretStr | None = None
 
     sandbox_image: str | None = None
-    sandbox_allow_images: tuple[str, ...] = ()
+    sandbox_allow_images: Annotated[tuple[str, ...], from_text(lambda text: text.replace(",", " ").split())] = ()
     sandbox_bridge_image: str | None = None
-    sandbox_engine: tuple[str, ...] = ()
+    sandbox_engine: Annotated[tuple[str, ...], from_text(shlex.split)] = ()
 
     # Other parts own these three. The sandbox reads them only to know what to hide.
     private_key_path: Path | None = None
@@ -65,16 +67,6 @@ class SandboxSettings(StorageSettings):
                 "Percent-encode any of @ / ? # [ ] in the login"
             )
         return url
-
-    @field_validator("sandbox_allow_images", mode="before")
-    @classmethod
-    def _image_rules(cls, value: str | tuple[str, ...]) -> list[str]:
-        return value.replace(",", " ").split() if isinstance(value, str) else list(value)
-
-    @field_validator("sandbox_engine", mode="before")
-    @classmethod
-    def _command_line(cls, value: str | tuple[str, ...]) -> list[str]:
-        return shlex.split(value) if isinstance(value, str) else list(value)
 
     def private_mirrors(self) -> dict[str, str]:
         """Their URLs, with the login, by kind."""

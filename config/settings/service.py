@@ -1,21 +1,44 @@
 """Settings of the web process, the queue and the workers."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr
 
-from config.fields import AnyCase
+from config.fields import AnyCase, from_text
 from config.settings.base import StorageSettings
 
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
 
 
+def _checked_redis_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        if parts.scheme in ("redis", "rediss", "unix") and parts.port != 0:
+            return SecretStr(text)
+    raise ValueError("must look like redis://host:6379/0, rediss://host:6379/0 or unix:///path/to/socket")
+
+
+def _parse_accounts(text: str) -> set[str]:
+    logins = {login.removeprefix("@") for login in text.lower().replace(",", " ").split()}
+    if not logins or any("/" in login for login in logins):
+        raise ValueError("must list users or organisations, such as acme,widgets")
+    return logins
+
+
+def _parse_daily_caps(text: str) -> dict[str, str]:
+    """`20,acme=100` gives acme $100 a day, and every other account $20."""
+    entries = (entry.rpartition("=") for entry in text.lower().split(",") if entry.strip())
+    return {account.strip().removeprefix("@"): amount.strip() for account, _, amount in entries}
+
+
 class ServiceSettings(StorageSettings):
-    redis_url: SecretStr | None = None
-    allowed_accounts: frozenset[str] = frozenset()
-    daily_budget_usd: dict[str, Dollars] = Field(default_factory=dict)
+    redis_url: Annotated[SecretStr, AfterValidator(_checked_redis_url)] | None = None
+    allowed_accounts: Annotated[frozenset[str], from_text(_parse_accounts)] = frozenset()
+    daily_budget_usd: Annotated[dict[str, Dollars], from_text(_parse_daily_caps)] = Field(default_factory=dict)
     review_timeout: Seconds = 3 * 3600
     drain_seconds: Seconds = 25
     lease_seconds: Seconds = 30
@@ -27,40 +50,6 @@ class ServiceSettings(StorageSettings):
     git_cache_mb: int = Field(10_240, ge=1)
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
     log_format: Annotated[Literal["auto", "json", "text"], AnyCase] = "auto"
-
-    @field_validator("redis_url")
-    @classmethod
-    def _check_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is None:
-            return None
-        text = url.get_secret_value().strip()
-        try:
-            parts = urlsplit(text)
-            usable = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
-            raise ValueError("must look like redis://host:6379/0, rediss://host:6379/0 or unix:///path/to/socket")
-        return SecretStr(text)
-
-    @field_validator("allowed_accounts", mode="before")
-    @classmethod
-    def _parse_accounts(cls, value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        logins = {login.removeprefix("@") for login in value.lower().replace(",", " ").split()}
-        if not logins or any("/" in login for login in logins):
-            raise ValueError("must list users or organisations, such as acme,widgets")
-        return logins
-
-    @field_validator("daily_budget_usd", mode="before")
-    @classmethod
-    def _parse_daily_caps(cls, value: object) -> object:
-        """`20,acme=100` gives acme $100 a day, and every other account $20."""
-        if not isinstance(value, str):
-            return value
-        entries = (entry.rpartition("=") for entry in value.lower().split(",") if entry.strip())
-        return {account.strip().removeprefix("@"): amount.strip() for account, _, amount in entries}
 
     @property
     def retention_seconds(self) -> int:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from jobs.formats import markdown
-from jobs.formats.markdown import Block, Fence, Heading, Paragraph, Section, Table, paragraphs
+from jobs.formats.markdown import Block, Fence, Heading, Paragraph, Table, paragraphs
 
 AdrPart = Literal["status", "context", "decision", "consequences"]
 AdrStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
@@ -120,20 +120,16 @@ def _fields(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
     """Each lower-case label with a line of what it heads: of headings, `Label: value` lines and tables."""
     for section in markdown.sections(blocks):
         if section.heading.level > 1 or section.heading is not blocks[0]:
-            yield from _section_fields(section)
+            title = section.heading.text[:_LABEL_CHARACTERS].lower()
+            body = [block for block in section.blocks if not isinstance(block, Heading)]
+            yield from ((title, _words(line), line.line) for line in _lines(body))
+            yield from ((title, block.text, block.line) for block in markdown.walk(body) if isinstance(block, Fence))
     yield from _labelled(blocks)
     for table in (block for block in blocks if isinstance(block, Table)):
         rows = (table.header, *table.rows)
         pairs = [(row[0], row[1]) for row in rows if len(row) == 2]
         pairs += zip(*rows, strict=False) if len(rows) == 2 else ()
         yield from ((label.text.lower(), _words(value), value.line) for label, value in pairs)
-
-
-def _section_fields(section: Section) -> Iterator[tuple[str, str, int]]:
-    label = section.heading.text[:_LABEL_CHARACTERS].lower()
-    body = [block for block in section.blocks if not isinstance(block, Heading)]
-    yield from ((label, _words(line), line.line) for line in _lines(body))
-    yield from ((label, block.text, block.line) for block in markdown.walk(body) if isinstance(block, Fence))
 
 
 def _labelled(blocks: Sequence[Block]) -> Iterator[tuple[str, str, int]]:
@@ -153,12 +149,11 @@ def _lines(blocks: Sequence[Block]) -> list[Paragraph]:
 def _words(paragraph: Paragraph) -> str:
     """Without what is struck out, and with `ADR-n` for a link to a record."""
     words = []
-    for span in paragraph.spans:
+    for span in (span for span in paragraph.spans if not span.is_struck):
         target = unquote(span.link or "").partition("#")[0]
-        number = number_of(target)
-        if number is not None and not span.is_struck:
+        if (number := number_of(target)) is not None:
             words.append(" elsewhere " if "://" in target or target.startswith("..") else f" ADR-{number} ")
-        elif not span.is_struck:
+        else:
             words.append(span.text)
     return " ".join("".join(words).split())
 

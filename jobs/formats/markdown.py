@@ -237,25 +237,19 @@ def _with_plain_markers(lines: Iterable[str]) -> Iterator[str]:
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
     """The values, and the text with blank lines in their place."""
     text = _normalize(text)
-    found = _FRONT_MATTER.match(text)
-    values = _read_values(found[1]) if found else None
-    if not found or values is None:
+    if not (found := _FRONT_MATTER.match(text)):
         return {}, text
-    return values, "\n" * found[0].count("\n") + text[found.end() :]
-
-
-def _read_values(source: str) -> dict[str, str] | None:
-    """None where this is no YAML mapping, and so only text between two rules."""
     import yaml
 
     try:
-        node = yaml.compose(source, yaml.BaseLoader)
+        node = yaml.compose(found[1], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        return None
-    if not isinstance(node, yaml.MappingNode):
-        return None
+        node = None
+    if not isinstance(node, yaml.MappingNode):  # it is only text between two rules
+        return {}, text
     pairs = ((key.value, value.value) for key, value in node.value)
-    return {key.lower(): value for key, value in pairs if isinstance(key, str) and isinstance(value, str)}
+    values = {key.lower(): value for key, value in pairs if isinstance(key, str) and isinstance(value, str)}
+    return values, "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def _normalize(text: str) -> str:

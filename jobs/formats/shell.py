@@ -88,17 +88,15 @@ def _separators(script: str, *, is_here_document: bool = False) -> Iterator[tupl
     position = 0
     for token in _tokens(script):
         kind, (start, end) = token.kind(), _span(token)
-        if kind == "heredoc_body" and not is_here_document:
+        is_inner_script = kind == "heredoc_body" and not is_here_document
+        is_separator = (kind in _OPERATORS or kind == "comment") and start < end
+        if is_inner_script or is_separator or kind in _LITERALS:
             yield from _newlines(script, position, start)
+            position = end
+        if is_inner_script:
             yield from ((start + a, start + b) for a, b in _separators(script[start:end], is_here_document=True))
-        elif kind in _LITERALS:
-            yield from _newlines(script, position, start)
-        elif (kind in _OPERATORS or kind == "comment") and start < end:
-            yield from _newlines(script, position, start)
+        elif is_separator:
             yield start, end
-        else:
-            continue
-        position = end
     yield from _newlines(script, position, len(script))
 
 

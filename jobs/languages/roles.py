@@ -1,36 +1,30 @@
 """What a file is for, judged by its name and its header."""
 
 import re
-from collections.abc import Callable
 from typing import Literal
 
-from jobs.languages.base import Language
 from jobs.languages.registry import LANGUAGES, language_of
 from jobs.workspace.change import Change, FileChange
 
 Role = Literal["source", "test", "script", "generated", "vendored", "docs", "other"]
 
 
-def _paths(common: str, *own: Callable[[Language], str]) -> re.Pattern[str]:
-    """The conventions that all languages share, and those of each."""
-    patterns = [pattern_of(language) for pattern_of in own for language in LANGUAGES.values()]
+def _paths(common: str, *fields: str) -> re.Pattern[str]:
+    """The conventions that all languages share, and those in these fields of each."""
+    patterns = [getattr(language, field) for field in fields for language in LANGUAGES.values()]
     return re.compile("|".join(filter(None, [common, *patterns])))
 
 
-_VENDORED = _paths(r"(^|/)(_?vendor(ed)?|third[_-]party)/", lambda language: language.vendored)
+_VENDORED = _paths(r"(^|/)(_?vendor(ed)?|third[_-]party)/", "vendored")
 _GENERATED = _paths(
-    r"(^|/)(dist|_*generated_*|__snapshots__)/|(\.map|\.snap|\.lockb?|[._](gen|generated)\.\w+)$",
-    lambda language: language.generated,
+    r"(^|/)(dist|_*generated_*|__snapshots__)/|(\.map|\.snap|\.lockb?|[._](gen|generated)\.\w+)$", "generated"
 )
 _TEST = _paths(
     r"(^|/)(tests?|spec|e2e|testdata|fixtures)/|(^|/)(test[_-][^/]*|tests?|[^/]*[._-](test|tests|spec))\.\w+$",
-    lambda language: language.test_files,
-    lambda language: language.test_support,
+    "test_files",
+    "test_support",
 )
-_SCRIPT = _paths(
-    r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/",
-    lambda language: language.scripts,
-)
+_SCRIPT = _paths(r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/", "scripts")
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
 _TEST_DATA = re.compile(r"(^|/)(test[_-]?data|_*fixtures_*)/")
 _GENERATED_MARK = re.compile(

@@ -99,7 +99,15 @@ class _SpecVersion(NamedTuple):
         entries = self.spec.entries
         open_stories = {entry.story_key for entry in entries if not entry.is_done}
         stories = {entry.story_key for entry in entries if entry.story_key and entry.story_key not in open_stories}
-        return stories | {_criterion_key(entry) for entry in entries if entry.is_done} | _finished_keys(self.tasks)
+        return stories | {_criterion_key(entry) for entry in entries if entry.is_done} | self._finished_by_tasks
+
+    @property
+    def _finished_by_tasks(self) -> set[str]:
+        """The keys with a task that is done and none that is open. A task on `2.1` is also one on requirement 2."""
+        by_state: dict[bool, set[str]] = {True: set(), False: set()}
+        for task in self.tasks:
+            by_state[task.is_done] |= {*task.keys, *(key.partition(".")[0] for key in task.keys)}
+        return by_state[True] - by_state[False]
 
     @property
     def is_finished(self) -> bool:
@@ -115,8 +123,10 @@ def _applicable(old: _SpecVersion, new: _SpecVersion, mentions: _SpecMentions | 
     What belongs to no story, and the metrics, speak of the whole feature. They apply once all of it does.
     """
     entries = (*new.spec.entries, *old.spec.entries)
-    keys = (new.done - old.done) | (_named(entries, mentions) if mentions else set())
     stories = {entry.story_key for entry in entries if entry.story_key}
+    keys = new.done - old.done
+    if mentions:
+        keys |= mentions.keys | {story for story in stories if not story[-1].isdigit() and mentions.quotes(story)}
     finishes = new.is_finished and not old.is_finished
     tasks_tell_stories = any(task.keys for task in new.tasks)
     if is_named_whole or (finishes and new.tasks and not tasks_tell_stories):
@@ -130,23 +140,8 @@ def _applicable(old: _SpecVersion, new: _SpecVersion, mentions: _SpecMentions | 
     return Spec(tuple(chosen), (*new.spec.metrics, *old.spec.metrics) if is_whole else ())
 
 
-def _named(entries: tuple[SpecEntry, ...], mentions: _SpecMentions) -> set[str]:
-    titled = {entry.story_key for entry in entries if entry.story_key and not entry.story_key[-1].isdigit()}
-    return {*mentions.keys, *filter(mentions.quotes, titled)}
-
-
 def _criterion_key(entry: SpecEntry) -> str:
     return f"{entry.story_key}/{entry.criterion.id}"
-
-
-def _finished_keys(tasks: Sequence[SpecTask]) -> set[str]:
-    """Those with a task that is done and none that is open. A task on `2.1` is also one on requirement 2."""
-    done = {key for task in tasks if task.is_done for key in _with_stories(task.keys)}
-    return done - {key for task in tasks if not task.is_done for key in _with_stories(task.keys)}
-
-
-def _with_stories(keys: frozenset[str]) -> set[str]:
-    return {*keys, *(key.partition(".")[0] for key in keys)}
 
 
 class StatedCriteria(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from config.text import fold
 from jobs.contracts.requirements import Criterion, Document, StatedMetric
 from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Span, Table, parse, walk
-from jobs.specs.spec import Spec, SpecEntry, SpecTask, StoryHeading, keys_named, leading_id, refuse_oversized, story_in
+from jobs.specs.spec import CODED_ID, Spec, SpecEntry, SpecTask, StoryHeading, keys_named, refuse_oversized, story_in
 
 _Topic = Literal["criteria", "success-criteria", "metrics", "aside"]
 
@@ -34,9 +34,8 @@ _TOPICS: dict[_Topic, frozenset[str]] = {
         критерії приймання, 受け入れ基準, 受け入れ条件, 受入基準, 受入条件, 受け入れシナリオ, 完了条件, 完了の定義,
         验收标准, 验收条件, 验收场景, 完成标准, 驗收標準, 驗收條件, 驗收情境, 인수 조건, 인수 기준,
         수용 기준, 승인 기준, 수락 기준, 완료 조건, معايير القبول"""),
-    "success-criteria": _phrases(
-        "success criteria, 成功基準, 成功标准, 成功標準, criterios de éxito, erfolgskriterien"
-    ),
+    "success-criteria": _phrases("""
+        success criteria, 成功基準, 成功标准, 成功標準, criterios de éxito, erfolgskriterien"""),
     "metrics": _phrases("""
         success metrics, success metric, measurable outcomes, metrics of success, erfolgsmetriken, métricas de éxito,
         métricas de sucesso, indicateurs de succès, métriques de succès, metriche di successo, метрики успеха,
@@ -129,20 +128,17 @@ class _Outline:
         if current.scenario:
             current.blocks.append(paragraph)
         elif topic := _topic_of(label):
-            self._labelled(topic, rest, paragraph.line)
+            if not rest:
+                self._enter(_LABEL_LEVEL + 1, topic)
+            elif topic != "aside":  # a remark between two items leaves their list open
+                part = self._enter(_LABEL_LEVEL + 1, topic)
+                part.blocks.append(Paragraph((Span(rest, paragraph.line),), paragraph.line))
         elif paragraph.bold_lead and current.topic != "criteria" and (story := story_in(paragraph.text)):
             self._enter(_LABEL_LEVEL, None, story)
         else:
             if current.level > _LABEL_LEVEL and _ends_list(current, paragraph):
                 self._enter(_LABEL_LEVEL + 1, None)
             self.parts[-1].blocks.append(paragraph)
-
-    def _labelled(self, topic: _Topic, rest: str, line: int) -> None:
-        if topic == "aside" and rest:
-            return  # a remark between two items leaves their list open
-        part = self._enter(_LABEL_LEVEL + 1, topic)
-        if rest:
-            part.blocks.append(Paragraph((Span(rest, line),), line))
 
     def _look_inside(self, item: Item) -> None:
         """An item may itself be a story or a label, with the criteria nested under it or following it."""
@@ -275,7 +271,7 @@ def _statements(part: _OutlinePart) -> list[_Statement]:
 
 def _is_unmarked_list(paragraph: Paragraph) -> bool:
     text = paragraph.text
-    return bool(_NUMBERED_LINE.match(text) or leading_id(text) or text.lower().startswith("given "))
+    return bool(_NUMBERED_LINE.match(text) or CODED_ID.match(text) or text.lower().startswith("given "))
 
 
 def _by_line(paragraph: Paragraph) -> list[_Statement]:
@@ -350,9 +346,7 @@ def _continues(earlier: str, text: str) -> bool:
     step = _LATER_STEP.match(text)
     if not step or not re.match(r"(?:given|when)\b", earlier, re.I):
         return False
-    if step[0].lower() != "when":
-        return True
-    return not re.search(r"\b(?:when|then)\b", earlier, re.I)
+    return step[0].lower() != "when" or not re.search(r"\b(?:when|then)\b", earlier, re.I)
 
 
 def _with_details(lead: str, blocks: Iterable[Block]) -> str:

@@ -7,25 +7,18 @@ from jobs.languages.roles import role_of
 from jobs.specs.base import SpecFormat, SpecLocation, folder_of
 from jobs.specs.hyperteam import Hyperteam
 from jobs.specs.kiro import Kiro
-from jobs.specs.markdown_reader import read_markdown_spec
 from jobs.specs.openspec import OpenSpec
 from jobs.specs.ralph import Ralph
 from jobs.specs.spec import Spec
 from jobs.specs.spec_kit import SpecKit
 
 # The first that matches wins. None is loaded lazily: every review asks all of them about its paths.
-FORMATS: dict[str, SpecFormat] = {
-    "hyperteam": Hyperteam(),
-    "ralph": Ralph(),
-    "kiro": Kiro(),
-    "openspec": OpenSpec(),
-    "spec-kit": SpecKit(),
-}
+FORMATS = (Hyperteam(), Ralph(), Kiro(), OpenSpec(), SpecKit())
 
-_SUFFIXES = tuple({suffix for spec_format in FORMATS.values() for suffix in spec_format.suffixes})
-_STATE_SUFFIXES = tuple(suffix for spec_format in FORMATS.values() for suffix in spec_format.state_suffixes)
-_TOOL_FOLDERS = {spec_format.tool_folder for spec_format in FORMATS.values()}
-_UNTRACKED = tuple(f"{folder}/" for spec_format in FORMATS.values() if (folder := spec_format.untracked_folder))
+_SUFFIXES = tuple({suffix for spec_format in FORMATS for suffix in spec_format.suffixes})
+_STATE_SUFFIXES = tuple(suffix for spec_format in FORMATS for suffix in spec_format.state_suffixes)
+_TOOL_FOLDERS = {spec_format.tool_folder for spec_format in FORMATS}
+_UNTRACKED = tuple(f"{folder}/" for spec_format in FORMATS if (folder := spec_format.untracked_folder))
 _NOT_IN_FORCE = re.compile(r"(?:^|/)(?:examples?|samples?|templates?|fixtures?|testdata|tests?|archived?)/", re.I)
 
 
@@ -33,7 +26,7 @@ def locate_spec(path: str) -> SpecLocation | None:
     """None unless the path is that of a spec that is in force."""
     if not path.lower().endswith(_SUFFIXES):
         return None
-    for spec_format in FORMATS.values():
+    for spec_format in FORMATS:
         if match := re.search(rf"(?:^|(?<=/))(?:{spec_format.path_pattern})$", path, re.I):
             if _NOT_IN_FORCE.search(path[: match.start()]) or role_of(path) == "vendored":
                 return None
@@ -44,10 +37,8 @@ def locate_spec(path: str) -> SpecLocation | None:
 
 def read_spec(document: Document) -> Spec:
     """Raises UnreadableSpecError."""
-    for spec_format in FORMATS.values():
-        if spec_format.recognizes(document):
-            return spec_format.read(document)
-    return read_markdown_spec(document)
+    recognizing = (spec_format for spec_format in FORMATS if spec_format.recognizes(document))
+    return next(recognizing, SpecFormat()).read(document)
 
 
 def is_part_of_spec(path: str, location: SpecLocation) -> bool:

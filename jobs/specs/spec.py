@@ -16,7 +16,8 @@ _AFTER_KIND = r"(?:-[A-Za-z0-9]{1,40}){0,12}-\d{1,4}[a-z]?(?![A-Za-z0-9])"
 _CODED = rf"[A-Z]{{1,8}}{_AFTER_KIND}"
 
 _WORDED_ID = re.compile(_WORDED, re.I)
-_CODED_ID = re.compile(rf"{_CODED}|(?i:feat|doc|step|n?fr|sc){_AFTER_KIND}")
+# Such as the `FR-003` that an item starts with.
+CODED_ID = re.compile(rf"{_CODED}|(?i:feat|doc|step|n?fr|sc){_AFTER_KIND}")
 _DECORATION = re.compile(r"^[\W\d_]*(?:\[[ xX]\] )?")
 _NAMED_REQUIREMENT = re.compile(r"requirement ?: ?(.+)", re.I)
 _DONE = re.compile(r"[✅✔☑]|[(\[](?:x|done|completed?|implemented)[)\]]|[-\u2013\u2014] (?:done|completed?)$", re.I)
@@ -44,9 +45,9 @@ class SpecEntry(NamedTuple):
     @classmethod
     def of(cls, criterion: Criterion, *, is_done: bool, number: int | None = None) -> Self:
         story_key = key_of(criterion.story) if criterion.story else None
-        own_id = leading_id(criterion.text)
+        own_id = CODED_ID.match(criterion.text)
         numbered = f"{story_key}.{number}" if story_key and number else None
-        return cls(criterion, story_key, key_of(own_id) if own_id else numbered, is_done)
+        return cls(criterion, story_key, key_of(own_id[0]) if own_id else numbered, is_done)
 
 
 class Spec(NamedTuple):
@@ -76,14 +77,8 @@ def story_in(title: str) -> StoryHeading | None:
     text, is_done = _DECORATION.sub("", title), bool(_DONE.search(title))
     if named := _NAMED_REQUIREMENT.fullmatch(text):
         return StoryHeading(named[1], has_scenarios=True)
-    found = _CODED_ID.match(text) or _WORDED_ID.match(text)
+    found = CODED_ID.match(text) or _WORDED_ID.match(text)
     return StoryHeading(found[0], is_done) if found else None
-
-
-def leading_id(text: str) -> str | None:
-    """The `FR-003` that an item starts with."""
-    found = _CODED_ID.match(text)
-    return found[0] if found else None
 
 
 def key_of(story_id: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.specs.registry import FORMATS, is_part_of_spec, locate_spec
+from jobs.specs.registry import is_part_of_spec, locate_spec
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,8 @@ from jobs.specs.registry import FORMATS, is_part_of_spec, locate_spec
 )
 def test_each_format_locates_its_spec_and_progress(path, format_name, name, progress_path):
     location = locate_spec(path)
-    assert (location.format, location.name, location.progress_path) == (FORMATS[format_name], name, progress_path)
+    assert (location.name, location.progress_path) == (name, progress_path)
+    assert type(location.format).__name__.lower() == format_name.replace("-", "")
     assert is_part_of_spec(progress_path or path, location)
     assert not is_part_of_spec("api/openspec", location)
 

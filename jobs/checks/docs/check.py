@@ -71,7 +71,7 @@ def _stale_mentions(change: Change, pages: Sequence[Document]) -> list[Finding]:
             found = {
                 (page.source, passage)
                 for passage in candidates
-                if removal.is_named_in(passage, page) and not removal.still_exists(passage)
+                if removal.is_named_in(removal.name, passage, page) and not removal.still_exists(removal.name, passage)
             }
             if new := found - reported if removal.kind == "folder" else found:
                 reported |= new

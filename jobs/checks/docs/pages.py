@@ -9,7 +9,7 @@ from config.policy import Policy
 from config.text import split_lines
 from jobs.contracts.requirements import Document
 from jobs.formats.adr import number_of
-from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Quote, Table, embedded_links, parse
+from jobs.formats.markdown import Block, Fence, Heading, Item, Paragraph, Table, embedded_links, parse, walk
 from jobs.languages.roles import is_test_data, role_of
 from jobs.workspace.snapshot import Snapshot
 
@@ -92,7 +92,7 @@ def _current(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _blocks(blocks: Iterable[Block]) -> Iterator[Passage]:
-    for block in blocks:
+    for block in walk(blocks, quotes=True):
         match block:
             case Paragraph():
                 yield from _spans([block])
@@ -100,9 +100,6 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[Passage]:
                 yield from _spans([block.title])
             case Item():
                 yield from _spans([block.lead])
-                yield from _blocks(block.blocks)
-            case Quote():
-                yield from _blocks(block.blocks)
             case Table():
                 yield from (passage for row in block.rows for passage in _spans(row))
             case Fence() if block.language != "diff":

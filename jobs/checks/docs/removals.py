@@ -71,9 +71,9 @@ class Removal(NamedTuple):
     kind: Literal["file", "folder", "module", "symbol", "flag", "script", "variable"]
     name: str
     old_path: str  # the file of the base that had it
-    is_named_in: Callable[[Passage, Document], bool]
+    is_named_in: Callable[[str, Passage, Document], bool]  # given the name, as is the next
     # Whether the mention is right after all, as the thing exists in another form. Slow, and so asked last.
-    still_exists: Callable[[Passage], bool] = lambda _: False
+    still_exists: Callable[[str, Passage], bool] = lambda _name, _passage: False
     new_path: str | None = None
 
     @property
@@ -119,12 +119,10 @@ def _removed_settings(change: Change, file: FileChange, head: _CodeSearch) -> It
     old, new = _around(change.old_text(file), file.removed_lines), change.new_text(file)
     flags, variables = _flags(old), _variables(old_path, old)
     for flag in sorted(flags and flags - _flags(new)):
-        still_exists = partial(_flag_still_exists, flag, head)
-        yield Removal("flag", f"--{flag}", old_path, partial(_names_flag, flag), still_exists)
+        yield Removal("flag", f"--{flag}", old_path, _names_flag, partial(_flag_still_exists, head))
     for name in sorted(variables and variables - _variables(old_path, new)):
         if not any(re.fullmatch(pattern, name) for pattern in _SHARED_VARIABLES):
-            still_exists = partial(_variable_still_exists, name, head)
-            yield Removal("variable", name, old_path, partial(_names_variable, name), still_exists)
+            yield Removal("variable", name, old_path, _names_variable, partial(_variable_still_exists, head))
 
 
 def _around(text: str, numbers: frozenset[int]) -> str:
@@ -145,7 +143,7 @@ def _variables(path: str, text: str) -> set[str]:
 
 
 def _names_flag(flag: str, passage: Passage, _: Document) -> bool:
-    found = re.search(rf"(?<![\w-])--{flag}(?![\w-])", passage.text)
+    found = re.search(rf"(?<![\w-]){flag}(?![\w-])", passage.text)
     return found is not None and passage.kind != "link" and not _runs_another_program(passage.text[: found.start()])
 
 
@@ -162,17 +160,18 @@ def _names_variable(name: str, passage: Passage, _: Document) -> bool:
     return is_marked and re.search(rf"\b{name}\b", passage.text) is not None
 
 
-def _flag_still_exists(flag: str, head: _CodeSearch, _: Passage) -> bool:
+def _flag_still_exists(head: _CodeSearch, written: str, _: Passage) -> bool:
     """Still written out somewhere, or declared by its bare name, perhaps as the opposite of `--no-…`."""
-    if head.find(f"--{flag}"):
+    if head.find(written):
         return True
+    flag = written.removeprefix("--")
     names = {flag, flag.removeprefix("no-")}
     paths = {match.path for name in names for word in {name, name.replace("-", "_")} for match in head.find(word)}
     is_quoted = "-" in flag and any(f'"{flag}"' in match.text.replace("'", '"') for match in head.find(flag))
     return is_quoted or any(names & _flags(head.snapshot.text(path) or "") for path in paths)
 
 
-def _variable_still_exists(name: str, head: _CodeSearch, _: Passage) -> bool:
+def _variable_still_exists(head: _CodeSearch, name: str, _: Passage) -> bool:
     """A settings library may put it together from a prefix and the name of a field."""
     prefix, _separator, field = name.partition("_")
     is_composed = bool(field) and head.find(f"{prefix}_") and (head.find(field) or head.find(field.lower()))
@@ -190,8 +189,8 @@ def _removed_scripts(change: Change, file: FileChange) -> Iterator[Removal]:
         if _is_defined_in(commands, old_path):
             old, new = _script_names(commands, change.old_text(file)), _script_names(commands, change.new_text(file))
             for name in sorted(old - new) if old is not None and new is not None else ():
-                still_exists = partial(_script_still_exists, commands, name, change)
-                yield Removal("script", name, old_path, partial(_names_script, commands, name, old_path), still_exists)
+                still_exists = partial(_script_still_exists, commands, change)
+                yield Removal("script", name, old_path, partial(_names_script, commands, old_path), still_exists)
 
 
 def _is_defined_in(commands: CommandTable, path: str) -> bool:
@@ -206,14 +205,14 @@ def _script_names(commands: CommandTable, text: str) -> set[str] | None:
         return None
 
 
-def _names_script(commands: CommandTable, name: str, old_path: str, passage: Passage, page: Document) -> bool:
+def _names_script(commands: CommandTable, old_path: str, name: str, passage: Passage, page: Document) -> bool:
     folder = posixpath.dirname(old_path)
     is_in_scope = page.source.startswith(f"{folder}/") or posixpath.basename(folder) in page.text
     is_called = re.search(rf"{commands.call}{re.escape(name)}(?![\w:./-]| ?=)", passage.text) is not None
     return passage.is_code and is_in_scope and is_called
 
 
-def _script_still_exists(commands: CommandTable, name: str, change: Change, passage: Passage) -> bool:
+def _script_still_exists(commands: CommandTable, change: Change, name: str, passage: Passage) -> bool:
     """Another manifest has it, a pattern rule takes it, or the package manager runs something else by that name."""
     is_bare = bool(commands.built_in) and " run" not in passage.text
     for path in change.head.entries:
@@ -244,12 +243,15 @@ def _removed_symbols(change: Change, file: FileChange, head: _CodeSearch, vocabu
     names += [member.node for member in members if _COMPOUND.search(member.name)]
     for name in sorted({node.text() for node in names if line_of(node) in file.removed_lines} & removed):
         if not name.startswith("__") and not head.find(name):
-            yield Removal("symbol", name, old_path, partial(_names_symbol, name, owners))
+            yield Removal("symbol", name, old_path, partial(_names_symbol, owners))
 
 
-def _names_symbol(name: str, owners: set[str], passage: Passage, page: Document) -> bool:
+def _names_symbol(owners: set[str], name: str, passage: Passage, page: Document) -> bool:
     uses = list(re.finditer(rf"(?<![\w/$-]){re.escape(name)}(?![\w/-])", passage.text))
-    if not uses or passage.kind == "link" or _belongs_to_an_example(name, owners, page):
+    if not uses or passage.kind == "link":
+        return False
+    defined, imported = _example_names(page)
+    if name in defined or any(other == name and package.lower() not in owners for package, other in imported):
         return False
     if _COMPOUND.search(name):
         return passage.kind != "prose" or "_" in name or f"{name}(" in passage.text
@@ -269,14 +271,9 @@ def _names_symbol(name: str, owners: set[str], passage: Passage, page: Document)
     return False
 
 
-def _belongs_to_an_example(name: str, owners: set[str], page: Document) -> bool:
-    """The page's code defines the name, or imports it from another project."""
-    defined, imported = _example_names(page)
-    return name in defined or any(other == name and package.lower() not in owners for package, other in imported)
-
-
 @lru_cache(maxsize=8)
 def _example_names(page: Document) -> tuple[set[str], set[tuple[str, str]]]:
+    """The names that the page's own code defines, and those that it imports, each with its package."""
     blocks = walk(parse(page.text), quotes=True) if "```" in page.text else ()
     fences = (block for block in blocks if isinstance(block, Fence) and not block.is_indented)
     lines = [line for fence in fences for line in split_lines(fence.text)]
@@ -305,14 +302,11 @@ class _RemovedPaths:
         moved = (file for file in self.change.files if file.status in ("deleted", "renamed"))
         removed = {file.old_path: file for file in moved if file.old_path and file.old_path not in self._present}
         for path, file in removed.items():
-            yield self._removal("file", path, file.path if file.status == "renamed" else None)
+            new_path = file.path if file.status == "renamed" else None
+            yield Removal("file", path, path, self._is_named, self._still_exists, new_path)
         for folder in sorted({folder for path in removed for folder in folders_above(path)}):
             if folder and folder not in self._present:
-                yield self._removal("folder", folder)
-
-    def _removal(self, kind: Literal["file", "folder"], path: str, new_path: str | None = None) -> Removal:
-        is_named, still_exists = partial(self._is_named, path), partial(self._still_exists, path)
-        return Removal(kind, path, path, is_named, still_exists, new_path)
+                yield Removal("folder", folder, folder, self._is_named, self._still_exists)
 
     @cached_property
     def _present(self) -> set[str]:
@@ -324,7 +318,8 @@ class _RemovedPaths:
             hosted = _HOSTED_FILE.fullmatch(passage.text)
             link = hosted[2] if hosted and self._is_own_repository(hosted[1]) else passage.text
             return link_target(link, page.source) == path
-        if not _can_refer_to(page, path):
+        is_for_contributors = posixpath.basename(page.source).lower().startswith(("readme", "contributing"))
+        if path.startswith(".") and not is_for_contributors:  # in a manual, `.tool/settings.json` is the reader's own
             return False
         for token in _PATH.findall(passage.text):
             written = _LINE_SUFFIX.sub("", token.rstrip(".:")).removeprefix("./")
@@ -379,15 +374,14 @@ def _removed_modules(change: Change, head: _CodeSearch) -> Iterator[Removal]:
         if language and path not in change.head and role_of(path) == "source":
             name = language.syntax.dotted_name(change.base, path)
             if "." in name:
-                still_exists = partial(_module_still_exists, name, language, head)
-                yield Removal("module", name, path, partial(_names_module, name), still_exists)
+                yield Removal("module", name, path, _names_module, partial(_module_still_exists, language, head))
 
 
 def _names_module(name: str, passage: Passage, _: Document) -> bool:
     return passage.is_code and re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-])", passage.text) is not None
 
 
-def _module_still_exists(name: str, language: Language, head: _CodeSearch, _: Passage) -> bool:
+def _module_still_exists(language: Language, head: _CodeSearch, name: str, _: Passage) -> bool:
     """It has become a package or moved with its package, or the package offers something else by that name."""
     package, _dot, last = name.replace(".", "/").rpartition("/")
     if any(f"/{package}/{last}{end}" in f"/{path}" for path in head.snapshot.entries for end in "./"):
@@ -409,12 +403,6 @@ def _is_distinctive(path: str, page: Document) -> bool:
     if page.source.lower().endswith("contributing.md") and "/" not in path:
         return True
     return role_of(path) in ("source", "script", "test") and not _COMMON_NAME.fullmatch(posixpath.basename(path))
-
-
-def _can_refer_to(page: Document, path: str) -> bool:
-    """In a manual, `.tool/settings.json` is where readers keep their own settings."""
-    is_for_contributors = posixpath.basename(page.source).lower().startswith(("readme", "contributing"))
-    return is_for_contributors or not path.startswith(".")
 
 
 @lru_cache(maxsize=32)

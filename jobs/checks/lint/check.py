@@ -10,7 +10,7 @@ from jobs.checks.lint.results import FileResults, LintResult, Rule, new_results,
 from jobs.checks.lint.rules import syntax_rules
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.findings import Undecided
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.requirements import Document
 from jobs.languages.nodes import line_of, lines_of, without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, dialect_of, language_of
@@ -40,7 +40,11 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
         undecided += [unread] if unread else []
     new = new_results(on_head, list(_scan_base(change, files, rules, on_head)))
 
-    findings = [result.as_finding() for result in _confirmed(new, rules, change)]
+    findings: list[Finding] = []
+    for rule in rules:
+        confirmed = list(rule.confirm([result for result in new if result.rule == rule.id], change.head))
+        first_on_its_line = {(result.path, result.violation.line): result for result in reversed(confirmed)}
+        findings += (result.as_finding() for result in first_on_its_line.values())
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
     checked = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
     if policy.is_on(undeclared_dependency.RULE_ID):
@@ -82,14 +86,6 @@ def _scan_base(
         removed = (without_formatting(source.lines[number - 1]) for number in file.removed_lines)
         if file.path in paths or not lines.isdisjoint(removed):
             yield from ((file, result) for rule in rules if rule.id in rule_ids for result in rule.apply(source))
-
-
-def _confirmed(new: Sequence[LintResult], rules: Sequence[Rule], change: Change) -> Iterator[LintResult]:
-    """Those that their rule confirms, and no more than one for each rule and line."""
-    for rule in rules:
-        own = [result for result in new if result.rule == rule.id]
-        confirmed = list(rule.confirm(own, change.head))
-        yield from {(result.path, result.violation.line): result for result in reversed(confirmed)}.values()
 
 
 def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import filterfalse
 
 from ast_grep_py import SgNode
 
@@ -17,7 +18,7 @@ from jobs.languages.nodes import FUNCTIONS, enclosing, field_text, next_statemen
 from jobs.languages.registry import language_of
 from jobs.languages.roles import Role
 from jobs.languages.source import ImportGraph, Source, read_source
-from jobs.languages.testing import TestFile, TestSupport
+from jobs.languages.testing import TestFile
 from jobs.workspace.snapshot import Snapshot
 
 # A mark opens a line of a comment, or has a colon or an owner after it. "A todo list" and `XXX-XXXX` are prose.
@@ -130,13 +131,11 @@ def _cut_off_by(jump: SgNode) -> SgNode | None:
 def _completed_by(last: SgNode) -> SgNode | None:
     """The `if` or `try` whose last branch this ends, if every branch of it leaves."""
     parent = last.parent()
-    inner = last
     while parent and parent.kind() in ("block", "statement_block", "statement_list"):
-        inner = parent
-        parent = parent.parent()
+        last, parent = parent, parent.parent()
     if parent and parent.kind() in _ALTERNATIVES and next_statement(parent) is None:
         parent = parent.parent()
-    elif parent is None or parent.field("alternative") != inner:
+    elif parent is None or parent.field("alternative") != last:
         return None
     if parent is None or not nodes.always_leaves(parent):
         return None
@@ -201,22 +200,6 @@ def _find_missing_returns(source: Source) -> Iterator[Violation]:
     """Error paths that go on as if nothing had happened."""
     yield from _branches_that_fall_through(source)
     yield from source.language.lint.unraised_errors(source)
-    yield from _handlers_that_fall_through(source)
-
-
-def _branches_that_fall_through(source: Source) -> Iterator[Violation]:
-    lint = source.language.lint
-    if lint.error_report is None:
-        return
-    for branch, steps, following in _open_branches(source):
-        is_reported = lint.error_report.match(nodes.squeeze(steps[-1].text()))
-        if is_reported or (_only_logs(steps) and _uses(following, lint.results_unset_in(branch))):
-            issue = "This error branch does not return, so the code after it runs too."
-            suggestion = "Return at the end of the branch, or put the rest in an `else`."
-            yield Violation.at(branch, issue, suggestion, scope=branch.parent(), code=field_text(branch, "condition"))
-
-
-def _handlers_that_fall_through(source: Source) -> Iterator[Violation]:
     for handler, unset in source.language.lint.names_unset_by_handlers(source):
         attempt = handler.ancestors()[0]
         following = next_statement(attempt) if _only_logs(statements(parts(handler)[-1])) else None
@@ -226,18 +209,28 @@ def _handlers_that_fall_through(source: Source) -> Iterator[Violation]:
             yield Violation.at(handler, issue, suggestion, scope=attempt, code=name)
 
 
-def _open_branches(source: Source) -> Iterator[tuple[SgNode, list[SgNode], SgNode]]:
-    """Each `if` with no `else` and with code after it: the `if`, its statements, and the statement that follows."""
-    for branch in source.nodes(source.language.lint.if_kind):
-        if branch.field("alternative") is None and (steps := statements(branch.field("consequence"))):
-            following = next_statement(branch) if steps[-1].kind() == "expression_statement" else None
-            if following and following.kind() != "else_clause" and not _is_end(following):
-                yield branch, steps, following
+def _branches_that_fall_through(source: Source) -> Iterator[Violation]:
+    lint = source.language.lint
+    if lint.error_report is None:
+        return
+    for branch in source.nodes(lint.if_kind):
+        steps = statements(branch.field("consequence"))
+        if (following := _code_after(branch, steps)) is None:
+            continue
+        is_reported = lint.error_report.match(nodes.squeeze(steps[-1].text()))
+        if is_reported or (_only_logs(steps) and _uses(following, lint.results_unset_in(branch))):
+            issue = "This error branch does not return, so the code after it runs too."
+            suggestion = "Return at the end of the branch, or put the rest in an `else`."
+            yield Violation.at(branch, issue, suggestion, scope=branch.parent(), code=field_text(branch, "condition"))
 
 
-def _is_end(statement: SgNode) -> bool:
-    is_hoisted = statement.kind() == "function_declaration"
-    return is_hoisted or statement.text().removesuffix(";") in ("return", "break", "return nil")
+def _code_after(branch: SgNode, steps: list[SgNode]) -> SgNode | None:
+    """The statement that does more work after an `if` with no `else`, if the branch's steps run on into it."""
+    is_open = branch.field("alternative") is None and steps and steps[-1].kind() == "expression_statement"
+    following = next_statement(branch) if is_open else None
+    if following is None or following.kind() in ("else_clause", "function_declaration"):  # a function is hoisted
+        return None
+    return None if following.text().removesuffix(";") in ("return", "break", "return nil") else following
 
 
 def _only_logs(steps: list[SgNode]) -> bool:
@@ -348,19 +341,8 @@ def _find_vacuous_tests(source: Source) -> Iterator[Violation]:
         if not steps and not support.may_be_empty(test):
             issue = f"The test `{test.name}` is empty, so it cannot fail."
             yield Violation.at(test.node, issue, _ASSERT_SOMETHING, code=test.name)
-        elif tautology := _only_tautology(steps, support):
+        tautology = next(filter(support.is_tautology, steps), None)
+        if tautology and not any(_CHECKS.search(step.text()) for step in filterfalse(support.is_tautology, steps)):
             issue = f"The test `{test.name}` asserts only what is always true."
-            yield Violation.at(
-                tautology, issue, _ASSERT_SOMETHING, scope=test.node, code=f"{test.name}: {tautology.text()}"
-            )
-
-
-def _only_tautology(steps: list[SgNode], support: TestSupport) -> SgNode | None:
-    """The first assertion that is always true, if the test checks nothing else."""
-    first = None
-    for step in steps:
-        if support.is_tautology(step):
-            first = first or step
-        elif _CHECKS.search(step.text()):
-            return None
-    return first
+            code = f"{test.name}: {tautology.text()}"
+            yield Violation.at(tautology, issue, _ASSERT_SOMETHING, scope=test.node, code=code)

@@ -23,7 +23,9 @@ def find_undeclared(change: Change, files: Iterable[FileChange], mentions: str) 
     undecided = []
     for file in (file for file in files if is_manifest(file.path)):
         try:
-            now = {_canonical(name): name for name in _on_head(change, file)}
+            if file.content != "text" and file.status != "deleted":
+                raise DataError(f"it is {file.content}")
+            now = {_canonical(name): name for name in dependencies_in(file.path, change.new_text(file))}
         except DataError as error:
             undecided.append(unread(file, f"it is not a valid manifest ({shorten(str(error), 120)})", "Fix it"))
             continue
@@ -35,12 +37,6 @@ def find_undeclared(change: Change, files: Iterable[FileChange], mentions: str) 
     new = [(file, name) for file, name in added if _canonical(name) not in removed]
     undeclared = [(file, name) for file, name in new if mentioned.isdisjoint(_spellings(file, name))]
     return CheckResult(tuple(_findings(change, undeclared)), tuple(undecided))
-
-
-def _on_head(change: Change, file: FileChange) -> list[str]:
-    if file.content != "text" and file.status != "deleted":
-        raise DataError(f"it is {file.content}")
-    return dependencies_in(file.path, change.new_text(file))
 
 
 def _on_base(change: Change, file: FileChange) -> set[str]:

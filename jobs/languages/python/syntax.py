@@ -152,9 +152,7 @@ class PythonLint(LintPatterns):
         for clause in source.nodes("except_clause"):
             *caught, body = parts(clause) or [clause]
             catches_all = not caught or any(_CATCH_ALL.search(node.text()) for node in caught)
-            if catches_all and all(
-                statement.text() in ("pass", "...", "continue") for statement in nodes.statements(body)
-            ):
+            if catches_all and all(step.text() in ("pass", "...", "continue") for step in nodes.statements(body)):
                 suggestion = "Catch only the exception that you expect, or log it."
                 yield Violation.at(clause, "This `except` swallows every error.", suggestion, code="except: pass")
 
@@ -196,7 +194,11 @@ class PythonLint(LintPatterns):
                 yield export
 
     def public_files(self, snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
-        yield from (path for path in paths if _is_public_module(snapshot, path))
+        """Also those in a package that calls itself a library, under no name that starts with an underscore."""
+        for path in paths:
+            is_offered = "/_" not in f"/{path}" and join(posixpath.dirname(path), "__init__.py") in snapshot
+            if is_offered and (nearest(snapshot, path, "py.typed") or _LIBRARY.search(_manifest_text(snapshot, path))):
+                yield path
         resolver = PythonResolver(snapshot)
         for match in snapshot.search(["import *"], within=["*.py", "*.pyi"]):
             if star := _STAR_IMPORT.search(match.text):
@@ -249,13 +251,6 @@ def _first_assigned_in(attempt: SgNode, source: Source) -> Iterator[str]:
     known = lint.WORD.findall(source.text[start : attempt.range().start.index])
     targets = (field_text(expression_of(statement), "left") for statement in nodes.statements(attempt.field("body")))
     yield from (name for name in targets if name.isidentifier() and name not in known)
-
-
-def _is_public_module(snapshot: Snapshot, path: str) -> bool:
-    """Whether it is in a package that calls itself a library, under no name that starts with an underscore."""
-    if "/_" in f"/{path}" or join(posixpath.dirname(path), "__init__.py") not in snapshot:
-        return False
-    return bool(nearest(snapshot, path, "py.typed") or _LIBRARY.search(_manifest_text(snapshot, path)))
 
 
 class PythonTests(TestSupport):
