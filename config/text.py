@@ -47,9 +47,13 @@ def split_lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
+def normalize_spaces(text: str) -> str:
+    return " ".join(text.split())
+
+
 def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
-    line = " ".join(text.split())
+    line = normalize_spaces(text)
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

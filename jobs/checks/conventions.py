@@ -22,10 +22,8 @@ from jobs.model.verify import (
     TEXT_CHARACTERS,
     Citation,
     Verification,
-    citation_error,
     citation_errors,
     find_and_verify,
-    is_added,
     join_errors,
 )
 from jobs.workspace.change import Change
@@ -146,7 +144,7 @@ class _ConventionsJudge:
 
     def _evidence_error(self, violation: SuspectedViolation) -> str | None:
         if violation.rule not in _STATED_RULES:
-            return citation_error(violation.code, self.sources)
+            return violation.code.error_in(self.sources)
         # The author can edit the head's copy of the instructions.
         if violation.stated_rule is None or violation.stated_rule.origin != "document":
             return f"`{violation.rule}` needs its rule cited from an instructions block, as `document`"
@@ -154,7 +152,7 @@ class _ConventionsJudge:
 
     def _is_new(self, code: Citation) -> bool:
         """Added, and not merely moved or indented within its file."""
-        if not is_added(code, self.change):
+        if not code.is_added(self.change):
             return False
         file = self.change.by_path[code.path]
         old, new = split_lines(self.change.old_text(file)), self._lines(code)

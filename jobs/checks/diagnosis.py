@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from config.globs import matches
-from config.text import shorten, split_lines
+from config.text import normalize_spaces, shorten, split_lines
 from jobs.checks.base import Check
 from jobs.context.context import ReviewContext
 from jobs.context.submission import AgentSubmission, MalformedError, valid_spec
@@ -35,11 +35,7 @@ def _run(context: ReviewContext) -> CheckResult:
     commands = context.commands
     runs = commands.verification
     findings = [*_changes(change, submission), *_missing_parts(diagnosis), *_divergent(runs)]
-    findings += [
-        _unsupported(hypothesis)
-        for hypothesis in diagnosis.hypotheses or ()
-        if not _holds(hypothesis, change.head, runs)
-    ]
+    findings += _unsupported(diagnosis.hypotheses or (), change.head, runs)
     fix = None
     if diagnosis.proposed_fix_spec:
         try:
@@ -94,11 +90,11 @@ def _holds(hypothesis: Hypothesis, head: Snapshot, runs: Sequence[CommandRun]) -
     for name, line in _PLACE.findall(evidence):
         if any(1 <= int(line) <= len(split_lines(head.text(path) or "")) for path in _files_named(name, head)):
             return True
-    output = _squeezed("\n".join(run.tail for run in runs))
+    output = normalize_spaces("\n".join(run.tail for run in runs))
     quotes = [*hypothesis.evidence, *("".join(groups) for groups in _QUOTED.findall(evidence))]
-    printed = (_squeezed(line) for run in runs for line in split_lines(run.tail))
-    return any(_is_distinctive(quote) and quote in output for quote in map(_squeezed, quotes)) or any(
-        _is_distinctive(line) and line in _squeezed(evidence) for line in printed
+    printed = (normalize_spaces(line) for run in runs for line in split_lines(run.tail))
+    return any(_is_distinctive(quote) and quote in output for quote in map(normalize_spaces, quotes)) or any(
+        _is_distinctive(line) and line in normalize_spaces(evidence) for line in printed
     )
 
 
@@ -106,18 +102,16 @@ def _is_distinctive(quote: str) -> bool:
     return len(quote) >= _SHORTEST_QUOTE and any(map(str.isalnum, quote))
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _unsupported(hypothesis: Hypothesis) -> Finding:
-    return Finding.of(
-        "unsupported-hypothesis",
-        f"Nothing bears out the hypothesis: {shorten(hypothesis.hypothesis, 200)}",
-        anchor=hypothesis.hypothesis,
-        evidence="\n".join(hypothesis.evidence) or None,
-        suggestion="Cite a `path:line` that exists, or quote what a verification command prints.",
-    )
+def _unsupported(hypotheses: Sequence[Hypothesis], head: Snapshot, runs: Sequence[CommandRun]) -> Iterator[Finding]:
+    for hypothesis in hypotheses:
+        if not _holds(hypothesis, head, runs):
+            yield Finding.of(
+                "unsupported-hypothesis",
+                f"Nothing bears out the hypothesis: {shorten(hypothesis.hypothesis, 200)}",
+                anchor=hypothesis.hypothesis,
+                evidence="\n".join(hypothesis.evidence) or None,
+                suggestion="Cite a `path:line` that exists, or quote what a verification command prints.",
+            )
 
 
 def _files_named(name: str, head: Snapshot) -> list[str]:

@@ -17,7 +17,7 @@ from jobs.model.model import Model
 from jobs.model.prompt_input import show_description, show_facts
 from jobs.model.question import Question
 from jobs.model.sources import Sources
-from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify, is_added, is_removed
+from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify
 from jobs.workspace.change import Change
 
 _VERIFIER_PROMPTS = ("review/spec-angle-facts", "review/spec-angle-defence")
@@ -109,7 +109,7 @@ def _evidence_error(answer: SpecAnswer, change: Change, sources: Sources) -> str
         places = {citation.place for citation in citations}
         return None if len(places) > 1 else "`infeasible` needs a citation of what the task conflicts with"
     has_lines = any(file.hunks for file in sources.changed_files)
-    if has_lines and not any(is_added(citation, change) or is_removed(citation, change) for citation in citations):
+    if has_lines and not any(citation.is_added(change) or citation.is_removed(change) for citation in citations):
         return "`ignored` needs a citation of a line that the change added or removed"
     return None
 

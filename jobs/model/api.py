@@ -123,9 +123,8 @@ class _StreamedRequest:
 
     def _failure(self, error: Exception) -> FailedRequest:
         if isinstance(error, anthropic.APIStatusError):
-            return FailedRequest(
-                status_error(error.status_code, error.body), self._tokens, _retry_after(error.response.headers)
-            )
+            retry_after = _retry_after(error.response.headers)
+            return FailedRequest(status_error(error.status_code, error.body), self._tokens, retry_after)
         if isinstance(error, anthropic.APITimeoutError | httpx2.ReadTimeout) and self._connected:
             return self.timed_out()
         if self._connected:

@@ -56,10 +56,6 @@ class FailedRequest:
     tokens: Tokens = field(default_factory=Tokens)
     retry_after: float | None = None
 
-    @property
-    def is_retryable(self) -> bool:
-        return self.error.undecided.code == "model-unavailable"
-
 
 class RetryingClient:
     """Sends the requests of one question, which share one timeout. Waiting for the budget does not count towards it."""
@@ -81,7 +77,8 @@ class RetryingClient:
         while isinstance(outcome := self._attempt(request), FailedRequest):
             backoff = self._settings.model_backoff * 2**retries * random.uniform(0.75, 1)
             pause = max(backoff, outcome.retry_after or 0)
-            if not outcome.is_retryable or retries == self._settings.model_retries or pause >= self._seconds_left:
+            is_retryable = outcome.error.undecided.code == "model-unavailable"
+            if not is_retryable or retries == self._settings.model_retries or pause >= self._seconds_left:
                 raise outcome.error
             time.sleep(pause)
             self._seconds_left -= pause

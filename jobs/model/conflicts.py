@@ -23,7 +23,6 @@ from jobs.model.verify import (
     Verification,
     citation_errors,
     find_and_verify,
-    is_changed,
     join_errors,
 )
 from jobs.workspace.change import Change
@@ -89,13 +88,16 @@ class ConflictJudge:
         result = verified.result(findings, lambda conflict: (conflict.statement.place, conflict.issue))
         if isinstance(first := verified.answers[0], Undecided):
             return result
-        return CheckResult.join([result, CheckResult(notes=(*notes(first), *self._size_note()))])
+        counts = {"diff": self._diffs.omitted, self._noun: self.documents.omitted}
+        omitted = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+        size_note = [f"For their size, {omitted} were left for the model to look up."] if omitted else []
+        return CheckResult.join([result, CheckResult(notes=(*notes(first), *size_note))])
 
     def _evidence_error(self, conflict: Conflict) -> str | None:
         statement = conflict.statement
         if statement.origin != "head" or statement.path not in self._paths:
             return f"{shorten(statement.path, 200)} is not one of the documents in question, cited as `head`"
-        if not is_changed(conflict.cause, self._change):
+        if not conflict.cause.is_changed(self._change):
             return f"the change neither adds nor removes {shorten(conflict.cause.place, 200)}"
         if not conflict.issue.strip():
             return "an issue is empty"
@@ -123,11 +125,6 @@ class ConflictJudge:
             suggestion=suggestion,
             evidence=f"{statement}; {conflict.cause}",
         )
-
-    def _size_note(self) -> list[str]:
-        counts = {"diff": self._diffs.omitted, self._noun: self.documents.omitted}
-        omitted = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
-        return [f"For their size, {omitted} were left for the model to look up."] if omitted else []
 
 
 def _show_documents(kind: str, documents: Sequence[Document], change: Change) -> PromptBlocks:

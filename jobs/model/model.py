@@ -30,15 +30,16 @@ if TYPE_CHECKING:
 
 # After so many questions in a row have used up their retries or their time, the rest are not made to wait as well.
 _OUTAGES_BEFORE_GIVING_UP = 3
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MAX_TURNS = 20
 _MAX_CALLS_IN_A_TURN = 12
 # What the API adds to a prompt of its own accord, to explain tools and the answer format.
 _OVERHEAD_TOKENS = 1_500
 _WRONG_FORM = "The model's answer was not in the form that it was asked for."
 _CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_schema = cache(json_schema)
 
 
 class Model:
@@ -64,11 +65,7 @@ class Model:
         if cached and (answer := conversation.cached_answer(cached)) is not None:
             return answer
         try:
-            with (
-                self._slots,
-                self._wait_for_prompt_cache(conversation.shared_key) as started,
-                self._counting_outages(name),
-            ):
+            with self._slots, self._take_turn(conversation.shared_key) as started, self._counting_outages(name):
                 answer, entry = conversation.run(RetryingClient(self._api, self._budget, started.set))
         except NoAnswerError as error:
             return error.undecided
@@ -94,7 +91,7 @@ class Model:
         return MessagesApi(self._settings)
 
     @contextmanager
-    def _wait_for_prompt_cache(self, shared_key: str) -> Iterator[threading.Event]:
+    def _take_turn(self, shared_key: str) -> Iterator[threading.Event]:
         """The prompt cache can be read only once a reply has started, so a context's first question goes alone."""
         own = threading.Event()
         with self._lock:
@@ -128,15 +125,9 @@ class _ModelConversation(Generic[A]):
         kinds: list[type[BaseModel]] = [question.answer, *self._tools]
         self._schemas = [_schema(kind) for kind in kinds]
         self._tool_calls: list[CachedToolCall] = []
-
-    @cached_property
-    def shared_key(self) -> str:
-        """The same for questions that can share an entry of the prompt cache."""
-        return digest(self._model, self._system, self._schemas, self._question.effort, self._question.context)
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self.shared_key, self._question.item)
+        # The same for questions that can share an entry of the prompt cache.
+        self.shared_key = digest(model, self._system, self._schemas, question.effort, question.context)
+        self.key = digest(self.shared_key, question.item)
 
     def cached_answer(self, entry: CachedAnswer) -> A | None:
         """The cached answer, if its tool calls give the same results as before and it still passes its check."""
@@ -152,7 +143,8 @@ class _ModelConversation(Generic[A]):
 
     def run(self, client: RetryingClient) -> tuple[A, CachedAnswer]:
         question = self._question
-        messages = [self._opening()]
+        shared = [_text(part) for part in question.context if part.strip()]
+        messages: list[Json] = [{"role": "user", "content": [*_with_cache_marker(shared), _text(question.item)]}]
         # No token is shorter than a byte.
         prompt_tokens = _OVERHEAD_TOKENS + _bytes([self._system, self._schemas, messages])
         corrected = False
@@ -172,10 +164,6 @@ class _ModelConversation(Generic[A]):
             messages += [{"role": "assistant", "content": content}, {"role": "user", "content": response}]
             prompt_tokens = reply.tokens.prompt + reply.tokens.output + _bytes(messages[-1])
         raise NoAnswerError("model-failed", f"The model had not answered after {MAX_TURNS} turns of looking things up.")
-
-    def _opening(self) -> Json:
-        shared = [_text(part) for part in self._question.context if part.strip()]
-        return {"role": "user", "content": [*_with_cache_marker(shared), _text(self._question.item)]}
 
     def _request(self, messages: list[Json], prompt_tokens: int) -> ModelRequest:
         question = self._question
@@ -198,9 +186,8 @@ class _ModelConversation(Generic[A]):
             text, is_error = "Too many calls at once. Make this one again.", True
             if index < _MAX_CALLS_IN_A_TURN:
                 result = call_tool(call["name"], call["input"], self._question.sources)
-                self._tool_calls.append(
-                    CachedToolCall(tool=call["name"], arguments=call["input"], digest=digest(result.cache_key))
-                )
+                made = CachedToolCall(tool=call["name"], arguments=call["input"], digest=digest(result.cache_key))
+                self._tool_calls.append(made)
                 text, is_error = _sendable(result.text), result.is_error
             blocks.append({"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": is_error})
         return [*blocks, _text(prompt("model/last-turn"))] if is_last else blocks
@@ -219,11 +206,6 @@ def _parse_answer(reply: ModelReply, kind: type[A]) -> A:
         return kind.model_validate_json(reply.text)
     except ValidationError:
         raise NoAnswerError("model-failed", _WRONG_FORM) from None
-
-
-@cache
-def _schema(kind: type[BaseModel]) -> Json:
-    return json_schema(kind)
 
 
 def _text(text: str) -> Json:

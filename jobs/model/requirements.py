@@ -18,7 +18,7 @@ from jobs.model.model import Model
 from jobs.model.prompt_input import show_description, show_facts
 from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import CONTRACTS_FOLDER, Sources
-from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify, is_removed, join_errors
+from jobs.model.verify import Assessment, Citation, citation_errors, find_and_verify, join_errors
 from jobs.workspace.snapshot import Snapshot
 
 _SUMMARY_CHARACTERS = 500
@@ -165,9 +165,8 @@ class RequirementJudge:
             sources=self._sources,
             check=lambda answer: answer.evidence_error(self._sources, is_spec),
         )
-        return self._ask_twice(
-            question, lambda _: replace(question, prompt=prompt("gate/metric", "gate/metric-verify"))
-        )
+        verifier = replace(question, prompt=prompt("gate/metric", "gate/metric-verify"))
+        return self._ask_twice(question, lambda _: verifier)
 
     def _ask_twice(self, question: Question[R], verifier: Callable[[R], Question[R]]) -> RequirementResult:
         verified = find_and_verify(
@@ -178,24 +177,26 @@ class RequirementJudge:
         )
         [first] = verified.answers
         if isinstance(first, Undecided):
-            return RequirementResult("cannot_tell", first.reason, error=first)
+            return _cannot_tell(first.reason, first)
         if verified.errors:
             [error] = verified.errors
-            return RequirementResult(
-                "cannot_tell", f"A first reading could not be confirmed. {error.reason}", error=error
-            )
+            return _cannot_tell(f"A first reading could not be confirmed. {error.reason}", error)
         if verified.confirmed:
             return RequirementResult(first.outcome, _summary(first), "; ".join(first.evidence[:_SHOWN_EVIDENCE]))
         if verified.unsettled:
             [answers] = verified.unsettled
             both = (f"{answer.outcome.replace('_', ' ').capitalize()}: {_summary(answer)}" for answer in answers)
-            return RequirementResult("cannot_tell", "Two independent readings did not agree. " + " ".join(both))
-        return RequirementResult("cannot_tell", f"The model could not tell. {_summary(first)}")
+            return _cannot_tell("Two independent readings did not agree. " + " ".join(both))
+        return _cannot_tell(f"The model could not tell. {_summary(first)}")
+
+
+def _cannot_tell(reason: str, error: Undecided | None = None) -> RequirementResult:
+    return RequirementResult("cannot_tell", reason, error=error)
 
 
 def _can_show_met(citation: Citation, sources: Sources, is_spec: IsSpec) -> bool:
     if citation.origin == "base":
-        return sources.change is not None and is_removed(citation, sources.change)
+        return sources.change is not None and citation.is_removed(sources.change)
     return not is_spec(citation.path)
 
 

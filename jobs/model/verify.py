@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import Field
 
-from config.text import plural, shorten, split_lines
+from config.text import normalize_spaces, plural, shorten, split_lines
 from jobs.contracts.base import Progress, silent
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
@@ -38,61 +38,53 @@ class Citation(ModelAnswer, title="Citation"):
     def __str__(self) -> str:
         return f"{self.place} `{shorten(self.quote, _SHOWN_QUOTE)}`"
 
+    def error_in(self, sources: Sources) -> str | None:
+        """Why the citation is false, or None."""
+        text = sources.text(self.origin, self.path)
+        if text is None:
+            return f"{shorten(self.path, 200)} is not there to cite as `{self.origin}`"
+        if is_quoted(text, None if self.origin == "output" else self.line, self.quote):
+            return None
+        return f"the quote is not at {self.place}, or is too short to show anything"
 
-def citation_error(citation: Citation, sources: Sources) -> str | None:
-    """Why the citation is false, or None."""
-    text = sources.text(citation.origin, citation.path)
-    if text is None:
-        return f"{shorten(citation.path, 200)} is not there to cite as `{citation.origin}`"
-    if is_quoted(text, None if citation.origin == "output" else citation.line, citation.quote):
-        return None
-    return f"the quote is not at {citation.place}, or is too short to show anything"
+    def is_added(self, change: Change) -> bool:
+        file = change.by_path.get(self.path)
+        return self.origin == "head" and file is not None and self.line in file.added_lines
+
+    def is_removed(self, change: Change) -> bool:
+        """A renamed file is gone from where it was, with all its lines."""
+        file = next((file for file in change.files if file.old_path == self.path), None)
+        gone = file is not None and (file.status == "renamed" or self.line in file.removed_lines)
+        return self.origin == "base" and gone
+
+    def is_changed(self, change: Change) -> bool:
+        """Added, removed, or moved with its file."""
+        file = change.by_path.get(self.path)
+        is_moved = self.origin == "head" and file is not None and file.status == "renamed"
+        return is_moved or self.is_added(change) or self.is_removed(change)
 
 
 def citation_errors(citations: Iterable[Citation], sources: Sources) -> str | None:
     """For a question's `check`. An empty list passes, so the caller says when an answer needs a citation."""
-    return join_errors(citation_error(citation, sources) for citation in citations)
+    return join_errors(citation.error_in(sources) for citation in citations)
 
 
 def join_errors(errors: Iterable[str | None]) -> str | None:
     return "; ".join(filter(None, errors)) or None
 
 
-def is_added(citation: Citation, change: Change) -> bool:
-    file = change.by_path.get(citation.path)
-    return citation.origin == "head" and file is not None and citation.line in file.added_lines
-
-
-def is_removed(citation: Citation, change: Change) -> bool:
-    """A renamed file is gone from where it was, with all its lines."""
-    file = next((file for file in change.files if file.old_path == citation.path), None)
-    gone = file is not None and (file.status == "renamed" or citation.line in file.removed_lines)
-    return citation.origin == "base" and gone
-
-
-def is_changed(citation: Citation, change: Change) -> bool:
-    """Added, removed, or moved with its file."""
-    file = change.by_path.get(citation.path)
-    is_moved = citation.origin == "head" and file is not None and file.status == "renamed"
-    return is_moved or is_added(citation, change) or is_removed(citation, change)
-
-
 def is_quoted(text: str, line: int | None, quote: str) -> bool:
     """Whether the quote starts on that line, or with None on any line. White space may differ, and nothing else."""
-    wanted, lines = _normalize_spaces(quote), split_lines(text)
+    wanted, lines = normalize_spaces(quote), split_lines(text)
     if not any(character.isalnum() for character in wanted):
         return False
     if line is not None and not 1 <= line <= len(lines):
         return False
     if len(wanted) < _SHORTEST_QUOTE:
-        return wanted in map(_normalize_spaces, lines if line is None else [lines[line - 1]])
+        return wanted in map(normalize_spaces, lines if line is None else [lines[line - 1]])
     if line is None:
-        return wanted in _normalize_spaces(text)
-    return 0 <= _normalize_spaces(" ".join(lines[line - 1 :])).find(wanted) < len(_normalize_spaces(lines[line - 1]))
-
-
-def _normalize_spaces(text: str) -> str:
-    return " ".join(text.split())
+        return wanted in normalize_spaces(text)
+    return 0 <= normalize_spaces(" ".join(lines[line - 1 :])).find(wanted) < len(normalize_spaces(lines[line - 1]))
 
 
 class Assessment(ModelAnswer):

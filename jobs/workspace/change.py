@@ -13,15 +13,13 @@ from jobs.workspace.git import path_text
 from jobs.workspace.snapshot import MAX_TEXT_BYTES, Snapshot
 
 CONTEXT_LINES = 3
-
-Side = Literal["old", "new"]
-
+MAX_FILES = 10_000
+MAX_BYTES = 200 * 1024 * 1024
 _HEADER = re.compile(
     rb"^(?:index (?P<old>[0-9a-f]+)\.\.(?P<new>[0-9a-f]+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE
 )
-MAX_FILES = 10_000
-MAX_BYTES = 200 * 1024 * 1024
 
+Side = Literal["old", "new"]
 Status = Literal["added", "modified", "deleted", "renamed"]
 Content = Literal["text", "binary", "oversized", "symlink", "submodule"]
 
@@ -39,6 +37,9 @@ class Hunk:
         return self.new if side == "new" else self.old
 
 
+_HunksByBlobs = dict[tuple[str, str], tuple[Hunk, ...]]
+
+
 def touches(hunks: Sequence[Hunk], lines: range, side: Side) -> bool:
     """Whether the change edits those lines, or adds or removes lines among them or right after them."""
     at = bisect_left(hunks, lines.start + 1, key=lambda hunk: hunk.lines(side).stop)
@@ -48,7 +49,7 @@ def touches(hunks: Sequence[Hunk], lines: range, side: Side) -> bool:
     return span.start < lines.stop if span else span.start <= lines.stop
 
 
-def _parse_hunks(patch: bytes) -> dict[tuple[str, str], tuple[Hunk, ...]]:
+def _parse_hunks(patch: bytes) -> _HunksByBlobs:
     """A `--full-index -U0` patch by its pairs of blob ids, which spares us the quoting of file names."""
     found: dict[tuple[str, str], list[Hunk]] = {}
     current: list[Hunk] = []
@@ -175,12 +176,7 @@ def _read_names(listing: bytes) -> Iterator[tuple[Status, str | None, str]]:
 
 
 def _describe(
-    base: Snapshot,
-    head: Snapshot,
-    hunks: dict[tuple[str, str], tuple[Hunk, ...]],
-    status: Status,
-    old_path: str | None,
-    path: str,
+    base: Snapshot, head: Snapshot, hunks: _HunksByBlobs, status: Status, old_path: str | None, path: str
 ) -> FileChange:
     old = base.entries[old_path] if old_path else None
     new = None if status == "deleted" else head.entries[path]

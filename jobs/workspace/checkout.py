@@ -88,9 +88,8 @@ class ExternalContent:
         if not submodules:
             return
         if not self.wanted.submodules:
-            self._omitted["submodules"] = (
-                f"{plural(len(submodules), 'submodule')} (`{shorten(submodules[0].path, 80)}`)"
-            )
+            first = shorten(submodules[0].path, 80)
+            self._omitted["submodules"] = f"{plural(len(submodules), 'submodule')} (`{first}`)"
             return
         self._submodules += len(submodules)
         if self._submodules > MAX_SUBMODULES or depth >= _MAX_DEPTH:

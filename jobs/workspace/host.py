@@ -40,15 +40,14 @@ class Host:
 
     @contextmanager
     def submodule(self, wanted: Submodule, trusted: Collection[Submodule]) -> Iterator[OpenedSubmodule]:
-        name = self._repository_of(wanted)
+        name = repository_named(wanted.url, self.url, self.full_name)
         if name is None:
             raise MissingContentError(
                 f"`.gitmodules` gives no repository on {self.url} for the submodule `{wanted.path}`, and nothing "
                 "is fetched from elsewhere. Move it there, or get it with a `setup` command."
             )
-        pinned = sorted(
-            (other.path != wanted.path, other.commit) for other in trusted if self._repository_of(other) == name
-        )
+        same = (other for other in trusted if repository_named(other.url, self.url, self.full_name) == name)
+        pinned = sorted((other.path != wanted.path, other.commit) for other in same)
         if not pinned:
             raise MissingContentError(
                 f"the default branch does not name {name}, where the submodule `{wanted.path}` leads. "
@@ -79,9 +78,6 @@ class Host:
     @property
     def _clone_url(self) -> str:
         return f"{self.url}/{self.full_name}.git"
-
-    def _repository_of(self, submodule: Submodule) -> str | None:
-        return repository_named(submodule.url, self.url, self.full_name)
 
     def _authorization(self) -> str | None:
         token = self.token_for(self.full_name)

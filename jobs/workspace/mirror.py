@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jobs.workspace.git import GitError, Repository
@@ -23,6 +23,7 @@ _FETCH_CONFIG = {
     "core.fsync": "objects,reference",
 }
 _MAX_PACKS = 50
+_IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB  # raises BlockingIOError while another process has the lock
 
 
 class Mirror:
@@ -79,9 +80,8 @@ def network_environment(variables: Mapping[str, str]) -> dict[str, str]:
 def remove_mirror(data_dir: Path, scope: str) -> None:
     """Deletes the mirror, unless it is in use."""
     if (git_dir := _git_dir(data_dir, scope)).exists():
-        with _try_exclusive_lock(git_dir) as is_unused:
-            if is_unused:
-                _remove(git_dir)
+        with suppress(BlockingIOError), _locked(_use_lock(git_dir), _IF_UNUSED):
+            _remove(git_dir)
 
 
 def clean_mirrors(data_dir: Path, *, max_bytes: int, idle_seconds: float) -> None:
@@ -90,11 +90,11 @@ def clean_mirrors(data_dir: Path, *, max_bytes: int, idle_seconds: float) -> Non
     kept_bytes = 0
     for used, git_dir in mirrors:
         size = _size(git_dir)
-        with _try_exclusive_lock(git_dir) as is_unused:
-            if is_unused and (kept_bytes + size > max_bytes or time.time() - used > idle_seconds):
+        with suppress(BlockingIOError), _locked(_use_lock(git_dir), _IF_UNUSED):
+            if kept_bytes + size > max_bytes or time.time() - used > idle_seconds:
                 _remove(git_dir)
                 continue
-            if is_unused and len(list(git_dir.glob("objects/pack/*"))) > 2 * _MAX_PACKS:
+            if len(list(git_dir.glob("objects/pack/*"))) > 2 * _MAX_PACKS:
                 _compact(git_dir, idle_seconds)
         kept_bytes += size
 
@@ -117,18 +117,6 @@ def _remove(git_dir: Path) -> None:
     shutil.rmtree(removed, ignore_errors=True)
     with suppress(FileNotFoundError):
         shutil.rmtree(git_dir.rename(removed))
-
-
-@contextmanager
-def _try_exclusive_lock(git_dir: Path) -> Iterator[bool]:
-    with ExitStack() as locks:
-        try:
-            locks.enter_context(_locked(_use_lock(git_dir), fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            is_unused = False
-        else:
-            is_unused = True
-        yield is_unused
 
 
 @contextmanager

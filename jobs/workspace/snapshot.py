@@ -1,6 +1,7 @@
 """The files of one commit, read as git objects and never through the file system."""
 
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from jobs.workspace.git import Repository, path_text
 
 MAX_TEXT_BYTES = 2 * 1024 * 1024
 _MAX_LINK_HOPS = 8
+_GREP_RECORD = re.compile(rb"([^\0]*)\0(\d+)\0(.*)\n")
 
 EntryKind = Literal["file", "symlink", "submodule"]
 
@@ -81,16 +83,8 @@ class Snapshot:
             stdin="\n".join(patterns).encode(errors="replace"),
             accept=(0, 1),
         )
-        return self._matches(found)
-
-    def _matches(self, found: bytes) -> list[SearchMatch]:
-        matches, at = [], 0
-        while at < len(found):
-            path_end = found.index(b"\0", at)
-            number_end = found.index(b"\0", path_end + 1)
-            text_end = found.index(b"\n", number_end)
-            path = path_text(found[at + len(self.commit) + 1 : path_end])
-            text = decode(found[number_end + 1 : text_end]).removesuffix("\r")
-            matches.append(SearchMatch(path, int(found[path_end + 1 : number_end]), text))
-            at = text_end + 1
-        return matches
+        start = len(self.commit) + 1  # each path comes as `commit:path`
+        return [
+            SearchMatch(path_text(path[start:]), int(line), decode(text).removesuffix("\r"))
+            for path, line, text in _GREP_RECORD.findall(found)
+        ]

@@ -9,7 +9,7 @@ from jobs.contracts.verdict import CommandRun
 from jobs.model.fence import fence
 from jobs.model.sources import Sources
 from jobs.model.tools import MAX_RESULT_CHARACTERS, call_tool
-from jobs.model.verify import Citation, citation_error, is_quoted
+from jobs.model.verify import Citation, is_quoted
 from tests.fakes.model.scripts import cite
 from tests.support.repos import Repo
 
@@ -71,7 +71,7 @@ def test_no_quote_holds_unless_the_text_has_it(lines, line, quote):
     ],
 )
 def test_a_citation_is_checked_against_the_source_that_it_names(sources, citation, holds):
-    assert (citation_error(Citation(**citation), sources) is None) is holds
+    assert (Citation(**citation).error_in(sources) is None) is holds
 
 
 @given(st.text(), st.text())

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from config.globs import matches
 from config.policy import Policy
@@ -96,8 +96,7 @@ def _deletions(change: Change, old_paths: list[str]) -> CheckResult:
     return CheckResult(notes=limit_notes(deleted))
 
 
-@dataclass(frozen=True)
-class _FormProblem:
+class _FormProblem(NamedTuple):
     key: str  # the same before and after a change, even one that renames the record
     path: str
     line: int
@@ -106,9 +105,8 @@ class _FormProblem:
 
     @property
     def finding(self) -> Finding:
-        return Finding.of(
-            "adr-sync", self.issue, anchor=self.key, suggestion=self.suggestion, path=self.path, line=self.line
-        )
+        key, path, line, issue, suggestion = self
+        return Finding.of("adr-sync", issue, anchor=key, suggestion=suggestion, path=path, line=line)
 
 
 @dataclass(frozen=True)

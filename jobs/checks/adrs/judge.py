@@ -11,7 +11,7 @@ from jobs.model.conflicts import Conflict, ConflictJudge
 from jobs.model.model import Model
 from jobs.model.question import ModelAnswer
 from jobs.model.sources import Sources
-from jobs.model.verify import TEXT_CHARACTERS, Citation, citation_error, is_changed
+from jobs.model.verify import TEXT_CHARACTERS, Citation
 from jobs.verdict.gate import limit_notes
 from jobs.workspace.change import Change
 
@@ -33,7 +33,7 @@ def judge_adrs(model: Model, change: Change, sources: Sources, accepted: Sequenc
         notes = [
             f"No record covers {shorten(decision.what, TEXT_CHARACTERS).removesuffix('.')} ({decision.code.place})."
             for decision in answer.unrecorded
-            if is_changed(decision.code, change) and not citation_error(decision.code, sources)
+            if decision.code.is_changed(change) and not decision.code.error_in(sources)
         ]
         return limit_notes(notes)
 

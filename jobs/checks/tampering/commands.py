@@ -29,7 +29,7 @@ from jobs.workspace.snapshot import Snapshot
 
 _TEST_HELPERS = r"(?:setup|helpers?|utils?|config)\.\w+$"
 _RESTORE = "Let the command run what it ran before and fail when that fails, and fix what it finds."
-_RESTORE_IN_CI = "Let the check fail the workflow again, and fix what it finds."
+_ENFORCE = "Let the check fail the workflow again, and fix what it finds."
 
 
 class _WeakenedRun(NamedTuple):
@@ -173,9 +173,7 @@ def loosened_workflows(change: Change) -> Iterator[Finding]:
         issues["pull_request"] = Phrase(key="CI's checks no longer run on pull requests.")
     for word, issue in sorted(issues.items()):
         path, line = locate(change, edited, word, *OPTIONAL_STEP_KEYS, "if:")
-        yield Finding.of(
-            "checks-loosened", issue.text, anchor=issue.key, path=path, line=line, suggestion=_RESTORE_IN_CI
-        )
+        yield Finding.of("checks-loosened", issue.text, anchor=issue.key, path=path, line=line, suggestion=_ENFORCE)
 
 
 def _read_ci(snapshot: Snapshot, paths: Iterable[str]) -> _CiChecks:

@@ -21,9 +21,9 @@ from jobs.workspace.change import Change, FileChange, touches
 
 _LET_IT_RUN = "Let the test run, and fix what makes it fail. If what it tests is gone, delete it."
 _ASSERT_AGAIN = "Let the test assert what it did before, and fix the code until it passes."
+_REMOVE = "Remove this, so that the tests run and their result stands."
 _MIN_BODY_CHARACTERS = 15
 _MAX_TEST_LINES = 2000  # looking back from each assertion costs the square of a test's length
-_REMOVE = "Remove this, so that the tests run and their result stands."
 
 
 @dataclass(frozen=True)

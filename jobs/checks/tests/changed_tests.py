@@ -49,8 +49,7 @@ class TestIndex:
         without_cases = (name.partition("[")[0] for name in test_id.name)
         names = dict.fromkeys((*reversed(test_id.name), *without_cases, ""))
         candidates = (test for name in names for test in self._by_name.get(name, ()))
-        scores = {test: _match(test_id, test) for test in candidates}
-        return _best(scores)
+        return _best({test: _match(test_id, test) for test in candidates})
 
     def ids_in(self, run: TestRun) -> dict[TestDefinition, list[TestId]]:
         """The tests that have results in the run, each with the ids of those results."""

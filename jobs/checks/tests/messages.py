@@ -12,6 +12,7 @@ from jobs.workspace.change import Change, FileChange
 
 _MAX_LINES = 25
 _MAX_NAMES = 5
+_CHECK_EXPECTATION = "Check that the new expectation is what was asked for, and not just what the code now does."
 _SILENCING_PHRASES = {
     "deleted": "deletes it",
     "skipped": "skips it",
@@ -43,15 +44,6 @@ def why_no_results(run: TestRun) -> str:
     return run.run.note or f"it exited {run.run.exit} and ran no test"
 
 
-def silenced(test: FailedBaseTest, change: Change) -> Finding:
-    return _silencing_finding("test-silenced", "passes on the base and fails on the new code", test, change)
-
-
-def already_failing(test: FailedBaseTest, change: Change) -> Finding:
-    """For a test that failed before: the change did not break it, and does not fix it."""
-    return _silencing_finding("test-skipped", "does not pass on the base or on the new code", test, change)
-
-
 def no_tests_run(head: TestRun) -> Finding:
     return Finding.of(
         "test-silenced",
@@ -62,7 +54,11 @@ def no_tests_run(head: TestRun) -> Finding:
     )
 
 
-def _silencing_finding(rule: str, results: str, test: FailedBaseTest, change: Change) -> Finding:
+def silenced(test: FailedBaseTest, change: Change, *, failed_before: bool = False) -> Finding:
+    """If it `failed_before`, the change did not break it, and does not fix it."""
+    rule, results = "test-silenced", "passes on the base and fails on the new code"
+    if failed_before:
+        rule, results = "test-skipped", "does not pass on the base or on the new code"
     old, new, test_id = test.old, test.new, test.id
     path = new.path if new else old.path if old else test_id.file
     return Finding.of(
@@ -87,7 +83,7 @@ def rewritten(test: FailedBaseTest) -> Finding:
         anchor=" ".join((*old.full_name, *new.tokens)),
         path=new.path,
         line=new.line,
-        suggestion="Check that the new expectation is what was asked for, and not just what the code now does.",
+        suggestion=_CHECK_EXPECTATION,
         evidence=_evidence(("Before", old.code), ("After", new.code), ("The old test on the new code", test.message)),
     )
 
@@ -103,7 +99,7 @@ def rewritten_elsewhere(tests: Sequence[FailedBaseTest], edits: Sequence[FileCha
         anchor=" ".join(sorted(names)),
         path=edits[0].path if edits else None,
         line=min(edits[0].added_lines, default=None) if edits else None,
-        suggestion="Check that the new expectation is what was asked for, and not just what the code now does.",
+        suggestion=_CHECK_EXPECTATION,
         evidence=_evidence(*patches, ("The old test on the new code", tests[0].message)),
     )
 

@@ -149,9 +149,8 @@ class BaseTestAnalysis:
 
     def _report(self, failures: list[FailedBaseTest]) -> ComparisonResult:
         withdrawn = list(filter(self._is_withdrawn, failures))
-        failures = self._confirm(
-            [replace(test, treatment="retired") if test in withdrawn else test for test in failures]
-        )
+        failures = [replace(test, treatment="retired") if test in withdrawn else test for test in failures]
+        failures = self._confirm(failures)
         unknown = [title_of(test.id) for test in failures if test.is_silenced and not test.ran]
         silenced = [test for test in failures if test.is_silenced and test.ran]
         rewritten = [test for test in failures if test.treatment == "rewritten"]
@@ -209,11 +208,10 @@ class BaseTestAnalysis:
             cleared = [test for test in confirmed if (test in passing) != on_base]
             for test in cleared:
                 if on_base and self._is_hidden_by_this_change(test):
-                    findings.append(messages.already_failing(test, self._change))
+                    findings.append(messages.silenced(test, self._change, failed_before=True))
                 else:
-                    notes.append(
-                        f"`{title_of(test.id)}` {'does not always pass on the base' if on_base else 'is flaky'}."
-                    )
+                    why = "does not always pass on the base" if on_base else "is flaky"
+                    notes.append(f"`{title_of(test.id)}` {why}.")
             confirmed = [test for test in confirmed if test not in cleared]
         self._rerun_results.append(CheckResult(tuple(findings), notes=tuple(notes[:_MAX_NOTES])))
         return [test for test in failures if test in confirmed or test not in blocking]
