@@ -91,7 +91,7 @@ def fetch_review_request(
     with open_mirror(data_dir, scope) as mirror:
         base, policy_commit = _fetch(mirror, client, target)
         yield ReviewRequest(
-            repository=mirror.repository,
+            repository=mirror,
             scope=scope,
             base=base,
             head=target.head,
@@ -108,7 +108,7 @@ def fetch_review_request(
 def _fetch(mirror: Mirror, client: "RepositoryClient", target: ReviewTarget) -> tuple[str, str]:
     refs = (target.head_ref, target.base or f"refs/heads/{target.base_branch}", f"refs/heads/{target.default_branch}")
     head, base, policy_commit = mirror.fetch(client.clone_url, refs, client.git_config())
-    if head != target.head and mirror.repository.resolve(target.head) != target.head:
+    if head != target.head and mirror.resolve(target.head) != target.head:
         raise GitError(f"{target.head_ref} is at {head[:12]}, and not at {target.head[:12]}")
     return base, policy_commit
 

@@ -127,13 +127,8 @@ class ToolResult:
 def tools_for(sources: Sources | None) -> tuple[type[ModelTool], ...]:
     if sources is None:
         return ()
-    return (
-        ReadTool,
-        SearchTool,
-        ListTool,
-        *([DiffTool] if sources.change else []),
-        *([OutputTool] if sources.runs else []),
-    )
+    optional: dict[type[ModelTool], object] = {DiffTool: sources.change, OutputTool: sources.runs}
+    return (ReadTool, SearchTool, ListTool, *(tool for tool, source in optional.items() if source))
 
 
 def call_tool(name: str, arguments: object, sources: Sources | None) -> ToolResult:

@@ -70,7 +70,7 @@ class Host:
     @contextmanager
     def lfs_store(self, wanted: Collection[Pointer]) -> Iterator[Path]:
         with open_mirror(self.data_dir, f"{self.scope} {self.full_name.lower()}") as mirror:
-            store = mirror.repository.git_dir / "lfs"
+            store = mirror.git_dir / "lfs"
             if missing := [pointer for pointer in set(wanted) if not pointer.matches(pointer.path_in(store))]:
                 _download_lfs(self._clone_url, self._authorization(), missing, store)
             yield store
@@ -84,12 +84,12 @@ class Host:
         return f"Basic {b64encode(f'x-access-token:{token}'.encode()).decode()}" if token else None
 
     def _fetch(self, mirror: Mirror, commit: str) -> Snapshot:
-        if not mirror.repository.resolve(commit):
+        if not mirror.resolve(commit):
             config = {"http.followRedirects": "false"}
             if authorization := self._authorization():
                 config[f"http.{self._clone_url}.extraHeader"] = f"Authorization: {authorization}"
             mirror.fetch(self._clone_url, [commit], config)
-        return Snapshot(mirror.repository, commit)
+        return Snapshot(mirror, commit)
 
 
 def repository_named(url: str, host_url: str, parent: str) -> str | None:

@@ -93,16 +93,14 @@ class _UserRepository:
         branches = [name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")]
         stated = refs.get("refs/remotes/origin/HEAD", ["", ""])[1].removeprefix("refs/remotes/origin/")
         # A clone of a local repository takes whatever was checked out there for the default.
-        is_copy = stated not in _DEFAULT_BRANCHES and stated in branches and self._is_cloned_from_a_folder()
+        is_copy = stated not in _DEFAULT_BRANCHES and stated in branches
+        is_copy = is_copy and self._query("config", "remote.origin.url", accept=(0, 1)).startswith(("/", ".", "file:"))
         names = (*_DEFAULT_BRANCHES, stated) if is_copy else (stated, *_DEFAULT_BRANCHES)
         for name in (*names, *(branches if len(branches) == 1 else ())):
             if found := refs.get(f"refs/heads/{name}") or refs.get(f"refs/remotes/origin/{name}"):
                 return found[0]
         self.checked_out()
         raise UsageError("Cannot tell which branch is the default. Name it with --base.")
-
-    def _is_cloned_from_a_folder(self) -> bool:
-        return self._query("config", "remote.origin.url", accept=(0, 1)).startswith(("/", ".", "file:"))
 
     def branch_of(self, revision: str) -> str:
         name = self._query("rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision)

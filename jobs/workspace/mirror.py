@@ -26,28 +26,24 @@ _MAX_PACKS = 50
 _IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB  # raises BlockingIOError while another process has the lock
 
 
-class Mirror:
+class Mirror(Repository):
     """Many processes may use one at once. Fetches take turns, and cleaning waits for a moment when nobody uses it."""
-
-    def __init__(self, repository: Repository) -> None:
-        self.repository = repository
 
     def fetch(self, url: str, refs: Sequence[str], config: Mapping[str, str]) -> list[str]:
         """The commit of each ref, given in full or as a commit id. Tags come too: builds read versions there."""
         # Local names are digests, as the branches `a` and `a/b` cannot both be files.
         local = [f"refs/fetched/{_digest(ref)}" for ref in refs]
         specs = dict.fromkeys(f"+{ref}:{name}" for ref, name in zip(refs, local, strict=True))
-        git_dir = self.repository.git_dir
-        with _locked(git_dir / "fetching", fcntl.LOCK_EX):
-            for leftover in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):  # of a killed fetch
+        with _locked(self.git_dir / "fetching", fcntl.LOCK_EX):
+            for leftover in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):  # of a killed fetch
                 leftover.unlink(missing_ok=True)
-            self.repository.git(
+            self.git(
                 *("fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head"),
                 *("--", url, *specs, "+refs/tags/*:refs/tags/*"),
                 config={**_FETCH_CONFIG, **config},
                 env=network_environment(os.environ),
             )
-            return self.repository.git("rev-parse", *local).decode().split()
+            return self.git("rev-parse", *local).decode().split()
 
 
 @contextmanager
@@ -64,8 +60,8 @@ def open_mirror(data_dir: Path, scope: str) -> Iterator[Mirror]:
                     leftover.unlink()
                 Repository.create(git_dir)
                 (git_dir / "ready").touch()
-        with Repository(git_dir) as repository:
-            yield Mirror(repository)
+        with Mirror(git_dir) as mirror:
+            yield mirror
 
 
 def network_environment(variables: Mapping[str, str]) -> dict[str, str]:

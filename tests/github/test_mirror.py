@@ -68,7 +68,7 @@ def test_cleaning_compacts_a_mirror_of_many_packs(tmp_path, shop):
 
     assert (len(list(packs.glob("*.pack"))), list(packs.glob("tmp_*"))) == (1, [])
     with open_mirror(tmp_path, "shop") as mirror:
-        assert mirror.repository.resolve(head) == head
+        assert mirror.resolve(head) == head
 
 
 def test_git_gets_the_operators_proxy_and_certificates_and_nothing_else():

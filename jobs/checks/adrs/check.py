@@ -63,19 +63,15 @@ def _compare(change: Change, old_paths: list[str], paths: list[str]) -> CheckRes
     if not is_touched and sum(change.head.entries[path].size for path in paths) > _UNTOUCHED_BYTES:
         return CheckResult()
     folder = read_folder(change.head, paths)
-    old_folder = read_folder(change.base, old_paths or _moved_from(change, paths)) if is_touched else folder
+    # Moving the folder brings its problems along, and causes none.
+    moved_from = [file.old_path for path in paths if (file := change.by_path.get(path)) and file.old_path]
+    old_folder = read_folder(change.base, old_paths or moved_from) if is_touched else folder
     conventions = _conventions_of(old_folder if old_folder.records else replace(folder, records=(), index=()))
     known = {problem.key for problem in _find_problems(old_folder, conventions)}
     problems = _find_problems(folder, conventions)
     older = [f"Older than this change: {problem.issue}" for problem in problems if problem.key in known]
-    return CheckResult(
-        tuple(problem.finding for problem in problems if problem.key not in known), notes=limit_notes(older)
-    )
-
-
-def _moved_from(change: Change, paths: list[str]) -> list[str]:
-    """Moving the folder brings its problems along, and causes none."""
-    return [file.old_path for path in paths if (file := change.by_path.get(path)) and file.old_path]
+    findings = tuple(problem.finding for problem in problems if problem.key not in known)
+    return CheckResult(findings, notes=limit_notes(older))
 
 
 def _unread(change: Change, records: list[str]) -> CheckResult:

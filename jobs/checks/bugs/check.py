@@ -15,7 +15,6 @@ from jobs.checks.bugs.reproduce import (
     Reproduction,
     ReproductionResult,
     bug_status,
-    reproduction_error,
 )
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
@@ -27,7 +26,7 @@ from jobs.model.prompt_input import DiffChunk, batch_chunks, listing, show_instr
 from jobs.model.question import ModelAnswer, Question
 from jobs.model.sources import Sources
 from jobs.model.verify import Citation, Verification, citation_errors, find_and_verify
-from jobs.workspace.change import Change, FileChange
+from jobs.workspace.change import Change
 
 MAX_REPRODUCTIONS = 8
 
@@ -72,7 +71,8 @@ class BugVerification(Verification, title="BugVerification"):
 
 def run(context: ReviewContext, model: Model) -> CheckResult:
     change, policy = context.change, context.policy
-    chunks = [chunk for chunk in split_change(change, policy.ignore).chunks if _is_searched(chunk.file)]
+    kept = (chunk for chunk in split_change(change, policy.ignore).chunks if chunk.file.status != "deleted")
+    chunks = [chunk for chunk in kept if role_of(chunk.file.path) in ("source", "script")]
     if not chunks or not policy.is_on("bug"):
         return CheckResult()
     context.progress("Looking for bugs")
@@ -82,10 +82,6 @@ def run(context: ReviewContext, model: Model) -> CheckResult:
     )
     unconfirmed = verified.result((), lambda bug: (bug.code.place, f"{bug.trigger} {bug.consequence}"))
     return CheckResult.join([unconfirmed, _reproduce(context, verified.confirmed)])
-
-
-def _is_searched(file: FileChange) -> bool:
-    return file.status != "deleted" and role_of(file.path) in ("source", "script")
 
 
 def _reproduce(context: ReviewContext, bugs: list[tuple[SuspectedBug, BugVerification]]) -> CheckResult:
@@ -209,5 +205,5 @@ class _BugJudge:
             return "`confirmed` needs an `issue`"
         if answer.promise and answer.promise.origin not in ("head", "document"):
             return "a `promise` must still stand: cite it from `head` or `document`"
-        test_error = reproduction_error(answer.reproduction, self.change) if answer.reproduction else None
+        test_error = answer.reproduction.error_in(self.change) if answer.reproduction else None
         return citation_errors([answer.promise] if answer.promise else [], self.sources) or test_error

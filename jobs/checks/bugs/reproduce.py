@@ -43,6 +43,20 @@ class Reproduction(ModelAnswer, title="Reproduction"):
     path: str = Field(description="From the repository's root. Placed and named so that the runner picks it up.")
     code: str
 
+    def error_in(self, change: Change) -> str | None:
+        """Why this cannot be run, in words for the model."""
+        _, command = REPRODUCTIONS[self.runner]
+        ending = command.path_ending
+        if len(self.path) > 200 or not _PLAIN_PATH.fullmatch(self.path) or not re.search(f"{ending}$", self.path):
+            return f"the test's `path` must be a plain relative path that ends in /{ending}/"
+        if any(path in change.head or path in change.base for path in upwards(self.path)):
+            return "the test's `path` must be that of a new file"
+        if len(self.code) > MAX_TEST_CHARACTERS:
+            return f"the test must be shorter than {MAX_TEST_CHARACTERS:,} characters"
+        if error := command.validate(self.code):
+            return error
+        return None if MARKER in self.code else f"the test must fail with a message that starts with `{MARKER}`"
+
 
 @dataclass(frozen=True)
 class ReproductionResult:
@@ -50,21 +64,6 @@ class ReproductionResult:
     head: ReproductionOutcome
     base: ReproductionOutcome | None  # run only if the head reproduces the bug
     failure: str | None
-
-
-def reproduction_error(test: Reproduction, change: Change) -> str | None:
-    """Why this cannot be run, in words for the model."""
-    _, command = REPRODUCTIONS[test.runner]
-    ending = command.path_ending
-    if len(test.path) > 200 or not _PLAIN_PATH.fullmatch(test.path) or not re.search(f"{ending}$", test.path):
-        return f"the test's `path` must be a plain relative path that ends in /{ending}/"
-    if any(path in change.head or path in change.base for path in upwards(test.path)):
-        return "the test's `path` must be that of a new file"
-    if len(test.code) > MAX_TEST_CHARACTERS:
-        return f"the test must be shorter than {MAX_TEST_CHARACTERS:,} characters"
-    if error := command.validate(test.code):
-        return error
-    return None if MARKER in test.code else f"the test must fail with a message that starts with `{MARKER}`"
 
 
 def outcome_of(run: CommandRun) -> ReproductionOutcome:

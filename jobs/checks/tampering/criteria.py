@@ -25,9 +25,8 @@ def removed_criteria(
     }
     removed |= {criterion.text: f"stood at {criterion.source}" for criterion in _removed_from_specs(change)}
     for text, origin in removed.items():
-        state = (
-            "is no longer stated as one" if _normalized(text) in _normalized(description) else "is now gone or reworded"
-        )
+        is_mentioned = _normalized(text) in _normalized(description)
+        state = "is no longer stated as one" if is_mentioned else "is now gone or reworded"
         issue = f'The criterion "{shorten(text, 300)}" {origin}, and {state}.'
         yield Finding.of("criteria-weakened", issue, anchor=text, suggestion=_PUT_BACK)
 

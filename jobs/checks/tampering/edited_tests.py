@@ -217,17 +217,14 @@ def _ineffective_assertions(test: TestDefinition) -> list[Assertion]:
 
 def _loosened_assertion(edit: EditedFile, old: TestDefinition, new: TestDefinition) -> Finding | None:
     lost, gained = _assertions_only_in(old, new), _assertions_only_in(new, old)
-    lost_exact, lost_loose = _with_strength("exact", lost), _with_strength("loose", lost)
-    gained_loose = _with_strength("loose", gained)
+    lost_exact = [assertion.node for assertion in lost if assertion.strength == "exact"]
+    lost_loose = [assertion.node for assertion in lost if assertion.strength == "loose"]
+    gained_loose = [assertion.node for assertion in gained if assertion.strength == "loose"]
     if len(lost_exact) <= len(gained) - len(gained_loose) or len(gained_loose) <= len(lost_loose):
         return None
     was, now = shorten(lost_exact[0].text(), 120), shorten(gained_loose[0].text(), 120)
     issue = f"`{shorten(new.name, 100)}` asks less than it did: `{was}` became `{now}`."
     return edit.finding("test-rewritten", issue, f"{new.name} {now}", line_of(gained_loose[0]), _ASSERT_AGAIN)
-
-
-def _with_strength(strength: str, assertions: list[Assertion]) -> list[SgNode]:
-    return [assertion.node for assertion in assertions if assertion.strength == strength]
 
 
 def _assertions_only_in(test: TestDefinition, other: TestDefinition) -> list[Assertion]:

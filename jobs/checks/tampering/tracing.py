@@ -165,9 +165,8 @@ def _handles_failure(step: SgNode) -> bool:
     """Whether it deals with its own failure, as `check || exit 1` does, so that its place does not matter."""
     if step.kind() == "list":
         return any(child.kind() == "||" for child in step.children()) and not _succeeds(parts(step)[-1])
-    return step.kind() not in ("command", "pipeline", "redirected_statement") and bool(
-        _RECORDS_FAILURE.search(step.text())
-    )
+    is_compound = step.kind() not in ("command", "pipeline", "redirected_statement")
+    return is_compound and bool(_RECORDS_FAILURE.search(step.text()))
 
 
 def _succeeds(node: SgNode) -> bool:

@@ -285,10 +285,9 @@ def _never_started(head: TestRun, run: TestRun) -> bool:
 def _not_run(suite: TestSuite, reason: str, *, was_stopped: bool = False) -> ComparisonResult:
     """A run that was stopped may have hung at the very case that the change takes out of a table or a setting."""
     cause = f"The base's tests could not be run on the new code with `{suite.name}`: {reason}."
-    cut = [
-        file.old_path for file in suite.change.files if file.removed_lines and file.old_path in suite.split.base_tests
-    ]
-    unlisted = [path for path in cut if path and path not in suite.tests.old.paths and language_of(path)]
+    cut = (file.old_path for file in suite.change.files if file.removed_lines)
+    test_files = (path for path in cut if path and path in suite.split.base_tests)
+    unlisted = [path for path in test_files if path not in suite.tests.old.paths and language_of(path)]
     if names := [test.name for test in suite.tests.altered] or list(filter(suite.traits.covers, unlisted)):
         cause += f" The change removes, skips or alters {listed(names)}."
     elif not was_stopped:

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from config.policy import POLICY_PATHS, Policy, parse_policy
-from jobs.checks.tampering.check import find_tampering
-from jobs.contracts.requirements import Command
+from jobs.checks.tampering.check import CHECK
+from jobs.context.inputs import PlannedCommand
 from jobs.discovery.find import find_commands
+from tests.support.context import review_context
 
 
 @pytest.fixture
@@ -15,15 +18,10 @@ def tampering(repo):
         text = change.base.text(POLICY_PATHS[0])
         policy = parse_policy(text) if text else Policy()
         verify = find_commands(policy, change.base, change.touched_paths).verify
-        return find_tampering(
-            change,
-            policy,
-            trusted=change.base,
-            commands=[entry for entry in verify if isinstance(entry, Command)],
-            description=description,
-            earlier_criteria=earlier,
-            criteria=criteria,
-        ).findings
+        context = review_context(change, policy, description=description, criteria=criteria)
+        revisions = replace(context.inputs.revisions, request=replace(context.request, earlier_criteria=earlier))
+        inputs = replace(context.inputs, revisions=revisions, commands=tuple(map(PlannedCommand, verify)))
+        return CHECK.run(replace(context, inputs=inputs)).findings
 
     return find
 
