@@ -10,11 +10,12 @@ from typing import NoReturn
 
 import click
 
-from bot.options import env_file_option
+from bot.terminal import env_file_option
 from config.errors import UsageError
 from jobs.report.escape import printable
 
 COMMANDS = ("review", "explain", "plan", "team", "serve", "worker", "doctor", "schema")
+_SHARED_MODULES = {"explain": "review", "serve": "service", "worker": "service"}
 
 EXIT_WRONG_CALL = 2
 EXIT_INCONCLUSIVE = 4
@@ -27,7 +28,8 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"bot.commands.{cmd_name}").command if cmd_name in COMMANDS else None
+        module = f"bot.commands.{_SHARED_MODULES.get(cmd_name, cmd_name)}"
+        return getattr(import_module(module), f"{cmd_name}_command") if cmd_name in COMMANDS else None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,1 +1,1 @@
-"""One module for each command, each with a click command named `command`."""
+"""The commands. Click names each after its function, `<name>_command`."""

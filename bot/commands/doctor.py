@@ -5,17 +5,17 @@ import json
 import click
 
 from bot.doctor.result import DoctorResult
-from bot.options import env_file_option, format_option
+from bot.terminal import env_file_option, format_option
 from config.text import plural
 from jobs.report.escape import printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 
-@click.command("doctor")
+@click.command
 @format_option()
 @env_file_option
-def command(output: str) -> int:
+def doctor_command(output: str) -> int:
     """Try the sandbox, Redis, the App and the model, and say how to fix them.
 
     Exits 1 if a check fails. Each model is sent one small request.
@@ -29,7 +29,7 @@ def command(output: str) -> int:
             click.echo(_lines(outcome))
     failures = sum(outcome.result == "fail" for outcome in found)
     if output == "json":
-        checks = [outcome.as_json() for outcome in found]
+        checks = [{"check": row.check, "result": row.result, "found": row.found, "cure": row.fix} for row in found]
         click.echo(json.dumps({"schema_version": 1, "ok": not failures, "checks": checks}, indent=2))
     else:
         click.echo(f"\n{plural(failures, 'check')} failed." if failures else "\nNothing failed.")

@@ -1,4 +1,4 @@
-"""`verdictbot plan`"""
+"""`verdictbot plan`."""
 
 import sys
 from datetime import UTC, datetime
@@ -7,8 +7,16 @@ from typing import Literal
 
 import click
 
-from bot.options import env_file_option, format_option, read_input, repository_options
-from bot.terminal import progress_on_stderr, show
+from bot.terminal import (
+    env_file_option,
+    file_option,
+    format_option,
+    is_interactive,
+    progress_on_stderr,
+    read_input,
+    repository_options,
+    show,
+)
 from config.errors import UsageError
 from config.policy import Policy
 from config.settings.base import StorageSettings
@@ -30,18 +38,18 @@ _EXITS = {"pass": 0, "fail": 1, "inconclusive": 4}
 _HOW_TO_ANSWER = "`--answer TEXT`, or go on with `--override REASON`"
 
 
-@click.command("plan")
+@click.command
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @repository_options
 @click.option("--focus", metavar="TEXT", help="What the critic is to examine, in place of its four criteria.")
-@click.option("--description", type=click.Path(path_type=Path), metavar="FILE", help="The request, in your own words.")
+@file_option("--description", "The request, in your own words.")
 @click.option("--mine", is_flag=True, help="You wrote the plan yourself, so its choices need no other backing.")
 @click.option("--answer", metavar="TEXT", help="Answer the open question of an earlier run.")
 @click.option("--override", metavar="REASON", help="Go on without resolving that question.")
 @click.option("--write", is_flag=True, help="Save the revision over the plan, and the scorecard as <name>_review.md.")
 @format_option("markdown")
 @env_file_option
-def command(
+def plan_command(
     *,
     path: Path | None,
     repo: Path,
@@ -81,8 +89,7 @@ def command(
         )
         outcome = _review(request, reply)
     review = outcome.review
-    is_written = write and not review.question and bool(outcome.revised)
-    if write and not review.question:
+    if is_written := write and not review.question:
         _write(plan, outcome, local.root)
     if output == "json":
         click.echo(review.model_dump_json(indent=2))
@@ -91,7 +98,7 @@ def command(
     else:
         from jobs.report.plan_terminal import plan_report
 
-        show(plan_report(review, is_written=is_written))
+        show(plan_report(review, is_written=is_written and bool(outcome.revised)))
     return _EXITS[review.result]
 
 
@@ -105,7 +112,7 @@ def _plan(
         try:
             return default_plan(compare(base, head), local.root, policy.plan.paths, texts)
         except NoPlanError as error:
-            if not _is_interactive():
+            if not is_interactive():
                 raise
             path = Path(click.prompt(printable(str(error)), prompt_suffix="\n> ", err=True))
     return plan_named(head, local.root, path, is_working_tree=is_working_tree)
@@ -116,13 +123,9 @@ def _review(request: PlanRequest, reply: PlanReply | None) -> PlanOutcome:
     while True:
         with progress_on_stderr() as progress:
             outcome = review_plan(request, store, budget, progress=progress, reply=reply)
-        if outcome.review.question is None or not _is_interactive():
+        if outcome.review.question is None or not is_interactive():
             return outcome
         reply = _ask(outcome.review.question)
-
-
-def _is_interactive() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _ask(question: OpenQuestion) -> PlanReply:

@@ -1,22 +1,94 @@
-"""`verdictbot review`."""
+"""`verdictbot review` and `verdictbot explain`, which take the same inputs."""
 
 import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from bot.inputs import Inputs, input_options, open_request
-from bot.options import format_option
-from bot.terminal import progress_on_stderr, show
+from bot.terminal import (
+    Function,
+    env_file_option,
+    file_option,
+    format_option,
+    progress_on_stderr,
+    read_input,
+    repository_options,
+    show,
+)
 from config.errors import UsageError
 from jobs import api
-from jobs.contracts.verdict import ReviewVerdict, Verdict
-from jobs.sandbox.base import Sandbox
+from jobs.context.request import ReviewRequest
+from jobs.contracts.requirements import Document
+from jobs.contracts.verdict import Verdict
+from jobs.workspace.local import open_local
+from jobs.workspace.origin import Clone
 
 EXIT_CODES: dict[Verdict, int] = {"approve": 0, "changes_requested": 1, "reject": 3, "inconclusive": 4}
 
 
-@click.command("review")
+@dataclass(frozen=True)
+class Inputs:
+    url: str | None
+    repo: Path
+    base: str | None
+    head: str | None
+    spec: Path | None
+    report: Path | None
+    description: Path | None
+
+
+def input_options(function: Function) -> Function:
+    """Gives the command the fields of `Inputs`."""
+    spec = file_option("--spec", "The TaskSpec, as JSON or YAML.")
+    report = file_option("--report", "The WorkerReport, as JSON or YAML.")
+    description = file_option("--description", "Stands for the pull request's description.")
+    url = click.argument("url", required=False)
+    return url(repository_options(spec(report(description(env_file_option(function))))))
+
+
+@contextmanager
+def open_request(inputs: Inputs) -> Iterator[ReviewRequest]:
+    spec, report = _document(inputs.spec, "--spec"), _document(inputs.report, "--report")
+    description = _document(inputs.description, "--description")
+    with _pull_request(inputs) if inputs.url else _local_change(inputs) as request:
+        text = description.text if description else request.description
+        yield replace(request, spec=spec, report=report, description=text)
+
+
+def _document(path: Path | None, option: str) -> Document | None:
+    return Document(path.name, read_input(path, option)) if path else None
+
+
+@contextmanager
+def _local_change(inputs: Inputs) -> Iterator[ReviewRequest]:
+    with open_local(inputs.repo, inputs.base, inputs.head) as local:
+        yield ReviewRequest(
+            repository=local.repository,
+            scope=str(local.root),
+            base=local.base,
+            head=local.head,
+            policy_commit=local.base,
+            branch=local.branch,
+            origin=Clone(local.root),
+        )
+
+
+def _pull_request(inputs: Inputs) -> AbstractContextManager[ReviewRequest]:
+    assert inputs.url
+    if inputs.base or inputs.head or inputs.repo != Path():
+        raise UsageError("A pull request's URL names the change, so --repo, --base and --head cannot go with it.")
+    if "://" not in inputs.url:
+        raise UsageError(f"{inputs.url!r} is not a pull request's URL. For a local change, use --repo or --head.")
+    from jobs.github.dry_run import pull_request_at  # githubkit is slow to import
+
+    return pull_request_at(inputs.url)
+
+
+@click.command
 @input_options
 @format_option("markdown", "sarif")
 @click.option(
@@ -25,7 +97,7 @@ EXIT_CODES: dict[Verdict, int] = {"approve": 0, "changes_requested": 1, "reject"
     default="auto",
     help="With none, commands run with your own rights. Only for code that you trust.",
 )
-def command(output: str, sandbox: str, **given: Any) -> int:
+def review_command(output: str, sandbox: str, **given: Any) -> int:
     """Review a local change, or the pull request at URL. Posts nothing.
 
     Exit codes: 0 approve, 1 changes requested, 2 wrong call or bad policy, 3 reject, 4 inconclusive.
@@ -33,23 +105,16 @@ def command(output: str, sandbox: str, **given: Any) -> int:
     inputs = Inputs(**given)
     if inputs.url and sandbox == "none":
         raise UsageError("--sandbox none is for a local repository only: a pull request's code is not yours to trust.")
-    with progress_on_stderr() as progress, open_request(inputs) as request:
-        verdict = api.review(request, sandbox=_unconfined() if sandbox == "none" else None, progress=progress).verdict
+    unconfined = None
     if sandbox == "none":
-        verdict = verdict.model_copy(update={"notes": (*verdict.notes, "Commands ran without a sandbox.")})
-    _print(verdict, output)
-    return EXIT_CODES[verdict.verdict]
+        from jobs.sandbox.unconfined import Unconfined
 
-
-def _unconfined() -> Sandbox:
-    from jobs.sandbox.unconfined import Unconfined
-
-    return Unconfined()
-
-
-def _print(verdict: ReviewVerdict, output: str) -> None:
-    """Each format loads only its own writer."""
-    if output == "json":
+        unconfined = Unconfined()
+    with progress_on_stderr() as progress, open_request(inputs) as request:
+        verdict = api.review(request, sandbox=unconfined, progress=progress).verdict
+    if sandbox == "none":
+        verdict = verdict.replace(notes=(*verdict.notes, "Commands ran without a sandbox."))
+    if output == "json":  # each format loads only its own writer
         click.echo(json.dumps(verdict.model_dump(mode="json"), indent=2))
     elif output == "sarif":
         from jobs.report import sarif
@@ -63,3 +128,19 @@ def _print(verdict: ReviewVerdict, output: str) -> None:
         from jobs.report import terminal
 
         show(terminal.render(verdict))
+    return EXIT_CODES[verdict.verdict]
+
+
+@click.command
+@input_options
+@format_option()
+def explain_command(output: str, **given: Any) -> None:
+    """Show what a review would run and check, and why. Runs nothing."""
+    with open_request(Inputs(**given)) as request:
+        explained = api.explain(request)
+    if output == "json":
+        click.echo(json.dumps(explained.model_dump(mode="json", by_alias=True), indent=2))
+    else:
+        from jobs.report.explanation import render
+
+        show(render(explained))

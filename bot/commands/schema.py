@@ -17,13 +17,9 @@ _WRITTEN: dict[str, type[BaseModel]] = {"review-verdict": ReviewVerdict, "plan-r
 NAMES = (*_READ, *_WRITTEN)
 
 
-@click.command("schema")
+@click.command
 @click.argument("name", type=click.Choice(NAMES, case_sensitive=False))
-def command(name: str) -> None:
+def schema_command(name: str) -> None:
     """Print the JSON Schema of a format."""
-    click.echo(schema_text(name), nl=False)
-
-
-def schema_text(name: str) -> str:
     schema = json_schema(_READ[name]) if name in _READ else json_schema(_WRITTEN[name], "serialization")
-    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2) + "\n"
+    click.echo(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2))

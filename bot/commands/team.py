@@ -1,7 +1,6 @@
 """`verdictbot team`."""
 
 import json
-import sys
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -9,9 +8,16 @@ from pathlib import Path
 
 import click
 
-from bot.inputs import Inputs, open_request
-from bot.options import env_file_option, format_option, repository_options
-from bot.terminal import progress_on_stderr, show
+from bot.commands.review import Inputs, open_request
+from bot.terminal import (
+    env_file_option,
+    file_option,
+    format_option,
+    is_interactive,
+    progress_on_stderr,
+    repository_options,
+    show,
+)
 from jobs.contracts.team import TeamNotice
 from jobs.report import team, terminal
 from jobs.report.escape import printable
@@ -23,18 +29,13 @@ from jobs.workspace.local import open_local
 _POLL_SECONDS = 0.3
 
 
-@click.command("team")
+@click.command
 @repository_options
-@click.option(
-    "--state",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The team's state file.  [default: plans/<branch>-team-state.json]",
-)
+@file_option("--state", "The team's state file.  [default: plans/<branch>-team-state.json]")
 @click.option("--watch", is_flag=True, help="Wait for more tasks, until the gate passes or needs a person.")
 @format_option()
 @env_file_option
-def command(repo: Path, base: str | None, head: str | None, state: Path | None, watch: bool, output: str) -> int:
+def team_command(repo: Path, base: str | None, head: str | None, state: Path | None, watch: bool, output: str) -> int:
     """Review a hyperteam's completed tasks, run the gate when it is due, and record both.
 
     Exit codes: 0 nothing failed, 1 a task or the gate failed, 2 wrong call or broken state file, 4 undecided, or a
@@ -97,7 +98,7 @@ def _print(notice: TeamNotice) -> None:
 
 
 def _ask(question: str) -> bool | None:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not is_interactive():
         return None
     click.echo(printable(question), err=True)
     return click.confirm("Add the tasks and go on?", default=False, err=True)

@@ -12,6 +12,3 @@ class DoctorResult:
     result: Literal["ok", "warn", "fail", "skip"]
     found: str
     fix: str = ""
-
-    def as_json(self) -> dict[str, str]:
-        return {"check": self.check, "result": self.result, "found": self.found, "cure": self.fix}

@@ -7,19 +7,18 @@ from contextlib import ExitStack
 
 import structlog
 
-from bot.service.private_redis import socket_url, start_redis
-from bot.service.startup import listen, lock_data_dir, prepare, wait_for_app
+from bot.service.startup import listen, lock_data_dir, prepare, socket_url, start_redis, wait_for_app
 from bot.service.supervisor import Child, Supervisor
 from config.settings.base import PREFIX
 from config.settings.github import GitHubSettings, registration_path
-from jobs.queue.connection import require_redis
+from jobs.queue.task_queue import require_redis
 
 log = structlog.get_logger()
 
 _POOL_GRACE_SECONDS = 15  # on top of the time that reviews are given
 
 
-def serve(host: str, port: int, workers: int) -> None:
+def run_service(host: str, port: int, workers: int) -> None:
     settings, github = prepare()
     with ExitStack() as stack:
         if settings.redis_url:
@@ -56,11 +55,8 @@ def _announce(github: GitHubSettings, host: str, port: int, setup_token: str | N
         log.warning("no App yet; to register one, open this link", url=link)
 
 
-# Each child imports what it needs once it is forked, which keeps the SDKs and the engine out of the web process.
-
-
 def _run_web(listener: socket.socket, setup_token: str | None) -> None:
-    from bot.web.app import run_web
+    from bot.web.app import run_web  # each child imports its own, so the web process has no SDK and no engine
 
     run_web(listener, setup_token)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from jobs.queue.orphans import exit_with_parent
+from jobs.queue.perform import exit_with_parent
 
 log = structlog.get_logger()
 

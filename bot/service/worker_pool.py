@@ -20,15 +20,13 @@ from config.settings.github import GitHubSettings
 from config.settings.model import ModelSettings
 from config.settings.service import ServiceSettings
 from jobs.contracts.base import Value
-from jobs.queue.connection import WORKER_RETRY_SECONDS
-from jobs.queue.perform import perform, set_runner
-from jobs.queue.task_queue import TaskQueue
+from jobs.queue.perform import perform, run_worker, set_runner
+from jobs.queue.task_queue import WORKER_RETRY_SECONDS, TaskQueue
 from jobs.queue.tasks import FAST_LANE, LANES
-from jobs.queue.worker import run_worker
 from jobs.sandbox.base import SandboxError, default_sandbox
 from jobs.sandbox.dependency_cache import open_store
 from jobs.service.context import GitHubClients
-from jobs.service.dispatch import Dispatcher
+from jobs.service.dispatch import dispatch
 from jobs.service.handlers.maintenance import RECOVERY_TASK
 from jobs.workspace.mirror import clean_mirrors
 
@@ -44,13 +42,16 @@ _SDK_IMPORTS = ("httpcore2", "truststore", "opentelemetry.propagate")
 
 def run_worker_pool(reviewers: int) -> None:
     settings, github = ServiceSettings.load(), GitHubClients(GitHubSettings.load())
-    _check_sandbox()
+    try:
+        default_sandbox().check()
+    except SandboxError as error:  # each review tests the sandbox again, and reports the cause in its check
+        log.error("the sandbox does not work, so no command will run and no review will pass", why=str(error))
     # Do once, before forking, what every run would otherwise do again.
     import_all(has_model=ModelSettings.load().is_configured)
     for model in (Value, PolicySection):
         _build_validators(model)
     github.app.warm_up()
-    set_runner(Dispatcher(TaskQueue.connect(settings, retry_for=WORKER_RETRY_SECONDS), github))
+    set_runner(TaskQueue.connect(settings, retry_for=WORKER_RETRY_SECONDS), partial(dispatch, github))
     gc.freeze()
     others, drain = range(1 + reviewers // _REVIEWERS_PER_OTHER_WORKER), settings.drain_seconds
     fast_workers = [Child("desk", partial(run_worker, FAST_LANE), grace=5) for _ in others]
@@ -106,14 +107,6 @@ def _clean_caches_forever(settings: ServiceSettings) -> NoReturn:
         except Exception:
             log.exception("could not clean the caches")
         time.sleep(_CACHE_CLEANING_SECONDS)
-
-
-def _check_sandbox() -> None:
-    """Only logs: each review tests the sandbox again, and reports the cause in its check."""
-    try:
-        default_sandbox().check()
-    except SandboxError as error:
-        log.error("the sandbox does not work, so no command will run and no review will pass", why=str(error))
 
 
 def _publish_last_results(queue: TaskQueue) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AliasPath, AwareDatetime, Field
 
 from jobs.contracts.base import Value
-from jobs.github.api.models import Account, Author, Text
+from jobs.github.api.models import Account, Author, Text, field_at
 from jobs.github.check_views import PLAN_CHECK, check_name
 from jobs.github.comments import MARKER_PREFIX
 from jobs.queue.tasks import RepositoryRef, Task, TaskKind
@@ -36,7 +36,7 @@ class EventRepository(Value):
 
 
 class WebhookEvent(Value):
-    installation: Id = Field(validation_alias=AliasPath("installation", "id"))
+    installation: Id = field_at("installation", "id")
 
     def task_in(self, repository: EventRepository, kind: TaskKind, ref: str | int = "") -> Task:
         repo = RepositoryRef(installation=self.installation, id=repository.id, name=repository.full_name)
@@ -54,10 +54,10 @@ class RepositoryEvent(WebhookEvent):
 
 
 class PullEvent(RepositoryEvent):
-    number: Id = Field(validation_alias=AliasPath("pull_request", "number"))
-    head: Sha | None = Field(None, validation_alias=AliasPath("pull_request", "head", "sha"))
-    base_branch: str | None = Field(None, validation_alias=AliasPath("pull_request", "base", "ref"))
-    at: AwareDatetime | None = Field(None, validation_alias=AliasPath("pull_request", "updated_at"))
+    number: Id = field_at("pull_request", "number")
+    head: Sha | None = field_at("pull_request", "head", "sha", default=None)
+    base_branch: str | None = field_at("pull_request", "base", "ref", default=None)
+    at: AwareDatetime | None = field_at("pull_request", "updated_at", default=None)
 
     def messages(self) -> TaskMessages:
         return [(self.task("pull", self.number), Refresh(head=self.head, base_branch=self.base_branch, at=self.at))]
@@ -65,7 +65,7 @@ class PullEvent(RepositoryEvent):
 
 class IssueEvent(RepositoryEvent):
     action: str
-    number: Id = Field(validation_alias=AliasPath("issue", "number"))
+    number: Id = field_at("issue", "number")
     changes: dict[str, object] | None = None
 
     def messages(self) -> TaskMessages:
@@ -90,8 +90,8 @@ class EventComment(Value):
 
 
 class IssueCommentEvent(RepositoryEvent):
-    number: Id = Field(validation_alias=AliasPath("issue", "number"))
-    pull: object = Field(None, validation_alias=AliasPath("issue", "pull_request"))
+    number: Id = field_at("issue", "number")
+    pull: object = field_at("issue", "pull_request", default=None)
     comment: EventComment
 
     def messages(self) -> TaskMessages:
@@ -99,7 +99,7 @@ class IssueCommentEvent(RepositoryEvent):
 
 
 class ReviewCommentEvent(RepositoryEvent):
-    number: Id = Field(validation_alias=AliasPath("pull_request", "number"))
+    number: Id = field_at("pull_request", "number")
     comment: EventComment
 
     def messages(self) -> TaskMessages:
@@ -108,11 +108,11 @@ class ReviewCommentEvent(RepositoryEvent):
 
 class CheckRunEvent(RepositoryEvent):
     action: str
-    name: Text = Field("", validation_alias=AliasPath("check_run", "name"))
+    name: Text = field_at("check_run", "name", default="")
     sender: Account
-    head: Sha = Field(validation_alias=AliasPath("check_run", "head_sha"))
-    external_id: Text = Field("", validation_alias=AliasPath("check_run", "external_id"))
-    button: str = Field("rerun", validation_alias=AliasPath("requested_action", "identifier"))
+    head: Sha = field_at("check_run", "head_sha")
+    external_id: Text = field_at("check_run", "external_id", default="")
+    button: str = field_at("requested_action", "identifier", default="rerun")
 
     def messages(self) -> TaskMessages:
         if self.action in ("created", "completed"):
@@ -131,8 +131,8 @@ class EventPull(Value):
 
 class CheckSuiteEvent(RepositoryEvent):
     sender: Account
-    head: Sha = Field(validation_alias=AliasPath("check_suite", "head_sha"))
-    pulls: tuple[EventPull, ...] = Field((), validation_alias=AliasPath("check_suite", "pull_requests"))
+    head: Sha = field_at("check_suite", "head_sha")
+    pulls: tuple[EventPull, ...] = field_at("check_suite", "pull_requests", default=())
 
     def messages(self) -> TaskMessages:
         subjects = tuple(f"pull/{pull.number}" for pull in self.pulls)
@@ -142,11 +142,11 @@ class CheckSuiteEvent(RepositoryEvent):
 
 class MergeGroupEvent(RepositoryEvent):
     action: str
-    head: Sha = Field(validation_alias=AliasPath("merge_group", "head_sha"))
-    base: Sha = Field(validation_alias=AliasPath("merge_group", "base_sha"))
+    head: Sha = field_at("merge_group", "head_sha")
+    base: Sha = field_at("merge_group", "base_sha")
     head_ref: str = Field(validation_alias=AliasPath("merge_group", "head_ref"), pattern="^refs/")
-    base_ref: str = Field(validation_alias=AliasPath("merge_group", "base_ref"))
-    default_branch: str = Field(validation_alias=AliasPath("repository", "default_branch"))
+    base_ref: str = field_at("merge_group", "base_ref")
+    default_branch: str = field_at("repository", "default_branch")
 
     def messages(self) -> TaskMessages:
         base_branch = self.base_ref.removeprefix("refs/heads/")

@@ -12,11 +12,7 @@ from redis import RedisError
 
 from jobs.queue.task_queue import TaskQueue
 from jobs.queue.tasks import LANES
-from jobs.service.runs.metrics import DURATION_BOUNDS, OUTCOMES, lowest_rate_limit, read_counters
-
-
-def metrics_response(queue: TaskQueue, delivery_statuses: Mapping[int, int]) -> Response:
-    return Response(generate_latest(MetricsCollector(queue, delivery_statuses)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+from jobs.service.run_log import DURATION_BOUNDS, OUTCOMES, lowest_rate_limit, read_counters
 
 
 @dataclass(frozen=True)
@@ -24,10 +20,12 @@ class MetricsCollector(Collector):
     queue: TaskQueue
     delivery_statuses: Mapping[int, int]  # of this process only
 
+    def response(self) -> Response:
+        return Response(generate_latest(self), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
     def collect(self) -> Iterator[Metric]:
-        deliveries = CounterMetricFamily(
-            "verdictbot_deliveries", "Webhook deliveries, by response status.", labels=["status"]
-        )
+        help_text = "Webhook deliveries, by response status."
+        deliveries = CounterMetricFamily("verdictbot_deliveries", help_text, labels=["status"])
         for status, amount in sorted(self.delivery_statuses.items()):
             deliveries.add_metric([str(status)], amount)
         yield deliveries
@@ -46,9 +44,8 @@ class MetricsCollector(Collector):
             workers.add_metric([lane], self.queue.count_workers(lane))
         yield from (depth, workers)
         help_text = "Requests left this hour, for the installation that has the fewest."
-        yield GaugeMetricFamily(
-            "verdictbot_github_rate_limit_remaining", help_text, lowest_rate_limit(self.queue.redis)
-        )
+        remaining = lowest_rate_limit(self.queue.redis)
+        yield GaugeMetricFamily("verdictbot_github_rate_limit_remaining", help_text, remaining)
 
 
 def _counters(counted: Mapping[tuple[str, ...], float]) -> Iterator[Metric]:

@@ -18,11 +18,10 @@ from jobs.contracts.verdict import CommandRun, ReviewVerdict, Usage
 from jobs.github.check_views import CheckState, CheckView, FileLink, file_linker
 from jobs.queue.store import RecordStore, UnreadableRecordError
 from jobs.report import plan_wording, wording
-from jobs.service.check_status import final_verdict, run_view
-from jobs.service.plans.status import plan_view
+from jobs.service.check_status import final_verdict, plan_view, run_view
 from jobs.service.records import PullRequestState, RunRecord, RunResult
 from jobs.service.results import load_combined_result, load_decisions
-from jobs.service.runs.log import ProgressStep, RunAttempt, load_steps, total_usage
+from jobs.service.run_log import ProgressStep, RunAttempt, load_steps, total_usage
 
 BannerStyle = Literal["pass", "fail", "undecided", "live", "not_applicable"]  # classes of the style sheet
 

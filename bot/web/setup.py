@@ -25,6 +25,7 @@ _LOGIN = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
 _MAX_NAME_LENGTH = 34  # GitHub's limit
 _CODE = re.compile(r"[\w-]{8,200}", re.ASCII)
 _CONVERSION_SECONDS = 120
+_CLOSED = "This service has its App's settings. `verdictbot doctor` checks them."
 _registering = threading.Lock()
 
 
@@ -75,7 +76,7 @@ class SetupForm:
 
 def begin(state: WebState, fields: Mapping[str, str], visited_url: str) -> Response:
     if not (token := state.setup_token):
-        return _closed()
+        return notice(404, "Setup is closed", _CLOSED)
     if not is_same_secret(fields.get("token", ""), token):
         return notice(403, "This is not the setup link", "`verdictbot serve` prints a new one each time it starts.")
     github = state.github
@@ -88,19 +89,15 @@ def begin(state: WebState, fields: Mapping[str, str], visited_url: str) -> Respo
         form = form.validated(github.github_url)
     except SetupFormError as error:
         return page("setup/choose", 400, forms_to="'self'", form=form, problem=str(error), **shared)
-    return page(
-        "setup/create",
-        forms_to="https: http:",  # browsers apply this to redirects too: to single sign-on, and back here
-        form=form,
-        manifest=form.manifest(read_manifest()),
-        action=form.form_url(github.github_url, token),
-    )
+    manifest, action = form.manifest(read_manifest()), form.form_url(github.github_url, token)
+    # Browsers apply `forms_to` to redirects too: to single sign-on, and back here.
+    return page("setup/create", forms_to="https: http:", form=form, manifest=manifest, action=action)
 
 
 def finish(state: WebState, code: str, signed_state: str) -> Response:
     with _registering:
         if not (token := state.setup_token):
-            return _closed()
+            return notice(404, "Setup is closed", _CLOSED)
         public_url = verify_state(signed_state, token)
         if public_url is None or not _CODE.fullmatch(code):
             fix = "Open the link that `verdictbot serve` printed at its last start, and begin again."
@@ -122,10 +119,6 @@ def _register(code: str, public_url: str) -> str:
     except subprocess.TimeoutExpired:
         return "GitHub did not answer in time. Reload this page to try again."
     return done.stdout or "The service's log has the details."
-
-
-def _closed() -> Response:
-    return notice(404, "Setup is closed", "This service has its App's settings. `verdictbot doctor` checks them.")
 
 
 def is_local(url: str) -> bool:

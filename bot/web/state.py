@@ -3,12 +3,9 @@
 import hmac
 from collections import Counter
 
-from fastapi import Request
-
 from config.settings.github import GitHubSettings
 from config.settings.service import ServiceSettings
-from jobs.queue.connection import redis_url
-from jobs.queue.task_queue import AsyncProducer, TaskQueue
+from jobs.queue.task_queue import AsyncProducer, TaskQueue, redis_url
 
 
 class WebState:
@@ -38,11 +35,6 @@ class WebState:
             return None
         other_way = " Or open the setup link in the service's log." if self.setup_token else ""
         return f"Webhooks are refused until these are set: {'; '.join(missing)}.{other_way}"
-
-
-def state_of(request: Request) -> WebState:
-    state: WebState = request.app.state.shared
-    return state
 
 
 def is_same_secret(given: str, expected: str) -> bool:

@@ -43,6 +43,15 @@ class CheckRunWriter:
     save: Callable[[CheckRunRecord], None]
     public_url: str | None = None  # where the runs' pages are
 
+    def confirm(self, name: str, record: CheckRunRecord | None) -> CheckRunRecord | None:
+        """Asks GitHub about a run whose last write got no response. None if the run was never created."""
+        if record is None or not record.unconfirmed:
+            return record
+        for run in self.client.check_runs(self.commit, name=name, app_id=self.app_id):
+            if run.external_id == record.external_id:
+                return _with_status_of(record, run).updated(annotations=run.annotations_count, unconfirmed=False)
+        return None
+
     def publish(self, view: CheckView, record: CheckRunRecord | None) -> None:
         """`record` is what `confirm` returned."""
         digest = _digest(view)
@@ -53,18 +62,6 @@ class CheckRunWriter:
             record = CheckRunRecord(external_id=f"{view.subject}/{secrets.token_hex(6)}")
         if record.digest != digest:
             record = record.updated(digest=digest, annotations=0)
-        self._write(view, record)
-
-    def confirm(self, name: str, record: CheckRunRecord | None) -> CheckRunRecord | None:
-        """Asks GitHub about a run whose last write got no response. None if the run was never created."""
-        if record is None or not record.unconfirmed:
-            return record
-        for run in self.client.check_runs(self.commit, name=name, app_id=self.app_id):
-            if run.external_id == record.external_id:
-                return _with_status_of(record, run).updated(annotations=run.annotations_count, unconfirmed=False)
-        return None
-
-    def _write(self, view: CheckView, record: CheckRunRecord) -> None:
         while True:
             self.save(record.updated(unconfirmed=True))
             sent = record.annotations + _ANNOTATIONS_PER_REQUEST
@@ -90,10 +87,8 @@ class CheckRunWriter:
             progress = {"status": "queued" if view.state == record.status == "queued" else "in_progress"}
         output = CheckOutput(title=view.title, summary=view.summary, text=view.text, annotations=annotations)
         page = f"{self.public_url}/runs/{view.run}" if self.public_url and view.run else None
-        update = CheckRunUpdate.model_validate(
-            {"output": output, "actions": view.actions, "external_id": record.external_id, "details_url": page}
-            | progress
-        )
+        fields = {"output": output, "actions": view.actions, "external_id": record.external_id, "details_url": page}
+        update = CheckRunUpdate.model_validate(fields | progress)
         if record.id is None:
             run = self.client.create_check_run(view.name, self.commit, update)
         else:

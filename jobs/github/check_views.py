@@ -56,10 +56,8 @@ def check_name(mode: str) -> str:
 
 
 def file_linker(github_url: str, repository: str, commit: str) -> FileLink:
-    def link(path: str, line: int | None) -> str:
-        return f"{github_url}/{repository}/blob/{commit}/{quote(path)}" + (f"#L{line}" if line else "")
-
-    return link
+    root = f"{github_url}/{repository}/blob/{commit}"
+    return lambda path, line: f"{root}/{quote(path)}" + (f"#L{line}" if line else "")
 
 
 def plain_view(name: str, state: CheckState, title: str, summary: str) -> CheckView:

@@ -21,7 +21,7 @@ _MAX_ANSWER = 4000
 
 
 class CommandRefusedError(Exception):
-    """A command is not executed. The message is Markdown, for whoever gave the command."""
+    """A command is not executed. The message is Markdown of our own, for whoever gave the command."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +60,13 @@ class CommentCommand:
     text: str | None = None  # a focus or an answer
 
 
-@dataclass(frozen=True)
-class InvalidCommand:
-    hint: str  # Markdown of our own, with nothing of the comment in it
+def has_command(body: str) -> bool:
+    return any(_command_lines(body))
 
 
-def parse_command(body: str, thread_finding: str | None = None) -> CommentCommand | InvalidCommand | None:
-    """The first command in a comment. `thread_finding` is the finding whose thread the comment is in."""
-    number, line = next(_command_lines(body), (0, ""))
-    if not line:
-        return None
+def parse_command(body: str, thread_finding: str | None = None) -> CommentCommand:
+    """The first command in a comment that has one. `thread_finding` is the finding whose thread the comment is in."""
+    number, line = next(_command_lines(body))
     verb, *words = line.split()[1:] or [""]
     verb = verb.lower()
     if not verb:
@@ -77,43 +74,43 @@ def parse_command(body: str, thread_finding: str | None = None) -> CommentComman
     if verb == "review" or verb not in COMMANDS:
         nearest = get_close_matches(verb[:20], COMMANDS.keys() - {"review"}, n=1)
         guess = f"Did you mean `{COMMANDS[nearest[0]].usage}`?" if nearest else "`/review` alone starts a review."
-        return InvalidCommand(f"That is not a command. {guess} `/review help` lists them all.")
+        raise CommandRefusedError(f"That is not a command. {guess} `/review help` lists them all.")
     arguments = "".join(line.split(maxsplit=2)[2:])
     if verb == "plan":
         return _parse_plan(arguments)
     return _parse_answer(arguments, number, body) if verb == "answer" else _parse_arguments(verb, words, thread_finding)
 
 
-def _parse_plan(arguments: str) -> CommentCommand | InvalidCommand:
+def _parse_plan(arguments: str) -> CommentCommand:
     """Tells the path from the focus."""
     if len(arguments) > _MAX_PLAN_ARGUMENTS:
-        return InvalidCommand(f"The path and the focus may have {_MAX_PLAN_ARGUMENTS:,} characters together.")
+        raise CommandRefusedError(f"The path and the focus may have {_MAX_PLAN_ARGUMENTS:,} characters together.")
     if not (first := _FIRST_WORD.match(arguments)):
         return CommentCommand("plan")
     word = (first["quoted"] or first["bare"]).replace("\\", "/")
     is_path = "/" in word or word.lower().endswith(_PLAN_SUFFIXES) or word == ".."
     focus = " ".join((arguments[first.end() :] if is_path else arguments).split())
     if word.startswith("-") or re.match(r"--?\w", focus):
-        return InvalidCommand("`/review plan` takes no options. Write `/review plan [path] [focus]`.")
+        raise CommandRefusedError("`/review plan` takes no options. Write `/review plan [path] [focus]`.")
     if is_path and (":" in word or word.startswith(("/", "~", "www.")) or ".." in word.split("/")):
-        return InvalidCommand("Give the plan's path from the repository's root: no URL, and no `..`.")
+        raise CommandRefusedError("Give the plan's path from the repository's root: no URL, and no `..`.")
     return CommentCommand("plan", path=posixpath.normpath(word) if is_path else None, text=focus or None)
 
 
-def _parse_answer(start: str, line_number: int, body: str) -> CommentCommand | InvalidCommand:
+def _parse_answer(start: str, line_number: int, body: str) -> CommentCommand:
     """An answer runs to the end of the comment, or to a quotation, such as a mail program adds."""
     following = (line.rstrip() for line in re.split(r"\r\n?|\n", body)[line_number:])
     text = "\n".join([start, *takewhile(lambda line: not line.startswith(">"), following)]).strip()
     if len(text) > _MAX_ANSWER:
-        return InvalidCommand(f"An answer may have {_MAX_ANSWER:,} characters. Put more than that in the plan itself.")
-    return (
-        CommentCommand("answer", text=text)
-        if text
-        else InvalidCommand(f"That command is written `{COMMANDS['answer'].usage}`.")
-    )
+        raise CommandRefusedError(
+            f"An answer may have {_MAX_ANSWER:,} characters. Put more than that in the plan itself."
+        )
+    if not text:
+        raise CommandRefusedError(f"That command is written `{COMMANDS['answer'].usage}`.")
+    return CommentCommand("answer", text=text)
 
 
-def _parse_arguments(verb: str, words: list[str], thread_finding: str | None) -> CommentCommand | InvalidCommand:
+def _parse_arguments(verb: str, words: list[str], thread_finding: str | None) -> CommentCommand:
     syntax = COMMANDS[verb]
     max_ids = {"none": 0, "one": 1, "many": len(words)}[syntax.ids]
     ids = []
@@ -127,24 +124,20 @@ def _parse_arguments(verb: str, words: list[str], thread_finding: str | None) ->
     if not ids and thread_finding and syntax.ids == "one":
         ids = [thread_finding]
     if bool(ids) != (syntax.ids != "none") or bool(reason) != syntax.reason:
-        return InvalidCommand(f"That command is written `{syntax.usage}`.")
+        raise CommandRefusedError(f"That command is written `{syntax.usage}`.")
     return CommentCommand(verb, tuple(dict.fromkeys(ids)), reason)
 
 
 def _command_lines(body: str) -> Iterator[tuple[int, str]]:
     """Lines of plain paragraphs that start with the word: none in a quote, a list, a fence, a code span or HTML."""
     for first_line, paragraph in raw_paragraphs(body):
-        yield from _starting_lines(paragraph, first_line)
-
-
-def _starting_lines(paragraph: str, first_line: int) -> Iterator[tuple[int, str]]:
-    ticks, hidden = 0, False
-    for number, line in enumerate(paragraph.split("\n"), first_line):
-        if _START.match(line.strip()) and not ticks and not hidden:
-            yield number, line
-        for run in re.findall("`+", line):
-            ticks = 0 if len(run) == ticks else ticks or len(run)
-        hidden = line.rfind("<!--") > line.rfind("-->") or (hidden and "-->" not in line)
+        ticks, hidden = 0, False
+        for number, line in enumerate(paragraph.split("\n"), first_line):
+            if _START.match(line.strip()) and not ticks and not hidden:
+                yield number, line
+            for run in re.findall("`+", line):
+                ticks = 0 if len(run) == ticks else ticks or len(run)
+            hidden = line.rfind("<!--") > line.rfind("-->") or (hidden and "-->" not in line)
 
 
 def help_text() -> str:

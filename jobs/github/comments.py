@@ -18,9 +18,9 @@ from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.errors import ForbiddenError, NotFoundError, UnprocessableError
-from jobs.github.api.models import InlineComment, Pull, Reaction, ReviewComment
+from jobs.github.api.models import Comment, InlineComment, Pull, Reaction
 from jobs.github.check_views import most_severe_first
-from jobs.github.finding_history import FindingHistory
+from jobs.github.findings import FindingHistory
 from jobs.report.escape import code, prose
 from jobs.report.markdown import finding_comment
 
@@ -96,9 +96,10 @@ class CommentPublisher:
     def open_threads(self, verdict: ReviewVerdict, in_diff: Collection[str]) -> None:
         """For the most severe findings that are in the diff. The summary has the rest."""
         wanted = {
-            finding.id: _inline(finding)
+            finding.id: InlineComment(path=finding.path, line=finding.line, body=finding_comment(finding))
             for finding in most_severe_first(verdict.findings)
-            if finding.id in in_diff and finding.severity != "nit" and not finding.waived
+            if finding.id in in_diff and finding.path and finding.line
+            if finding.severity != "nit" and not finding.waived
         }
         self.post_threads(verdict.head, wanted)
 
@@ -168,7 +169,7 @@ class CommentPublisher:
         status: ThreadStatus = "open"
         see_also = "The scorecard has the whole review." if self.topic else "The summary comment has the whole verdict."
         body = _with_marker("review", f"Findings in {head[:7]}. {see_also}")
-        comments = [draft.model_copy(update={"body": self._thread_body(name, draft.body)}) for name, draft in findings]
+        comments = [draft.replace(body=self._thread_body(name, draft.body)) for name, draft in findings]
         try:
             self.client.create_review(self.pull.number, head, body, comments)
         except UnprocessableError:
@@ -209,12 +210,12 @@ class CommentPublisher:
         }
 
     @cached_property
-    def _own_review_comments(self) -> list[ReviewComment]:
+    def _own_review_comments(self) -> list[Comment]:
         comments = self.client.review_comments(self.pull.number)
         return [comment for comment in comments if _marker_of(comment.body) and comment.author.login == self.login()]
 
     @cached_property
-    def _own_threads(self) -> dict[str, ReviewComment]:
+    def _own_threads(self) -> dict[str, Comment]:
         comments = self._own_review_comments
         return {name: comment for comment in comments if (name := finding_id_of(comment.body, self.topic))}
 
@@ -228,20 +229,13 @@ def _with_marker(name: str, text: str) -> str:
 
 
 def _marker_of(body: str) -> str | None:
-    match = _MARKER.match(body)
-    return match[1] if match else None
+    return match[1] if (match := _MARKER.match(body)) else None
 
 
 def finding_id_of(body: str, topic: str = "") -> str | None:
     """The id of the finding whose thread this comment opened."""
     kind, _, finding_id = (_marker_of(body) or "").partition("/")
     return finding_id if kind == f"{topic}finding" else None
-
-
-def _inline(finding: Finding) -> InlineComment:
-    assert finding.path
-    assert finding.line
-    return InlineComment(path=finding.path, line=finding.line, body=finding_comment(finding))
 
 
 def _status_line(finding: Finding | None, head: str) -> str:

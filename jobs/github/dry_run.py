@@ -12,8 +12,7 @@ from config.settings.github import GitHubSettings
 from jobs.context.request import ReviewRequest
 from jobs.github.api.app import AppClient, open_repository
 from jobs.github.api.errors import GitHubError, NotFoundError
-from jobs.github.api.repository import RepositoryClient
-from jobs.github.fetch import ReviewTarget, TokenFor, fetch_review_request, same_account_tokens
+from jobs.github.fetch import ReviewTarget, fetch_review_request, same_account_tokens
 from jobs.workspace.git import GitError
 
 _PATH = re.compile(r"/(?P<name>[\w-]{1,100}/[\w.-]{1,100})/pull/(?P<number>[1-9]\d{0,9})(?:/.*)?", re.ASCII)
@@ -25,12 +24,16 @@ def pull_request_at(url: str) -> Iterator[ReviewRequest]:
     name, number = parse_url(url, settings.github_url)
     with ExitStack() as stack:
         try:
-            client, token_for = _client(stack, settings, name)
+            if settings.app_id and (settings.private_key or settings.private_key_path):
+                app = stack.enter_context(AppClient(settings))
+                installation = app.installation_of(name)
+                client, token_for = app.repository(installation, name), same_account_tokens(app, installation, name)
+            else:
+                token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
+                client, token_for = stack.enter_context(open_repository(settings, name, token)), lambda _: token
             pull = client.pull(number)
             data_dir = StorageSettings.load().data_dir
-            fetching = fetch_review_request(
-                ReviewTarget.of(pull), client, settings, data_dir, pull.repository_id, token_for
-            )
+            fetching = fetch_review_request(ReviewTarget.of(pull), client, data_dir, pull.repository_id, token_for)
             request = stack.enter_context(fetching)
         except NotFoundError:
             fix = "If it is private, set GH_TOKEN; with App credentials set, install the App on the repository."
@@ -51,12 +54,3 @@ def parse_url(url: str, github_url: str) -> tuple[str, int]:
     if parts.netloc.lower().removeprefix("www.") != urlsplit(github_url).netloc:
         raise UsageError(f"That pull request is not on {github_url}. For another host, set VERDICTBOT_GITHUB_URL.")
     return match["name"], int(match["number"])
-
-
-def _client(stack: ExitStack, settings: GitHubSettings, name: str) -> tuple[RepositoryClient, TokenFor]:
-    if settings.app_id and (settings.private_key or settings.private_key_path):
-        app = stack.enter_context(AppClient(settings))
-        installation = app.installation_of(name)
-        return app.repository(installation, name), same_account_tokens(app, installation, name)
-    token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-    return stack.enter_context(open_repository(settings, name, token)), lambda _: token

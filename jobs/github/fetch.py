@@ -1,21 +1,24 @@
-"""Fetches what a review needs of a pull request or a merge group: its commits, and the issues that it closes."""
+"""Fetches what a review needs of a pull request or a merge group: its commits, its issues and its comments."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from config.settings.github import GitHubSettings
+from config.text import split_lines
 from jobs.context.request import ReviewRequest
 from jobs.contracts.base import StoredValue
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Document
 from jobs.github.api.errors import ForbiddenError, NotFoundError
-from jobs.github.api.models import Issue, Pull
+from jobs.github.api.models import Account, Pull
+from jobs.github.comment_commands import has_command
 from jobs.specs.issue_references import IssueReference, closed_issues
 from jobs.workspace.git import GitError
 from jobs.workspace.host import Host
-from jobs.workspace.mirror import Mirror, open_mirror
+from jobs.workspace.mirror import open_mirror
 
 if TYPE_CHECKING:  # the web process imports this module, and must not load githubkit
     from jobs.github.api.app import AppClient
@@ -24,6 +27,7 @@ if TYPE_CHECKING:  # the web process imports this module, and must not load gith
 MAX_ISSUES = 20
 
 TokenFor = Callable[[str], str | None]  # given `owner/name`, for its submodule or LFS files
+_MAX_COMMENTS = 50
 
 
 class ReviewTarget(StoredValue):
@@ -57,8 +61,8 @@ def cache_scope(settings: GitHubSettings, repository_id: int) -> str:
     return f"{settings.github_url}/{repository_id}"
 
 
-def linked_issues(target: ReviewTarget, settings: GitHubSettings, repository: str) -> list[IssueReference]:
-    return closed_issues(target.description, repository=repository, host_url=settings.github_url)
+def linked_issues(target: ReviewTarget, client: "RepositoryClient") -> list[IssueReference]:
+    return closed_issues(target.description, repository=client.full_name, host_url=client.settings.github_url)
 
 
 def same_account_tokens(app: "AppClient", installation: int, repository: str) -> TokenFor:
@@ -73,23 +77,17 @@ def same_account_tokens(app: "AppClient", installation: int, repository: str) ->
     return token_for
 
 
-def issue_name(reference: IssueReference, own_repository: str) -> str:
-    return f"issue {'' if reference.repository == own_repository else reference.repository}#{reference.number}"
-
-
 @contextmanager
 def fetch_review_request(
-    target: ReviewTarget,
-    client: "RepositoryClient",
-    settings: GitHubSettings,
-    data_dir: Path,
-    repository_id: int,
-    token_for: TokenFor,
+    target: ReviewTarget, client: "RepositoryClient", data_dir: Path, repository_id: int, token_for: TokenFor
 ) -> Iterator[ReviewRequest]:
-    scope = cache_scope(settings, repository_id)
-    issues, undecided = _read_issues(linked_issues(target, settings, client.full_name), client.full_name, client.issue)
+    scope = cache_scope(client.settings, repository_id)
+    issues, undecided = _read_issues(target, client)
+    refs = (target.head_ref, target.base or f"refs/heads/{target.base_branch}", f"refs/heads/{target.default_branch}")
     with open_mirror(data_dir, scope) as mirror:
-        base, policy_commit = _fetch(mirror, client, target)
+        head, base, policy_commit = mirror.fetch(client.clone_url, refs, client.git_config())
+        if head != target.head and mirror.resolve(target.head) != target.head:
+            raise GitError(f"{target.head_ref} is at {head[:12]}, and not at {target.head[:12]}")
         yield ReviewRequest(
             repository=mirror,
             scope=scope,
@@ -101,33 +99,44 @@ def fetch_review_request(
             description=target.description,
             issues=issues,
             undecided=undecided,
-            origin=Host(settings.github_url, client.full_name, token_for, data_dir, scope),
+            origin=Host(client.settings.github_url, client.full_name, token_for, data_dir, scope),
         )
 
 
-def _fetch(mirror: Mirror, client: "RepositoryClient", target: ReviewTarget) -> tuple[str, str]:
-    refs = (target.head_ref, target.base or f"refs/heads/{target.base_branch}", f"refs/heads/{target.default_branch}")
-    head, base, policy_commit = mirror.fetch(client.clone_url, refs, client.git_config())
-    if head != target.head and mirror.resolve(target.head) != target.head:
-        raise GitError(f"{target.head_ref} is at {head[:12]}, and not at {target.head[:12]}")
-    return base, policy_commit
-
-
 def _read_issues(
-    references: list[IssueReference], own_repository: str, read: Callable[[int, str], Issue]
+    target: ReviewTarget, client: "RepositoryClient", is_wanted: Callable[[Account], bool] = lambda _: True
 ) -> tuple[tuple[Document, ...], tuple[Undecided, ...]]:
-    documents, undecided = [], []
+    references, documents, undecided = linked_issues(target, client), [], []
     for reference in references[:MAX_ISSUES]:
-        name = issue_name(reference, own_repository)
+        name = f"issue {'' if reference.repository == client.full_name else reference.repository}#{reference.number}"
         try:
-            issue = read(reference.number, reference.repository)
+            issue = client.issue(reference.number, reference.repository)
+            if not issue.is_pull and is_wanted(issue.author):
+                documents.append(Document(name, issue.body))
         except (NotFoundError, ForbiddenError):
             fix = "Copy them into the description, and mention the issue without a closing keyword."
             undecided.append(Undecided(code="unreadable-issue", reason=f"Cannot read {name} and its criteria. {fix}"))
-        else:
-            if not issue.is_pull:
-                documents.append(Document(name, issue.body))
     if len(references) > MAX_ISSUES:
         reason = f"The description closes {len(references):,} issues, and the limit is {MAX_ISSUES}."
         undecided.append(Undecided(code="too-many-issues", reason=reason))
     return tuple(documents), tuple(undecided)
+
+
+def read_writer_texts(
+    client: "RepositoryClient", number: int, target: ReviewTarget, can_write: Callable[[str], bool]
+) -> tuple[tuple[Document, ...], tuple[Document, ...]]:
+    """The linked issues and the latest comments of people with write permission, which alone can justify a plan."""
+
+    @cache
+    def is_writer(author: Account) -> bool:
+        return not author.is_bot and can_write(author.login)
+
+    written = [post for post in client.comments(number) if not has_command(post.body) and is_writer(post.author)]
+    comments = tuple(Document(f"comment {post.id}", _without_quotes(post.body)) for post in written[-_MAX_COMMENTS:])
+    issues, _ = _read_issues(target, client, is_writer)  # one that cannot be read justifies nothing
+    return issues, comments
+
+
+def _without_quotes(comment: str) -> str:
+    """To quote a plan is not to agree with it."""
+    return "\n".join(line for line in split_lines(comment) if not line.lstrip().startswith(">"))

@@ -1,40 +1,49 @@
-"""The one RQ job: lease a lane's next task, and hand it to this process's task runner."""
+"""RQ's workers, and their one job: lease a lane's next task, and hand it to this process's task runner.
 
+We start the workers ourselves, as RQ's command line would put the working directory on the import path.
+"""
+
+import ctypes
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
 
 import structlog
 from redis import RedisError
+from rq import Queue, SimpleWorker, Worker
+from rq.executions import Execution
+from rq.job import Job
+from rq.serializers import JSONSerializer
 
-from jobs.queue.task_queue import Lease, LeaseLostError, TaskQueue
+from config.settings.service import ServiceSettings
+from jobs.queue.task_queue import WORKER_RETRY_SECONDS, Lease, LeaseLostError, TaskQueue
 from jobs.queue.tasks import FAST_LANE, Lane
 
 log = structlog.get_logger()
 
-
-class TaskRunner(Protocol):
-    queue: TaskQueue
-
-    def run(self, lease: Lease) -> None:
-        """Do the task, and then finish or postpone it."""
+_TTL_SECONDS = 30  # of a worker's heartbeat
 
 
-_runner: TaskRunner  # RQ calls `perform` by its name, and can pass it nothing but JSON
+# RQ calls `perform` by its name, and can pass it nothing but JSON.
+_queue: TaskQueue
+_run: Callable[[Lease], None]
+_PR_SET_PDEATHSIG = 1
+_PR_SET_NAME = 15
 
 
-def set_runner(runner: TaskRunner) -> None:
-    global _runner
-    _runner = runner
+def set_runner(queue: TaskQueue, run: Callable[[Lease], None]) -> None:
+    """`run` does a task, and then finishes or postpones it."""
+    global _queue, _run
+    _queue, _run = queue, run
 
 
 def perform(lane: Lane) -> None:
-    if lease := _runner.queue.lease(lane):
+    if lease := _queue.lease(lane):
         with suppress(LeaseLostError):
-            _runner.run(lease)
+            _run(lease)
         lease.queue.wake_missing_workers(lane)
 
 
@@ -62,3 +71,37 @@ def renewing(lease: Lease) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+
+
+class ForkingWorker(Worker):
+    """Runs each task in a child process (RQ's "work horse"), which can be killed and never outlives its worker."""
+
+    def main_work_horse(self, job: Job, queue: Queue) -> None:
+        exit_with_parent(self.pid or 0, "verdict-horse")
+        super().main_work_horse(job, queue)
+
+    def monitor_work_horse(self, job: Job, queue: Queue, execution: Execution) -> None:
+        horse = self.horse_pid
+        try:
+            super().monitor_work_horse(job, queue, execution)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(horse, signal.SIGKILL)  # whatever a killed horse left running, such as git
+
+
+def run_worker(lane: Lane) -> None:
+    """Fast tasks run no untrusted code and are never killed, so they share one process and its cached tokens."""
+    queue = TaskQueue.connect(ServiceSettings.load(), retry_for=WORKER_RETRY_SECONDS, timeout=2 * _TTL_SECONDS)
+    kind = SimpleWorker if lane == FAST_LANE else ForkingWorker
+    worker = kind([queue.rq_queues[lane]], connection=queue.redis, serializer=JSONSerializer, worker_ttl=_TTL_SECONDS)
+    worker.work()
+
+
+def exit_with_parent(parent: int, name: str) -> None:
+    """Call this first in a forked child, so that not even kill -9 leaves an orphan. `ps` and `top` show `name`."""
+    if sys.platform == "linux":
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        prctl(_PR_SET_NAME, name.encode())
+    if os.getppid() != parent:
+        os._exit(1)

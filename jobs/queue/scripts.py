@@ -10,9 +10,7 @@ _IF_OWNER = "if redis.call('HGET', KEYS[2], 'owner') ~= ARGV[2] then return 0 en
 
 # KEYS: lane, task, messages, [delivery]. ARGV: key, task, message, seconds to remember the delivery.
 # Returns the number of due tasks if this one has just become due, and otherwise 0.
-PUT = (
-    _NOW
-    + """
+PUT = f"""{_NOW}
 if KEYS[4] and not redis.call('SET', KEYS[4], 1, 'NX', 'EX', ARGV[4]) then return 0 end
 redis.call('HSET', KEYS[2], 'task', ARGV[2])
 if ARGV[3] ~= '' then redis.call('RPUSH', KEYS[3], ARGV[3]) end
@@ -20,14 +18,11 @@ if redis.call('HEXISTS', KEYS[2], 'owner') == 1 then return 0 end
 if redis.call('ZADD', KEYS[1], ARGV[3] == '' and 'NX' or 'LT', 'CH', now, ARGV[1]) == 0 then return 0 end
 return redis.call('ZCOUNT', KEYS[1], '-inf', now)
 """
-)
 
 # KEYS: lane, turns. ARGV: prefix, owner, lease. Takes the oldest task of the repository that was served longest ago.
-LEASE = (
-    _NOW
-    + """
+LEASE = f"""{_NOW}
 local chosen, chosen_repo, chosen_turn
-local seen = {}
+local seen = {{}}
 for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now)) do
   local repo = string.match(key, '^[^/]+')
   if not seen[repo] then
@@ -45,9 +40,8 @@ local failures = redis.call('HINCRBY', task, 'faults', redis.call('HEXISTS', tas
 redis.call('HSET', task, 'owner', ARGV[2])
 local refusals = redis.call('HINCRBY', task, 'refusals', 0)
 local messages = redis.call('LRANGE', ARGV[1] .. 'notes:' .. chosen, 0, -1)
-return {redis.call('HGET', task, 'task'), failures, refusals, messages}
+return {{redis.call('HGET', task, 'task'), failures, refusals, messages}}
 """
-)
 
 # KEYS: lane. Returns the number of tasks that wait for a worker.
 COUNT_DUE = _NOW + "return redis.call('ZCOUNT', KEYS[1], '-inf', now)"
@@ -61,23 +55,16 @@ RENEW = _NOW + _IF_OWNER + "redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1]);
 SAVE = _IF_OWNER + "redis.call('SET', KEYS[4], ARGV[3], 'EX', ARGV[4]); return 1"
 
 # ARGV: seconds to wait, failures to add, consecutive refusals. The messages stay.
-POSTPONE = (
-    _NOW
-    + _IF_OWNER
-    + """
+POSTPONE = f"""{_NOW}{_IF_OWNER}
 redis.call('HDEL', KEYS[2], 'owner')
 redis.call('HINCRBY', KEYS[2], 'faults', ARGV[4])
 redis.call('HSET', KEYS[2], 'refusals', ARGV[5])
 redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1])
 return 1
 """
-)
 
 # ARGV: messages handled, seconds until the task is to be done again or ''.
-FINISH = (
-    _NOW
-    + _IF_OWNER
-    + """
+FINISH = f"""{_NOW}{_IF_OWNER}
 redis.call('LTRIM', KEYS[3], ARGV[3], -1)
 redis.call('HDEL', KEYS[2], 'owner', 'faults', 'refusals')
 if redis.call('EXISTS', KEYS[3]) == 1 then redis.call('ZADD', KEYS[1], now, ARGV[1]); return 1 end
@@ -86,4 +73,3 @@ redis.call('ZREM', KEYS[1], ARGV[1])
 redis.call('DEL', KEYS[2])
 return 1
 """
-)

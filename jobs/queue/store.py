@@ -7,8 +7,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic import ValidationError
 
-from jobs.queue.connection import PREFIX
-from jobs.queue.task_queue import Lease, TaskQueue
+from jobs.queue.task_queue import PREFIX, Lease, TaskQueue
 from jobs.queue.tasks import RepositoryRef, Task, Versioned
 
 Owner = RepositoryRef | Task | str  # what a record is about; a string is a run's id

@@ -4,21 +4,23 @@ RQ only supplies the workers. An RQ job says "take this lane's next task", so a 
 and the choice of task can be fair to all repositories.
 """
 
+import re
 import secrets
 from dataclasses import dataclass
 from typing import Any, Self
 
 import redis.asyncio as async_redis
-from redis import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis import Redis, RedisError
+from redis.asyncio.retry import Retry as AsyncRetry
+from redis.backoff import ConstantBackoff, NoBackoff
+from redis.retry import Retry
 from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 
+from config.errors import UsageError
 from config.settings.service import ServiceSettings
 from jobs.queue import scripts
-from jobs.queue.connection import PREFIX, connect, redis_url
-from jobs.queue.tasks import FAST_LANE, Lane, RepositoryRef, Task, Versioned
+from jobs.queue.tasks import FAST_LANE, LANES, Lane, RepositoryRef, Task, Versioned
 
 REDELIVERY_SECONDS = 3 * 24 * 3600  # how far back GitHub can redeliver a webhook
 
@@ -26,6 +28,10 @@ _JOB_FUNCTION = "jobs.queue.perform.perform"  # stored in RQ's jobs, so that fun
 _FAST_TIMEOUT_SECONDS = 600
 _TIMEOUT_GRACE_SECONDS = 120  # lets the service stop an overdue task first, and report it
 _ASYNC_TIMEOUT_SECONDS = 3  # for a connection, a try and a retry: together within the ten seconds that GitHub waits
+PREFIX = "verdictbot:1:"  # the number versions the layout of keys and plain values; a JSON record has its own version
+WORKER_RETRY_SECONDS = 120  # a finished task's result is worth keeping through a restart of Redis
+
+_RETRY_PAUSE_SECONDS = 0.2
 
 
 class LeaseLostError(Exception):
@@ -36,7 +42,7 @@ class TaskQueue:
     def __init__(self, redis: Redis, settings: ServiceSettings) -> None:
         self.redis = redis
         self.settings = settings
-        self._rq_queues: dict[Lane, Queue] = {}
+        self.rq_queues = {lane: Queue(f"verdictbot-{lane}", redis, serializer=JSONSerializer) for lane in LANES}
 
     @classmethod
     def connect(cls, settings: ServiceSettings, **options: float) -> Self:
@@ -81,22 +87,17 @@ class TaskQueue:
 
     def count_workers(self, lane: Lane) -> int:
         """The workers with a recent heartbeat."""
-        keys = Worker.all_keys(queue=self.rq_queue(lane))
+        keys = Worker.all_keys(queue=self.rq_queues[lane])
         return self.redis.exists(*keys) if keys else 0
-
-    def rq_queue(self, lane: Lane) -> Queue:
-        if lane not in self._rq_queues:
-            self._rq_queues[lane] = Queue(f"verdictbot-{lane}", connection=self.redis, serializer=JSONSerializer)
-        return self._rq_queues[lane]
 
     def wake_worker(self, lane: Lane) -> None:
         slow_timeout = int(self.settings.review_timeout) + _TIMEOUT_GRACE_SECONDS
         timeout = _FAST_TIMEOUT_SECONDS if lane == FAST_LANE else slow_timeout
-        self.rq_queue(lane).enqueue(_JOB_FUNCTION, lane, job_timeout=timeout, result_ttl=0, failure_ttl=3600)
+        self.rq_queues[lane].enqueue(_JOB_FUNCTION, lane, job_timeout=timeout, result_ttl=0, failure_ttl=3600)
 
     def wake_missing_workers(self, lane: Lane) -> None:
         """Add an RQ job for each due task that has none: its time has come, its worker died, or its job was lost."""
-        for _ in range(self.count_due(lane) - len(self.rq_queue(lane))):
+        for _ in range(self.count_due(lane) - len(self.rq_queues[lane])):
             self.wake_worker(lane)
 
     def run_script(self, script: str, keys: list[str], *arguments: str | bytes | float) -> Any:
@@ -138,7 +139,7 @@ class AsyncProducer:
 
     def __init__(self, url: str) -> None:
         timeouts = dict.fromkeys(("timeout", "socket_timeout", "socket_connect_timeout"), _ASYNC_TIMEOUT_SECONDS)
-        pool = async_redis.BlockingConnectionPool.from_url(url, retry=Retry(NoBackoff(), 1), **timeouts)
+        pool = async_redis.BlockingConnectionPool.from_url(url, retry=AsyncRetry(NoBackoff(), 1), **timeouts)
         self._put = async_redis.Redis(connection_pool=pool).register_script(scripts.PUT)
 
     async def put_once(self, task: Task, message: Versioned, delivery: str) -> bool:
@@ -163,3 +164,24 @@ def _lane_key(lane: Lane) -> str:
 
 def _keys(task: Task) -> list[str]:
     return [_lane_key(task.lane), f"{PREFIX}task:{task.key}", f"{PREFIX}notes:{task.key}"]
+
+
+def connect(url: str, *, retry_for: float = 0, timeout: float = 5) -> Redis:
+    """A command waits `retry_for` seconds for a Redis that is restarting. A stale connection always gets one retry."""
+    retry = Retry(ConstantBackoff(_RETRY_PAUSE_SECONDS if retry_for else 0), 1 + int(retry_for / _RETRY_PAUSE_SECONDS))
+    return Redis.from_url(url, socket_timeout=timeout, socket_connect_timeout=timeout, retry=retry)
+
+
+def redis_url(settings: ServiceSettings) -> str:
+    if settings.redis_url is None:
+        raise UsageError("Set VERDICTBOT_REDIS_URL to the Redis that `verdictbot serve` uses.")
+    return settings.redis_url.get_secret_value()
+
+
+def require_redis(settings: ServiceSettings) -> None:
+    try:
+        with connect(redis_url(settings)) as redis:
+            redis.ping()
+    except (RedisError, ValueError, TypeError) as error:
+        reason = re.sub(r"//\S*@", "//", str(error))
+        raise UsageError(f"Cannot use the Redis that VERDICTBOT_REDIS_URL names: {reason}") from None

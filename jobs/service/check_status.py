@@ -1,18 +1,37 @@
-"""What the check shows for a run. Pure: the only way to green is an approving verdict or an override."""
+"""What the checks show for a run. Pure: the only way to green is a review that passed, or an override."""
+
+from collections.abc import Sequence
 
 from config.text import shorten
-from jobs.contracts.findings import Decisions
+from jobs.contracts.findings import Decision, Decisions
+from jobs.contracts.plan import PlanResult
 from jobs.contracts.verdict import ReviewVerdict
-from jobs.github.check_views import CheckState, CheckView, FileLink, check_name, plain_view, verdict_view
+from jobs.github.check_views import (
+    APPROVE_FORK,
+    MAX_BYTES,
+    PLAN_CHECK,
+    CheckState,
+    CheckView,
+    FileLink,
+    check_name,
+    plain_view,
+    verdict_view,
+)
+from jobs.report import plan_wording
 from jobs.report.escape import code, fence, prose
+from jobs.report.plan_markdown import plan_scorecard
 from jobs.report.team import guard_question, task_table
-from jobs.service.plans import requests as plans
+from jobs.service.plan_requests import PLAN_RUNNING, ReviewedPlan, worst_result
 from jobs.service.records import RunRecord, RunResult
 from jobs.verdict import external_checks
 from jobs.verdict.decide import apply_decisions
 
-_WAITING_CODES = {external_checks.WAITING, plans.WAITING.code}
+_WAITING_CODES = {external_checks.WAITING, PLAN_RUNNING.code}
 _NEXT_STEP = "Comment `/review` to try again. A maintainer can pass this commit with `/review override <reason>`."
+_PLAN_STATES: dict[PlanResult, CheckState] = {"pass": "success", "fail": "failure", "inconclusive": "action_required"}
+_SEPARATOR = "\n\n---\n\n"
+_MARGIN_BYTES = 4000  # for an override, or the time of a retry
+_TOO_LONG = "The patch is too long to show. This run's page has it, and `verdictbot plan --format json` prints it."
 
 
 def final_verdict(run: RunRecord, result: RunResult | None, decisions: Decisions) -> ReviewVerdict | None:
@@ -26,7 +45,9 @@ def final_verdict(run: RunRecord, result: RunResult | None, decisions: Decisions
 def run_view(run: RunRecord, result: RunResult | None, decisions: Decisions, link: FileLink) -> CheckView:
     name = check_name(run.mode)
     verdict = final_verdict(run, result, decisions)
-    if verdict and _is_only_waiting(verdict):
+    codes = {undecided.code for undecided in verdict.undecided} if verdict else set()
+    # Anything else that is wrong or undecided is reported at once.
+    if verdict and verdict.verdict == "inconclusive" and codes and codes <= _WAITING_CODES:
         view = waiting_view(run, verdict)
     elif verdict and result:
         footer = report_footer(result, verdict)
@@ -36,7 +57,7 @@ def run_view(run: RunRecord, result: RunResult | None, decisions: Decisions, lin
         summary = f"**Overridden** without a verdict, by {who}: {prose(override.reason)}"
         view = plain_view(name, "success", f"Overridden by {override.by}", summary)
     else:
-        view = plain_view(name, *status_without_verdict(run, result))
+        view = plain_view(name, *_status_without_verdict(run, result))
     return view.updated(run=run.id)
 
 
@@ -64,7 +85,7 @@ def report_footer(result: RunResult, verdict: ReviewVerdict) -> str:
     return "".join(f"\n\n{part}" for part in parts)
 
 
-def status_without_verdict(run: RunRecord, result: RunResult | None) -> tuple[CheckState, str, str]:
+def _status_without_verdict(run: RunRecord, result: RunResult | None) -> tuple[CheckState, str, str]:
     """The check's state, title and summary."""
     if run.cancelled_by:
         return "cancelled", "Cancelled", f"{code(run.cancelled_by)} cancelled this review. {_NEXT_STEP}"
@@ -80,12 +101,40 @@ def status_without_verdict(run: RunRecord, result: RunResult | None) -> tuple[Ch
     return "queued", "Waiting for a worker", f"{run.target.head[:7]} is in the queue."
 
 
-def _is_only_waiting(verdict: ReviewVerdict) -> bool:
-    """Anything else that is wrong or undecided is reported at once."""
-    codes = {undecided.code for undecided in verdict.undecided}
-    return verdict.verdict == "inconclusive" and bool(codes) and codes <= _WAITING_CODES
-
-
 def _failure_status(reason: str) -> tuple[CheckState, str, str]:
     intro = "**Could not review this commit.** This is not a finding about the change."
     return "action_required", "Could not review", f"{intro}\n\n{fence(reason[:4000])}\n\n{_NEXT_STEP}"
+
+
+def plan_view(run: RunRecord, result: RunResult | None, override: Decision | None) -> CheckView | None:
+    plans = run.reviewed_plans(result)
+    if plans and not any(plan.counts or plan.request.status == "new" for plan in plans):
+        return None  # they had passed, and were deleted
+    view = _scorecard_view(plans) if plans else plain_view(PLAN_CHECK, *_status_without_verdict(run, result))
+    if result and result.needs_approval:
+        view = view.updated(title="Waiting for approval", summary=result.failure, actions=(APPROVE_FORK,))
+    if result and result.retry_at and plans:
+        view = view.updated(summary=f"{view.summary}\n\nNext try: {result.retry_at:%H:%M:%S} UTC.")
+    if override and view.is_concluded and view.state != "success":
+        summary = f"**Overridden** by {code(override.by)}: {prose(override.reason)}\n\n{view.summary}"
+        view = view.updated(state="success", title=f"Overridden by {override.by}", summary=summary)
+    return view.updated(run=run.id)
+
+
+def _scorecard_view(plans: Sequence[ReviewedPlan]) -> CheckView:
+    result = worst_result(plan.result for plan in plans if plan.counts)
+    reviews = [plan.review for plan in plans if plan.review]
+    worst = next((review for review in reviews if review.result == result), None)
+    title = plan_wording.title(worst) if worst else "Could not review the plan"
+    limit = (MAX_BYTES - _MARGIN_BYTES) // len(plans) - len(_SEPARATOR)
+    summary = _SEPARATOR.join(_scorecard(plan, limit) for plan in plans)
+    view = plain_view(PLAN_CHECK, _PLAN_STATES[result], title, summary)
+    patches = "\n\n".join(fence(review.patch.removesuffix("\n"), "diff") for review in reviews if review.patch)
+    return view.updated(text=(patches if len(patches.encode()) <= MAX_BYTES else _TOO_LONG) or None)
+
+
+def _scorecard(plan: ReviewedPlan, limit: int) -> str:
+    if plan.review:
+        return plan_scorecard(plan.review, limit)
+    blocks = " That blocks the check until the plan can be reviewed, or a maintainer overrides it."
+    return f"**No plan was reviewed.** {prose(plan.error[:500])}{blocks if plan.counts else ''}"

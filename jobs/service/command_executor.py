@@ -1,35 +1,34 @@
 """Executes `/review` comments and check buttons. A new command needs its syntax and a method here."""
 
-from collections.abc import Callable
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 import structlog
 
 from jobs.contracts.findings import Decision
+from jobs.github import comment_commands
+from jobs.github.api.errors import GitHubError, RateLimitedError, UnavailableError
 from jobs.github.api.models import Pull, Reaction
-from jobs.github.comment_commands import (
-    COMMANDS,
-    CommandRefusedError,
-    CommentCommand,
-    InvalidCommand,
-    help_text,
-    parse_command,
-)
+from jobs.github.check_views import MAX_BYTES
+from jobs.github.comment_commands import COMMANDS, CommandRefusedError, CommentCommand
 from jobs.github.comments import CommandReply, finding_id_of
 from jobs.github.fetch import ReviewTarget
-from jobs.service.apply_command import prepare_apply
-from jobs.service.decisions import decisions_from, require_maintainer
-from jobs.service.head_tracking import was_written_for_head
+from jobs.report.escape import code, fence, prose
+from jobs.service.context import MAX_FAILURES, TaskContext
 from jobs.service.messages import ButtonPressed, CommentCreated
-from jobs.service.plans.scheduling import PlanScheduler
-from jobs.service.reconciler import RUN_FIELDS, PullRequestReconciler
-from jobs.service.records import PullRequestState
+from jobs.service.plan_requests import ReviewedPlan
+from jobs.service.plan_scheduler import PlanScheduler
+from jobs.service.reconciler import PullRequestReconciler, was_written_for_head
+from jobs.service.records import RUN_FIELDS, PendingApply, ProposedChange, PullRequestState, RunResult
+from jobs.service.results import decisions_from, require_maintainer
 
 log = structlog.get_logger()
 
 Trigger = CommentCreated | ButtonPressed
 
 _MAX_DECISIONS = 1000
+_NOTHING_TO_APPLY = "This commit has nothing to apply: no finished plan revision or team state update."
 
 
 class CommandExecutor:
@@ -44,7 +43,7 @@ class CommandExecutor:
             "review": self._review,
             "rerun": self._rerun,
             "cancel": self._cancel,
-            "help": lambda *_: help_text(),
+            "help": lambda *_: comment_commands.help_text(),
             "waive": self._record_decision,
             "confirm": self._record_decision,
             "override": self._override,
@@ -62,18 +61,15 @@ class CommandExecutor:
                 self._execute_button(message)
 
     def _execute_comment(self, comment: CommentCreated) -> None:
-        if parse_command(comment.body) is None:
+        if not comment_commands.has_command(comment.body):
             return
         if not self._context.can_write(comment.by.login):
             log.info("command refused", by=comment.by.login, why="no write permission")
             if not comment.by.is_bot and self._reconciler.handle_once(f"refusal/{comment.by.login}"):
                 self._reply(comment, "Commands need write permission on this repository.")
             return
-        command = parse_command(comment.body, self._finding_in(comment.thread))
-        assert command
         try:
-            if isinstance(command, InvalidCommand):
-                raise CommandRefusedError(command.hint)
+            command = comment_commands.parse_command(comment.body, self._finding_in(comment.thread))
             self._reply(comment, self._execute(command, comment), "+1")
         except CommandRefusedError as refusal:
             log.info("command refused", by=comment.by.login, why=str(refusal))
@@ -125,7 +121,7 @@ class CommandExecutor:
         if not running:
             raise CommandRefusedError("No review is running.")
         for field in running:
-            self._reconciler.cancel_run(trigger.by.login, field)
+            self._reconciler.update_run(field, cancelled_by=trigger.by.login)
 
     def _override(self, command: CommentCommand, trigger: Trigger) -> str | None:
         """A plan review's question suggests this command, and following that must not also pass failing tests."""
@@ -136,9 +132,20 @@ class CommandExecutor:
         return "That overrides the plan review's question, and nothing else. To pass the whole check, comment it again."
 
     def _apply(self, _command: CommentCommand, trigger: Trigger) -> None:
+        """Only records what to commit. `finish_apply` follows a save, so that a kill neither loses nor repeats it."""
         assert isinstance(trigger, CommentCreated)
         self._require_current_head(trigger)
-        prepare_apply(self._reconciler, self._plans.reviewed, trigger)
+        if self._reconciler.state.pending_apply:
+            raise CommandRefusedError("An earlier `/review apply` is under way.")
+        changes: list[ProposedChange] = []
+        for change in _proposed_changes(self._plans.reviewed, self._reconciler.result):
+            if not any(change.files.keys() & earlier.files.keys() for earlier in changes):
+                changes.append(change)
+        if not changes:
+            raise CommandRefusedError(_NOTHING_TO_APPLY)
+        by, head = trigger.by.login, self._reconciler.state.head
+        pending = PendingApply(comment=trigger.id, thread=trigger.thread, by=by, head=head, changes=tuple(changes))
+        self._reconciler.update(pending_apply=pending)
 
     def _continue(self, _command: CommentCommand, _trigger: Trigger) -> None:
         reconciler = self._reconciler
@@ -174,3 +181,64 @@ class CommandExecutor:
     def _reply(self, comment: CommentCreated, text: str | None, reaction: Reaction | None = None) -> None:
         reply = CommandReply(to=comment.id, thread=comment.thread, reaction=reaction, text=text or "")
         self._reconciler.queue_reply(reply)
+
+
+def finish_apply(reconciler: PullRequestReconciler, pull: Pull) -> None:
+    """Commit a plan's revision and a team's update on top of the reviewed head, or offer the patch."""
+    if (pending := reconciler.state.pending_apply) is None:
+        return
+    problem = _why_not_allowed(reconciler.context, pull, pending) or _commit(reconciler.context, pull, pending)
+    log.info("apply ended", head=pending.head, obstacle=problem)
+    paths = ", ".join(map(code, list(pending.files)[:50]))
+    text = _patch_reply(problem, pending) if problem else f"Committed on top of {pending.head[:7]}: {paths}."
+    reconciler.queue_reply(CommandReply(to=pending.comment, thread=pending.thread, text=text))
+    reconciler.save(pending_apply=None)
+
+
+def _proposed_changes(plans: Sequence[ReviewedPlan], result: RunResult | None) -> Iterator[ProposedChange]:
+    """Of two revisions of one file, that of the review which failed comes first."""
+    for plan in sorted(plans, key=lambda plan: plan.result != "fail"):
+        if plan.review and plan.review.patch and not plan.review.question:
+            yield ProposedChange(title="Revise the plan", files=plan.revised, patch=plan.review.patch)
+    if result and result.team.update:
+        files = {path: b64encode(text.encode()).decode() for path, text in result.team.update.items()}
+        yield ProposedChange(title="Record the team's review", files=files, patch=result.team.patch)
+
+
+def _why_not_allowed(context: TaskContext, pull: Pull, pending: PendingApply) -> str | None:
+    if not pending.files:
+        return "the plan is not a file in the repository."
+    if pull.is_fork:
+        return "the branch is in a fork, and verdictbot never writes to one."
+    if pull.head_ref == pull.default_branch:
+        return "the branch is the default branch, and verdictbot never writes to that."
+    if not pull.is_open:
+        return "this pull request is closed."
+    if not context.client.can_push():
+        return "the App was not given `contents: write`."
+    return None
+
+
+def _commit(context: TaskContext, pull: Pull, pending: PendingApply) -> str | None:
+    """Returns why it failed, if it did. GitHub commits only if the branch is still at the reviewed head."""
+    files = pending.files
+    if pull.head_sha != pending.head:  # perhaps by our own commit, whose response was lost
+        is_done = all(context.client.file(path, pull.head_sha) == b64decode(data) for path, data in files.items())
+        return None if is_done else f"the branch has moved on from {pending.head[:7]}."
+    title = "; ".join(dict.fromkeys(change.title for change in pending.changes if change.files))
+    try:
+        context.client.commit(pull.head_ref, pending.head, files, title, f"Asked for by {pending.by}.")
+    except RateLimitedError:
+        raise
+    except GitHubError as error:
+        if isinstance(error, UnavailableError) and context.lease.failures < MAX_FAILURES:
+            raise
+        return prose(str(error)[:500])
+    return None
+
+
+def _patch_reply(problem: str, pending: PendingApply) -> str:
+    patch = fence("".join(change.patch for change in pending.changes).removesuffix("\n"), "diff")
+    if len(patch.encode()) > MAX_BYTES:
+        patch = "It is too long for a comment. In a clone, `verdictbot plan --write` or `verdictbot team` writes it."
+    return f"Nothing was committed: {problem}\n\nThe patch for {pending.head[:7]}, for `git apply`:\n\n{patch}"

@@ -14,7 +14,7 @@ from jobs.github.api.errors import NotFoundError
 from jobs.github.api.repository import RepositoryClient
 from jobs.queue.store import Owner, Record, RecordStore, UnreadableRecordError
 from jobs.queue.task_queue import Lease
-from jobs.queue.tasks import RepositoryRef, Task
+from jobs.queue.tasks import Task
 from jobs.service.messages import MESSAGE, Message
 
 MAX_FAILURES = 4  # after this many failed attempts in a row, a task reports its failure in the check
@@ -28,14 +28,11 @@ class GitHubClients:
     def __init__(self, settings: GitHubSettings) -> None:
         self.settings = settings
         self.app = AppClient(settings)
-        self.repository = lru_cache(_CACHED_CLIENTS)(self._repository)
+        self.repository = lru_cache(_CACHED_CLIENTS)(self.app.repository)
 
     @cached_property
     def login(self) -> str:
         return self.app.identity().login
-
-    def _repository(self, repo: RepositoryRef) -> RepositoryClient:
-        return self.app.repository(repo.installation, repo.name, repo.id)
 
 
 class LastValidPolicy(Record):
@@ -65,7 +62,7 @@ class TaskContext:
 
     @property
     def client(self) -> RepositoryClient:
-        return self.github.repository(self.task.repo)
+        return self.github.repository(self.task.repo.installation, self.task.repo.name, self.task.repo.id)
 
     @cached_property
     def messages(self) -> tuple[Message, ...]:

@@ -1,16 +1,15 @@
 """Gives each leased task to its handler, and decides when a task that failed is tried again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import structlog
 
 from jobs.github.api.errors import GitHubError, NotFoundError, RateLimitedError, UnprocessableError
 from jobs.queue.perform import renewing
-from jobs.queue.task_queue import Lease, LeaseLostError, TaskQueue
+from jobs.queue.task_queue import Lease, LeaseLostError
 from jobs.queue.tasks import TaskKind
 from jobs.service.context import GitHubClients, TaskContext
-from jobs.service.handlers import code_review, commit, maintenance, merge_group, plan_review, pull_request
+from jobs.service.handlers import commit, maintenance, pull_request, runs
 from jobs.workspace.git import GitError
 
 log = structlog.get_logger()
@@ -18,45 +17,40 @@ log = structlog.get_logger()
 # A handler returns the seconds after which it wants to run again, or None.
 _HANDLERS: dict[TaskKind, Callable[[TaskContext], float | None]] = {
     "pull": pull_request.reconcile,
-    "group": merge_group.reconcile,
+    "group": pull_request.reconcile_group,
     "commit": commit.publish_checks,
     "check": commit.forward_external_check,
     "issue": pull_request.forward_issue_edit,
     "forget": maintenance.forget_repository,
     "recover": maintenance.recover_deliveries,
-    "review": code_review.run_code_review,
-    "plan": plan_review.run_plan_review,
+    "review": runs.execute_run,
+    "plan": runs.execute_run,
 }
 
 _GIVE_UP_AFTER_FAILURES = 4000  # about three days
 _GIVE_UP_AFTER_REFUSALS = 6  # of something that is gone, or that GitHub will never accept
 
 
-@dataclass
-class Dispatcher:
-    queue: TaskQueue
-    github: GitHubClients
-
-    def run(self, lease: Lease) -> None:
-        context, task = TaskContext(lease, self.github), lease.task
-        structlog.contextvars.clear_contextvars()
-        structlog.contextvars.bind_contextvars(repository=task.repo.name, task=task.name, deliveries=context.deliveries)
-        if paused := self.queue.paused_for(task.repo.installation):
-            lease.postpone(paused, failed=False)
-            return
-        try:
-            with renewing(lease):
-                again_in = _HANDLERS[task.kind](context)
-        except LeaseLostError:
-            raise
-        except RateLimitedError as limit:
-            log.warning("rate limited", seconds=limit.retry_after)
-            self.queue.pause(task.repo.installation, limit.retry_after)
-            lease.postpone(limit.retry_after, failed=False)
-        except Exception as error:  # noqa: BLE001
-            _retry_later(lease, error)
-        else:
-            lease.finish(again_in)
+def dispatch(github: GitHubClients, lease: Lease) -> None:
+    context, task = TaskContext(lease, github), lease.task
+    structlog.contextvars.clear_contextvars()
+    structlog.contextvars.bind_contextvars(repository=task.repo.name, task=task.name, deliveries=context.deliveries)
+    if paused := lease.queue.paused_for(task.repo.installation):
+        lease.postpone(paused, failed=False)
+        return
+    try:
+        with renewing(lease):
+            again_in = _HANDLERS[task.kind](context)
+    except LeaseLostError:
+        raise
+    except RateLimitedError as limit:
+        log.warning("rate limited", seconds=limit.retry_after)
+        lease.queue.pause(task.repo.installation, limit.retry_after)
+        lease.postpone(limit.retry_after, failed=False)
+    except Exception as error:  # noqa: BLE001
+        _retry_later(lease, error)
+    else:
+        lease.finish(again_in)
 
 
 def _retry_later(lease: Lease, error: Exception) -> None:

@@ -84,16 +84,7 @@ class ViewChanged(BaseMessage):
     view: str | None
 
 
-Message = (
-    Refresh
-    | IssueEdited
-    | CommentCreated
-    | ButtonPressed
-    | ExternalCheckChanged
-    | GroupEnqueued
-    | GroupDequeued
-    | RunProgress
-    | ViewChanged
-)
+_ToPullRequest = Refresh | IssueEdited | CommentCreated | ButtonPressed | RunProgress
+Message = _ToPullRequest | GroupEnqueued | GroupDequeued | ExternalCheckChanged | ViewChanged
 
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])

@@ -1,9 +1,9 @@
 """Keeps the runs and the check of a pull request, or of a merge group, in line with its stored state."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Literal
 
 import structlog
 
@@ -15,21 +15,18 @@ from jobs.github.fetch import ReviewTarget
 from jobs.queue.store import UnreadableRecordError, new_run_id
 from jobs.service.check_status import failure_view
 from jobs.service.context import MAX_FAILURES, TaskContext
-from jobs.service.messages import Refresh, RunProgress, ViewChanged
-from jobs.service.plans.requests import PlanRunSpec, requests_after
-from jobs.service.records import PullRequestState, RunRecord, RunResult
+from jobs.service.messages import CommentCreated, Message, Refresh, RunProgress, ViewChanged
+from jobs.service.plan_requests import PlanRunSpec, requests_after
+from jobs.service.records import RUN_FIELDS, PullRequestState, RunField, RunRecord, RunResult
 from jobs.service.redaction import public_error_message
 from jobs.service.results import combine_results
 from jobs.verdict.external_checks import ReportedCheck, seconds_left
 
 log = structlog.get_logger()
 
-# The fields of the state that hold a run.
-RunField = Literal["run", "plan_run"]
-RUN_FIELDS: tuple[RunField, ...] = ("run", "plan_run")
-
 _MAX_HANDLED = 200
 _POLL_UNITS = 30  # of `retry_seconds`: awaited checks are polled too, in case a delivery is lost
+_TICKED_BOX = re.compile(r"\[[xX]\]")
 
 
 class PullRequestReconciler:
@@ -42,7 +39,7 @@ class PullRequestReconciler:
         self._results: dict[str, RunResult | None] = {}
         for message in context.messages:
             if isinstance(message, RunProgress) and (field := self.field_of(message.run)):
-                self._update_run(field, step=message.step, **({} if message.step else {"started_at": self.now}))
+                self.update_run(field, step=message.step, **({} if message.step else {"started_at": self.now}))
         # Copy what later commits inherit first: this attempt may find that the head has moved, and drop the runs.
         if self.result and self.result.verdict:
             self.update(iterations=self.result.team.iterations)
@@ -67,10 +64,10 @@ class PullRequestReconciler:
         return file_linker(self.context.github.settings.github_url, self.context.task.repo.name, self.state.head)
 
     def field_of(self, run_id: str) -> RunField | None:
-        return next((field for field in RUN_FIELDS if (run := _run_in(self.state, field)) and run.id == run_id), None)
+        return next((field for field in RUN_FIELDS if (run := self.state.run_in(field)) and run.id == run_id), None)
 
     def is_running(self, field: RunField = "run") -> bool:
-        run = _run_in(self.state, field)
+        run = self.state.run_in(field)
         return run is not None and run.is_pending(self._result_of(run))
 
     def is_unapproved_fork(self, pull: Pull) -> bool:
@@ -117,8 +114,10 @@ class PullRequestReconciler:
         run = self.new_run(target)
         self.update(run=run, head=run.target.head, external_checks={})
 
-    def cancel_run(self, login: str, field: RunField = "run") -> None:
-        self._update_run(field, cancelled_by=login)
+    def update_run(self, field: RunField, **changes: object) -> None:
+        run = self.state.run_in(field)
+        assert run
+        self.update(**{field: run.updated(**changes)})
 
     def read_external_checks(self) -> None:
         """Asks GitHub each time, as deliveries come in any order. As for a branch rule, the newest run counts."""
@@ -133,7 +132,7 @@ class PullRequestReconciler:
     def sync_runs(self) -> float | None:
         """Save the state, and queue or drop its runs' tasks. Returns the seconds until the next deadline or poll."""
         waits = [*map(self._enforce_timeout, RUN_FIELDS), *self._seconds_until_polls()]
-        pairs = [(_run_in(self._saved, field), _run_in(self.state, field)) for field in RUN_FIELDS]
+        pairs = [(self._saved.run_in(field), self.state.run_in(field)) for field in RUN_FIELDS]
         for old, run in pairs:
             if old and (run is None or run.id != old.id or run.is_stopped):
                 self.context.lease.queue.drop(old.task)
@@ -187,18 +186,13 @@ class PullRequestReconciler:
                 self._results[run.id] = RunResult(failure=str(error))
         return self._results[run.id] if run else None
 
-    def _update_run(self, field: RunField, **changes: object) -> None:
-        run = _run_in(self.state, field)
-        assert run
-        self.update(**{field: run.updated(**changes)})
-
     def _enforce_timeout(self, field: RunField) -> float | None:
-        run = _run_in(self.state, field)
+        run = self.state.run_in(field)
         if run is None or run.started_at is None or not self.is_running(field):
             return None
         left = self.context.settings.review_timeout - (self.now - run.started_at).total_seconds()
         if left <= 0:
-            self._update_run(field, timed_out=True)
+            self.update_run(field, timed_out=True)
         return left if left > 0 else None
 
     def _seconds_until_polls(self) -> Iterator[float]:
@@ -234,5 +228,46 @@ class PullRequestReconciler:
         return sorted(pushes, key=lambda push: push.at.timestamp() if push.at else 0)[-1].head if pushes else None
 
 
-def _run_in(state: PullRequestState, field: RunField) -> RunRecord | None:
-    return state.run if field == "run" else state.plan_run
+def follow_head(state: PullRequestState, pull: Pull, messages: Sequence[Message]) -> PullRequestState:
+    """The state with the current head, and without any run that reviewed something else."""
+    current = pull.head_sha, pull.base_ref
+    seen = _heads_seen(state, messages)
+    # A commit that was replaced and pushed back is the head only since its return.
+    others = [at for change, at in seen if change != current]
+    times = [at for change, at in seen if change == current and all(at >= other for other in others)]
+    since = min([*times, pull.updated_at])
+    run, plan_run = _if_current(state.run, pull), _if_current(state.plan_run, pull)
+    return state.updated(head=pull.head_sha, base_branch=pull.base_ref, since=since, run=run, plan_run=plan_run)
+
+
+def is_stale(pull: Pull, messages: Sequence[Message]) -> bool:
+    """Whether the API's response is older than a delivery. Nothing would report that push or edit a second time."""
+    return any(isinstance(message, Refresh) and message.at and message.at > pull.updated_at for message in messages)
+
+
+def was_written_for_head(
+    comment: CommentCreated, before: PullRequestState, state: PullRequestState, messages: Sequence[Message]
+) -> bool:
+    """Whether the last push or retarget came before the comment. A comment does not name its commit."""
+    assert state.since
+    if state.since != comment.at:
+        return state.since < comment.at
+    # GitHub's clock counts whole seconds. Within one, the order of arrival decides.
+    known = [change for change, _ in _heads_seen(before, messages[: messages.index(comment)])]
+    return not known or (state.head, state.base_branch) in known
+
+
+def _if_current(run: RunRecord | None, pull: Pull) -> RunRecord | None:
+    return run if run and pull.is_open and _review_key(run.target) == _review_key(ReviewTarget.of(pull)) else None
+
+
+def _heads_seen(state: PullRequestState, messages: Sequence[Message]) -> list[tuple[object, datetime]]:
+    """Each head and target branch that the pull request is known to have had, and when."""
+    seen = [((push.head, push.base_branch), push.at) for push in messages if isinstance(push, Refresh) and push.at]
+    return [*seen, *([((state.head, state.base_branch), state.since)] if state.since else [])]
+
+
+def _review_key(target: ReviewTarget) -> tuple[str, str, list[str]]:
+    """What a review depends on. Ticked boxes, line endings, the title and the target branch's tip do not count."""
+    lines = [line.rstrip() for line in _TICKED_BOX.sub("[ ]", target.description).strip().splitlines()]
+    return target.head, target.base_branch, lines

@@ -13,11 +13,14 @@ from jobs.github.check_runs import CheckRunRecord
 from jobs.github.check_views import CheckView
 from jobs.github.comments import CommentState
 from jobs.github.fetch import ReviewTarget
-from jobs.github.finding_locations import FindingLocations
+from jobs.github.findings import FindingLocations
 from jobs.queue.store import Record
 from jobs.queue.tasks import Task
-from jobs.service.plans.requests import PlanReviewRequest, PlanRunSpec, QuestionReply, ReviewedPlan
+from jobs.service.plan_requests import PlanReviewRequest, PlanRunSpec, QuestionReply, ReviewedPlan
 from jobs.verdict.external_checks import PendingCheck, ReportedCheck
+
+RunField = Literal["run", "plan_run"]  # the fields of a pull request's state that hold a run
+RUN_FIELDS: tuple[RunField, ...] = ("run", "plan_run")
 
 
 class StoredIterations(StoredValue):
@@ -144,6 +147,9 @@ class PullRequestState(Record):
     plan_run: RunRecord | None = None
     plan_shown_on: str | None = None
     plan_comments: CommentState = Field(default=CommentState(), alias="plan_conversation")
+
+    def run_in(self, field: RunField) -> RunRecord | None:
+        return self.run if field == "run" else self.plan_run
 
 
 class CommitChecks(Record):

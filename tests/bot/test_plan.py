@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bot.commands.plan import command
+from bot.commands.plan import plan_command as command
 from config.errors import UsageError
 from jobs.contracts.plan import PlanReview
 from tests.plan.support import PATH, SOUND, UNCHECKED, approve_everything, evaluate, until_fixed

@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.github.comment_commands import COMMANDS, CommentCommand, InvalidCommand, help_text, parse_command
+from jobs.github.comment_commands import (
+    COMMANDS,
+    CommandRefusedError,
+    CommentCommand,
+    has_command,
+    help_text,
+    parse_command,
+)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +33,7 @@ from jobs.github.comment_commands import COMMANDS, CommentCommand, InvalidComman
     ],
 )
 def test_commands_are_read_as_people_type_them(body, command):
+    assert has_command(body)
     assert parse_command(body) == command
 
 
@@ -50,7 +58,7 @@ def test_commands_are_read_as_people_type_them(body, command):
     ],
 )
 def test_quoted_fenced_and_hidden_text_is_no_command(body):
-    assert parse_command(body) is None
+    assert not has_command(body)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +66,8 @@ def test_quoted_fenced_and_hidden_text_is_no_command(body):
     ["waive f3a91c", "waive because", "confirm", "confirm c07b2e please", "override", "cancel now", "--fast", "review"],
 )
 def test_a_malformed_command_is_invalid(rest):
-    assert isinstance(parse_command(f"/review {rest}"), InvalidCommand)
+    with pytest.raises(CommandRefusedError):
+        parse_command(f"/review {rest}")
 
 
 @pytest.mark.parametrize(
@@ -69,11 +78,14 @@ def test_a_malformed_command_is_invalid(rest):
     ],
 )
 def test_a_plan_outside_the_repository_and_an_option_are_refused(rest):
-    assert isinstance(parse_command(f"/review plan {rest}"), InvalidCommand)
+    with pytest.raises(CommandRefusedError):
+        parse_command(f"/review plan {rest}")
 
 
 def test_an_answer_that_is_empty_or_too_long_is_refused():
-    assert all(isinstance(parse_command(f"/review answer {text}"), InvalidCommand) for text in ("", "x" * 4001))
+    for text in ("", "x" * 4001):
+        with pytest.raises(CommandRefusedError):
+            parse_command(f"/review answer {text}")
 
 
 def test_in_a_thread_the_id_may_be_left_out():
@@ -83,14 +95,17 @@ def test_in_a_thread_the_id_may_be_left_out():
 
 @given(st.sampled_from(["", *COMMANDS]), st.text())
 def test_any_text_gives_a_well_formed_command_or_one_of_our_own_hints(verb, rest):
-    parsed = parse_command(f"/review {verb} \u2603{rest}")
-    if isinstance(parsed, CommentCommand):
-        assert COMMANDS[parsed.verb].reason == bool(parsed.reason)
-    elif parsed:
-        assert "\u2603" not in parsed.hint
+    body, hint = f"/review {verb} \u2603{rest}", ""
+    try:
+        if has_command(body):
+            parsed = parse_command(body)
+            assert COMMANDS[parsed.verb].reason == bool(parsed.reason)
+    except CommandRefusedError as refusal:
+        hint = str(refusal)
+    assert "\u2603" not in hint
 
 
 @given(st.lists(st.sampled_from(["/review", "/review override x", "", "text"])))
 def test_nothing_in_a_quote_or_a_fence_is_ever_a_command(lines):
-    assert parse_command("\n".join(f"> {line}" for line in lines)) is None
-    assert parse_command("\n".join(["```", *lines, "```"])) is None
+    assert not has_command("\n".join(f"> {line}" for line in lines))
+    assert not has_command("\n".join(["```", *lines, "```"]))

@@ -9,8 +9,7 @@ from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.check_views import MAX_ANNOTATIONS, WORST_FIRST, CheckView, file_linker, verdict_view, worst_view
 from jobs.github.dry_run import parse_url
-from jobs.github.finding_history import FindingHistory
-from jobs.github.finding_locations import can_comment_on, locate_findings, reviewed_change
+from jobs.github.findings import FindingHistory, can_comment_on, locate_findings, reviewed_change
 from jobs.report.markdown import finding_comment
 
 LINK = file_linker("https://example.invalid", "acme/shop", "a" * 40)

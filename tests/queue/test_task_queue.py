@@ -93,11 +93,11 @@ def test_repositories_take_turns_however_much_one_has_queued(queue):
 def test_the_sweeper_replaces_lost_jobs_and_adds_no_more(queue):
     for number in range(3):
         queue.put(task(number, kind="review"))
-    queue.rq_queue("reviews").empty()
+    queue.rq_queues["reviews"].empty()
     sweep(queue)
     sweep(queue)
 
-    jobs = queue.rq_queue("reviews").jobs
+    jobs = queue.rq_queues["reviews"].jobs
     assert [json.loads(zlib.decompress(queue.redis.hget(job.key, "data")))[2] for job in jobs] == [["reviews"]] * 3
     assert queue.lease("desk").task == RECOVERY_TASK
 

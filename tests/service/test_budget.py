@@ -3,7 +3,7 @@ from uuid import uuid4
 from config.settings.service import ServiceSettings
 from jobs.queue.task_queue import TaskQueue
 from jobs.queue.tasks import RepositoryRef, Task
-from jobs.service.runs.budget import reserve_budget
+from jobs.service.handlers.runs import reserve_budget
 
 
 def test_parallel_reviews_cannot_exceed_an_accounts_cap_and_what_is_unspent_comes_back(queue):

@@ -10,13 +10,13 @@ from jobs.contracts.verdict import CommandRun, ReviewVerdict
 from jobs.github.api.models import Delivery, Pull
 from jobs.github.check_views import file_linker
 from jobs.github.fetch import ReviewTarget
-from jobs.github.finding_locations import FindingLocations
+from jobs.github.findings import FindingLocations
 from jobs.service.check_status import run_view
-from jobs.service.decisions import active_decisions, carry_into_group
 from jobs.service.handlers.maintenance import RECOVERY_TASK, is_due, missed_deliveries
-from jobs.service.head_tracking import follow_head, was_written_for_head
 from jobs.service.messages import Actor, CommentCreated, Refresh
+from jobs.service.reconciler import follow_head, was_written_for_head
 from jobs.service.records import MaintainerDecision, PullRequestState, RunRecord, RunResult
+from jobs.service.results import active_decisions, carry_into_group
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 DECISION = Decision(by="maintainer", reason="Why not", at=NOON)

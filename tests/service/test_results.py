@@ -16,8 +16,8 @@ from jobs.github.fetch import ReviewTarget
 from jobs.queue.task_queue import LeaseLostError
 from jobs.service.handlers.maintenance import RECOVERY_TASK
 from jobs.service.messages import Actor
-from jobs.service.plans.checkpoints import PlanLockedError, RedisCheckpoints
-from jobs.service.plans.requests import PlanReviewRequest, PlanRunSpec, ReviewedPlan, add_request, requests_after
+from jobs.service.plan_checkpoints import PlanLockedError, RedisCheckpoints
+from jobs.service.plan_requests import PlanReviewRequest, PlanRunSpec, ReviewedPlan, add_request, requests_after
 from jobs.service.records import PullRequestState, RunRecord, RunResult
 from jobs.service.results import combine_results
 from jobs.verdict.external_checks import WAITING, ReportedCheck, awaited_in

@@ -1,23 +1,95 @@
-"""Creates clients: for the App itself, for its installations, and for a person's token."""
+"""Creates clients: for the App itself, for its installations, and for a person. Tokens are kept in memory only."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from datetime import datetime
+from functools import cached_property
 from typing import Self
 
-from pydantic import AliasPath, Field, SecretStr
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from githubkit.auth.app import AppAuth
+from jwt import PyJWTError
+from pydantic import Field, SecretStr
 
+from config.errors import UsageError
+from config.settings.base import PREFIX
 from config.settings.github import GitHubSettings, Registration
-from jobs.github.api.credentials import AppToken, InstallationToken
-from jobs.github.api.models import AppIdentity, Delivery, Installation, Resource, Text
+from jobs.contracts.base import Value
+from jobs.github.api.errors import NotFoundError, UnprocessableError
+from jobs.github.api.models import AppIdentity, Delivery, Resource, Text, field_at
 from jobs.github.api.repository import RepositoryClient
-from jobs.github.api.responses import parse
-from jobs.github.api.transport import Credentials, GitHubConnection, Transport, path
+from jobs.github.api.transport import Credentials, GitHubConnection, Transport, parse, path
+
+# Git cannot renew a token while it runs, and may run for 15 minutes.
+_RENEWAL_MARGIN_SECONDS = 20 * 60
 
 
-class InstallationGrant(Installation):
+class AppToken(Credentials):
+    """The App's JSON Web Token, which githubkit signs and renews."""
+
+    def __init__(self, connection: GitHubConnection) -> None:
+        settings = connection.settings
+        if settings.app_id is None:
+            raise UsageError(f"Set {PREFIX}APP_ID.")
+        self._connection, self._app_id, self._pem = connection, settings.app_id, settings.read_private_key()
+
+    @cached_property
+    def _auth(self) -> AppAuth:
+        """PyJWT also takes a loaded key, which saves it checking the key again for each token."""
+        key = load_pem_private_key(self._pem.encode(), None)
+        return AppAuth(self._connection, self._app_id, key)  # type: ignore[arg-type]
+
+    def token(self) -> str:
+        try:
+            return self._auth.get_jwt()
+        except (PyJWTError, ValueError, TypeError):
+            raise UsageError("The App's private key is damaged. Use the .pem file that GitHub gave you.") from None
+
+
+class AccessToken(Value):
+    token: SecretStr
+    expires_at: datetime
+    permissions: dict[str, str] = Field(default_factory=dict)
+
+
+class InstallationToken(Credentials):
+    """A token for one repository, by name or id, with the given permissions or else all that the installation has."""
+
+    def __init__(
+        self, app: Transport, installation_id: int, repository: str | int, permissions: Mapping[str, str] | None = None
+    ) -> None:
+        self._app = app
+        self._route = path("app", "installations", installation_id, "access_tokens")
+        which = {"repository_ids" if isinstance(repository, int) else "repositories": [repository]}
+        self._scope = which | ({"permissions": permissions} if permissions else {})
+        self._token: AccessToken | None = None
+
+    def _current(self) -> AccessToken:
+        if self._token is None or self._token.expires_at.timestamp() - time.time() < _RENEWAL_MARGIN_SECONDS:
+            try:
+                self._token = parse(AccessToken, self._app.write("POST", self._route, self._scope, repeatable=True))
+            except UnprocessableError as error:
+                # The repository has left the installation. Callers must not take that for a refusal of their content.
+                raise NotFoundError(str(error)) from None
+        return self._token
+
+    def token(self) -> str:
+        return self._current().token.get_secret_value()
+
+    def permissions(self) -> dict[str, str]:
+        return self._current().permissions
+
+    def discard(self) -> bool:
+        self._token = None
+        return True
+
+
+class Installation(Resource):
     """What an account has granted. That lags behind what the App asks for until an owner accepts the change."""
 
-    account: str = Field("an enterprise", validation_alias=AliasPath("account", "login"))
+    id: int
+    account: str = field_at("account", "login", default="an enterprise")
     html_url: str
     permissions: dict[str, str]
     suspended_at: str | None = None
@@ -58,21 +130,21 @@ class AppClient:
     def repository(self, installation_id: int, full_name: str, repository_id: int | None = None) -> RepositoryClient:
         """A client whose tokens reach this repository alone, by id if given. Keep it, and it keeps its tokens."""
         which = repository_id or full_name.partition("/")[2]
-        return RepositoryClient(
-            self._connection,
-            full_name,
-            InstallationToken(self._api, installation_id, which),
-            InstallationToken(self._api, installation_id, which, {"contents": "read"}),
-        )
+        api = InstallationToken(self._api, installation_id, which)
+        git = InstallationToken(self._api, installation_id, which, {"contents": "read"})
+        return RepositoryClient(self._connection, full_name, api, git)
 
     def identity(self) -> AppIdentity:
         return parse(AppIdentity, self._api.get("/app"))
 
-    def installations(self) -> list[InstallationGrant]:
-        return [parse(InstallationGrant, item) for item in self._api.items("/app/installations")]
+    def installations(self) -> list[Installation]:
+        return [parse(Installation, item) for item in self._api.items("/app/installations")]
 
     def webhook_url(self) -> str:
-        return parse(_Hook, self._api.get("/app/hook/config")).url
+        try:
+            return parse(_Hook, self._api.get("/app/hook/config")).url
+        except NotFoundError:  # the webhook is switched off
+            return ""
 
     def deliveries(self) -> Iterator[Delivery]:
         """The last three days, newest first. Pages are fetched as they are read, so stop once you have enough."""

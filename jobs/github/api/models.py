@@ -17,12 +17,9 @@ Conclusion = Literal["success", "failure", "action_required", "cancelled"]
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 
 
-def _at(*path: str) -> Any:
-    return Field(validation_alias=AliasPath(*path))
-
-
-def _maybe_at(*path: str) -> Any:
-    return Field(default=None, validation_alias=AliasPath(*path))
+def field_at(first: str, *rest: str | int, default: object = ...) -> Any:
+    """A field that is read from deeper in the JSON."""
+    return Field(default, validation_alias=AliasPath(first, *rest))
 
 
 class Resource(Value):
@@ -49,14 +46,14 @@ class Pull(Resource):
     title: str
     body: Text = ""
     author: Author
-    head_sha: str = _at("head", "sha")
-    head_ref: str = _at("head", "ref")
-    head_repository: str | None = _maybe_at("head", "repo", "full_name")  # None once the fork is deleted
-    base_sha: str = _at("base", "sha")  # lags behind the branch: ask git for the tip
-    base_ref: str = _at("base", "ref")
-    repository: str = _at("base", "repo", "full_name")
-    repository_id: int = _at("base", "repo", "id")
-    default_branch: str = _at("base", "repo", "default_branch")
+    head_sha: str = field_at("head", "sha")
+    head_ref: str = field_at("head", "ref")
+    head_repository: str | None = field_at("head", "repo", "full_name", default=None)  # None once the fork is deleted
+    base_sha: str = field_at("base", "sha")  # lags behind the branch: ask git for the tip
+    base_ref: str = field_at("base", "ref")
+    repository: str = field_at("base", "repo", "full_name")
+    repository_id: int = field_at("base", "repo", "id")
+    default_branch: str = field_at("base", "repo", "default_branch")
     updated_at: AwareDatetime
     comments: int = 0  # listings leave the two counts out
     review_comments: int = 0
@@ -82,32 +79,24 @@ class CheckRun(Resource):
     conclusion: str | None = None
     external_id: Text = ""
     started_at: datetime | None = None
-    app_id: int | None = _maybe_at("app", "id")
-    app_slug: str | None = _maybe_at("app", "slug")
-    annotations_count: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
+    app_id: int | None = field_at("app", "id", default=None)
+    app_slug: str | None = field_at("app", "slug", default=None)
+    annotations_count: int = field_at("output", "annotations_count", default=0)
 
 
-class IssueComment(Resource):
-    id: int
-    body: Text = ""
-    author: Author
-    app_id: int | None = _maybe_at("performed_via_github_app", "id")
-
-
-class ReviewComment(Resource):
-    """GitHub does not say which App wrote one: compare the author with `AppIdentity.login`."""
+class Comment(Resource):
+    """In a review thread, GitHub does not say which App wrote one: compare the author with `AppIdentity.login`."""
 
     id: int
     body: Text = ""
     author: Author
+    app_id: int | None = field_at("performed_via_github_app", "id", default=None)
 
 
 class ReviewThread(Resource):
     id: str
-    resolved: bool = _at("isResolved")
-    first_comment_id: int | None = Field(
-        default=None, validation_alias=AliasPath("comments", "nodes", 0, "fullDatabaseId")
-    )
+    resolved: bool = field_at("isResolved")
+    first_comment_id: int | None = field_at("comments", "nodes", 0, "fullDatabaseId", default=None)
 
 
 class AppIdentity(Resource):
@@ -121,10 +110,6 @@ class AppIdentity(Resource):
     @property
     def login(self) -> str:
         return f"{self.slug}[bot]"
-
-
-class Installation(Resource):
-    id: int
 
 
 class Delivery(Resource):

@@ -5,24 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from pydantic import AliasPath, Field
-
+from jobs.github.api import models
 from jobs.github.api.errors import NotFoundError
-from jobs.github.api.models import (
-    CheckRun,
-    CheckRunUpdate,
-    InlineComment,
-    Issue,
-    IssueComment,
-    Pull,
-    RateLimit,
-    Reaction,
-    Resource,
-    ReviewComment,
-    ReviewThread,
-)
-from jobs.github.api.responses import parse
-from jobs.github.api.transport import Credentials, GitHubConnection, Transport, path
+from jobs.github.api.models import CheckRun, CheckRunUpdate, Comment, InlineComment, Issue, Pull, Resource, field_at
+from jobs.github.api.transport import Credentials, GitHubConnection, Transport, parse, path
 
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -42,9 +28,9 @@ _THREADS_AT = ("repository", "pullRequest", "reviewThreads")
 
 
 class _ThreadPage(Resource):
-    threads: list[ReviewThread] = Field(validation_alias=AliasPath(*_THREADS_AT, "nodes"))
-    has_more: bool = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "hasNextPage"))
-    cursor: str | None = Field(validation_alias=AliasPath(*_THREADS_AT, "pageInfo", "endCursor"))
+    threads: list[models.ReviewThread] = field_at(*_THREADS_AT, "nodes")
+    has_more: bool = field_at(*_THREADS_AT, "pageInfo", "hasNextPage")
+    cursor: str | None = field_at(*_THREADS_AT, "pageInfo", "endCursor")
 
 
 class _DirectoryEntry(Resource):
@@ -57,14 +43,14 @@ class _Permission(Resource):
 
 class RepositoryClient:
     def __init__(self, connection: GitHubConnection, full_name: str, api: Credentials, git: Credentials) -> None:
-        self.full_name = full_name
+        self.full_name, self.settings = full_name, connection.settings
         self.clone_url = connection.settings.clone_url(full_name)
         self._owner, _, self._name = full_name.partition("/")
         self._api = Transport(connection, api)
         self._api_credentials, self._git_credentials = api, git
 
     @property
-    def rate_limit(self) -> RateLimit | None:
+    def rate_limit(self) -> models.RateLimit | None:
         """What the last response said is left of the hourly rate limit."""
         return self._api.rate_limit
 
@@ -125,42 +111,37 @@ class RepositoryClient:
     def update_check_run(self, run_id: int, update: CheckRunUpdate) -> CheckRun:
         return parse(CheckRun, self._api.write("PATCH", self._route("check-runs", run_id), _check_fields(update)))
 
-    def comments(self, number: int) -> list[IssueComment]:
-        return [parse(IssueComment, item) for item in self._api.items(self._route("issues", number, "comments"))]
+    def comments(self, number: int) -> list[Comment]:
+        return [parse(Comment, item) for item in self._api.items(self._route("issues", number, "comments"))]
 
-    def create_comment(self, number: int, body: str) -> IssueComment:
-        return parse(IssueComment, self._api.write("POST", self._route("issues", number, "comments"), {"body": body}))
+    def create_comment(self, number: int, body: str) -> Comment:
+        return parse(Comment, self._api.write("POST", self._route("issues", number, "comments"), {"body": body}))
 
     def edit_comment(self, comment_id: int, body: str) -> None:
         self._api.write("PATCH", self._route("issues", "comments", comment_id), {"body": body})
 
-    def react(self, comment_id: int, reaction: Reaction, *, in_review: bool = False) -> None:
+    def react(self, comment_id: int, reaction: models.Reaction, *, in_review: bool = False) -> None:
         route = self._route("pulls" if in_review else "issues", "comments", comment_id, "reactions")
         self._api.write("POST", route, {"content": reaction})
 
     def create_review(self, number: int, sha: str, body: str, comments: Sequence[InlineComment]) -> None:
         """Always a comment, never an approval. One line outside the diff gets the whole review refused."""
-        review = {
-            "commit_id": sha,
-            "event": "COMMENT",
-            "body": body,
-            "comments": [_inline(comment) for comment in comments],
-        }
+        review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": list(map(_inline, comments))}
         self._api.write("POST", self._route("pulls", number, "reviews"), review)
 
-    def review_comments(self, number: int) -> list[ReviewComment]:
-        return [parse(ReviewComment, item) for item in self._api.items(self._route("pulls", number, "comments"))]
+    def review_comments(self, number: int) -> list[Comment]:
+        return [parse(Comment, item) for item in self._api.items(self._route("pulls", number, "comments"))]
 
     def edit_review_comment(self, comment_id: int, body: str) -> None:
         self._api.write("PATCH", self._route("pulls", "comments", comment_id), {"body": body})
 
-    def reply(self, number: int, first_comment_id: int, body: str) -> ReviewComment:
+    def reply(self, number: int, first_comment_id: int, body: str) -> Comment:
         """Add to the thread that this comment opened. GitHub takes no reply to a reply."""
         route = self._route("pulls", number, "comments", first_comment_id, "replies")
-        return parse(ReviewComment, self._api.write("POST", route, {"body": body}))
+        return parse(Comment, self._api.write("POST", route, {"body": body}))
 
-    def review_threads(self, number: int) -> list[ReviewThread]:
-        threads: list[ReviewThread] = []
+    def review_threads(self, number: int) -> list[models.ReviewThread]:
+        threads: list[models.ReviewThread] = []
         variables: dict[str, Any] = {"owner": self._owner, "name": self._name, "number": number}
         while True:
             page = parse(_ThreadPage, self._api.graphql(_THREADS, variables))

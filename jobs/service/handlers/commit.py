@@ -10,13 +10,16 @@ from jobs.queue.store import UnreadableRecordError
 from jobs.service.context import TaskContext
 from jobs.service.messages import ButtonPressed, ExternalCheckChanged, Refresh, ViewChanged
 from jobs.service.records import CommitChecks, PullRequestState, RunResult
-from jobs.service.runs.metrics import record_rate_limit
+from jobs.service.run_log import record_rate_limit
 
 log = structlog.get_logger()
 
 
 def publish_checks(context: TaskContext) -> float | None:
-    commit = _load(context)
+    try:
+        commit = context.store.load(CommitChecks, context.task) or CommitChecks()
+    except UnreadableRecordError:  # this cannot turn a check green: pull requests without a view are reviewed first
+        commit = CommitChecks()
     for message in context.messages:
         if isinstance(message, ViewChanged) and message.view:
             commit.views[message.subject] = CheckView.model_validate_json(message.view)
@@ -27,7 +30,7 @@ def publish_checks(context: TaskContext) -> float | None:
                 context.send(task, message)
     context.save(commit)
     again_in = None
-    for name in {*commit.checks, *(view.name for view in commit.views.values())}:
+    for name in sorted({*commit.checks, *(view.name for view in commit.views.values())}):  # the required one first
         wanted = [view for view in commit.views.values() if view.name == name]
         view = worst_view(wanted) if wanted else None
         if view and name in commit.checks and commit.checks[name].shows(view):
@@ -48,14 +51,6 @@ def forward_external_check(context: TaskContext) -> None:
         result = context.store.load(RunResult, state.run.id) if state and state.run else None
         if result and any(awaited.check in names for awaited in result.awaited):
             context.send(task, Refresh())
-
-
-def _load(context: TaskContext) -> CommitChecks:
-    """Losing the record cannot turn a check green, as the pull requests that it lacks are then reviewed first."""
-    try:
-        return context.store.load(CommitChecks, context.task) or CommitChecks()
-    except UnreadableRecordError:
-        return CommitChecks()
 
 
 def _queue_unreviewed_pulls(context: TaskContext, subjects: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""A pull request: read it as it is now, execute commands, and bring its runs, comments and checks in line."""
+"""A pull request, and its merge group: execute commands, and bring runs, comments and checks in line."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,21 +10,21 @@ from jobs.contracts.base import fingerprint
 from jobs.contracts.requirements import Criterion
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.api.errors import UnavailableError
-from jobs.github.api.models import Pull
+from jobs.github.api.models import InlineComment, Pull
 from jobs.github.check_views import MAX_BYTES, CheckView
 from jobs.github.comments import REFUSALS, CommentPublisher, CommentState
 from jobs.github.fetch import MAX_ISSUES, ReviewTarget, linked_issues
 from jobs.report.markdown import summary_comment
-from jobs.service.apply_command import finish_apply
-from jobs.service.check_status import final_verdict, report_footer, run_view
-from jobs.service.command_executor import CommandExecutor
+from jobs.report.plan_markdown import plan_comment
+from jobs.service.check_status import final_verdict, plan_view, report_footer, run_view, waiting_view
+from jobs.service.command_executor import CommandExecutor, finish_apply
 from jobs.service.context import MAX_FAILURES, TaskContext
-from jobs.service.decisions import active_decisions
-from jobs.service.head_tracking import follow_head, is_stale
-from jobs.service.messages import IssueEdited, Message, RunProgress
-from jobs.service.plans.scheduling import PlanScheduler
-from jobs.service.plans.status import plan_view, publish_plan_comments
-from jobs.service.reconciler import PullRequestReconciler
+from jobs.service.messages import ButtonPressed, GroupDequeued, GroupEnqueued, IssueEdited, Message, RunProgress
+from jobs.service.plan_scheduler import PlanScheduler
+from jobs.service.reconciler import PullRequestReconciler, follow_head, is_stale
+from jobs.service.records import RunRecord, RunResult
+from jobs.service.results import active_decisions, combine_results, load_decisions
+from jobs.verdict.external_checks import WAITING, ReportedCheck
 
 log = structlog.get_logger()
 
@@ -45,10 +45,8 @@ def reconcile(context: TaskContext) -> float | None:
         if pull:
             finish_apply(reconciler, pull)
             _publish_comments(reconciler, pull, view, verdict)
-        if pull and view_of_plans and view_of_plans.is_concluded:
-            publisher = _publisher(reconciler, pull, reconciler.state.plan_comments, topic="plan-")
-            with _unless_refused():
-                publish_plan_comments(publisher, view_of_plans, PlanScheduler(reconciler, pull).reviewed, pull.head_sha)
+            if view_of_plans and view_of_plans.is_concluded:
+                _publish_plan_comments(reconciler, pull, view_of_plans)
     finally:
         reconciler.show(view)
         reconciler.show_plan(view_of_plans)
@@ -77,7 +75,7 @@ def _refresh(reconciler: PullRequestReconciler) -> Pull:
     if is_stale(pull, context.messages) and context.lease.failures < MAX_FAILURES:
         raise UnavailableError("GitHub's answer about the pull request is older than its delivery")
     reconciler.state = follow_head(previous_state, pull, context.messages)
-    references = linked_issues(ReviewTarget.of(pull), context.github.settings, context.task.repo.name)[:MAX_ISSUES]
+    references = linked_issues(ReviewTarget.of(pull), context.client)[:MAX_ISSUES]
     issues = {f"{reference.repository}#{reference.number}".lower() for reference in references}
     for issue in issues:
         context.store.link_issue(issue, context.task)
@@ -117,9 +115,7 @@ def _criteria_to_keep(earlier: Sequence[Criterion], verdict: ReviewVerdict) -> t
     ]
     waived = {finding.id for finding in verdict.findings if finding.waived}
     unique = {criterion.id: criterion for criterion in (*earlier, *stated)}.values()
-    return tuple(
-        criterion for criterion in unique if fingerprint("criteria-weakened", "", criterion.text) not in waived
-    )
+    return tuple(kept for kept in unique if fingerprint("criteria-weakened", "", kept.text) not in waived)
 
 
 def _publish_comments(
@@ -143,6 +139,24 @@ def _publish_comments(
             publisher.post_summary(f"{view.summary}\n\nCommit: {run.target.head[:7]}")
 
 
+def _publish_plan_comments(reconciler: PullRequestReconciler, pull: Pull, view: CheckView) -> None:
+    """Each plan's most severe findings come first. Suggestions stay in the scorecard."""
+    plans, head = PlanScheduler(reconciler, pull).reviewed, pull.head_sha
+    findings = [(plan, finding) for plan in plans if plan.review for finding in plan.review.standing_findings]
+    inline = {
+        found.id: InlineComment(path=found.path, start_line=found.line, line=found.end_line, body=plan_comment(found))
+        for plan, found in findings
+        if found.id in plan.in_diff and found.severity != "Suggestion"
+    }
+    is_decided = all(plan.review and not plan.review.undecided for plan in plans if plan.counts)
+    publisher = _publisher(reconciler, pull, reconciler.state.plan_comments, topic="plan-")
+    with _unless_refused():
+        publisher.post_summary(f"{view.summary.rstrip()}\n\nCommit: {head[:7]}")
+        if is_decided and any(plan.review for plan in plans):
+            publisher.mark_fixed_except({finding.id for _, finding in findings}, head)
+        publisher.post_threads(head, inline)
+
+
 def _publisher(reconciler: PullRequestReconciler, pull: Pull, state: CommentState, topic: str = "") -> CommentPublisher:
     def save(comments: CommentState) -> None:
         reconciler.save(**{"plan_comments" if topic else "comments": comments})
@@ -157,3 +171,53 @@ def _unless_refused() -> Iterator[None]:
         yield
     except REFUSALS as error:
         log.warning("GitHub refused a comment; the check has the verdict", error=str(error))
+
+
+def reconcile_group(context: TaskContext) -> float | None:
+    """A merge group gets the repository's commands on the combined commit, under its pull request's decisions."""
+    reconciler = PullRequestReconciler(context)
+    with reconciler.reporting_failures():
+        for message in context.messages:
+            _handle_group_message(reconciler, message)
+        reconciler.read_external_checks()
+        again_in = reconciler.sync_runs()
+        view = _group_view(reconciler, reconciler.state.run) if reconciler.state.run else None
+    reconciler.show(view)
+    return again_in
+
+
+def _handle_group_message(reconciler: PullRequestReconciler, message: Message) -> None:
+    run = reconciler.state.run
+    if isinstance(message, GroupDequeued):
+        reconciler.update(run=None)
+    elif isinstance(message, GroupEnqueued) and run is None:
+        branches = {"base_branch": message.base_branch, "default_branch": message.default_branch}
+        head = reconciler.context.task.ref
+        reconciler.start_review(ReviewTarget(head=head, head_ref=message.branch, base=message.base, **branches))
+    elif isinstance(message, ButtonPressed) and run and reconciler.handle_once(f"press/{message.delivery}"):
+        if not reconciler.context.can_write(message.by.login):
+            return
+        if message.button != "cancel":
+            reconciler.start_review(run.target)
+        elif reconciler.is_running():
+            reconciler.update_run("run", cancelled_by=message.by.login)
+
+
+def _group_view(reconciler: PullRequestReconciler, run: RunRecord) -> CheckView:
+    """An override is carried over only once the awaited checks have passed. Failing before that would end the group."""
+    store, result = reconciler.context.store, reconciler.combined_result
+    decisions = load_decisions(store, run, result)
+    verdict = result.verdict if result else None
+    if verdict and not decisions.override:
+        is_waiting = any(undecided.code == WAITING for undecided in verdict.undecided)
+        if is_waiting and load_decisions(store, run, _result_if_pending_checks_pass(reconciler)).override:
+            return waiting_view(run, verdict)
+    return run_view(run, result, decisions, reconciler.link)
+
+
+def _result_if_pending_checks_pass(reconciler: PullRequestReconciler) -> RunResult | None:
+    """Hypothetical: never to be saved or shown."""
+    state, result = reconciler.state, reconciler.result
+    passed = {awaited.name: ReportedCheck(conclusion="success") for awaited in (result.awaited if result else ())}
+    ended = {name: check for name, check in state.external_checks.items() if check.conclusion}
+    return combine_results(state.updated(external_checks=passed | ended), result, None, reconciler.now)

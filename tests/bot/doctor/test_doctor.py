@@ -5,12 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.doctor.github_app import check_deliveries, check_installations, check_webhook
-from bot.doctor.machine import check_toolchains
-from bot.doctor.model import check_model
-from bot.doctor.service import check_app, check_queue
+from bot.doctor.checks import check_model, check_toolchains
+from bot.doctor.service import check_app, check_deliveries, check_installations, check_queue, check_webhook
 from config.settings.service import ServiceSettings
-from jobs.github.api.app import InstallationGrant
+from jobs.github.api.app import Installation
 from jobs.github.api.models import AppIdentity, Delivery
 from jobs.sandbox.base import SandboxResult
 from tests.fakes.model.replies import error, nothing_found, overloaded
@@ -120,9 +118,9 @@ def test_a_webhook_that_goes_elsewhere_is_shown_without_its_login():
 def test_an_account_that_has_not_accepted_a_permission_or_has_suspended_the_app_fails_unless_it_is_not_allowed():
     app = AppIdentity(id=1, slug="bot", name="bot", html_url="", permissions={"checks": "write"}, events=())
     installations = [
-        InstallationGrant(id=1, account="acme", html_url="", permissions={"checks": "read"}),
-        InstallationGrant(id=2, account="widgets", html_url="", permissions=app.permissions, suspended_at="2026"),
-        InstallationGrant(id=3, account="stranger", html_url="", permissions={}),
+        Installation(id=1, account="acme", html_url="", permissions={"checks": "read"}),
+        Installation(id=2, account="widgets", html_url="", permissions=app.permissions, suspended_at="2026"),
+        Installation(id=3, account="stranger", html_url="", permissions={}),
     ]
     found = check_installations(app, installations, ServiceSettings(allowed_accounts="acme,widgets"))
     assert [outcome.found for outcome in found] == [

@@ -1,8 +1,7 @@
 import pytest
 
 from config.settings.service import ServiceSettings
-from jobs.queue.connection import connect
-from jobs.queue.task_queue import TaskQueue
+from jobs.queue.task_queue import TaskQueue, connect
 from tests.bot.web.stored_runs import StoredRun
 from tests.support.service import Service
 

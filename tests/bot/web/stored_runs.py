@@ -7,13 +7,13 @@ from jobs.contracts.findings import Decision, Finding
 from jobs.contracts.plan import ChecklistReview, DesignReview, PlanFinding, PlanReview, QuestionAnswer, Score
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Gate, GateCheck, ReviewVerdict, Usage
 from jobs.github.fetch import ReviewTarget
-from jobs.github.finding_locations import FindingLocations
+from jobs.github.findings import FindingLocations
 from jobs.queue.store import RecordStore, new_run_id
 from jobs.queue.tasks import RepositoryRef, Task
 from jobs.service.messages import Actor
-from jobs.service.plans.requests import PlanReviewRequest, PlanRunSpec, ReviewedPlan
+from jobs.service.plan_requests import PlanReviewRequest, PlanRunSpec, ReviewedPlan
 from jobs.service.records import MaintainerDecision, PullRequestState, RunRecord, RunResult
-from jobs.service.runs.log import RunLog
+from jobs.service.run_log import RunLog
 
 HEAD = "4f9c2d1" + "e" * 33
 SHOP = RepositoryRef(installation=1, id=7, name="acme/shop")

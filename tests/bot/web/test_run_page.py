@@ -9,10 +9,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bot.web.prometheus import MetricsCollector
 from config.settings.service import ServiceSettings
-from jobs.queue.connection import connect
-from jobs.queue.task_queue import TaskQueue
+from jobs.queue.task_queue import TaskQueue, connect
 from jobs.service.records import PullRequestState, RunResult
-from jobs.service.runs.log import RunLog, truncate_logs
+from jobs.service.run_log import RunLog, truncate_logs
 from tests.bot.web.stored_runs import HEAD, plan, verdict
 from tests.support.pages import visit
 

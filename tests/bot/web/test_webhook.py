@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from bot.web.app import MAX_BODY_BYTES, is_signed
 from bot.web.events import EVENTS, messages_for
-from bot.web.webhook import MAX_BODY_BYTES, is_signed
 from tests.fakes.github.access import private_key
 from tests.fakes.github.description import webhook_examples
 from tests.support.service import Service, redis_server
@@ -147,5 +147,5 @@ def test_the_web_process_imports_neither_sdk_nor_the_engine():
     modules = "bot.cli, bot.service.serve, bot.web.app, bot.web.run_page, bot.web.setup"
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "bot.web.webhook" in loaded
+    assert "bot.web.app" in loaded
     assert {"anthropic", "githubkit", "jobs.engine", "ast_grep_py"}.isdisjoint(loaded.split())

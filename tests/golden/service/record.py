@@ -10,6 +10,7 @@ import re
 import sys
 import tempfile
 import threading
+import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -167,8 +168,21 @@ def _unfinished_work(github, redis, blocked):
 
     # GitHub stops answering, which stops all the work that is under way.
     waiting = []
-    for operation in ("checks/create", "git/fetch"):
-        github.before(operation, lambda: (waiting.append(True), blocked.wait()))
+
+    def stall():
+        waiting.append(True)
+        blocked.wait()
+
+    def stall_at_plan_check():
+        """The commit has two checks, which may be created in either order. Each is stored before it is sent."""
+        board = redis.get(f"verdictbot:1:record:{shop.id}/commit/{interrupted.head}:board")
+        if PLAN_CHECK in json.loads(zlib.decompress(board))["checks"]:
+            stall()
+        else:
+            github.before("checks/create", stall_at_plan_check)
+
+    github.before("checks/create", stall_at_plan_check)
+    github.before("git/fetch", stall)
     with github.webhooks.held():
         interrupted = shop.open_pull({PLAN_PATH: _PLAN.format("Export stock")}, title="interrupted")
     interrupted.comment("/review plan")

@@ -7,10 +7,11 @@ from typing import Literal
 from jobs.github.api.models import Pull
 from jobs.github.comment_commands import CommandRefusedError
 from jobs.service.messages import Actor
-from jobs.service.plans.requests import PlanReviewRequest, PlanRunSpec, QuestionReply, ReviewedPlan, add_request, covers
+from jobs.service.plan_requests import PlanReviewRequest, PlanRunSpec, QuestionReply, ReviewedPlan, add_request, covers
 from jobs.service.reconciler import PullRequestReconciler
 
 _MAX_REQUESTS = 5
+_TOO_MANY = f"A pull request may have {_MAX_REQUESTS} plan reviews, counting each path and focus."
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,7 @@ class PlanScheduler:
         before = self.reconciler.state.plan_requests
         requests = add_request(before, PlanReviewRequest(path=path, focus=focus))
         if len(requests) > _MAX_REQUESTS:
-            raise CommandRefusedError(
-                f"A pull request may have {_MAX_REQUESTS} plan reviews, counting each path and focus."
-            )
+            raise CommandRefusedError(_TOO_MANY)
         if requests != before or not self.reconciler.is_running("plan_run"):
             self.reconciler.update(plan_requests=requests)
             self.start(fresh=True)

@@ -5,9 +5,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobs.queue.connection import PREFIX
 from jobs.queue.store import record_key
-from jobs.queue.task_queue import Lease
+from jobs.queue.task_queue import PREFIX, Lease
 
 # KEYS: lock. ARGV: task, prefix, seconds. A lock lapses when its task leaves the queue, so a kill needs no timeout.
 _LOCK = """

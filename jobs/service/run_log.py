@@ -1,27 +1,40 @@
-"""What a run did and when, for its page and the metrics. A failure to write it never fails the run."""
+"""What a run did and when, for its page and the metrics. A failure to write it never fails the run.
 
-from collections.abc import Iterator, Sequence
+All processes share the counters through Redis. No label names a repository, an account or a run.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Literal, cast, get_args
 
 import structlog
 from pydantic import AwareDatetime
-from redis import RedisError
+from redis import Redis, RedisError
 
-from jobs.contracts.plan import PlanReview
-from jobs.contracts.verdict import ReviewVerdict, Usage
+from jobs.contracts.plan import PlanResult, PlanReview
+from jobs.contracts.verdict import ReviewVerdict, Usage, Verdict
+from jobs.github.api.models import RateLimit
 from jobs.queue.store import Record, record_key
-from jobs.queue.task_queue import TaskQueue
+from jobs.queue.task_queue import PREFIX, TaskQueue
 from jobs.queue.tasks import Task, Versioned
-from jobs.service.plans.requests import worst_result
+from jobs.service.plan_requests import worst_result
 from jobs.service.records import RunRecord
-from jobs.service.runs.metrics import RunKind, count_run
 
 log = structlog.get_logger()
 
 MAX_STEPS = 500
 MAX_OUTPUT_CHARACTERS = 2_000_000  # of all a run's commands together
 _MAX_STEP_CHARACTERS = 300
+RunKind = Literal["review", "plan"]
+
+OUTCOMES = {"review": (*get_args(Verdict), "error"), "plan": (*get_args(PlanResult), "error")}
+DURATION_BOUNDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
+
+_COUNTERS = f"{PREFIX}metrics"
+_RATE_LIMITS = f"{PREFIX}rate-limits"
 
 
 class ProgressStep(Versioned):
@@ -51,13 +64,13 @@ class RunLog:
         kind: RunKind = "plan" if run.plan else "review"
         self._attempt = RunAttempt(kind=kind, subject=run.subject, head=run.target.head, started_at=datetime.now(UTC))
         with _best_effort():
-            self._redis.delete(_steps_key(run.id))
+            self._redis.delete(record_key(run.id, "steps"))
             self._save(self._attempt)
 
     def add_step(self, step: str) -> None:
         """The engine's `progress`. Any thread may call it."""
         log.debug("progress", step=step)
-        text, key = _encodable(step[:_MAX_STEP_CHARACTERS]), _steps_key(self._run_id)
+        text, key = _encodable(step[:_MAX_STEP_CHARACTERS]), record_key(self._run_id, "steps")
         with _best_effort(), self._redis.pipeline() as pipeline:
             pipeline.rpush(key, ProgressStep(at=datetime.now(UTC), text=text).model_dump_json())
             pipeline.ltrim(key, -MAX_STEPS, -1)
@@ -86,15 +99,12 @@ class RunLog:
 
 
 def load_steps(queue: TaskQueue, run_id: str) -> list[ProgressStep]:
-    return [ProgressStep.model_validate_json(step) for step in queue.redis.lrange(_steps_key(run_id), 0, -1)]
+    return list(map(ProgressStep.model_validate_json, queue.redis.lrange(record_key(run_id, "steps"), 0, -1)))
 
 
 def total_usage(reviews: Sequence[PlanReview]) -> Usage:
-    return Usage(
-        input_tokens=sum(review.usage.input_tokens for review in reviews),
-        output_tokens=sum(review.usage.output_tokens for review in reviews),
-        cost_usd=sum(review.usage.cost_usd for review in reviews),
-    )
+    counted = ("input_tokens", "output_tokens", "cost_usd")
+    return Usage.model_validate({name: sum(getattr(review.usage, name) for review in reviews) for name in counted})
 
 
 def truncate_logs(logs: Sequence[str], limit: int) -> tuple[str, ...]:
@@ -109,10 +119,6 @@ def truncate_logs(logs: Sequence[str], limit: int) -> tuple[str, ...]:
     return tuple(truncated)
 
 
-def _steps_key(run_id: str) -> str:
-    return record_key(run_id, "steps")
-
-
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
@@ -123,3 +129,38 @@ def _best_effort() -> Iterator[None]:
         yield
     except RedisError as error:
         log.warning("journal not kept", reason=type(error).__name__)
+
+
+def count_run(redis: Redis, kind: RunKind, outcome: str, seconds: float, usage: Usage) -> None:
+    bound = next((str(bound) for bound in DURATION_BOUNDS if seconds <= bound), "+Inf")
+    amounts: dict[tuple[str, ...], float] = {
+        ("runs", kind, outcome): 1,
+        ("runs_within", kind, bound): 1,
+        ("seconds", kind): seconds,
+        ("tokens", "input"): usage.input_tokens,
+        ("tokens", "output"): usage.output_tokens,
+        ("cost",): usage.cost_usd,
+    }
+    with redis.pipeline() as pipeline:
+        for key, amount in amounts.items():
+            pipeline.hincrbyfloat(_COUNTERS, " ".join(key), amount)
+        pipeline.execute()
+
+
+def read_counters(redis: Redis) -> Mapping[tuple[str, ...], float]:
+    """Keyed by a counter's name and the values of its labels. A missing counter is zero."""
+    counted = redis.hgetall(_COUNTERS).items()
+    return defaultdict(float, {tuple(cast(bytes, key).decode().split()): float(amount) for key, amount in counted})
+
+
+def record_rate_limit(redis: Redis, installation: int, limit: RateLimit) -> None:
+    with redis.pipeline() as pipeline:
+        pipeline.hset(_RATE_LIMITS, str(installation), limit.model_dump_json())
+        pipeline.expire(_RATE_LIMITS, 3600)
+        pipeline.execute()
+
+
+def lowest_rate_limit(redis: Redis) -> int | None:
+    """None if no rate limit was seen in its current hour."""
+    limits = map(RateLimit.model_validate_json, redis.hvals(_RATE_LIMITS))
+    return min((limit.remaining for limit in limits if limit.resets_at > time.time()), default=None)

@@ -15,10 +15,8 @@ from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.plan import PlanResult, PlanReview
 from jobs.service.messages import Actor
 
-WAITING = Undecided(code="plan-running", reason="Waiting for the plan review.")
-UNFINISHED = Undecided(
-    code="plan-undecided", reason="The plan review did not finish. The check `verdictbot plan` says why."
-)
+PLAN_RUNNING = Undecided(code="plan-running", reason="Waiting for the plan review.")
+_UNFINISHED = "The plan review did not finish. The check `verdictbot plan` says why."
 
 
 class PlanReviewRequest(StoredValue):
@@ -102,6 +100,8 @@ def worst_result(results: Iterable[PlanResult]) -> PlanResult:
 
 def blockers(plans: Sequence[ReviewedPlan]) -> CheckResult:
     """What the plans that did not pass add to the `verdictbot` check."""
+    if not plans:
+        return CheckResult(undecided=(Undecided(code="plan-undecided", reason=_UNFINISHED),))
     return CheckResult.join(_blocker(plan) for plan in plans if plan.counts and plan.result != "pass")
 
 
