@@ -53,6 +53,9 @@ def file_option(name: str, meaning: str) -> Callable[[Function], Function]:
     return click.option(name, type=click.Path(path_type=Path), metavar="FILE", help=meaning)
 
 
+policy_option = file_option("--policy", "Use this policy, not the default branch's.")
+
+
 def format_option(*more: str) -> Callable[[Function], Function]:
     choices = click.Choice(["text", "json", *more], case_sensitive=False)
     return click.option("--format", "output", type=choices, default="text", help="[default: text]")

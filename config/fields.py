@@ -1,6 +1,8 @@
 """Field types for the files that people write by hand."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -33,10 +35,16 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
-def _inside_repository(folder: str) -> str:
-    path = PurePosixPath(folder)
+def host_rule(rule: str) -> str:
+    if not re.fullmatch(r"(\*|(\*\.)?[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", rule):
+        raise ValueError("each entry must be a host, host:port, *.domain or *, with no scheme and no path")
+    return rule
+
+
+def _inside_repository(kind: str, name: str) -> str:
+    path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts:
-        raise ValueError("must be a folder inside the repository")
+        raise ValueError(f"must be a {kind} inside the repository")
     return str(path)
 
 
@@ -51,4 +59,6 @@ OneOrMany = from_text(lambda text: [text])
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)]
 Texts = Annotated[tuple[Text, ...], OneOrMany]
 Patterns = Annotated[tuple[Annotated[Text, AfterValidator(_valid_pattern)], ...], OneOrMany]
-Folder = Annotated[Text, AfterValidator(_inside_repository)]
+Folder = Annotated[Text, AfterValidator(partial(_inside_repository, "folder"))]
+Paths = Annotated[tuple[Annotated[Text, AfterValidator(partial(_inside_repository, "path"))], ...], OneOrMany]
+Hosts = Annotated[tuple[Annotated[str, AnyCase, AfterValidator(host_rule)], ...], OneOrMany]

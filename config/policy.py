@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, Validatio
 from pydantic_core import ErrorDetails
 
 from config.errors import PolicyError
-from config.fields import AnyCase, Folder, OneOrMany, Patterns, Text, Texts, fold_keys, from_text
+from config.fields import AnyCase, Folder, Hosts, OneOrMany, Paths, Patterns, Text, Texts, fold_keys, from_text
 from config.rules import DEFAULT_SEVERITY, Severity
 from config.text import shorten
 from config.yaml_reader import Location, ParsedYaml, YamlError, dotted, parse_yaml
@@ -18,6 +18,8 @@ GateLevel = Literal["required", "advisory", "off"]
 Seconds = Annotated[int, Field(gt=0, le=6 * 3600)]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 VariableValue = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Variables = dict[VariableName, VariableValue]
+RuntimeName = Annotated[Literal["node", "python"], AnyCase]
 
 POLICY_PATHS = (".github/verdictbot.yml", ".github/verdictbot.yaml")
 
@@ -47,11 +49,16 @@ class Step(PolicySection, title="Step"):
     run: Text
     cwd: Folder = "."
     paths: Patterns = Field((), description="Run only when the change touches one of these.")
+    env: Variables = Field({}, description="Variables for this command, on top of `sandbox.env`.")
+    junit: Paths = Field((), description="Globs for the JUnit XML files that it writes, from the repository's root.")
     timeout: Seconds | None = None
     retries: int = Field(0, ge=0, le=5)
     proof: bool | None = Field(
         None, description="Whether this is the test command that runs new tests on the old code, and old on the new."
     )
+
+    def __hash__(self) -> int:
+        return hash((self.run, self.cwd))  # `env` is a dict
 
 
 class AwaitedCheck(PolicySection, title="AwaitedCheck"):
@@ -114,7 +121,8 @@ class Service(PolicySection, title="Service"):
 class SandboxPolicy(PolicySection, title="SandboxPolicy"):
     timeout: Seconds = 1200
     image: Text | None = None
-    env: dict[VariableName, VariableValue] = {}
+    env: Variables = {}
+    network: Hosts = Field((), description="Hosts that commands may reach, within the operator's allow-list.")
     services: tuple[Service, ...] = ()
 
 
@@ -142,6 +150,9 @@ class Policy(PolicySection, title="Policy"):
     mode: Annotated[Literal["enforce", "observe"], AnyCase] = "enforce"
     setup: Annotated[tuple[StepEntry, ...], OneOrMany] | None = None
     verify: Annotated[tuple[VerifyEntry, ...], OneOrMany] | None = None
+    known_failures: Texts = Field((), description="Tests that may fail if they also fail on the base; `*` is any text.")
+    runtimes: dict[RuntimeName, Text] = Field({}, description="The versions to run commands with.")
+    merge_check: bool = Field(True, description="Whether to also verify the merge, when the branch is behind.")
     criteria: Annotated[Literal["required", "advisory"], AnyCase] = "required"
     gate: dict[Annotated[GateCheckId, AnyCase], Annotated[GateLevel, AnyCase]] = {}
     overrides: Overrides = Field(default_factory=Overrides)
@@ -221,6 +232,8 @@ def _keys_beside(location: Location) -> Iterable[str]:
         return DEFAULT_SEVERITY
     if top == "gate":
         return get_args(GateCheckId)
+    if top == "runtimes":
+        return get_args(get_args(RuntimeName)[0])
     section: type[PolicySection] = Policy
     for part in location[:-1]:
         if part in section.model_fields:

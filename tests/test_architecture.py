@@ -25,6 +25,8 @@ SHARED = {"bash", "pre-commit"}
 ALLOWED = {
     ("config/checklists/format.py", "node"),  # the built-in plan checklists
     ("config/checklists/format.py", "python"),
+    ("config/policy.py", "node"),  # the keys of `runtimes`, which the policy's schema lists
+    ("config/policy.py", "python"),
     ("jobs/checks/tampering/settings.py", "standard"),  # a level of strictness
     ("jobs/sandbox/containers.py", "python"),  # the interpreter of our own helpers inside an image
 }

@@ -14,6 +14,7 @@ from bot.terminal import (
     env_file_option,
     file_option,
     format_option,
+    policy_option,
     progress_on_stderr,
     read_input,
     repository_options,
@@ -39,6 +40,7 @@ class Inputs:
     spec: Path | None
     report: Path | None
     description: Path | None
+    policy: Path | None = None
 
 
 def input_options(function: Function) -> Function:
@@ -47,16 +49,21 @@ def input_options(function: Function) -> Function:
     report = file_option("--report", "The WorkerReport, as JSON or YAML.")
     description = file_option("--description", "Stands for the pull request's description.")
     url = click.argument("url", required=False)
-    return url(repository_options(spec(report(description(env_file_option(function))))))
+    return url(repository_options(spec(report(description(policy_option(env_file_option(function)))))))
 
 
 @contextmanager
 def open_request(inputs: Inputs) -> Iterator[ReviewRequest]:
     spec, report = _document(inputs.spec, "--spec"), _document(inputs.report, "--report")
     description = _document(inputs.description, "--description")
+    policy_file = read_policy_option(inputs.policy)
     with _pull_request(inputs) if inputs.url else _local_change(inputs) as request:
         text = description.text if description else request.description
-        yield replace(request, spec=spec, report=report, description=text)
+        yield replace(request, spec=spec, report=report, description=text, policy_file=policy_file)
+
+
+def read_policy_option(path: Path | None) -> Document | None:
+    return Document(str(path), read_input(path, "--policy")) if path else None
 
 
 def _document(path: Path | None, option: str) -> Document | None:

@@ -9,10 +9,9 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, field_validator
 
-from config.fields import from_text
+from config.fields import from_text, host_rule
 from config.settings.base import StorageSettings
 
-_HOST_RULE = re.compile(r"(\*|(\*\.)?[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
 _MIRROR = re.compile(r"https?://([^\s@/?#\[\]]+@)?[\w.-]+(:[0-9]{1,5})?(/[^\s@?#]*)?", re.ASCII)
 
 
@@ -45,9 +44,7 @@ class SandboxSettings(StorageSettings):
     @classmethod
     def _host_rules(cls, value: str | tuple[str, ...]) -> list[str]:
         rules = (value if isinstance(value, str) else " ".join(value)).lower().replace(",", " ").split()
-        if not all(_HOST_RULE.fullmatch(rule) for rule in rules):
-            raise ValueError("each entry must be a host, host:port, *.domain or *, with no scheme and no path")
-        return rules
+        return list(map(host_rule, rules))
 
     @field_validator("sandbox_show", "sandbox_hide", mode="before")
     @classmethod

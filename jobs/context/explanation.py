@@ -1,10 +1,13 @@
 """The commands, criteria and metrics that a review would check, and where each came from."""
 
-from config.policy import Metric, Policy
-from jobs.context.inputs import ReviewInputs, policy_path
+from collections.abc import Iterator
+
+from config.policy import POLICY_PATHS, Metric, Policy
+from jobs.context.inputs import ReviewInputs
 from jobs.contracts.base import Value
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
+from jobs.contracts.verdict import LeftOut
 
 
 class ExplainedCommand(Value):
@@ -27,10 +30,12 @@ class Explanation(Value):
     head: str
     policy_commit: str
     policy_path: str | None
+    policy_given: bool  # whether it came from --policy, not from the commit
     changed: tuple[str, ...]
     instructions: tuple[str, ...]
     setup: tuple[ExplainedCommand, ...]
     verify: tuple[ExplainedCommand, ...]
+    left_out: tuple[LeftOut, ...]
     criteria: tuple[ExplainedText, ...]
     metrics: tuple[ExplainedText, ...]
     policy: Policy
@@ -40,17 +45,19 @@ class Explanation(Value):
 
 def describe(inputs: ReviewInputs) -> Explanation:
     revisions = inputs.revisions
-    path = policy_path(revisions.trusted)
+    path = revisions.policy_file and revisions.policy_file.source
     will_run = any(planned.will_run for planned in inputs.commands) or revisions.policy.metrics
     return Explanation(
         base=revisions.base.commit,
         head=revisions.head.commit,
         policy_commit=revisions.trusted.commit,
         policy_path=path,
+        policy_given=revisions.request.policy_file is not None,
         changed=tuple(file.path for file in inputs.change.files),
         instructions=tuple(document.source for document in inputs.instructions),
         setup=tuple(_command(command, applies=bool(will_run)) for command in inputs.setup),
         verify=tuple(_command(planned.entry, applies=planned.applies) for planned in inputs.commands),
+        left_out=inputs.preliminary.left_out,
         criteria=tuple(ExplainedText(text=c.text, source=c.source, id=c.id, story=c.story) for c in inputs.criteria),
         metrics=(
             *(ExplainedText(text=_bounds(metric), source=path or "") for metric in revisions.policy.metrics),
@@ -58,8 +65,21 @@ def describe(inputs: ReviewInputs) -> Explanation:
         ),
         policy=revisions.policy,
         undecided=inputs.preliminary.undecided,
-        notes=inputs.preliminary.notes,
+        notes=(*_ignored_policy(inputs), *inputs.preliminary.notes),
     )
+
+
+def _ignored_policy(inputs: ReviewInputs) -> Iterator[str]:
+    revisions = inputs.revisions
+    for path in inputs.change.touched_paths if not revisions.request.policy_file else ():
+        if path.lower() in POLICY_PATHS and revisions.head.entries.get(path) not in (
+            None,
+            revisions.trusted.entries.get(path),
+        ):
+            yield (
+                f"Your version of `{path}` is ignored: a policy applies once it is on the default branch. "
+                f"To try it now, add `--policy {path}`."
+            )
 
 
 def _command(entry: Command | ExternalCheck, *, applies: bool) -> ExplainedCommand:

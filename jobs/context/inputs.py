@@ -95,6 +95,7 @@ class Revisions:
     trusted: Snapshot
     base: Snapshot  # the merge base
     head: Snapshot
+    policy_file: Document | None = None
 
     @property
     def target(self) -> Snapshot:
@@ -117,6 +118,7 @@ class Revisions:
             base=self.base.commit,
             head=self.head.commit,
             policy_commit=self.trusted.commit,
+            policy_file=self.request.policy_file and self.request.policy_file.source,
             fail_on=self.policy.fail_on,
             criteria=self.policy.criteria,
         )
@@ -168,7 +170,8 @@ class ReviewInputs:
 def resolve_revisions(request: ReviewRequest) -> Revisions:
     repository = request.repository
     trusted = Snapshot(repository, request.policy_commit)
-    policy = read_policy(trusted)
+    policy_file = request.policy_file or find_policy_file(trusted)
+    policy = _parse(policy_file)
     merge_base = repository.merge_base(request.base, request.head)
     if merge_base is None:
         raise UsageError(
@@ -176,7 +179,7 @@ def resolve_revisions(request: ReviewRequest) -> Revisions:
             "If this is a shallow clone, fetch the rest with `git fetch --unshallow`."
         )
     base = trusted if merge_base == trusted.commit else Snapshot(repository, merge_base)
-    return Revisions(request, policy, trusted, base, Snapshot(repository, request.head))
+    return Revisions(request, policy, trusted, base, Snapshot(repository, request.head), policy_file)
 
 
 def read_inputs(revisions: Revisions) -> ReviewInputs:
@@ -233,7 +236,8 @@ def _with_commands(
         plain_command(text, criterion.source) for criterion in criteria if (text := _command_of(criterion, revisions))
     ]
     changed, asked = change.touched_paths, (*of_spec, *of_report, *of_criteria)
-    found = find_commands(revisions.policy, revisions.trusted, changed, also=[command.step.run for command in asked])
+    also = [command.step.run for command in asked]
+    found = find_commands(revisions.policy, revisions.trusted, changed, also=also, policy_file=revisions.policy_file)
     if diagnosis:
         found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
     entries = list(found.verify)
@@ -255,7 +259,9 @@ def _with_commands(
     setup = tuple(command for command in found.setup if asked or is_touched(command.step.paths, changed))
     rerun = sum(planned.claimed_exit is not None for planned in commands)
     notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
-    preliminary = CheckResult(undecided=_undecided(found, commands, revisions), notes=tuple(notes))
+    preliminary = CheckResult(
+        undecided=_undecided(found, commands, revisions), notes=tuple(notes), left_out=found.left_out
+    )
     return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
 
 
@@ -289,11 +295,19 @@ def policy_path(snapshot: Snapshot) -> str | None:
 
 
 def read_policy(snapshot: Snapshot) -> Policy:
-    """The defaults where there is no file. A file that cannot be read is an error, never the defaults."""
+    return _parse(find_policy_file(snapshot))
+
+
+def _parse(policy_file: Document | None) -> Policy:
+    return parse_policy(policy_file.text, policy_file.source) if policy_file else Policy()
+
+
+def find_policy_file(snapshot: Snapshot) -> Document | None:
+    """A file that cannot be read is an error, never a missing file."""
     path = policy_path(snapshot)
     if path is None:
-        return Policy()
+        return None
     text = snapshot.text(snapshot.follow(path) or path)
     if text is None:
         raise PolicyError(f"{path} is not a text file in the repository, or is too large.")
-    return parse_policy(text, path)
+    return Document(path, text)

@@ -42,6 +42,7 @@ class ReviewRequest:
     base: str  # the tip of the target branch; the change is taken from its merge base with `head`
     head: str
     policy_commit: str  # the only commit whose policy and instructions are obeyed
+    policy_file: Document | None = None  # a local user's own, in place of that commit's
     branch: str = ""
     title: str = ""
     description: str = ""

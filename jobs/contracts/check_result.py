@@ -6,7 +6,7 @@ from typing import Self
 
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.task import TaskSpec
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, GateCheck, Proof
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, GateCheck, LeftOut, Proof
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class CheckResult:
     criteria: tuple[AcceptanceCheck, ...] = ()
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     files: tuple[FileReading, ...] = ()
     proof: Proof | None = None
     next_task_spec: TaskSpec | None = None
@@ -51,6 +52,7 @@ class CheckResult:
             criteria=tuple(criterion for part in parts for criterion in part.criteria),
             setup=tuple(run for part in parts for run in part.setup),
             verification=tuple(run for part in parts for run in part.verification),
+            left_out=tuple(dict.fromkeys(check for part in parts for check in part.left_out)),
             files=tuple(file for part in parts for file in part.files),
             proof=next((part.proof for part in parts if part.proof), None),
             next_task_spec=next((part.next_task_spec for part in parts if part.next_task_spec), None),

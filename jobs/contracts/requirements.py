@@ -13,6 +13,12 @@ class Document:
     source: str
     text: str
 
+    def place(self, words: str, after: str = "") -> str:
+        """`source:line` of the first line that holds the words."""
+        at = self.text.find(words, max(0, self.text.find(after)))
+        line = self.text.count("\n", 0, at) + 1
+        return f"{self.source}:{line}" if at >= 0 else self.source
+
 
 @dataclass(frozen=True)
 class Command:
@@ -28,6 +34,15 @@ class ExternalCheck:
     @property
     def name(self) -> str:
         return f"check {self.awaited.check} ({self.awaited.app})"
+
+
+@dataclass(frozen=True)
+class RuntimeRequirement:
+    """The versions of a runtime that a project is meant to run on. Any of them will do."""
+
+    name: str  # a key of the policy's `runtimes`
+    versions: tuple[str, ...]  # each a version or a range as its source writes it, the best first
+    source: str
 
 
 @dataclass(frozen=True)

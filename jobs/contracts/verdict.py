@@ -39,6 +39,7 @@ class CommandRun(Value, title="CommandRun"):
     source: str = ""
     seconds: float = 0
     log: SkipJsonSchema[str] = Field("", exclude=True, repr=False)  # all the output that was kept, for the run's page
+    failed_tests: tuple[str, ...] = Field((), description="As `known_failures` names them, where the runner tells.")
     awaited: bool = Field(False, description="Whether this is another app's check, whose result is yet to be read.")
 
     @model_validator(mode="before")
@@ -47,6 +48,14 @@ class CommandRun(Value, title="CommandRun"):
         """Verdicts stored before there was `awaited` say it with this note."""
         note = "not re-run: it is another app's check, which cannot be read from here"
         return {"awaited": data.get("note") == note, **data} if isinstance(data, dict) else data
+
+
+class LeftOut(Value, title="LeftOut"):
+    """A check that the repository has, and that the review does not run."""
+
+    command: str
+    source: str
+    reason: str
 
 
 class GateCheck(Value, title="GateCheck"):
@@ -96,6 +105,7 @@ class ReviewVerdict(Value, title="ReviewVerdict"):
     base: str = Field(description="The merge base.")
     head: str
     policy_commit: str = Field(description="The commit whose policy and instructions were trusted.")
+    policy_file: str | None = Field(None, description="The file that `--policy` put in place of that commit's policy.")
     override: Decision | None = None
     fail_on: Literal["blocker", "major"] = Field("blocker", description="The lowest severity that blocks.")
     criteria: Literal["required", "advisory"] = Field("required", description="Whether an undecided one blocks.")
@@ -103,6 +113,7 @@ class ReviewVerdict(Value, title="ReviewVerdict"):
     acceptance_check: tuple[AcceptanceCheck, ...] = ()
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     gate: Gate = Field(default_factory=lambda: Gate(result="not_applicable"))
     proof: Proof = Field(default_factory=Proof)
     undecided: tuple[Undecided, ...] = ()

@@ -32,6 +32,8 @@ class ProjectCommand(NamedTuple):
     folder: str
     source: str
     subject: str | None = None  # the folder that it checks, where that is not the one it runs in
+    env: tuple[tuple[str, str], ...] = ()
+    installs: tuple[str, ...] = ()  # the install commands that its source runs before it
 
 
 class ScriptCall(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from jobs.contracts.requirements import Document
 from jobs.formats.data import Data, DataError, DataFormat, parse_data, table
 from jobs.workspace.snapshot import Snapshot
 
@@ -85,8 +86,4 @@ class ProjectFiles:
         return self._parsed.get(path, {})
 
     def place(self, path: str, words: str, after: str = "") -> str:
-        """`path:line` of the first line that holds the words."""
-        text = self.text(path)
-        at = text.find(words, max(0, text.find(after)))
-        line = text.count("\n", 0, at) + 1
-        return f"{path}:{line}" if at >= 0 else path
+        return Document(path, self.text(path)).place(words, after)

@@ -9,7 +9,7 @@ from rich.text import Text
 from config.text import plural
 from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
-from jobs.report.terminal import MARKS, section, with_remark, words
+from jobs.report.terminal import MARKS, left_out_row, section, with_remark, words
 
 _NONE = [(Text("none", "dim"),)]
 
@@ -23,6 +23,7 @@ def render(explained: Explanation) -> RenderableType:
         *section("Instructions", [(words(document),) for document in explained.instructions] or _NONE),
         *section("Setup", [*map(_command, explained.setup)] or _NONE),
         *section("Verification", [*map(_command, explained.verify)] or _NONE),
+        *section("Left out", map(left_out_row, explained.left_out)),
         *section("Criteria", [*map(_text, explained.criteria)] or _NONE),
         *section("Metrics", [*map(_text, explained.metrics)] or _NONE),
         *section("Would stay unchecked", unchecked),
@@ -32,7 +33,7 @@ def render(explained: Explanation) -> RenderableType:
 
 def _policy(explained: Explanation) -> Iterator[tuple[Text]]:
     where = explained.policy_path or "The defaults: there is no .github/verdictbot.yml"
-    yield (words(f"{where} at {explained.policy_commit[:7]}"),)
+    yield (words(f"{where}, from --policy" if explained.policy_given else f"{where} at {explained.policy_commit[:7]}"),)
     stated = explained.policy.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"setup", "verify"})
     if stated:
         yield (Text(printable(yaml.safe_dump(stated, sort_keys=False, allow_unicode=True)).rstrip(), "dim"),)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, Result, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, LeftOut, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import code, fence, prose
 
@@ -47,7 +47,8 @@ def summary_comment(review: ReviewVerdict, *, limit: int, link: Link | None = No
     has_open_rows = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
     if review.verdict != "approve" or review.findings or review.acceptance_check or has_open_rows:
         return render(review, limit=limit, link=link, pull_request=True)
-    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)))
+    left_out = f"{plural(len(review.left_out), 'check')} left out: the details list them." if review.left_out else ""
+    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)), left_out)
     return "\n\n".join([*filter(None, lines), f"<sub>{prose(wording.provenance(review))}</sub>"])
 
 
@@ -117,6 +118,10 @@ class _Report:
         yield _section("Criteria", self._list(self._criterion, criteria))
         yield from self._other_findings()
         yield self._runs()
+        if review.left_out:
+            yield folded(
+                f"{plural(len(review.left_out), 'check')} left out", self._list(self._left_out, review.left_out)
+            )
         yield from self._footer()
 
     def _text(self, text: str, *, in_table: bool = False) -> str:
@@ -199,6 +204,10 @@ class _Report:
         if not self.detail.lines or not wording.needs_its_output(run, self.review):
             return line
         return f"{line}\n\n{_indented(fence(wording.last_lines(run.tail, self.detail.lines)))}\n"
+
+    def _left_out(self, check: LeftOut) -> str:
+        command = code(shorten(check.command, self.detail.characters))
+        return f"{command}: {self._text(check.reason)} <sub>{self._text(check.source)}</sub>"
 
     def _file(self, file: FileReading) -> str:
         return f"{code(shorten(file.path, 200))}: {self._text('read' if file.read else f'not read: {file.reason}')}"

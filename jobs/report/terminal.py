@@ -10,7 +10,7 @@ from rich.text import Text
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, Proof, Result, ReviewVerdict
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, LeftOut, Proof, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import printable
 
@@ -50,11 +50,16 @@ def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[Re
         yield from (Text(title, "bold"), Padding(grid, (0, 0, 1, 2), expand=False))
 
 
+def left_out_row(check: LeftOut) -> tuple[Text, Text]:
+    return MARKS["not_applicable"], with_remark(shorten(check.command, 300), f"{check.reason} · {check.source}")
+
+
 def render(review: ReviewVerdict) -> RenderableType:
     setup = [_run(run, review, "setup: ") for run in review.setup]
     return Group(
         *section("Gate", map(_gate_row, review.gate.checks)),
         *section("Commands", [*setup, *(_run(run, review) for run in review.verification)]),
+        *section("Left out", map(left_out_row, review.left_out)),
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
         *section("Criteria", (_criterion(criterion, review) for criterion in review.acceptance_check)),
         *section("Findings", _findings(review)),

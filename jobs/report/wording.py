@@ -109,7 +109,8 @@ def spend(usage: Usage) -> str:
 
 
 def provenance(review: ReviewVerdict) -> str:
-    trusted = f"Policy and instructions from `{review.policy_commit[:7]}`."
+    policy = f"Policy from `{review.policy_file}`, given with --policy;" if review.policy_file else "Policy and"
+    trusted = f"{policy} instructions from `{review.policy_commit[:7]}`."
     model = f" Model: {spend(review.usage)}." if review.usage.input_tokens else ""
     return f"Reviewed `{review.head[:7]}` against `{review.base[:7]}`. {trusted}{model}"
 

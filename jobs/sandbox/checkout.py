@@ -147,7 +147,7 @@ class SandboxCheckout:
         step, policy = command.step, self._config.policy
         # As in CI, a failure on any line fails a script of several. One line means what it means in a terminal.
         script = prelude + (f"set -e; {step.run}" if "\n" in step.run else step.run)
-        env = {**policy.env, "VERDICTBOT_BASE": self._config.base, **env}
+        env = {**policy.env, **step.env, "VERDICTBOT_BASE": self._config.base, **env}
         services = () if network else policy.services
         result = session.run(SandboxRun(script, step.timeout or policy.timeout, step.cwd, env, network, services))
         output = without_colours(result.output)

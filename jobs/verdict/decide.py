@@ -31,6 +31,7 @@ def assemble(
         acceptance_check=joined.criteria,
         setup=joined.setup,
         verification=joined.verification,
+        left_out=joined.left_out,
         gate=gate_table(joined.gate, policy) if has_gate else blank.gate,
         proof=joined.proof or Proof(),
         undecided=joined.undecided,

@@ -54,6 +54,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
             "verify:\n- make\n- {run: make, timout: 5}",
             "line 3: unknown key 'timout' in verify[1]; the nearest valid key is 'timeout'",
         ),
+        ("runtimes: {nodejs: 22}", "unknown key 'nodejs' in runtimes; the nearest valid key is 'node'"),
+        ("sandbox: {network: [https://example.com]}", "must be a host, host:port"),
+        ("verify: [{run: make, junit: ../out.xml}]", "must be a path inside the repository"),
         ("verify:\n- {check: e2e, ap: ci}", "the nearest valid key is 'app'"),
         (
             "rules:\n  debug-outputs: off",

@@ -117,6 +117,7 @@ def _scales(old: Policy, new: Policy) -> Iterator[tuple[str, object, object, tup
     yield "forks", old.forks, new.forks, ("ask", "run")
     yield "overrides.self", old.overrides.by_author, new.overrides.by_author, (False, True)
     yield "plan.required", old.plan.required, new.plan.required, (True, False)
+    yield "merge_check", old.merge_check, new.merge_check, (True, False)
     yield "checkout.submodules", old.checkout.submodules, new.checkout.submodules, (True, False)
     yield "checkout.lfs", old.checkout.lfs, new.checkout.lfs, (True, False)
     for check in get_args(GateCheckId):
@@ -129,6 +130,8 @@ def _scales(old: Policy, new: Policy) -> Iterator[tuple[str, object, object, tup
 def _lists(old: Policy, new: Policy) -> Iterator[tuple[str, str, list[str]]]:
     """Each list, a verb that is part of the finding's id, and the items by which the list is laxer."""
     yield "ignore", "now hides", _widened(old.ignore, new.ignore)
+    yield "known_failures", "now admits", _added(old.known_failures, new.known_failures)
+    yield "sandbox.network", "now admits", _added(old.sandbox.network, new.sandbox.network)
     yield "plan.paths", "no longer covers", _widened(new.plan.paths, old.plan.paths)
     yield "plan.checklists", "loses", _added(new.plan.checklists, old.plan.checklists)
     yield "task_spec.blast_radius", "now admits", _added(old.task_spec.blast_radius, new.task_spec.blast_radius)
@@ -211,7 +214,9 @@ def _dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str
                 line=line,
                 suggestion=_KEEP,
                 severity=weakened.severity,
-                evidence=next((note for note in found.notes if f"`{name}`" in note), None),
+                evidence=next(
+                    (f"It is left out: {check.reason}." for check in found.left_out if check.command == name), None
+                ),
             )
 
 
@@ -298,6 +303,11 @@ def _laxer_options(old: Step, new: Step) -> Phrase | None:
         return Phrase(key="runs for fewer paths")
     if new.retries > old.retries:
         return Phrase(key="is retried more often when it fails")
+    if old.junit and not set(old.junit) <= set(new.junit):
+        return Phrase(key="no longer reports each test's result")
+    for name, value in new.env.items():
+        if value != old.env.get(name) and changes_what_runs(name, value):
+            return Phrase(key=f"gets `{name}` set to `{value}`, which changes what it runs")
     if new.proof is False and old.proof is not False:
         return Phrase(key="is no longer run crosswise", wording="is no longer used to compare the old and new tests")
     return None

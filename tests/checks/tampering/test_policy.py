@@ -18,6 +18,8 @@ STRICT_AND_LAX = [
     ("criteria: required", "criteria: advisory"),
     ("contracts: required", "contracts: optional"),
     ("fail_on: major", "fail_on: blocker"),
+    ("merge_check: true", "merge_check: false"),
+    ("known_failures: [a]", "known_failures: [a, b]"),
     ("forks: ask", "forks: run"),
     ("gate: {adr-sync: advisory}", "gate: {adr-sync: off}"),
     ("rules: {todo: major}", "rules: {}"),
@@ -43,8 +45,8 @@ def test_each_loosened_key_is_named_and_tightening_is_free(loosened):
 
 def test_a_new_key_of_the_policy_must_be_given_a_direction():
     compared = {pair[0].partition(":")[0] for pair in STRICT_AND_LAX} | {"setup", "verify"}
-    # A spent budget ends as inconclusive, never as a pass.
-    assert set(Policy.model_fields) - compared == {"version", "budget_usd"}
+    # A spent budget ends as inconclusive, never as a pass. No version of a runtime is laxer than another.
+    assert set(Policy.model_fields) - compared == {"version", "budget_usd", "runtimes"}
 
 
 @pytest.mark.parametrize(
@@ -57,6 +59,9 @@ def test_a_new_key_of_the_policy_must_be_given_a_direction():
         ("verify: [ruff format --check, pytest]", True),
         ("verify: [ruff check, {run: pytest, paths: [docs]}]", True),
         ("verify: [ruff check, {run: pytest, retries: 5}]", True),
+        ("verify: [ruff check, {run: pytest, env: {PYTEST_ADDOPTS: --co}}]", True),
+        ("verify: [ruff check, {run: pytest, env: {TZ: UTC}, junit: out.xml}]", False),
+        ("verify: [ruff check, pytest]\nsandbox: {network: [api.example.com]}", True),
         ("verify: [ruff check, {run: pytest, proof: false}]", True),
         ("verify: [ruff check, pytest]\nsetup: [rm -r tests]", True),
         (None, True),
@@ -83,6 +88,11 @@ def test_listed_commands_may_be_respelled_but_not_weakened(rules, text, is_weake
 )
 def test_a_first_policy_is_judged_against_the_defaults(rules, text, is_weakened):
     assert rules(PROJECT, {POLICY: text}) == (["policy-weakened"] if is_weakened else [])
+
+
+def test_a_command_may_not_stop_reporting_its_tests(rules):
+    before = {POLICY: "verify: [{run: pytest, junit: out.xml}]"}
+    assert rules(PROJECT | before, {POLICY: "verify: [pytest]"}) == ["policy-weakened"]
 
 
 def test_a_policy_made_invalid_blocks_with_the_parsers_message(tampering):

@@ -1,0 +1,68 @@
+"""The installs that a review's commands need."""
+
+from collections.abc import Iterator, Sequence
+
+from config.policy import Step
+from jobs.contracts.requirements import Command
+from jobs.ecosystems import pre_commit
+from jobs.ecosystems.base import Ecosystem, Project
+from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.install import DiscoveredSetup, Install, ProjectUsage
+from jobs.ecosystems.registry import ecosystem_named, ecosystems, manifest_names
+from jobs.projects.tracer import (
+    CommandTrace,
+    CommandTracer,
+    known_tools,
+)
+
+
+def union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
+    """Patterns that match whatever any of the lists does. No patterns match everything."""
+    if len(lists) == 1 or not all(lists):
+        return min(lists)
+    if all(first == "**" and all(pattern.startswith("!") for pattern in rest) for first, *rest in lists):
+        shared = [pattern for pattern in min(lists) if all(pattern in patterns for patterns in lists)]
+        return tuple(shared) if len(shared) > 1 else ()
+    return tuple(sorted({pattern for patterns in lists for pattern in patterns if not pattern.startswith("!")}))
+
+
+def find_setup(
+    files: ProjectFiles, projects: Sequence[Project], tracer: CommandTracer, steps: Sequence[Step], documented: str
+) -> Iterator[Command]:
+    """An install applies whenever a step that needs it does. `documented` holds the instructions' install commands."""
+    users: dict[tuple[str, Ecosystem], list[Step]] = {}
+    for step in steps:
+        for project in dict.fromkeys(_projects_used(files, projects, tracer.trace(step.run, step.cwd), step.cwd)):
+            users.setdefault((project.root, project.ecosystem), []).append(step)
+    installs: dict[Install, list[Step]] = {}
+    for (root, ecosystem), needing in users.items():
+        trace = CommandTrace.join(tracer.trace(step.run, step.cwd) for step in needing)
+        usage = ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented)
+        for install in ecosystem.install(files, root, usage):
+            same = (other for other in installs if (other.script, other.folder) == (install.script, install.folder))
+            installs.setdefault(next(same, install), []).extend(needing)
+    for step in steps:
+        for install in pre_commit.install_hooks(tracer.trace(step.run, step.cwd).runs):
+            installs.setdefault(install, []).append(step)
+    for install, needing in installs.items():
+        paths = union({step.paths for step in needing})
+        yield DiscoveredSetup(Step(run=install.script, cwd=install.folder, paths=paths), install.source, install)
+
+
+def _projects_used(
+    files: ProjectFiles, projects: Sequence[Project], trace: CommandTrace, cwd: str
+) -> Iterator[Project]:
+    for folder, program in sorted(trace.programs):
+        tool = known_tools().get(program) if program != "pre-commit" else None
+        for ecosystem in ecosystems():
+            if program in ecosystem.programs or (tool and tool.ecosystem == ecosystem.name):
+                yield ecosystem.project_at(files, folder)
+    for run in trace.runs:
+        # Unknown programs, and the repository's own hooks, may use whatever the project around them installs.
+        if not run.known or (run.tool == "pre-commit" and "repo: local" in files.text(pre_commit.CONFIG)):
+            around = files.nearest(run.folder, *manifest_names())
+            yield from (project for project in projects if project.folder == around or not around)
+        elif run.tool != "pre-commit":
+            yield from (ecosystem_named(run.known.ecosystem).project_at(files, path) for path in sorted(run.targets))
+    if not trace.runs:
+        yield from (project for project in projects if project.folder == cwd)
