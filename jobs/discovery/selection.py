@@ -6,28 +6,22 @@ from itertools import chain
 
 from jobs.contracts.verdict import LeftOut
 from jobs.discovery.documented import DocumentedCommand
+from jobs.discovery.instructed import InstructedCommands
 from jobs.ecosystems import pre_commit
 from jobs.ecosystems.base import Project, ProjectCommand
-from jobs.ecosystems.files import ProjectFiles, join
-from jobs.ecosystems.registry import ECOSYSTEMS, call_of, ecosystem_named, manifest_names, script_call
+from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
-from jobs.formats.shell import Call
 from jobs.projects.tracer import (
-    SHELLS,
     CommandTrace,
     CommandTracer,
-    identity,
-    is_only_an_example,
     is_special_suite,
     make_targets,
-    path_arguments,
     tool_of,
 )
 
 # Nobody expects a review to deploy or to watch, but these leave something unchecked.
 _WORTH_A_NOTE = (SkipReason.DOWNLOADS, SkipReason.NEEDS_SERVICES, SkipReason.NOT_INSTALLED, SkipReason.MISSING)
-
-_PLACEHOLDER = re.compile(r"[<>\[\]{}$…`]|(?<!/)\.\.\.|path/to|::|\b(?:your|my)[_-]|\b(?:TEST|FILE|NAME|K)\w*=\S+$")
 
 
 class CommandSelection:
@@ -39,7 +33,7 @@ class CommandSelection:
         self._files = files
         self._projects = projects
         self._tracer = tracer
-        self._bans = [command for command in bans if command.advice in ("indirect", "forbidden")]
+        self._instructions = InstructedCommands(files, projects, tracer, bans)
         self.selected: dict[ProjectCommand, CommandTrace] = {}
         self.notes: list[str] = []
         self.left_out: list[LeftOut] = []
@@ -54,23 +48,12 @@ class CommandSelection:
         return any(run.kind == "test" for run in self.runs)
 
     def add_documented(self, documented: DocumentedCommand, folder: str) -> None:
-        """`folder` is the one that the instructions are for. Some write their commands for the root all the same."""
-        text = documented.command
-        if documented.advice != "run" or _PLACEHOLDER.search(text):
+        if not (command := self._instructions.command_for(documented, folder)):
             return
-        for start in dict.fromkeys((self._files.nearest(folder, *manifest_names()) or folder, folder, ".")):
-            cwd = _after_cd(self._files, start, documented.cd_targets)
-            if cwd is None:
-                continue
-            trace = self._tracer.trace(text, cwd)
-            if not self._works_in(call_of(text), trace, cwd):
-                continue
-            command = ProjectCommand(text, cwd, documented.source, subject=folder if cwd == "." else None)
-            if not is_special_suite(re.sub(r"--ignore[= ]\S+", "", text)):
-                self._add(command._replace(command=_for_a_fresh_tree(self._files, text, cwd)))
-            elif "test" in trace.kinds:
-                self._skip(command, "such suites mostly need services; list it under `verify` to run it")
-            return
+        if not is_special_suite(re.sub(r"--ignore[= ]\S+", "", documented.command)):
+            self._add(command)
+        elif "test" in self._tracer.trace(command.command, command.folder).kinds:
+            self._skip(command, "such suites mostly need services; list it under `verify` to run it")
 
     def add_conventions(self) -> None:
         """Tests for every project that has none yet; the other checks only where the instructions gave nothing."""
@@ -96,7 +79,7 @@ class CommandSelection:
     def _add(self, command: ProjectCommand) -> bool:
         """Selects it if it verifies and does nothing worse. True if its work will be done, by it or by another."""
         trace = self._tracer.trace(command.command, command.folder)
-        if ban := self._ban_on(command, trace):
+        if ban := self._instructions.ban_on(command, trace):
             if trace.is_verification and ban.advice == "forbidden":
                 self._skip(command, f"{ban.source} forbids it")
             return False
@@ -130,63 +113,9 @@ class CommandSelection:
             self.notes.append(f"{manifest} has test files, but no command for them was found. List one under `verify`.")
             self.skipped_tests = True
 
-    def _works_in(self, call: Call, trace: CommandTrace, folder: str) -> bool:
-        if trace.skip_reason == SkipReason.MISSING:
-            return False
-        if script := script_call(call):
-            is_program = script.may_be_program and any(run.call.program == script.name for run in trace.runs)
-            if not is_program or script.name in script.ecosystem.scripts(self._files, folder):
-                passed_on = Call("", script.arguments)
-                return not is_only_an_example(passed_on) and not path_arguments(passed_on)
-        elif call.program == "make" or not any(run.call == call for run in trace.runs):
-            return call.program == "make" or len(call.operands) <= (call.program in SHELLS)
-        return all(self._can_run_directly(run) for run in trace.runs)
-
-    def _can_run_directly(self, run: ToolCall) -> bool:
-        """Whether a known tool has its project and gets real paths, and for tests, no single file or name."""
-        if not run.known:
-            return True
-        paths = [join(run.folder, word.removesuffix("...")) for word in path_arguments(run.call) if "*" not in word]
-        is_allowed = self._files.folders.__contains__ if run.kind == "test" else self._files.exists
-        if not all(map(is_allowed, paths)) or is_only_an_example(run.call):
-            return False
-        if run.tool == "pre-commit":
-            return pre_commit.CONFIG in self._files
-        return ecosystem_named(run.known.ecosystem).can_run(self._files, run, self._projects)
-
-    def _ban_on(self, command: ProjectCommand, trace: CommandTrace) -> DocumentedCommand | None:
-        typed = call_of(command.command)
-        for ban in self._bans:
-            banned = call_of(ban.command)
-            if identity(banned) == identity(typed) and banned.launchers == typed.launchers:
-                return ban
-            if ban.advice == "forbidden" and identity(banned) in trace.invoked:
-                return ban
-        return None
-
 
 def _covers(runs: Sequence[ToolCall], trace: CommandTrace) -> bool:
     return all(any(run.covers(other) for run in runs) for other in trace.runs)
-
-
-def _after_cd(files: ProjectFiles, start: str, targets: tuple[str, ...]) -> str | None:
-    """A list of commands often leaves out the `cd ..` between two of them."""
-    folder: str | None = start
-    for target in targets:
-        paths = (join(folder or start, target), join(start, target))
-        folder = next((path for path in paths if path in files.folders), None)
-    return folder
-
-
-def _for_a_fresh_tree(files: ProjectFiles, command: str, folder: str) -> str:
-    call = call_of(command)
-    if call.program == "pre-commit":
-        return command if call.has("--all-files", "-a") else f"{command} --all-files"  # nothing is staged there
-    if folder == "." or not (tool := tool_of(call)):
-        return command
-    ecosystem = ecosystem_named(tool.ecosystem)
-    is_direct = command.startswith((call.program, *ecosystem.interpreters))
-    return ecosystem.launcher(files, folder, tool.name) + command if is_direct else command
 
 
 def _make_commands(files: ProjectFiles, folder: str, *names: str) -> list[ProjectCommand]:

@@ -1,0 +1,99 @@
+"""Which of the code that instructions write down is a command to run, in which folder, and what they forbid."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from jobs.discovery.documented import DocumentedCommand
+from jobs.ecosystems import pre_commit
+from jobs.ecosystems.base import Project, ProjectCommand
+from jobs.ecosystems.files import ProjectFiles, join
+from jobs.ecosystems.registry import call_of, ecosystem_named, manifest_names, script_call
+from jobs.ecosystems.tool import SkipReason, ToolCall
+from jobs.formats.shell import Call
+from jobs.projects.tracer import (
+    SHELLS,
+    CommandTrace,
+    CommandTracer,
+    identity,
+    is_only_an_example,
+    path_arguments,
+    tool_of,
+)
+
+_PLACEHOLDER = re.compile(r"[<>\[\]{}$…`]|(?<!/)\.\.\.|path/to|::|\b(?:your|my)[_-]|\b(?:TEST|FILE|NAME|K)\w*=\S+$")
+
+
+class InstructedCommands:
+    def __init__(
+        self, files: ProjectFiles, projects: Sequence[Project], tracer: CommandTracer, bans: Iterable[DocumentedCommand]
+    ) -> None:
+        self._files = files
+        self._projects = projects
+        self._tracer = tracer
+        self._bans = [command for command in bans if command.advice in ("indirect", "forbidden")]
+
+    def command_for(self, documented: DocumentedCommand, folder: str) -> ProjectCommand | None:
+        """`folder` is the one that the instructions are for. Some write their commands for the root all the same."""
+        text = documented.command
+        if documented.advice != "run" or _PLACEHOLDER.search(text):
+            return None
+        for start in dict.fromkeys((self._files.nearest(folder, *manifest_names()) or folder, folder, ".")):
+            cwd = _after_cd(self._files, start, documented.cd_targets)
+            if cwd is not None and self._works_in(call_of(text), self._tracer.trace(text, cwd), cwd):
+                command = _for_a_fresh_tree(self._files, text, cwd)
+                return ProjectCommand(command, cwd, documented.source, subject=folder if cwd == "." else None)
+        return None
+
+    def _works_in(self, call: Call, trace: CommandTrace, folder: str) -> bool:
+        if trace.skip_reason == SkipReason.MISSING:
+            return False
+        if script := script_call(call):
+            is_program = script.may_be_program and any(run.call.program == script.name for run in trace.runs)
+            if not is_program or script.name in script.ecosystem.scripts(self._files, folder):
+                passed_on = Call("", script.arguments)
+                return not is_only_an_example(passed_on) and not path_arguments(passed_on)
+        elif call.program == "make" or not any(run.call == call for run in trace.runs):
+            return call.program == "make" or len(call.operands) <= (call.program in SHELLS)
+        return all(self._can_run_directly(run) for run in trace.runs)
+
+    def _can_run_directly(self, run: ToolCall) -> bool:
+        """Whether a known tool has its project and gets real paths, and for tests, no single file or name."""
+        if not run.known:
+            return True
+        paths = [join(run.folder, word.removesuffix("...")) for word in path_arguments(run.call) if "*" not in word]
+        is_allowed = self._files.folders.__contains__ if run.kind == "test" else self._files.exists
+        if not all(map(is_allowed, paths)) or is_only_an_example(run.call):
+            return False
+        if run.tool == "pre-commit":
+            return pre_commit.CONFIG in self._files
+        return ecosystem_named(run.known.ecosystem).can_run(self._files, run, self._projects)
+
+    def ban_on(self, command: ProjectCommand, trace: CommandTrace) -> DocumentedCommand | None:
+        typed = call_of(command.command)
+        for ban in self._bans:
+            banned = call_of(ban.command)
+            if identity(banned) == identity(typed) and banned.launchers == typed.launchers:
+                return ban
+            if ban.advice == "forbidden" and identity(banned) in trace.invoked:
+                return ban
+        return None
+
+
+def _after_cd(files: ProjectFiles, start: str, targets: tuple[str, ...]) -> str | None:
+    """A list of commands often leaves out the `cd ..` between two of them."""
+    folder: str | None = start
+    for target in targets:
+        paths = (join(folder or start, target), join(start, target))
+        folder = next((path for path in paths if path in files.folders), None)
+    return folder
+
+
+def _for_a_fresh_tree(files: ProjectFiles, command: str, folder: str) -> str:
+    call = call_of(command)
+    if call.program == "pre-commit":
+        return command if call.has("--all-files", "-a") else f"{command} --all-files"  # nothing is staged there
+    if folder == "." or not (tool := tool_of(call)):
+        return command
+    ecosystem = ecosystem_named(tool.ecosystem)
+    is_direct = command.startswith((call.program, *ecosystem.interpreters))
+    return ecosystem.launcher(files, folder, tool.name) + command if is_direct else command
