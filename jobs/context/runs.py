@@ -68,7 +68,7 @@ class TestCommandDetector:
     def _runs_tests(self, step: Step, trace: CommandTrace) -> bool | None:
         if step.proof is not None or self._is_picked:
             return bool(step.proof)
-        if "test" in trace.kinds:
+        if "test" in trace.kinds or step.junit:
             return True
         if trace.is_verification:  # a project's own program may run tests under any name, such as `check`
             return False if all(run.known for run in trace.runs) else None

@@ -1,4 +1,15 @@
-"""The interface of a test runner. Every review asks all runners, so a runner is mostly data, and cheap to import."""
+"""The interface of a test runner. Every review asks all runners, so a runner is mostly data, and cheap to import.
+
+A runner gives per-test results in one of three ways:
+
+- It writes JUnit XML anyway. Set `junit` to the globs of those files.
+- It can be asked for JUnit XML. A shim in `probe_files` adds the option, with the path that `junit_file RUNNER` prints
+  (see probes/shim.sh).
+- A probe in `probe_files` appends each result to results.jsonl (see probes/attach.sh and results.py).
+
+JUnit XML is read on the host, after the command, and `identify` turns each case into a `TestId`. Files from before
+the run never count. A file that cannot be read, or that records a failure, keeps the command from passing.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -9,12 +20,17 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.formats.junit import JUnitCase
 from jobs.languages.nodes import FUNCTIONS, enclosing, line_of, squeeze
 from jobs.languages.source import Source
 from jobs.languages.testing import TestFile
+from jobs.runners.locate import SourceFiles, split_class
 
 _NOTHING = re.compile("(?!)")
 _MAX_STATEMENT_CHARACTERS = 1000
+_SIGNATURE = re.compile(r"^(\w+)\([^()]*\)(?=$|\[)")  # as in `adds(int, int)[1]`
+
+UNKNOWN_FILE = "."  # in the id of a test whose runner does not say where it is written
 
 
 class ResultOverride(NamedTuple):
@@ -103,6 +119,9 @@ class TestRunner:
     # Pairs of a path in the sandbox's probe folder and a file in this package. Files with one path are concatenated.
     # `attach.sh` is sourced before the command, and `bin/NAME` is a shim for the program NAME (see probes/shim.sh).
     probe_files: tuple[tuple[str, str], ...] = ()
+    # Globs, from the root, for the JUnit XML that it writes unasked. `**` stands for folders that the commit has, so
+    # `**/target/reports/*.xml` finds each module's. Those that are not committed are deleted before a test command.
+    junit: tuple[str, ...] = ()
     test_variable: str = ""  # the environment variable that it sets while a test runs
     names_the_suite: bool = False  # whether people write "NAME passes" to say that the tests pass
     ids_are_files: bool = True  # false where an id names a package or a build target
@@ -122,17 +141,41 @@ class TestRunner:
         """The file, and whatever else keeps its tests from running when it fails to load. The nearest comes first."""
         return [path, *map(str, PurePosixPath(path).parents)]
 
+    def identify(self, case: JUnitCase, files: SourceFiles, report: str) -> TestId:
+        """The id of a case in the JUnit XML file at `report`, which is empty if a shim asked for the file."""
+        module = next((str(up) for up in PurePosixPath(report).parents if str(up) in files.folders), ".")
+        file = (
+            files.by_path(case.file)
+            or next(filter(None, map(files.by_path, (case.classname, *case.suites))), None)
+            or files.by_class(case.classname or "".join(case.suites[-1:]), near=module)
+        )
+        name = (_SIGNATURE.sub(r"\1", case.name),) if case.name else ()
+        group = "" if case.classname.strip() == case.name else case.classname
+        if not file:
+            return TestId(group or UNKNOWN_FILE, name)
+        return TestId(file, (*_groups(group, file), *name) if name else ())
+
     def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
         """How well a result's id fits the test defined in `source`, whose `name` includes its groups. 0 is no match."""
-        is_match = is_same_file(test_id, source) and test_id.name[-1] == name[-1]
+        is_match = is_same_file(test_id, source) and name[-1] in (test_id.name[-1], test_id.name[-1].partition("[")[0])
         return is_match * (1 + shared_groups(test_id, name))
 
 
+def _groups(classname: str, file: str) -> list[str]:
+    """What a class's full name adds to its file's path. A file that is named after its class does not replace it."""
+    parts, stem = split_class(classname), PurePosixPath(file).stem
+    if not classname or classname.endswith(PurePosixPath(file).name):
+        return []
+    if stem not in parts:
+        return [classname]
+    return parts[parts.index(stem) + (not stem[0].isupper()) :]
+
+
 def is_same_file(test_id: TestId, source: Source) -> bool:
-    """Whether the id names the file, or what a compiler made of it."""
+    """Whether the id names the file, or what a compiler made of it, or no file at all."""
     ran, written = PurePosixPath(test_id.file), PurePosixPath(source.path)
     is_compiled = test_id.file not in source.snapshot and ran.stem == written.stem and ran.suffix != written.suffix
-    return test_id.file == source.path or is_compiled
+    return test_id.file in (source.path, UNKNOWN_FILE) or is_compiled
 
 
 def shared_groups(test_id: TestId, name: tuple[str, ...]) -> int:

@@ -8,7 +8,10 @@ from jobs.runners.node import NodeRunner, runner_settings
 _ON_PYTHON = ("py.test", "nose2")
 _ON_NODE = ("tape", "uvu", "jasmine", "borp", "bun test", "react-scripts test")
 
+JUNIT_XML = TestRunner("junit-xml", "", ids_are_files=False)  # whichever wrote the files that the policy names
+
 OTHERS = (
+    JUNIT_XML,
     TestRunner(
         "unittest",
         "python",

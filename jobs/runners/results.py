@@ -2,12 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from config.text import plural, shorten
 from jobs.contracts.verdict import CommandRun
-from jobs.runners.base import TestId
+from jobs.formats.junit import JUnitCase
+from jobs.runners.base import TestId, TestRunner
+from jobs.runners.locate import SourceFiles
+from jobs.runners.others import JUNIT_XML
 from jobs.runners.registry import RUNNERS
 
 # `broken` is for a file or package that did not load or compile.
@@ -18,6 +22,15 @@ _STATUSES: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")  # the
 class TestOutcome(NamedTuple):
     status: Status
     message: str = ""
+
+
+class Report(NamedTuple):
+    """A JUnit XML file that a command wrote, or should have."""
+
+    runner: TestRunner
+    path: str  # empty if a shim asked for it
+    cases: Sequence[JUnitCase] = ()
+    error: str = ""  # completes "The file ..."
 
 
 @dataclass(frozen=True)
@@ -77,13 +90,49 @@ def read_test_run(run: CommandRun, recorded: bytes) -> TestRun:
             case {"file": str(file), "name": list(name), "status": "started"}:
                 started.append(TestId(file, tuple(map(str, name))))
             case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if status in _STATUSES:
-                key = TestId(file or ".", tuple(map(str, name)))
-                # A test can be reported twice: for its body and its teardown, or for each of two projects.
-                if key not in outcomes or _STATUSES.index(status) > _STATUSES.index(outcomes[key].status):
-                    outcomes[key] = TestOutcome(status, text)
+                _keep_worst(outcomes, TestId(file or ".", tuple(map(str, name))), TestOutcome(status, text))
     for key in started if run.exit is not None else ():
         outcomes.setdefault(key, TestOutcome("failed", "The process ended in the middle of this test."))
     return TestRun(run, frozenset(runners), outcomes if runners else {})
+
+
+def with_reports(probed: TestRun, reports: Sequence[Report], files: SourceFiles) -> TestRun:
+    """Adds the reports' cases, except those that a probe has recorded too."""
+    outcomes = dict(probed.outcomes)
+    recorded = {
+        (title, outcome.status)
+        for key, outcome in outcomes.items()
+        for title in (*key.name[-1:], " ".join(key.name), " > ".join(key.name))
+    }
+    for report in reports:
+        for case in report.cases:
+            if (case.name, case.status) not in recorded:
+                key = report.runner.identify(case, files, report.path)
+                status: Status = "broken" if case.status == "failed" and not key.name else case.status
+                _keep_worst(outcomes, key, TestOutcome(status, case.message))
+    runners = probed.runners | {report.runner.name for report in reports if not report.error}
+    return TestRun(_judged_by_reports(probed.run, reports), runners, outcomes)
+
+
+def _judged_by_reports(run: CommandRun, reports: Sequence[Report]) -> CommandRun:
+    """Reports can take a pass away, and never give one."""
+    failures = sum(case.status == "failed" for report in reports for case in report.cases)
+    if run.result == "pass" and failures:
+        return run.replace(result="fail", note=f"its JUnit XML records {plural(failures, 'failure')}")
+    unread = next((report for report in reports if report.error), None)
+    if not unread or run.exit is None:
+        return run
+    name = f"the result file `{shorten(unread.path, 200)}`" if unread.path else f"{unread.runner.name}'s result file"
+    if run.result != "pass":
+        return run.replace(note=f"{name} {unread.error}")
+    fix = "Have the command write JUnit XML there, or correct `junit` in the policy"
+    return run.replace(result="undecided", note=f"{name} {unread.error}" + f". {fix}" * (unread.runner is JUNIT_XML))
+
+
+def _keep_worst(outcomes: dict[TestId, TestOutcome], key: TestId, outcome: TestOutcome) -> None:
+    """A test can be reported twice: for its body and its teardown, or for each of two projects."""
+    if key not in outcomes or _STATUSES.index(outcome.status) > _STATUSES.index(outcomes[key].status):
+        outcomes[key] = outcome
 
 
 def _parse(line: bytes) -> object:

@@ -1,17 +1,19 @@
-"""Runs a test command with the runners' probes, which record each test's result."""
+"""Runs a test command with the runners' probes, which record each test's result, and reads its reports."""
 
 import json
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib import resources
 
 from jobs.contracts.requirements import Command
+from jobs.runners.locate import SourceFiles
 from jobs.runners.registry import RUNNERS, any_of
-from jobs.runners.results import TestRun, read_test_run
+from jobs.runners.results import TestRun, read_test_run, with_reports
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.sandbox.overlay import File, archive
+from jobs.sandbox.reports import ReportCollector
 
 _RESULTS = "results.jsonl"
 
@@ -19,21 +21,43 @@ _RESULTS = "results.jsonl"
 def run_probed(checkout: SandboxCheckout, command: Command) -> TestRun:
     """Runs the command as it is. After a failure that a probe may have caused, runs it again without them."""
     probed = _run(checkout, command, {"runAll": False, "files": [], "exitZero": False})
-    return TestRun(checkout.run(command)) if probed.run.exit and "verdictbot-probe/" in probed.run.tail else probed
+    return _run(checkout, command, None) if probed.run.exit and "verdictbot-probe/" in probed.run.tail else probed
 
 
-def run_all_tests(checkout: SandboxCheckout, command: Command, files: Collection[str], *, exit_zero: bool) -> TestRun:
+def run_all_tests(
+    checkout: SandboxCheckout,
+    command: Command,
+    files: Collection[str],
+    *,
+    exit_zero: bool,
+    overlay: Mapping[str, File | None] = {},
+) -> TestRun:
     """Runs past the first failure and past any cache of results; only the tests of `files`, where the runner allows.
 
     With `exit_zero`, a runner that has recorded its results exits 0, so that in `unit && e2e` both run.
+    `overlay` is what lies over the checkout's commit.
     """
-    options = {"runAll": True, "files": sorted(files), "exitZero": exit_zero}
-    return _run(checkout, command, options, progress_suffix=" to compare the tests")
+    return _run(checkout, command, {"runAll": True, "files": sorted(files), "exitZero": exit_zero}, overlay)
 
 
-def _run(checkout: SandboxCheckout, command: Command, options: dict[str, object], progress_suffix: str = "") -> TestRun:
+def _run(
+    checkout: SandboxCheckout,
+    command: Command,
+    options: dict[str, object] | None,
+    overlay: Mapping[str, File | None] = {},
+) -> TestRun:
+    """With no `options` there are no probes."""
     if checkout.setup_error:
         return TestRun(checkout.run(command))
+    paths = (path for path in (*checkout.snapshot.entries, *overlay) if overlay.get(path, True))
+    files = SourceFiles(paths, near=command.step.cwd)
+    collector = ReportCollector(checkout.session, files, command.step.junit)
+    run = _run_with_probes(checkout, command, options) if options else TestRun(checkout.run(command))
+    return with_reports(run, collector.collect(from_shims=bool(options)), files)
+
+
+def _run_with_probes(checkout: SandboxCheckout, command: Command, options: dict[str, object]) -> TestRun:
+    progress_suffix = " to compare the tests" if options["runAll"] else ""
     session = checkout.session
     session.put("probes.tar", archive({**_probe_files(), "options.json": File(json.dumps(options).encode())}))
     session.put("attach.sh", _read("probes/attach.sh"))

@@ -1,40 +1,14 @@
 """What the probes record, and what they leave alone, with the real runners in the real sandbox."""
 
 import shutil
-from contextlib import ExitStack
 
 import pytest
 
-from config.policy import Policy, Step
-from jobs.contracts.base import silent
-from jobs.contracts.requirements import Command
 from jobs.runners.base import TestId
-from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from jobs.sandbox.probing import run_all_tests, run_probed
-from tests.checks.tests.sandboxed_review import make_sandbox
+from tests.runners.probed import command, statuses
 
 NODE_TEST = "require('node:test').it('%s', () => { %s });"
-
-
-@pytest.fixture
-def checkout_of(repo, tmp_path):
-    sandbox = make_sandbox(tmp_path / "data")
-    with ExitStack() as stack:
-
-        def open_checkout(files):
-            change = repo.change({"README.md": ""}, files)
-            config = SandboxConfig(lambda: sandbox, Policy().sandbox, [], change.base.commit, silent)
-            return stack.enter_context(SandboxCheckout(config, change.head))
-
-        yield open_checkout
-
-
-def command(script):
-    return Command(Step(run=script), "test")
-
-
-def statuses(run):
-    return {(test.file, *test.name): outcome.status for test, outcome in run.outcomes.items()}
 
 
 def test_a_runner_that_a_test_starts_is_not_recorded(checkout_of):

@@ -119,7 +119,7 @@ class TestSuite:
         try:
             with overlaid(checkout.session, overlay):
                 chosen = () if self.runs_compiled_tests else files
-                return run_all_tests(checkout, self.command, chosen, exit_zero=bool(self.head.runners))
+                return run_all_tests(checkout, self.command, chosen, exit_zero=bool(self.head.runners), overlay=overlay)
         except SandboxError as error:
             self.checkouts.error = str(error)
             return TestRun(not_run(self.command, str(error)))

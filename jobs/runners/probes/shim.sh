@@ -20,6 +20,11 @@ is_probing() {
   [ -n "$VERDICTBOT_PROBE" ]
 }
 
+# junit_file RUNNER prints a new path. JUnit XML that is written there counts as that runner's results.
+junit_file() {
+  mkdir -p "$VERDICTBOT_PROBE/junit/$1" && echo "$(mktemp "$VERDICTBOT_PROBE/junit/$1/XXXXXX").xml"
+}
+
 # read_output MODULE:CLASS ARGUMENT... runs the real program through wrap.py, if that is possible here.
 read_output() {
   reader=$1 && shift

@@ -75,12 +75,6 @@ def _drops_tests(hook: str, code: str) -> bool:
     return is_collecting and bool(_DROPS_TESTS.match(code)) and not _KEEPS_TESTS.search(code)
 
 
-class Pytest(TestRunner):
-    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
-        without_parameters = (*test_id.name[:-1], test_id.name[-1].partition("[")[0])
-        return super().match(test_id._replace(name=without_parameters), source, name)
-
-
 def _validate_script(code: str) -> str | None:
     try:
         statements = ast.parse(code).body
@@ -97,7 +91,7 @@ def _only_defines(statement: ast.stmt) -> bool:
     return is_docstring or isinstance(statement, definitions)
 
 
-PYTEST = Pytest(
+PYTEST = TestRunner(
     "pytest",
     "python",
     Tool(

@@ -1,0 +1,125 @@
+"""JUnit XML, as test runners really write it. The format has no standard."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+MAX_BYTES = 32 * 1024 * 1024
+_MAX_ELEMENTS = 1_000_000
+_MAX_DEPTH = 100
+_MAX_MESSAGE_CHARACTERS = 2000
+
+_SUITES = ("testsuites", "testsuite")
+_FAILURES = ("failure", "error")
+_RETRIED = ("flakyFailure", "flakyError")  # Surefire's failed tries of a test that then passed
+_FAILED_STATES = ("fail", "failed", "failure", "error")
+_SKIPPED_STATES = ("skipped", "disabled", "notrun")
+
+
+class JUnitError(ValueError):
+    """The message completes "The file ..."."""
+
+
+class JUnitCase(NamedTuple):
+    classname: str
+    name: str  # empty where a suite failed outside its tests
+    file: str  # as written, on the case or on a suite around it; often empty
+    suites: tuple[str, ...]  # outermost first
+    status: Literal["passed", "skipped", "failed"]
+    message: str = ""
+
+
+def parse_junit(data: bytes) -> list[JUnitCase]:
+    root = _parse_xml(data)
+    if root.tag not in _SUITES:
+        raise JUnitError("is XML, but has no `testsuite` or `testsuites` at its top")
+    return list(_cases(root, (), ""))
+
+
+def _cases(suite: Element, names: tuple[str, ...], file: str) -> Iterator[JUnitCase]:
+    if suite.tag == "testsuite" and (name := suite.get("name")):
+        names = (*names, name)
+    file = suite.get("file") or suite.get("filepath") or file
+    cases: list[JUnitCase] = []
+    for child in suite:
+        if child.tag in _SUITES:
+            cases += _cases(child, names, file)
+        elif child.tag == "testcase":
+            cases.append(_case(child, names, file))
+    yield from cases
+    failure = _first(suite, _FAILURES)
+    if failure is not None or (_counts_failures(suite) and not any(case.status == "failed" for case in cases)):
+        message = "The suite counts failures, and names no test that failed." if failure is None else _message(failure)
+        yield JUnitCase(names[-1] if names else "", "", file, names, "failed", message)
+
+
+def _case(element: Element, suites: tuple[str, ...], file: str) -> JUnitCase:
+    classname = element.get("classname") or element.get("class", "")
+    case = JUnitCase(classname, element.get("name", "").strip(), element.get("file") or file, suites, "passed")
+    state, failure = element.get("status", "").lower(), _first(element, _FAILURES)
+    if failure is not None or state in _FAILED_STATES:
+        return case._replace(status="failed", message=_message(failure) or _message(element.find("system-out")))
+    if (skipped := element.find("skipped")) is not None or state in _SKIPPED_STATES:
+        return case._replace(status="skipped", message=_message(skipped))
+    return case
+
+
+def _counts_failures(suite: Element) -> bool:
+    counts = (suite.get(name, "").strip().lstrip("0") for name in ("failures", "errors"))
+    return any(map(str.isdigit, counts)) and not any(element.tag in _RETRIED for element in suite.iter())
+
+
+def _first(element: Element, tags: tuple[str, ...]) -> Element | None:
+    return next((child for child in element if child.tag in tags), None)
+
+
+def _message(element: Element | None) -> str:
+    if element is None:
+        return ""
+    summary, text = element.get("message", "").strip(), (element.text or "").strip()
+    return (text if summary in text.partition("\n")[0] else f"{summary}\n{text}").strip()[:_MAX_MESSAGE_CHARACTERS]
+
+
+class _LimitedTree:
+    """Builds the tree, and gives up early on one that is too large to hold."""
+
+    def __init__(self) -> None:
+        self.builder = TreeBuilder()
+        self._elements = self._depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._elements += 1
+        self._depth += 1
+        if self._elements > _MAX_ELEMENTS or self._depth > _MAX_DEPTH:
+            raise JUnitError(f"has more than {_MAX_ELEMENTS:,} elements, or more than {_MAX_DEPTH} levels of them")
+        self.builder.start(tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        self.builder.end(tag)
+
+
+def _refuse_definitions(_name: str, _system: str | None, _public: str | None, has_definitions: bool) -> None:
+    if has_definitions:  # entities, or default attributes, can make a small file huge
+        raise JUnitError("has definitions in its DOCTYPE, which are not read")
+
+
+def _parse_xml(data: bytes) -> Element:
+    if len(data) > MAX_BYTES:
+        raise JUnitError(f"is larger than {MAX_BYTES // 1024**2} MiB")
+    if not data.strip():
+        raise JUnitError("is empty")
+    tree, parser = _LimitedTree(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartDoctypeDeclHandler = _refuse_definitions
+    parser.StartElementHandler = tree.start
+    parser.EndElementHandler = tree.end
+    parser.CharacterDataHandler = tree.builder.data
+    try:
+        parser.Parse(data.lstrip(), True)
+    except JUnitError:
+        raise
+    except (expat.ExpatError, ValueError, LookupError) as error:  # the last two are for encodings
+        raise JUnitError(f"is not valid XML ({error})") from None
+    return tree.builder.close()
