@@ -4,40 +4,28 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from config.text import plural, shorten
+from config.text import plural
 from jobs.checks.base import Check
+from jobs.checks.failed_commands import base_failing, failure_finding
 from jobs.context.context import ReviewContext
-from jobs.context.runs import Blame, CommandResult, run_with_retries
+from jobs.context.runs import CommandResult, run_with_retries
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.contracts.requirements import plain_command
 from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.checkout import not_run
+from jobs.verdict.gate import command_anchor, command_name
 
-_CAUSE_AND_FIX: dict[Blame, tuple[str, str]] = {
-    "change": ("It passes on the base.", "Run it on this commit, and fix what fails."),
-    "base": (
-        "It fails on the base too.",
-        "Fix it here or on the target branch: a failing suite cannot verify a change. If it passes in your CI, compare "
-        "the tools' versions, and put what the sandbox lacks into the policy's `setup` or `sandbox`.",
-    ),
-    "behind": (
-        "It fails on the merge base too, but passes on the target branch: this branch lacks what that has gained.",
-        "Merge the target branch in, or rebase onto it.",
-    ),
-    "unknown": ("It could not be tried on the base.", "Run it on this commit, and fix what fails."),
-}
 _VERSION = re.compile(r"^(?:v|Python )?(\d{1,4}(?:\.\d{1,4}){0,2})\s*$", re.MULTILINE)
 
 
 def _run(context: ReviewContext) -> CheckResult:
     commands = context.commands
-    fails_on_base = any(result.blame == "base" for result in commands.results)
+    verifying = [result for result in commands.results if result.planned.verifies]
+    fails_on_base = any(result.blame and result.blame.cause == "base" for result in commands.results)
     return CheckResult(
-        findings=tuple(
-            finding for result in commands.results if result.planned.verifies for finding in _findings(result)
-        ),
-        undecided=commands.undecided,
+        findings=tuple(finding for result in verifying for finding in _findings(result, context)),
+        undecided=(*commands.undecided, *base_failing(verifying, context.policy)),
         notes=tuple(_missed_pins(context)) if fails_on_base else (),
         setup=commands.setup,
         verification=commands.verification,
@@ -51,19 +39,16 @@ def _list_without_running(context: ReviewContext) -> CheckResult:
     return CheckResult(undecided=(context.request.awaiting_approval,), verification=tuple(listed))
 
 
-def _findings(result: CommandResult) -> Iterator[Finding]:
+def _findings(result: CommandResult, context: ReviewContext) -> Iterator[Finding]:
     run = result.run
-    anchor = f"{run.cwd} {run.command}"
-    name = f"`{shorten(run.command, 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
+    anchor, name = command_anchor(run), command_name(run)
     if result.planned.must_be_claimed and run.claimed_exit is None:
         yield _not_reproducible(anchor, f"The TaskSpec asks for {name}, and the WorkerReport does not list it.")
-    elif run.result in ("pass", "fail") and run.claimed_exit not in (None, run.exit):
+    elif (run.result in ("pass", "fail") or run.fails_on_base) and run.claimed_exit not in (None, run.exit):
         yield _not_reproducible(anchor, f"{name} exited {run.exit}, and the WorkerReport says {run.claimed_exit}.")
-    if run.result == "fail":
-        cause, fix = _CAUSE_AND_FIX[result.blame]
-        issue = f"{name} exited {run.exit}. {cause}"
-        yield Finding.of("verification-failed", issue, anchor=anchor, suggestion=fix, evidence=run.tail or None)
-    elif run.result == "pass" and result.failed_tries:
+    if run.result == "fail" and result.blame:
+        yield failure_finding(result, result.blame, context.change.head)
+    elif run.exit == 0 and result.failed_tries:
         issue = f"{name} passed only after {plural(result.failed_tries, 'failure')}."
         yield Finding.of("flaky", issue, anchor=anchor, suggestion="Find the flaky test, and fix it.")
 

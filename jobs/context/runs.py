@@ -1,11 +1,12 @@
 """Runs a review's commands on the head, tells which of them run tests, and tries those that fail on the base."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from config.policy import Policy, Step
+from config.text import plural
+from jobs.context.blame import BaseComparison
 from jobs.context.inputs import PlannedCommand, ReviewInputs
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
@@ -15,17 +16,15 @@ from jobs.ecosystems.registry import ecosystem_of_path
 from jobs.formats import makefile
 from jobs.languages.registry import language_of
 from jobs.projects.tracer import CommandTrace, CommandTracer
+from jobs.runners.base import TestId
 from jobs.runners.results import TestRun
 from jobs.sandbox.checkout import SandboxCheckout, not_run
 from jobs.sandbox.probing import run_probed
+from jobs.verdict.blame import Blame, failures, name_of
 from jobs.verdict.gate import without_result
 from jobs.workspace.change import Change
-from jobs.workspace.snapshot import Snapshot
 
 _SAYS_TEST = re.compile(r"(?<![\w-])(?:(?:unit)?tests?|rspec|phpunit|ctest|tox|nox|nextest|bats)(?![\w/.-])")
-Blame = Literal["change", "base", "behind", "missing-program", "unknown"]
-
-_NOT_FOUND = 127
 _UNREAD = "not re-run: it is another app's check, which cannot be read from here"
 
 
@@ -89,7 +88,8 @@ class CommandResult:
     planned: PlannedCommand
     run: CommandRun  # the last try
     failed_tries: int = 0
-    blame: Blame = "unknown"
+    blame: Blame | None = None  # if it verifies, and its exit code is not 0
+    messages: Mapping[TestId, str] = field(default_factory=dict)  # of the tests that failed
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
     detector = TestCommandDetector(inputs.change, inputs.revisions.policy)
     tests: dict[Command, tuple[TestCommand, TestRun]] = {}
     builds: dict[Command, None] = {}
+    last_tries: dict[Command, TestRun] = {}
 
     def run(command: Command) -> CommandRun:
         detected = detector.read(command.step)
@@ -122,12 +123,25 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
             tests[command] = (detected, test_run)
         elif detected.builds:
             builds[command] = None
+        last_tries[command] = test_run
         return test_run.run
+
+    def with_blame(result: CommandResult, comparison: BaseComparison) -> CommandResult:
+        command = result.planned.entry
+        if not (isinstance(command, Command) and result.planned.verifies and result.run.result == "fail"):
+            return result
+        blame, head = comparison.blame(command, last_tries[command], has_tests=command in tests)
+        result = _blamed(result, blame, head, checkout.missing_content)
+        if command in tests:
+            tests[command] = (tests[command][0], replace(head, run=result.run))
+        return result
 
     results = [run_with_retries(planned, run) for planned in inputs.commands]
     if not inputs.diagnosis:  # whose commands are meant to fail
-        results = _with_blame(results, checkout, inputs.revisions.base, inputs.revisions.target)
-    undecided = tuple(without_result(result.run) for result in results if result.run.result == "undecided")
+        with BaseComparison(inputs, checkout) as comparison:
+            results = [with_blame(result, comparison) for result in results]
+    runs = (result.run for result in results)
+    undecided = tuple(without_result(run) for run in runs if run.result == "undecided" and not run.fails_on_base)
     if any(planned.will_run for planned in inputs.commands) and checkout.setup_error:
         undecided = (checkout.setup_error,)  # it explains every command that it kept from starting
     return CommandResults(tuple(results), tuple(checkout.setup_runs), undecided, tests, tuple(builds))
@@ -154,46 +168,18 @@ def _listed(entry: Command | ExternalCheck) -> CommandRun:
     return CommandRun(command=entry.name, exit=None, result="undecided", source=entry.source)
 
 
-def _with_blame(
-    results: Sequence[CommandResult], checkout: SandboxCheckout, base: Snapshot, target: Snapshot
-) -> list[CommandResult]:
-    """Try what failed on the merge base, and what fails there too on the target branch."""
-    failed = [at for at, result in enumerate(results) if result.run.result == "fail" and result.planned.verifies]
-    on_head = {at: results[at].run for at in failed}
-    on_base = on_head if base.commit == checkout.snapshot.commit else _repeat(results, failed, checkout, base)
-    still_failing = [at for at in failed if on_base[at].result == "fail"]
-    on_target = on_base if target.commit == base.commit else _repeat(results, still_failing, checkout, target)
-    blames = {at: _blame(on_head[at], on_base[at], on_target.get(at)) for at in failed}
-    missing = checkout.missing_content if failed else None
-    return [_blamed(result, blames[at], missing) if at in blames else result for at, result in enumerate(results)]
-
-
-def _repeat(
-    results: Sequence[CommandResult], wanted: list[int], checkout: SandboxCheckout, commit: Snapshot
-) -> dict[int, CommandRun]:
-    """The commands before a wanted one run too, since it may need what they build."""
-    runs = {}
-    with checkout.sibling(commit) as other:
-        for at, result in enumerate(results[: max(wanted, default=-1) + 1]):
-            if isinstance(result.planned.entry, Command) and result.planned.applies:
-                runs[at] = other.run(result.planned.entry)
-    return runs
-
-
-def _blame(head: CommandRun, base: CommandRun, target: CommandRun | None) -> Blame:
-    if base.result != "fail":
-        return "change" if base.result == "pass" else "unknown"
-    if target and target.result == "pass":
-        return "behind"
-    return "missing-program" if head.exit == base.exit == _NOT_FOUND else "base"
-
-
-def _blamed(result: CommandResult, blame: Blame, missing_content: Undecided | None) -> CommandResult:
-    """What fails everywhere for want of a program or of files is not the author's doing, and shows nothing."""
-    if blame == "missing-program":
+def _blamed(result: CommandResult, blame: Blame, head: TestRun, missing_content: Undecided | None) -> CommandResult:
+    """What fails on the base too is not the author's doing, unless the TaskSpec asks that it pass."""
+    messages = {test: head.outcomes[test].message for test in failures(head)}
+    run = result.run.replace(tail=head.run.tail, log=head.run.log, failed_tests=tuple(map(name_of, messages)))
+    if blame.cause == "known":
+        run = run.replace(result="pass", note=f"{plural(len(blame.old), 'known failure')}, as on the base")
+    elif blame.cause == "missing-program":
         note = "a program that it needs is missing (exit 127), on the base too. Install it in `setup`, or on the worker"
-    elif blame == "base" and missing_content:
+        run = run.replace(result="undecided", note=note)
+    elif blame.cause == "base" and missing_content:
         note = f"it fails on the base too. {missing_content.reason.removesuffix('.')}"
-    else:
-        return replace(result, blame=blame)
-    return replace(result, run=result.run.replace(result="undecided", note=note), blame=blame)
+        run = run.replace(result="undecided", note=note)
+    elif blame.cause == "base" and not result.planned.must_be_claimed:
+        run = run.replace(result="undecided", note="it fails on the base too", fails_on_base=True)
+    return replace(result, run=run, blame=blame, messages=messages)

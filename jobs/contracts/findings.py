@@ -39,6 +39,14 @@ class _Details(TypedDict, total=False):
     replacement: str | None
 
 
+class Location(Value, title="Location"):
+    """One of several lines that a finding is about, such as a test that fails."""
+
+    path: str
+    line: int
+    message: str
+
+
 class Finding(Value, title="Finding"):
     """One problem. All its text is plain, never Markdown; `backticks` mark code in `issue` and `suggestion`."""
 
@@ -52,6 +60,7 @@ class Finding(Value, title="Finding"):
     suggestion: str | None = None
     evidence: str | None = None
     replacement: str | None = Field(None, description="Code that fixes it when put in place of `line`.")
+    locations: tuple[Location, ...] = Field((), description="Further lines of the head commit. No part of the id.")
 
     @property
     def place(self) -> str:

@@ -40,6 +40,7 @@ class CommandRun(Value, title="CommandRun"):
     seconds: float = 0
     log: SkipJsonSchema[str] = Field("", exclude=True, repr=False)  # all the output that was kept, for the run's page
     failed_tests: tuple[str, ...] = Field((), description="As `known_failures` names them, where the runner tells.")
+    fails_on_base: bool = Field(False, description="Whether it failed as on the base, which leaves it undecided.")
     awaited: bool = Field(False, description="Whether this is another app's check, whose result is yet to be read.")
 
     @model_validator(mode="before")

@@ -68,7 +68,8 @@ def plain_view(name: str, state: CheckState, title: str, summary: str) -> CheckV
 def verdict_view(
     name: str, verdict: ReviewVerdict, link: FileLink, *, needs_approval: bool = False, footer: str = ""
 ) -> CheckView:
-    located = [finding for finding in most_severe_first(verdict.findings) if finding.path and not finding.waived]
+    standing = (finding for finding in most_severe_first(verdict.findings) if not finding.waived)
+    located = [placed for finding in standing for placed in _at_each_location(finding) if placed.path]
     if (left_out := len(located) - MAX_ANNOTATIONS) > 0:
         footer += f"\n\n{plural(left_out, 'finding')} past the first {MAX_ANNOTATIONS} have no annotation."
     summary = render(verdict, limit=MAX_BYTES - len(footer.encode()), link=link, pull_request=True)
@@ -106,6 +107,11 @@ def most_severe_first(findings: Sequence[Finding]) -> list[Finding]:
 def _label(view: CheckView) -> str:
     kind, _, ref = view.subject.partition("/")
     return "a merge group" if kind == "group" else f"#{ref}"
+
+
+def _at_each_location(finding: Finding) -> list[Finding]:
+    further = (finding.replace(path=place.path, line=place.line, issue=place.message) for place in finding.locations)
+    return [finding, *further]
 
 
 def _annotation(finding: Finding, blocks: bool) -> Annotation:

@@ -11,6 +11,7 @@ from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.github.check_views import most_severe_first
 from jobs.report.escape import code, prose
+from jobs.verdict.gate import failed_command
 from jobs.workspace.change import CONTEXT_LINES, Change, ChangeTooLargeError, compare
 from jobs.workspace.git import Repository
 from jobs.workspace.snapshot import Snapshot
@@ -35,7 +36,8 @@ def reviewed_change(verdict: ReviewVerdict, repository: Repository) -> Change:
 
 
 def locate_findings(verdict: ReviewVerdict, change: Change) -> FindingLocations:
-    head, findings = change.head, verdict.findings
+    waivable = (failed_command(run) for run in verdict.verification if run.fails_on_base)
+    head, findings = change.head, (*verdict.findings, *waivable)
     located = [(finding.id, finding.path, finding.line) for finding in findings if finding.path and finding.line]
     lines = {path: split_lines(head.text(path) or "") for path in {path for _, path, _ in located}}
     return FindingLocations(

@@ -39,9 +39,12 @@ def _result(finding: Finding, review: ReviewVerdict) -> dict[str, object]:
         "message": _message(finding.issue, finding.suggestion),
         "partialFingerprints": {"verdictbot/v1": finding.id},
     }
-    if finding.path:
-        place = {"artifactLocation": {"uri": quote(finding.path)}, "region": {"startLine": finding.line or 1}}
-        result["locations"] = [{"physicalLocation": place}]
+    places = [(finding.path, finding.line or 1)] if finding.path else []
+    if places := places + [(location.path, location.line) for location in finding.locations]:
+        result["locations"] = [
+            {"physicalLocation": {"artifactLocation": {"uri": quote(path)}, "region": {"startLine": line}}}
+            for path, line in places
+        ]
     if finding.waived:
         result["suppressions"] = [{"kind": "external", "justification": finding.waived.reason}]
     return result

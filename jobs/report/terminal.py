@@ -111,6 +111,8 @@ def _finding(finding: Finding) -> Iterator[RenderableType]:
     yield Text("  ").join([*place, Text(finding.rule), Text(finding.id, "dim")])
     yield words(finding.issue)
     if finding.severity != "nit":
+        for location in finding.locations[:_SHOWN_FILES]:
+            yield words(f"{location.path}:{location.line}", "bold").append("  ").append_text(words(location.message))
         if finding.evidence:
             yield _quoted(wording.excerpt(finding, _OUTPUT_LINES))
         if finding.suggestion:

@@ -6,6 +6,7 @@ from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, Usage
 from jobs.verdict.criteria import unmet
+from jobs.verdict.gate import known_failures
 
 VERDICT_NAMES = {
     "approve": "Approved",
@@ -33,6 +34,8 @@ def _cause(review: ReviewVerdict) -> str:
     if review.verdict == "approve":
         return _grounds(review)
     if review.verdict == "inconclusive":
+        if review.undecided and all(undecided.code == "base-failing" for undecided in review.undecided):
+            return f"{_commands([run for run in review.verification if run.fails_on_base])} failed, on the base too"
         return "could not check everything, which says nothing against the change"
     blocking = review.blocking
     failed = [run for run in review.verification if run.result == "fail"]
@@ -57,6 +60,7 @@ def _grounds(review: ReviewVerdict) -> str:
         lead = "the diagnosis holds"
     else:
         lead = f"{_commands(passed)} passed" if passed else "no command passed" if has_run else "nothing to run"
+    lead += f" with {plural(known, 'known failure')}" if (known := known_failures(review)) else ""
     criteria = [f"{plural(met, 'criterion', 'criteria')} met"] if met else []
     return ", ".join([lead, *criteria, " and ".join(remarks) or "no findings"])
 
@@ -80,7 +84,7 @@ def ending(run: CommandRun) -> str:
     claim = "" if run.claimed_exit is None else f", reported as {run.claimed_exit}"
     if run.exit is None:
         return f"{run.note}{claim}"
-    remark = f"; {run.note}" if run.note and run.result == "pass" else ""
+    remark = f"; {run.note}" if run.note and (run.result == "pass" or run.fails_on_base) else ""
     return f"exit {run.exit}{claim}, {duration(run.seconds)}{remark}"
 
 

@@ -122,6 +122,7 @@ class TestRunner:
     # Globs, from the root, for the JUnit XML that it writes unasked. `**` stands for folders that the commit has, so
     # `**/target/reports/*.xml` finds each module's. Those that are not committed are deleted before a test command.
     junit: tuple[str, ...] = ()
+    can_exit_zero: bool = False  # whether its probe obeys `runAll` and `exitZero`
     test_variable: str = ""  # the environment variable that it sets while a test runs
     names_the_suite: bool = False  # whether people write "NAME passes" to say that the tests pass
     ids_are_files: bool = True  # false where an id names a package or a build target

@@ -22,6 +22,7 @@ _STATUSES: tuple[Status, ...] = ("passed", "skipped", "broken", "failed")  # the
 class TestOutcome(NamedTuple):
     status: Status
     message: str = ""
+    times: int = 1  # two tests may share a name
 
 
 class Report(NamedTuple):
@@ -40,6 +41,7 @@ class TestRun:
     run: CommandRun
     runners: frozenset[str] = frozenset()
     outcomes: Mapping[TestId, TestOutcome] = field(default_factory=dict)
+    lacks_a_report: bool = False
 
     @property
     def ran_nothing(self) -> bool:
@@ -111,7 +113,7 @@ def with_reports(probed: TestRun, reports: Sequence[Report], files: SourceFiles)
                 status: Status = "broken" if case.status == "failed" and not key.name else case.status
                 _keep_worst(outcomes, key, TestOutcome(status, case.message))
     runners = probed.runners | {report.runner.name for report in reports if not report.error}
-    return TestRun(_judged_by_reports(probed.run, reports), runners, outcomes)
+    return TestRun(_judged_by_reports(probed.run, reports), runners, outcomes, any(report.error for report in reports))
 
 
 def _judged_by_reports(run: CommandRun, reports: Sequence[Report]) -> CommandRun:
@@ -133,6 +135,8 @@ def _keep_worst(outcomes: dict[TestId, TestOutcome], key: TestId, outcome: TestO
     """A test can be reported twice: for its body and its teardown, or for each of two projects."""
     if key not in outcomes or _STATUSES.index(outcome.status) > _STATUSES.index(outcomes[key].status):
         outcomes[key] = outcome
+    elif outcome.status == outcomes[key].status == "failed":
+        outcomes[key] = outcomes[key]._replace(times=outcomes[key].times + 1)
 
 
 def _parse(line: bytes) -> object:

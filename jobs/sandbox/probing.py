@@ -30,14 +30,17 @@ def run_all_tests(
     files: Collection[str],
     *,
     exit_zero: bool,
+    skip_checkers: bool = True,
     overlay: Mapping[str, File | None] = {},
 ) -> TestRun:
     """Runs past the first failure and past any cache of results; only the tests of `files`, where the runner allows.
 
     With `exit_zero`, a runner that has recorded its results exits 0, so that in `unit && e2e` both run.
+    With `skip_checkers` too, so does a linter or a coverage threshold beside it.
     `overlay` is what lies over the checkout's commit.
     """
-    return _run(checkout, command, {"runAll": True, "files": sorted(files), "exitZero": exit_zero}, overlay)
+    options = {"runAll": True, "files": sorted(files), "exitZero": exit_zero, "skipCheckers": skip_checkers}
+    return _run(checkout, command, options, overlay)
 
 
 def _run(

@@ -79,7 +79,7 @@ def _kind_of(subject: str) -> str | None:
 
 def _evidence(run: CommandRun) -> str:
     name = f"`{shorten(run.command, 120)}`"
-    if run.result == "undecided" or run.exit is None:
+    if run.result == "undecided" or run.exit is None or (run.result == "pass" and run.exit):
         return f"{name}: {run.note}"
     last = [line for line in split_lines(run.tail) if any(map(str.isalnum, line))][-1:]
     return f"{name} exited {run.exit}" + "".join(f": {shorten(line, 160)}" for line in last)

@@ -11,7 +11,7 @@ from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Decisions, Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, Proof, ReviewVerdict, Verdict
 from jobs.verdict.criteria import UNDECIDED_CODES, binding_criteria
-from jobs.verdict.gate import CHECK_OF_RULE, gate_table, level_of, refresh
+from jobs.verdict.gate import CHECK_OF_RULE, failed_command, gate_table, level_of, refresh
 
 # One line can have several of these, each for a reason of its own.
 _SEVERAL_A_LINE = ("bug", "convention", "docs-alignment", "adr-sync")
@@ -26,6 +26,7 @@ def assemble(
     joined = CheckResult.join(weighed)
     if has_gate and level_of("pre-commit", policy) != "required":
         joined = _undecided_as_notes(joined, code="command-undecided")
+        joined = _undecided_as_notes(joined, code="base-failing")
     undecided_verdict = blank.replace(
         findings=apply_severities(deduplicate(weighed), policy),
         acceptance_check=joined.criteria,
@@ -92,6 +93,7 @@ def apply_severities(findings: Iterable[Finding], policy: Policy) -> tuple[Findi
 
 def apply_decisions(verdict: ReviewVerdict, decisions: Decisions) -> ReviewVerdict:
     """Decide, or decide again, with the maintainers' decisions. Needs no new run."""
+    verdict = _with_waived_base_failures(verdict, decisions)
     findings = tuple(
         finding.replace(waived=decisions.waivers.get(finding.id, finding.waived)) for finding in verdict.findings
     )
@@ -103,6 +105,18 @@ def apply_decisions(verdict: ReviewVerdict, decisions: Decisions) -> ReviewVerdi
     verdict = verdict.replace(undecided=undecided, gate=refresh(verdict))
     outcome = "approve" if decisions.override else decide(verdict)
     return verdict.replace(verdict=outcome, override=decisions.override)
+
+
+def _with_waived_base_failures(verdict: ReviewVerdict, decisions: Decisions) -> ReviewVerdict:
+    """A command that fails on the base too was once a finding, and a waiver of that finding still holds."""
+    failing = [run for run in verdict.verification if run.fails_on_base and run.result == "undecided"]
+    if not (waived := [run for run in failing if failed_command(run).id in decisions.waivers]):
+        return verdict
+    return verdict.replace(
+        findings=(*map(failed_command, waived), *verdict.findings),
+        verification=tuple(run.replace(result="fail") if run in waived else run for run in verdict.verification),
+        undecided=tuple(entry for entry in verdict.undecided if entry.code != "base-failing" or waived != failing),
+    )
 
 
 def decide(review: ReviewVerdict) -> Verdict:

@@ -7,7 +7,7 @@ from typing import get_args
 from config.policy import GateCheckId, GateLevel, Policy
 from config.text import plural, shorten
 from jobs.contracts.check_result import CheckResult
-from jobs.contracts.findings import Undecided
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import CommandRun, Gate, GateCheck, Result, ReviewVerdict
 from jobs.verdict.criteria import standing_criteria
 
@@ -89,7 +89,15 @@ def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
         return result, ("The change touches nothing that a command covers.",)
     names = f"`{shorten(alike[0].command, 60)}`" if len(alike) == 1 else plural(len(alike), "command")
     ending = {"pass": "passed", "fail": "failed", "undecided": "gave no result"}[result]
+    if all(run.fails_on_base for run in alike):
+        ending = "failed, on the base too"
+    elif result == "pass" and (known := known_failures(review)):
+        ending += f", with {plural(known, 'known failure')}"
     return result, (f"{names} {ending}.",)
+
+
+def known_failures(review: ReviewVerdict) -> int:
+    return sum(len(run.failed_tests) for run in review.verification if run.result == "pass")
 
 
 def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
@@ -100,6 +108,20 @@ def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     others = (f"{counts[result]} {word}" for result, word in _SHORTFALLS.items() if counts[result])
     lead = ", ".join([f"{counts['pass']} of {len(checks)} met", *others])
     return worst(check.result for check in standing_criteria(review)), (f"{lead}.",)
+
+
+def command_name(run: CommandRun) -> str:
+    return f"`{shorten(run.command, 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
+
+
+def command_anchor(run: CommandRun) -> str:
+    return f"{run.cwd} {run.command}"
+
+
+def failed_command(run: CommandRun) -> Finding:
+    """One for the command, however many of its tests fail."""
+    issue = f"{command_name(run)} exited {run.exit}." + " It fails on the base too." * run.fails_on_base
+    return Finding.of("verification-failed", issue, anchor=command_anchor(run), evidence=run.tail or None)
 
 
 def without_result(run: CommandRun) -> Undecided:

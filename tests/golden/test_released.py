@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.golden.harness import RELEASES, load_cases, open_project, read_schema
 
@@ -14,6 +15,7 @@ CASES = load_cases()
 RECORDS = {
     f"{path.parent.name}/{path.stem}": json.loads(path.read_text()) for path in sorted(RELEASES.glob("*/*.json"))
 }
+CORRECTIONS = yaml.safe_load(Path(__file__).with_name("corrections.yml").read_text()) or []
 STORED = [(name, place) for name, record in RECORDS.items() for place in record["stored"]]
 
 # Under these keys only the type is held: they are for people to read, or differ from run to run.
@@ -109,8 +111,14 @@ def test_exit_codes_json_and_finding_ids_are_as_released(name, tmp_path):
     if "needs" in case and not shutil.which(case["needs"]):
         pytest.skip(f"needs {case['needs']}")
     with open_project(VERDICTBOT, case, tmp_path) as project:
-        for command, released in RECORDS[name]["runs"].items():
-            assert list(differences(released, project.run(command), free=set(case.get("free", ())))) == [], command
+        found = [
+            difference
+            for command, released in RECORDS[name]["runs"].items()
+            for difference in differences(released, project.run(command), free=set(case.get("free", ())))
+        ]
+    corrected = [start for entry in CORRECTIONS if entry["case"] == name for start in entry["differs"]]
+    assert [difference for difference in found if not difference.startswith(tuple(corrected))] == []
+    assert [start for start in corrected if not any(difference.startswith(start) for difference in found)] == []
 
 
 @pytest.mark.parametrize(("name", "place"), STORED)

@@ -186,6 +186,8 @@ def find_untested_feature(claims: Claims, change: Change) -> list[Finding]:
 
 def _why_not_passing(head_runs: Sequence[TestRun]) -> str | None:
     for run in head_runs:
+        if run.run.exit and run.run.result != "fail":
+            continue  # it fails on the base too, perhaps only in the sandbox
         if failed := run.having("failed", "broken"):
             return f"`{run.run.command}` has {plural(len(failed), 'failure')}: {listed(map(title_of, failed))}"
         if run.run.exit and not run.having("passed"):

@@ -166,7 +166,8 @@ class FailureClassifier:
         """Verification itself reports a test that fails on the head, and may have stopped before it came to others."""
         if not self._head.run.exit or (status := self._head.status(test_id)) in ("passed", "skipped"):
             return False
-        return bool(status) or self._tests.old.find(test_id) not in self._tests.altered
+        may_have_stopped = self._head.run.result != "pass"
+        return bool(status) or (may_have_stopped and self._tests.old.find(test_id) not in self._tests.altered)
 
     def _classify_result(self, test_id: TestId, run: TestRun) -> FailedBaseTest:
         message = run.outcomes[test_id].message

@@ -90,7 +90,7 @@ def _none_passed_on_head(suite: TestSuite, *, were_skipped: bool) -> ComparisonR
     added = suite.tests.added
     if any(suite.tests.new.ids_in(run).keys() & set(added) for run in suite.other_runs):
         return ComparisonResult()
-    if suite.head.run.exit:
+    if suite.head.run.result != "pass":
         return ComparisonResult.undecided("No new test passes, so none was tried on the base's code.")
     summary = f"`{suite.name}` {'skips' if were_skipped else 'does not run'} the {plural(len(added), 'new test')}."
     if not were_skipped and suite.head.having("passed"):

@@ -58,9 +58,10 @@ def _from_head_run(suite: TestSuite) -> ComparisonResult:
     head = suite.head
     if head.run.exit is None:
         return suite.not_compared
-    if head.run.exit:
-        return ComparisonResult("fail")
-    if head.having("failed") and "||" not in suite.name:  # the command's own fallback is the maintainer's choice
+    if head.run.result != "pass":
+        return ComparisonResult(head.run.result)
+    # Known failures and the command's own fallback are the maintainer's choice.
+    if head.having("failed") and not head.run.failed_tests and "||" not in suite.name:
         return BaseTestAnalysis(suite, {}, head).result()
     if not head.runners:
         return ComparisonResult("pass", f"`{suite.name}` still passes, with the existing tests unmodified.")

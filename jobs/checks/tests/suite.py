@@ -81,13 +81,14 @@ class TestSuite:
 
     @property
     def can_be_compared(self) -> bool:
-        """Where it cannot, verification blocks already."""
+        """Where it cannot, verification is not green."""
         exit_code = self.head.run.exit
-        return exit_code == 0 or (exit_code is not None and bool(self.head.having("passed")))
+        return self.head.run.result == "pass" or (exit_code is not None and bool(self.head.having("passed")))
 
     @property
     def not_compared(self) -> ComparisonResult:
-        return ComparisonResult.undecided(f"`{self.name}` did not pass on the head, so its tests were not compared.")
+        ending = "gave no result" if self.head.run.exit is None else "did not pass on the head"
+        return ComparisonResult.undecided(f"`{self.name}` {ending}, so its tests were not compared.")
 
     @cached_property
     def runs_compiled_tests(self) -> bool:

@@ -21,6 +21,7 @@ CARGO = CargoTest(
     "rust",
     Tool("cargo test", "test", "cargo", select_options=("--test", "--ignored"), idle_options=("--no-run",)),
     ToolSettings("cargo test", skip_options=("--skip", "--exclude"), no_op_options=("--no-run",)),
+    can_exit_zero=True,
     probe_files=(("bin/cargo", "cargo/shim.sh"), ("cargo_output.py", "cargo/output.py")),
     ids_are_files=False,
     test_count=r"running (\d{1,9}) tests?\b",

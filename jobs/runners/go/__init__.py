@@ -54,6 +54,7 @@ GO_TEST = GoTest(
     ToolSettings(
         "go test", skip_options=("-run", "-skip", "-short"), no_op_options=("-list",), variables={"GOFLAGS": ""}
     ),
+    can_exit_zero=True,
     probe_files=(("bin/go", "go/shim.sh"), ("go_output.py", "go/output.py")),
     ids_are_files=False,
     overrides=GoOverrides,

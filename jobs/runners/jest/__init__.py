@@ -24,6 +24,7 @@ JEST = NodeRunner(
         ),
         no_op_options=("--listTests", "--showConfig"),
     ),
+    can_exit_zero=True,
     probe_files=(*NODE_PROBE, ("runners/jest.cjs", "jest/probe.cjs")),
     probe_output=r"Test results written to.*verdictbot-probe/",
     names_the_suite=True,

@@ -7,7 +7,7 @@ const CHECKER = /[\\/](?:\.bin|bin)[\\/](eslint|prettier|xo|standard|biome|oxlin
 // In `eslint . && tsc && vitest`, a mixed tree must get as far as its tests. A compiler still has to write its output.
 function passChecker(checker) {
   const { options, succeedIf } = require("./record.cjs");
-  if (!options.exitZero) return;
+  if (!options.exitZero || !options.skipCheckers) return;
   if (!checker.endsWith("tsc") || process.argv.includes("--noEmit")) process.exit(0);
   succeedIf(() => true);
 }

@@ -3,6 +3,7 @@ const fs = require("fs");
 const path = require("path");
 const { options, chosen, record, succeedIf } = require("./record.cjs");
 
+const BAIL = /^(?:--bail(?:=.*)?|-b)$/;
 const STATUSES = { passed: "passed", failed: "failed" };
 
 // `reportOptions(file, has)` gives the options that ask for the report, and `filter(file)` the argument that picks a file.
@@ -14,7 +15,11 @@ module.exports = function askForReport(runner, reportOptions, filter) {
 
   const report = path.join(__dirname, `report-${process.pid}.json`);
   const added = reportOptions(report, has);
-  if (options.runAll && !has(/^(?:--bail|-b$)/)) added.push("--bail=0");
+  if (options.runAll) {
+    const isBail = (word, at) => BAIL.test(word) || (/^\d+$/.test(word) && BAIL.test(given[at - 1]));
+    process.argv.splice(2, Infinity, ...given.filter((word, at) => !isBail(word, at)));
+    added.push("--bail=0");
+  }
   if (options.runAll && !has(/^--pass-?with/i)) added.push("--passWithNoTests");
   // Beside the command's own filters, more would widen the run.
   if (chosen.length && !has(/^(?!-|run$)/)) added.push(...chosen.map(filter));

@@ -16,6 +16,7 @@ NODE_TEST = NodeRunner(
         unrelated_options=("--test",),
     ),
     settings=ToolSettings("node:test", skip_options=("--test-name-pattern", "--test-skip-pattern", "--test-only")),
+    can_exit_zero=True,
     probe_files=(
         *NODE_PROBE,
         ("bin/node", "node_test/shim.sh"),

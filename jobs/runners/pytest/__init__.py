@@ -122,6 +122,7 @@ PYTEST = TestRunner(
         stand_in=module_file("pytest"),
         variables={"PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""},
     ),
+    can_exit_zero=True,
     probe_files=(
         ("attach.sh", "pytest/attach.sh"),
         ("python/verdictbot_probe.py", "pytest/plugin.py"),

@@ -29,6 +29,8 @@ class PytestProbe:
         self._root = os.path.relpath(root, os.environ["VERDICTBOT_PROBE_ROOT"])
         self._chosen = set(options["files"])
         self._exit_zero = options["exitZero"]
+        self._skip_checkers = options.get("skipCheckers")
+        self._failures = 0
         self._is_worker = hasattr(config, "workerinput")  # of xdist, which passes its reports on
         self._results = os.open(folder.parent / "results.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         if options["runAll"]:
@@ -39,7 +41,13 @@ class PytestProbe:
         self._record(runner="pytest")
 
     def pytest_sessionfinish(self, session: Any) -> None:
-        if self._exit_zero and session.exitstatus in (_TESTS_FAILED, _NO_TESTS):
+        # A plugin such as pytest-cov fails the run by counting a failure that no test had.
+        is_explained = session.testsfailed <= self._failures
+        if (
+            self._exit_zero
+            and (is_explained or self._skip_checkers)
+            and session.exitstatus in (_TESTS_FAILED, _NO_TESTS)
+        ):
             session.exitstatus = 0
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -67,6 +75,7 @@ class PytestProbe:
 
     def _result(self, report: Any, status: str) -> None:
         file, name = self._test_id(report.nodeid)
+        self._failures += report.failed
         crash = getattr(report.longrepr, "reprcrash", None)
         message = crash.message[:2000] if crash else str(report.longrepr or "")[-2000:]
         self._record(file=file, name=name, status=status, message=message)

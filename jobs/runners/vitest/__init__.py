@@ -17,6 +17,7 @@ VITEST = NodeRunner(
         skip_options=("-t", "--exclude", "--changed", "--shard", "--passWithNoTests", "-u", "--update"),
         no_op_subcommands=("list",),
     ),
+    can_exit_zero=True,
     probe_files=(*NODE_PROBE, ("runners/vitest.cjs", "vitest/probe.cjs")),
     probe_output=r"JSON report written to.*verdictbot-probe/",
     names_the_suite=True,

@@ -1,0 +1,1 @@
+# Released results that were wrong. README.md describes the entries.
