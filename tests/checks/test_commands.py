@@ -20,14 +20,22 @@ def test_a_passing_change_is_approved(repo, review):
     assert "Running grep -q new state" in result.err
 
 
-@pytest.mark.parametrize(("on_base", "blame"), [("good", "It passes on the base"), ("bad", "It fails on the base too")])
-def test_a_failure_says_whose_it_is(repo, review, on_base, blame):
+@pytest.mark.parametrize(
+    ("on_base", "on_head", "exit_code", "says"),
+    [
+        ("good", "bad", 1, "It passes on the base"),
+        ("a.py:1: error: x", "a.py:7: error: x", 4, "fails on the base too, so it cannot verify this change. Fix it"),
+        ("a.py:1: error: x", "a.py:1: error: y", 4, "the base's does not: `a.py:1: error: y`"),
+        ("a.py:1: error: x", "a.py:1: error: x\na.py:2: error: x", 1, "It fails on the base too, but in another way"),
+    ],
+)
+def test_a_failure_says_whose_it_is(repo, review, on_base, on_head, exit_code, says):
     repo.commit({POLICY: "verify: [cat state && grep -q good state]", "state": on_base})
-    repo.write({"state": "worse"})
+    repo.write({"state": on_head})
     result = review()
-    assert (result.exit, result.gate["pre-commit"]) == (1, "fail")
-    assert blame in result.finding("verification-failed")["issue"]
-    assert result.json["verification"][0]["tail"] == "worse"
+    assert (result.exit, result.undecided) == (exit_code, ["base-failing"] * (exit_code == 4))
+    assert says in result.out
+    assert result.json["verification"][0]["tail"] == on_head
 
 
 @pytest.mark.parametrize(("pin", "is_missed"), [("3", False), ("3.1\r\n", True), ("system", False)])
@@ -55,14 +63,14 @@ def test_a_branch_that_lacks_the_targets_new_script_is_told_to_merge(repo, revie
 
 
 def test_the_policy_of_the_change_is_not_obeyed(repo, review):
-    repo.commit({POLICY: "verify: [false]"})
-    repo.write({POLICY: "verify: []\nrules: {policy-weakened: off}"})
+    repo.commit({POLICY: "verify: [test ! -e new]"})
+    repo.write({POLICY: "verify: []\nrules: {policy-weakened: off}", "new": "1"})
     result = review()
     assert (result.exit, set(result.rules)) == (1, {"verification-failed", "policy-weakened"})
 
 
 @pytest.mark.parametrize(
-    ("policy", "gap"),
+    ("policy", "code"),
     [
         ("fail_on: major", "no-commands"),
         ("verify: [{run: sleep 60, timeout: 1}]", "command-undecided"),
@@ -118,7 +126,8 @@ def test_commands_leave_the_working_tree_alone(repo, review):
 
 
 def test_a_failure_on_any_line_fails_the_script(repo, review):
-    repo.commit({POLICY: "verify:\n- |\n  false\n  true\n"})
+    repo.commit({POLICY: "verify:\n- |\n  test ! -e new\n  true\n"})
+    repo.write({"new": "1"})
     assert review().exit == 1
 
 
