@@ -8,8 +8,7 @@ from ast_grep_py import SgNode
 from jobs.ecosystems.python.settings import module_file
 from jobs.ecosystems.tool import EXCLUDES, STRICT, Tool, ToolSettings
 from jobs.languages.nodes import FUNCTIONS, enclosing, field_text
-from jobs.languages.source import Source
-from jobs.runners.base import OverrideFinder, ReproductionCommand, ResultOverride, TestId, TestRunner
+from jobs.runners.base import OverrideFinder, ReproductionCommand, ResultOverride, TestRunner
 
 _TEST_MODULE = re.compile(r"(?:^|/)test_[^/]*$|_test\.py$")
 _FORCES_SUCCESS = re.compile(
