@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -65,6 +66,12 @@ def fold(text: str) -> str:
 
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def name_some(names: Sequence[str], limit: int = 5) -> str:
+    """The first few as code, and how many more there are."""
+    shown = ", ".join(f"`{shorten(name, 200)}`" for name in names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 def sentences(text: str, *, at_semicolons: bool = False) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jobs.checks import commands, criteria, diagnosis, merge_group, metrics, scope
+from jobs.checks import commands, criteria, diagnosis, merge_group, metrics, scope, unread_code
 from jobs.checks.adrs import check as adrs
 from jobs.checks.base import Check, model_check
 from jobs.checks.docs import check as docs
@@ -25,6 +25,7 @@ from jobs.verdict.gate import CHECK_IDS, level_of
 CHANGE = (
     scope.CHECK,
     lint.CHECK,
+    unread_code.CHECK,
     commands.CHECK,
     criteria.CHECK,
     model_check("task-spec", "jobs.checks.task_spec", needs=("sandbox",)),

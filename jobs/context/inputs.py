@@ -8,9 +8,10 @@ from typing import Any
 from config.errors import PolicyError, UsageError
 from config.globs import matches
 from config.policy import POLICY_PATHS, Policy, parse_policy
-from config.text import shorten
+from config.text import name_some, shorten
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import AgentSubmission, read_submission
+from jobs.context.unchecked import report_uncovered
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import (
@@ -24,6 +25,8 @@ from jobs.contracts.requirements import (
 )
 from jobs.contracts.task import Diagnosis, WorkerReport
 from jobs.contracts.verdict import CommandRun, ReviewVerdict
+from jobs.discovery.accounting import find_uncovered
+from jobs.discovery.added import with_added_projects
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.projects.tracer import CommandKinds
@@ -204,13 +207,12 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     of_spec = submission.criteria if submission else ()
     criteria = tuple({criterion.id: criterion for criterion in (*stated.criteria, *of_spec)}.values())
     inputs = _with_commands(revisions, change, submission, criteria)
-    is_empty = not change.files and not is_diagnosis
-    notes = (*(["The head does not differ from the base."] if is_empty else []), *stated.notes)
-    read = CheckResult(undecided=(*request.undecided, *stated.undecided), notes=notes)
+    empty = CheckResult() if change.files or is_diagnosis else _empty_change(revisions, submission)
+    read = CheckResult(undecided=(*request.undecided, *stated.undecided), notes=stated.notes)
     allowed = submission.spec.allowed_paths if submission else ()
     return replace(
         inputs,
-        preliminary=CheckResult.join([read, inputs.preliminary]),
+        preliminary=CheckResult.join([empty, read, inputs.preliminary]),
         commits=commits,
         instructions=read_instructions(revisions.trusted, (*change.touched_paths, *allowed)),
         metrics=stated.metrics,
@@ -238,6 +240,7 @@ def _with_commands(
     changed, asked = change.touched_paths, (*of_spec, *of_report, *of_criteria)
     also = [command.step.run for command in asked]
     found = find_commands(revisions.policy, revisions.trusted, changed, also=also, policy_file=revisions.policy_file)
+    found = with_added_projects(found, revisions.policy, revisions.trusted, revisions.head, changed)
     if diagnosis:
         found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
     entries = list(found.verify)
@@ -262,7 +265,43 @@ def _with_commands(
     preliminary = CheckResult(
         undecided=_undecided(found, commands, revisions), notes=tuple(notes), left_out=found.left_out
     )
+    preliminary = CheckResult.join([preliminary, _uncovered(found, commands, revisions, changed)])
     return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
+
+
+def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> CheckResult:
+    """Commits that cancel out are a change like any other. No commit at all means that the wrong thing was compared."""
+    if revisions.base.commit == revisions.head.commit:
+        reason = (
+            f"Nothing was reviewed: the base already holds the head, {revisions.head.commit[:7]}. Name the branch that "
+            "the change is for with `--base`. If the checkout has only one branch, as in CI, fetch that one first: "
+            "`git fetch origin main:refs/remotes/origin/main`, with `--unshallow` in a shallow clone."
+        )
+    elif submission and (listed := name_some(submission.declared_paths)):
+        reason = (
+            f"Nothing was reviewed: the diff is empty, and the WorkerReport lists {listed}. "
+            "Commit the work, or name the commit that it started from with `--base`."
+        )
+    else:
+        return CheckResult(notes=("The head does not differ from the base.",))
+    return CheckResult(undecided=(Undecided(code="empty-change", reason=reason),))
+
+
+def _uncovered(
+    found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions, changed: Sequence[str]
+) -> CheckResult:
+    """A policy's `verify` is a maintainer's word on what is enough. In a merge group, each pull request has passed."""
+    policy = revisions.policy
+    discovered = [entry.step for entry in found.verify if isinstance(entry, Command)]
+    if policy.verify is not None or revisions.request.is_merge_group or not discovered:
+        return CheckResult()
+    running = (planned.entry for planned in commands if planned.applies and planned.verifies)
+    steps = [entry.step for entry in running if isinstance(entry, Command)]
+    # The pull request's own commands count only where they are known to check something.
+    steps = [step for step in steps if step in discovered or revisions.kinds.of(step.run, step.cwd)]
+    paths = [path for path in changed if not matches(path, policy.ignore)]
+    uncovered = find_uncovered(steps, revisions.head, paths, trusted=revisions.trusted)
+    return report_uncovered(uncovered, discovered, policy.ignore)
 
 
 def _command_of(criterion: Criterion, revisions: Revisions) -> str | None:

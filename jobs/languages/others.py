@@ -2,6 +2,46 @@
 
 from jobs.languages.base import FLAG, VARIABLE, Language
 
+# No parser reads these, but a change to one is a change to code, which some command has to cover.
+_WITHOUT_GRAMMAR = {
+    "ada": ".adb .ads",
+    "assembly": ".s .asm",
+    "astro": ".astro",
+    "clojure": ".clj .cljs .cljc",
+    "cobol": ".cob .cbl",
+    "coffeescript": ".coffee",
+    "crystal": ".cr",
+    "cuda": ".cu .cuh",
+    "cython": ".pyx .pxd",
+    "dlang": ".d",
+    "elm": ".elm",
+    "erlang": ".erl .hrl",
+    "fortran": ".f .f90 .f95 .f03",
+    "fsharp": ".fs .fsi",
+    "gdscript": ".gd",
+    "gleam": ".gleam",
+    "groovy": ".groovy",
+    "haxe": ".hx",
+    "julia": ".jl",
+    "lisp": ".lisp .el .scm .rkt",
+    "nim": ".nim",
+    "objective-c": ".m .mm",
+    "ocaml": ".ml .mli",
+    "pascal": ".pas",
+    "perl": ".pl .pm",
+    "purescript": ".purs",
+    "rlang": ".r",
+    "solidity": ".sol",
+    "sql": ".sql",
+    "svelte": ".svelte",
+    "tcl": ".tcl",
+    "verilog": ".v .sv",
+    "vhdl": ".vhd .vhdl",
+    "visual-basic": ".vb",
+    "vue": ".vue",
+    "zig": ".zig",
+}
+
 OTHERS = (
     Language("scala", (".scala",), test_files=r"[a-z]Tests?\.scala$", comment_kinds=("comment", "block_comment")),
     Language(
@@ -29,7 +69,6 @@ OTHERS = (
         flag_declarations=(rf"(?m)^[ \t]*(?:-\w ?\| ?)?--{FLAG}(?:=\*)?(?: ?\| ?-\w)?\)",),
         variable_read=rf"\$\{{{VARIABLE}:?[-=?]",
     ),
-    Language("sql", (".sql",), has_grammar=False),
-    Language("vue", (".vue",), has_grammar=False),
-    Language("svelte", (".svelte",), has_grammar=False),
+    Language("powershell", (".ps1", ".psm1"), has_grammar=False, scripts=r"\.ps1$"),
+    *(Language(name, tuple(suffixes.split()), has_grammar=False) for name, suffixes in _WITHOUT_GRAMMAR.items()),
 )

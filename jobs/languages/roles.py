@@ -27,6 +27,16 @@ _TEST = _paths(
 _SCRIPT = _paths(r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/", "scripts")
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
 _TEST_DATA = re.compile(r"(^|/)(test[_-]?data|_*fixtures_*)/")
+_TEST_FOLDER = re.compile(r"(?:^|/)_*(?:tests?|specs?)_*(?=/)", re.IGNORECASE)
+# Below one of these, `example` or `tools` is only the name of a package.
+_SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|sources?|lib|app|pkg|internal|cmd)/", re.IGNORECASE)
+_AUXILIARY_FOLDER = re.compile(
+    r"(?:^|/)(?:\.[^/]+|_*(?:scripts?|bin|tools|hack|ci|contrib|examples?|samples?|demos?|playgrounds?|docs?|website"
+    r"|bench(?:es|marks?)?|fuzz(?:ing)?|e2e)_*)/",
+    re.IGNORECASE,
+)
+_AUXILIARY_NAME = _paths(r"^\.|^(?i:gulp|grunt)file\.", "scripts")
+_ASSET = re.compile(r"(?:^|/)(?:templates?|static|assets|public|resources)/|\.(?:sql|sh|bash)$", re.IGNORECASE)
 _GENERATED_MARK = re.compile(
     r"^[ \t]*(?:#|//|/?\*|--|\"\"\").{0,120}?"
     r"(?:@generated\b|\bgenerated\b.{0,200}\bdo not (?:edit|modify)|\bdo not (?:edit|modify)\b.{0,200}\bgenerated\b"
@@ -62,6 +72,25 @@ def is_test_file(path: str) -> bool:
 def is_test_data(path: str) -> bool:
     """Input for tests, which may be wrong or broken on purpose."""
     return _TEST_DATA.search(path) is not None
+
+
+def is_auxiliary(path: str) -> bool:
+    """Whether code only serves the work on a product: a helper script, an example, settings, or a test's data."""
+    outer, *inner = _SOURCE_FOLDER.split(path, maxsplit=1)
+    if is_test_data(path) or _AUXILIARY_FOLDER.search(f"{outer}/" if inner else outer):
+        return True
+    return not inner and _AUXILIARY_NAME.search(path.rpartition("/")[2]) is not None
+
+
+def is_asset(path: str) -> bool:
+    """Whether code is of a kind that a project in another language ships or loads, such as a template or a query."""
+    return _ASSET.search(path) is not None
+
+
+def folder_of_tests(path: str) -> str | None:
+    """The outermost folder on the path that is named for tests."""
+    found = _TEST_FOLDER.search(path)
+    return path[: found.end()] if found else None
 
 
 def has_generated_mark(text: str) -> bool:

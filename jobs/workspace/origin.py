@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from jobs.workspace.git import Repository, path_text, run_git
+from jobs.workspace.git import Repository, run_git
 from jobs.workspace.snapshot import Snapshot
 
 _MAX_POINTER_BYTES = 1024
@@ -40,19 +40,10 @@ def find_pointers(snapshot: Snapshot) -> dict[str, Pointer]:
     attributes = (path for path in snapshot.entries if posixpath.basename(path) == ".gitattributes")
     if not any("filter=lfs" in (snapshot.text(path) or "") for path in attributes):
         return {}
-    small = (path for path in _tracked(snapshot) if snapshot.entries[path].size <= _MAX_POINTER_BYTES)
-    found = ((path, _POINTER.fullmatch(snapshot.text(path) or "")) for path in small)
+    small = [path for path, entry in snapshot.entries.items() if entry.size <= _MAX_POINTER_BYTES]
+    tracked = (path for path, value in snapshot.attribute("filter", small).items() if value == "lfs")
+    found = ((path, _POINTER.fullmatch(snapshot.text(path) or "")) for path in tracked)
     return {path: Pointer(pointer[1], int(pointer[2])) for path, pointer in found if pointer}
-
-
-def _tracked(snapshot: Snapshot) -> list[str]:
-    git = snapshot.repository.git
-    with TemporaryDirectory(prefix="verdictbot-") as folder:
-        env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        git("read-tree", snapshot.commit, env=env)
-        paths = git("ls-files", "-z", env=env)
-        fields = git("check-attr", "--cached", "-z", "--stdin", "filter", stdin=paths, env=env).split(b"\0")
-    return [path_text(path) for path, value in zip(fields[::3], fields[2::3], strict=False) if value == b"lfs"]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from config.text import decode, is_binary
@@ -70,6 +71,24 @@ class Snapshot:
             target = path_text(self.repository.blob(entry.oid))
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
         return None
+
+    def with_files_of(self, other: "Snapshot", is_taken: Callable[[str], bool]) -> "Snapshot":
+        """A view for reading files, in which some paths are as `other` has or lacks them. Git sees this commit."""
+        view = Snapshot(self.repository, self.commit)
+        kept = {path: entry for path, entry in self.entries.items() if not is_taken(path)}
+        view.entries = kept | {path: entry for path, entry in other.entries.items() if is_taken(path)}
+        return view
+
+    def attribute(self, name: str, paths: Collection[str]) -> dict[str, str]:
+        """What this commit's `.gitattributes` say of each path, present or not: `set`, `unset` or a value."""
+        if not paths or not any(posixpath.basename(path) == ".gitattributes" for path in self.entries):
+            return {}
+        with TemporaryDirectory(prefix="verdictbot-") as folder:
+            env, listing = {"GIT_INDEX_FILE": f"{folder}/index"}, "".join(f"{path}\0" for path in paths).encode()
+            self.repository.git("read-tree", self.commit, env=env)
+            found = self.repository.git("check-attr", "--cached", "-z", "--stdin", name, stdin=listing, env=env)
+        values = map(path_text, found.split(b"\0")[2::3])
+        return {path: value for path, value in zip(paths, values, strict=True) if value != "unspecified"}
 
     def search(
         self, patterns: Sequence[str], *, regex: bool = False, words: bool = False, within: Sequence[str] = ()

@@ -19,8 +19,6 @@ from jobs.languages.source import Source, has_grammar, read_source
 from jobs.workspace.change import Change, FileChange, touches
 from jobs.workspace.snapshot import MAX_TEXT_BYTES
 
-_NAMED_FILES = 5
-
 _TOLERATED_ERROR_LINES = 3  # a construct that the grammar lacks costs a line or two, and the parser recovers
 _IGNORE_IT = "add it to `ignore` in the policy"
 
@@ -46,7 +44,7 @@ def run_checklist(change: Change, policy: Policy, *, mentions: str, instructions
         first_on_its_line = {(result.path, result.violation.line): result for result in reversed(confirmed)}
         findings += (result.as_finding() for result in first_on_its_line.values())
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0))
-    checked = [CheckResult(tuple(findings), tuple(undecided), (*_notes(present), *_new_and_unread(change)))]
+    checked = [CheckResult(tuple(findings), tuple(undecided), _notes(present))]
     if policy.is_on(undeclared_dependency.RULE_ID):
         checked.append(undeclared_dependency.find_undeclared(change, hand_written, mentions))
     return CheckResult.join(checked)
@@ -99,19 +97,6 @@ def _notes(files: Sequence[FileChange]) -> tuple[str, ...]:
     if skipped := sorted({dialect_of(path) or "" for path in others if not has_grammar(path)}):
         note += f" It has no parser for {', '.join(skipped)}."
     return (note,)
-
-
-def _new_and_unread(change: Change) -> tuple[str, ...]:
-    """Anyone can give a new file a mark or a folder that keeps it from being read, so the reader is told."""
-    paths = [
-        f"`{file.path}`"
-        for file in change.files
-        if file.status == "added"
-        and language_of(file.path)
-        and (role_of(file.path) in ("generated", "vendored") or is_marked_generated(change, file))
-    ]
-    named = ", ".join(paths[:_NAMED_FILES]) + (" and others" if len(paths) > _NAMED_FILES else "")
-    return (f"New code that passes for generated or vendored was not read: {named}.",) if paths else ()
 
 
 def is_hand_written(file: FileChange, policy: Policy) -> bool:

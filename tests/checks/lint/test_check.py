@@ -54,7 +54,6 @@ def test_a_generated_mark_added_to_an_existing_file_hides_nothing(check):
     marked = "// @generated\nlet a: any;\n"
     result = check({"old.ts": "f();\n"}, {"old.ts": marked, "new.ts": marked, "vendor/a.ts": "g();\n"})
     assert found(result) == [("type-weakening", "old.ts", 2)]
-    assert result.notes == ("New code that passes for generated or vendored was not read: `new.ts`, `vendor/a.ts`.",)
 
 
 def test_ignored_and_vendored_files_and_rules_that_are_off_are_left_out(check):

@@ -1,0 +1,45 @@
+"""Finds new code that keeps the other checks from reading it, by passing for generated or vendored."""
+
+from config.globs import matches
+from config.text import name_some
+from jobs.checks.base import Check
+from jobs.context.context import ReviewContext
+from jobs.contracts.check_result import CheckResult
+from jobs.contracts.findings import Finding
+from jobs.languages.generated import known_as_generated, passes_for_generated
+from jobs.languages.registry import language_of
+from jobs.languages.roles import is_marked_generated, is_test_data, role_of
+from jobs.workspace.change import Change, FileChange
+
+
+def _run(context: ReviewContext) -> CheckResult:
+    change = context.change
+    claimed = [
+        file.path
+        for file in change.files
+        if _is_new_claim(change, file) and not matches(file.path, context.policy.ignore)
+    ]
+    known = known_as_generated(context.inputs.revisions.trusted, change.head, claimed)
+    if not (paths := [path for path in claimed if path not in known]):
+        return CheckResult()
+    finding = Finding.of(
+        "unread-code",
+        f"New code was not read, because its name or header says that it is generated or vendored: {name_some(paths)}. "
+        "Nothing on the default branch confirms that.",
+        anchor="\n".join(paths),
+        path=paths[0],
+        suggestion="If it is written by hand, move it or remove the header. Otherwise mark it on the default branch: "
+        "`linguist-generated` or `linguist-vendored` in `.gitattributes`, or `ignore` in the policy.",
+    )
+    return CheckResult((finding,))
+
+
+def _is_new_claim(change: Change, file: FileChange) -> bool:
+    if file.status not in ("added", "renamed") or not language_of(file.path) or is_test_data(file.path):
+        return False
+    if file.old_path and passes_for_generated(change.base, file.old_path):
+        return False
+    return role_of(file.path) in ("generated", "vendored") or is_marked_generated(change, file)
+
+
+CHECK = Check("unread-code", _run)
