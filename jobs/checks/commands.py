@@ -29,6 +29,7 @@ def _run(context: ReviewContext) -> CheckResult:
         notes=tuple(_missed_pins(context)) if fails_on_base else (),
         setup=commands.setup,
         verification=commands.verification,
+        left_out=commands.left_out,
     )
 
 

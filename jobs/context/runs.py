@@ -1,16 +1,17 @@
 """Runs a review's commands on the head, tells which of them run tests, and tries those that fail on the base."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from config.policy import Policy, Step
 from config.text import plural
 from jobs.context.blame import BaseComparison
 from jobs.context.inputs import PlannedCommand, ReviewInputs
+from jobs.context.optional_checks import cannot_be_installed
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
-from jobs.contracts.verdict import CommandRun
+from jobs.contracts.verdict import CommandRun, LeftOut
 from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.ecosystems.registry import ecosystem_of_path
 from jobs.formats import makefile
@@ -99,6 +100,7 @@ class CommandResults:
     undecided: tuple[Undecided, ...]  # why some have no result
     tests: Mapping[Command, tuple[TestCommand, TestRun]]  # those that ran tests
     builds: tuple[Command, ...]  # those whose output the tests may load
+    left_out: tuple[LeftOut, ...] = ()  # checks that cannot be installed
 
     @property
     def runs(self) -> tuple[CommandRun, ...]:
@@ -140,11 +142,47 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
     if not inputs.diagnosis:  # whose commands are meant to fail
         with BaseComparison(inputs, checkout) as comparison:
             results = [with_blame(result, comparison) for result in results]
-    runs = (result.run for result in results)
-    undecided = tuple(without_result(run) for run in runs if run.result == "undecided" and not run.fails_on_base)
-    if any(planned.will_run for planned in inputs.commands) and checkout.setup_error:
-        undecided = (checkout.setup_error,)  # it explains every command that it kept from starting
-    return CommandResults(tuple(results), tuple(checkout.setup_runs), undecided, tests, tuple(builds))
+    left_out = cannot_be_installed(_optional_checks(inputs, results, detector), checkout, inputs.revisions.trusted)
+    undecided = tuple(
+        dict.fromkeys(
+            _why_undecided(result, checkout)
+            for result in results
+            if result.run.result == "undecided"
+            and not result.run.fails_on_base
+            and result.planned.entry not in left_out
+        )
+    )
+    # A check that is left out stays among the runs, so that no other can decide a criterion in its place.
+    results = [
+        replace(result, planned=replace(result.planned, verifies=False)) if result.planned.entry in left_out else result
+        for result in results
+    ]
+    setup = tuple(checkout.setup_runs)
+    return CommandResults(tuple(results), setup, undecided, tests, tuple(builds), tuple(left_out.values()))
+
+
+def _optional_checks(
+    inputs: ReviewInputs, results: Sequence[CommandResult], detector: TestCommandDetector
+) -> list[Command]:
+    """Checks without a result that a verdict can do without: nobody asked for them, and something else has run."""
+    has_run = any(result.planned.verifies and result.run.exit is not None for result in results)
+    policy = inputs.revisions.policy
+    if not has_run or policy.verify is not None or policy.setup is not None:
+        return []
+    checks = []
+    for result in results:
+        planned, command = result.planned, result.planned.entry
+        is_asked_for = planned.must_be_claimed or planned.claimed_exit is not None or not planned.verifies
+        if isinstance(command, Command) and result.run.result == "undecided" and not is_asked_for:
+            detected = detector.read(command.step)
+            if detected.runs_tests is False and not detected.builds:
+                checks.append(command)
+    return checks
+
+
+def _why_undecided(result: CommandResult, checkout: SandboxCheckout) -> Undecided:
+    entry = result.planned.entry
+    return (checkout.error_for(entry) if isinstance(entry, Command) else None) or without_result(result.run)
 
 
 def run_with_retries(planned: PlannedCommand, run: Callable[[Command], CommandRun]) -> CommandResult:

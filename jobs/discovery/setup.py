@@ -46,7 +46,8 @@ def find_setup(
             installs.setdefault(install, []).append(step)
     for install, needing in installs.items():
         paths = union({step.paths for step in needing})
-        yield DiscoveredSetup(Step(run=install.script, cwd=install.folder, paths=paths), install.source, install)
+        step = Step(run=install.script, cwd=install.folder, paths=paths)
+        yield DiscoveredSetup(step, install.source, install, frozenset((user.cwd, user.run) for user in needing))
 
 
 def _projects_used(

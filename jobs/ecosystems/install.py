@@ -47,6 +47,7 @@ class DiscoveredSetup(Command):
     """A setup command that keeps what it was made from, so that the cache need not parse it."""
 
     install: Install
+    needed_by: frozenset[tuple[str, str]]  # the folder and text of each command that cannot run without it
 
 
 class CachedInstall(NamedTuple):

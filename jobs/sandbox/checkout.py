@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import Self
+from typing import NamedTuple, Self
 
 from config.policy import Checkout, SandboxPolicy
 from config.text import shorten, without_colours
@@ -13,6 +13,7 @@ from jobs.contracts.base import Progress, silent
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
+from jobs.ecosystems.install import DiscoveredSetup
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
 from jobs.workspace.checkout import ExternalContent
 from jobs.workspace.git import GitError
@@ -37,13 +38,22 @@ class SandboxConfig:
     scope: str | None = None  # names the repository for the dependency cache, which is not used without it
 
 
+class SetupRun(NamedTuple):
+    command: Command
+    run: CommandRun
+
+    @property
+    def ending(self) -> str:
+        return f"was {self.run.note}" if self.run.exit is None else f"exited {self.run.exit}"
+
+
 class SandboxCheckout:
     """Nothing is checked out until the first command. If the sandbox fails, `run` returns an undecided run."""
 
     def __init__(self, config: SandboxConfig, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.setup_runs: list[CommandRun] = []
         self._config = config
+        self._setup: list[SetupRun] = []
         self._content = ExternalContent(config.checkout, config.origin, config.trusted)
         self._opened = ExitStack()
         self._tree = self._opened.enter_context(ExitStack())
@@ -54,15 +64,17 @@ class SandboxCheckout:
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
-    def sibling(self, snapshot: Snapshot) -> "SandboxCheckout":
+    def sibling(self, snapshot: Snapshot, only_for: Sequence[Command] | None = None) -> "SandboxCheckout":
         """A new checkout of another commit, with its own setup. It is closed with this one at the latest."""
-        progress = self._config.progress
-        config = replace(self._config, progress=lambda step: progress(f"{step} on {snapshot.commit[:7]}"))
+        progress, setup = self._config.progress, self._config.setup
+        if only_for is not None:
+            setup = [needed for needed in setup if any(_needs(command, needed) for command in only_for)]
+        config = replace(self._config, setup=setup, progress=lambda step: progress(f"{step} on {snapshot.commit[:7]}"))
         return self._opened.enter_context(SandboxCheckout(config, snapshot))
 
     @cached_property
     def session(self) -> Session:
-        """Raises unless `setup_error` is None."""
+        """May raise unless `error_for` has given None."""
         return self._tree.enter_context(self._sandbox.session(self.snapshot, [self._config.base], self._content.fill))
 
     @cached_property
@@ -75,14 +87,33 @@ class SandboxCheckout:
         """Submodules or LFS files that the policy leaves out, which may be why a command failed here."""
         return self._content.omitted
 
-    @cached_property
+    @property
+    def setup_runs(self) -> list[CommandRun]:
+        """Empty until something has asked for the setup."""
+        return [done.run for done in self._setup]
+
+    @property
     def setup_error(self) -> Undecided | None:
-        """Why nothing can run here, if so. The first access runs the setup."""
+        """Why some command or other cannot run here, if so."""
+        return self._start_error or self._explain(next(iter(_failures(self._setup)), None))
+
+    def error_for(self, command: Command) -> Undecided | None:
+        """Why this command cannot run here, if so."""
+        return self._start_error or self._explain(self.failed_setup_for(command))
+
+    def failed_setup_for(self, command: Command) -> SetupRun | None:
+        failures = [] if self._start_error else _failures(self._setup)
+        return next((failure for failure in failures if _needs(command, failure.command)), None)
+
+    def _explain(self, failure: SetupRun | None) -> Undecided | None:
+        return _failed_setup(failure, self.missing_content) if failure else None
+
+    @cached_property
+    def _start_error(self) -> Undecided | None:
+        """Why not even the setup can run. The first access runs it."""
         try:
             _ = self.session
-            self.setup_runs += self._set_up_from_cache() or self._set_up(())
-            if failed := next((run for run in self.setup_runs if run.result != "pass"), None):
-                return _failed_setup(failed, self.missing_content)
+            self._setup = self._set_up_from_cache() or self._set_up(())
         except SandboxError as error:
             return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
         except MissingContentError as error:
@@ -95,7 +126,7 @@ class SandboxCheckout:
         self, command: Command, *, env: Mapping[str, str] = {}, prelude: str = "", progress_suffix: str = ""
     ) -> CommandRun:
         """`prelude` is our own shell code, which runs first and is not shown."""
-        if undecided := self.setup_error:
+        if undecided := self.error_for(command):
             return not_run(command, "the setup failed" if undecided.code == "setup-failed" else "it cannot start")
         self._config.progress(f"Running {shorten(command.step.run, 70)}{progress_suffix}")
         try:
@@ -103,7 +134,7 @@ class SandboxCheckout:
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
-    def _set_up_from_cache(self) -> list[CommandRun] | None:
+    def _set_up_from_cache(self) -> list[SetupRun] | None:
         """None unless it all passes, so that no failure is the cache's. The tree is then a fresh one."""
         config = self._config
         if not (config.setup and config.scope and config.trusted):
@@ -115,7 +146,7 @@ class SandboxCheckout:
             return None
         config.progress("Setting up: dependencies from the cache")
         runs = self._set_up(entry.after) if cache.unpack(entry, self.session) else []
-        if runs and runs[-1].result == "pass":
+        if runs and not _failures(runs):
             return runs
         self._tree.close()
         del self.session
@@ -125,20 +156,21 @@ class SandboxCheckout:
         self._config.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
         return self._run(session, command, network=True).result == "pass"
 
-    def _set_up(self, remaining: Sequence[str]) -> list[CommandRun]:
-        """`remaining` is what is left of the first commands after the cache. Stops at the first that does not pass."""
-        runs = []
+    def _set_up(self, remaining: Sequence[str]) -> list[SetupRun]:
+        """`remaining` is what is left of the first commands after the cache."""
+        runs: list[SetupRun] = []
         for command, script in zip_longest(self._config.setup, remaining):
+            if _is_in_vain(command, [failure.command for failure in _failures(runs)]):
+                continue
             if script is None:
                 self._config.progress(f"Setting up: {shorten(command.step.run, 70)}")
-                runs.append(self._run(self.session, command, network=True))
+                run = self._run(self.session, command, network=True)
             else:
                 rest = replace(command, step=command.step.model_copy(update={"run": script}))
                 run = self._run(self.session, rest, network=True) if script else not_run(command, "")
                 cached = {"command": command.step.run, "note": "its dependencies came from the cache"}
-                runs.append(run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"}))
-            if runs[-1].result != "pass":
-                break
+                run = run.model_copy(update=cached if script else {**cached, "exit": 0, "result": "pass"})
+            runs.append(SetupRun(command, run))
         return runs
 
     def _run(
@@ -179,11 +211,30 @@ def _tail(output: str) -> str:
     return "[earlier output cut]\n" + (kept.partition("\n")[2] or kept)
 
 
-def _failed_setup(run: CommandRun, missing: Undecided | None) -> Undecided:
-    ending = f"was {run.note}" if run.exit is None else f"exited {run.exit}"
+def _failures(runs: Sequence[SetupRun]) -> list[SetupRun]:
+    return [done for done in runs if done.run.result != "pass"]
+
+
+def _needs(command: Command, setup: Command) -> bool:
+    """Every command needs all the setup that the policy lists."""
+    return not isinstance(setup, DiscoveredSetup) or (command.step.cwd, command.step.run) in setup.needed_by
+
+
+def _is_in_vain(setup: Command, failed: Sequence[Command]) -> bool:
+    """Whether the failed setup already keeps every command that needs this one from running."""
+    if not failed or not isinstance(setup, DiscoveredSetup):
+        return bool(failed)
+    return not setup.needed_by.difference(*(other.needed_by for other in failed if isinstance(other, DiscoveredSetup)))
+
+
+def _failed_setup(failure: SetupRun, missing: Undecided | None) -> Undecided:
+    lead = "Nothing was verified"
+    if isinstance(failure.command, DiscoveredSetup):
+        names = dict.fromkeys(f"`{shorten(run, 60)}`" for _, run in sorted(failure.command.needed_by))
+        lead = f"{shorten(', '.join(names), 400)} did not run"
     return Undecided(
         code="setup-failed",
-        reason=f"Nothing was verified, because the setup command `{shorten(run.command, 200)}` {ending}. "
+        reason=f"{lead}, because the setup command `{shorten(failure.run.command, 200)}` {failure.ending}. "
         "Fix what its output shows, or give the right commands under `setup` in the policy file."
         + (f" {missing.reason}" if missing else ""),
     )

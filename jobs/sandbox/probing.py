@@ -50,7 +50,7 @@ def _run(
     overlay: Mapping[str, File | None] = {},
 ) -> TestRun:
     """With no `options` there are no probes."""
-    if checkout.setup_error:
+    if checkout.error_for(command):
         return TestRun(checkout.run(command))
     paths = (path for path in (*checkout.snapshot.entries, *overlay) if overlay.get(path, True))
     files = SourceFiles(paths, near=command.step.cwd)

@@ -129,7 +129,7 @@ def _run(checkout: SandboxCheckout, test: Reproduction, folder: str, command: st
     write = f'mkdir -p {shlex.quote(parent(test.path))} && cp "$VERDICTBOT_EXCHANGE/{_EXCHANGE_FILE}" {path}'
     remove = Command(Step(run=f"rm -f {path}"), "reproduction")
     test_command = Command(Step(run=command, cwd=folder, timeout=_SECONDS), "reproduction")
-    if checkout.setup_error:
+    if checkout.error_for(test_command):
         return not_run(test_command, "it cannot start")
     try:
         checkout.session.put(_EXCHANGE_FILE, test.code.encode(errors="replace"))

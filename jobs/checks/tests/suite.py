@@ -115,7 +115,7 @@ class TestSuite:
         return self.split.changes_dependencies or has_stale_copy(self.checkouts.head.session, self.split.code)
 
     def _run(self, checkout: SandboxCheckout, overlay: Overlay, files: Collection[str]) -> TestRun:
-        if reason := "the base could not be set up" if checkout.setup_error else self.checkouts.error:
+        if reason := "the base could not be set up" if checkout.error_for(self.command) else self.checkouts.error:
             return TestRun(not_run(self.command, reason))
         try:
             with overlaid(checkout.session, overlay):
