@@ -9,6 +9,12 @@ BROKEN, WORKING = "#!/bin/sh\nexit 3\n", "#!/bin/sh\n"
 TESTS = {"Makefile": "test:\n\tsh test.sh\n", "test.sh": "grep -q good state", "state": "good"}
 
 
+@pytest.fixture(autouse=True)
+def _no_cache(monkeypatch):
+    """Filling it would install the real pre-commit."""
+    monkeypatch.setenv("VERDICTBOT_SANDBOX_CACHE_MIB", "0")
+
+
 def commit(repo, hooks, files):
     repo.write({".pre-commit-config.yaml": "repos: []\n", HOOKS: hooks, **files})
     (repo.path / HOOKS).chmod(0o755)
