@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from config.settings.sandbox import SandboxSettings
 from config.text import plural
 from jobs.checks.base import Check
 from jobs.checks.failed_commands import base_failing, failure_finding
@@ -15,6 +16,7 @@ from jobs.contracts.requirements import plain_command
 from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.checkout import not_run
 from jobs.verdict.gate import command_anchor, command_name
+from jobs.verdict.network import proxy_refusals
 
 _VERSION = re.compile(r"^(?:v|Python )?(\d{1,4}(?:\.\d{1,4}){0,2})\s*$", re.MULTILINE)
 
@@ -26,7 +28,7 @@ def _run(context: ReviewContext) -> CheckResult:
     return CheckResult(
         findings=tuple(finding for result in verifying for finding in _findings(result, context)),
         undecided=(*commands.undecided, *base_failing(verifying, context.policy)),
-        notes=tuple(_missed_pins(context)) if fails_on_base else (),
+        notes=(*(_missed_pins(context) if fails_on_base else ()), *_refused_hosts(context)),
         setup=commands.setup,
         verification=commands.verification,
         left_out=commands.left_out,
@@ -48,10 +50,25 @@ def _findings(result: CommandResult, context: ReviewContext) -> Iterator[Finding
     elif (run.result in ("pass", "fail") or run.fails_on_base) and run.claimed_exit not in (None, run.exit):
         yield _not_reproducible(anchor, f"{name} exited {run.exit}, and the WorkerReport says {run.claimed_exit}.")
     if run.result == "fail" and result.blame:
-        yield failure_finding(result, result.blame, context.change.head)
+        yield failure_finding(result, result.blame, context.change.head, context.policy)
     elif run.exit == 0 and result.failed_tries:
         issue = f"{name} passed only after {plural(result.failed_tries, 'failure')}."
         yield Finding.of("flaky", issue, anchor=anchor, suggestion="Find the flaky test, and fix it.")
+
+
+def _refused_hosts(context: ReviewContext) -> Iterator[str]:
+    """Also where the commands pass: a test may skip itself when it cannot connect."""
+    if not (hosts := context.policy.sandbox.network):
+        return
+    from jobs.sandbox.proxy import HostRules  # slow to import
+
+    for host in HostRules(SandboxSettings.load().sandbox_allow_hosts).refused(hosts):
+        yield (
+            f"`sandbox.network` lists `{host}`, which commands cannot reach: the operator's "
+            "VERDICTBOT_SANDBOX_ALLOW_HOSTS does not allow it."
+        )
+    for run in context.commands.verification:
+        yield from proxy_refusals(run.log) if run.result == "pass" else ()
 
 
 def _not_reproducible(anchor: str, evidence: str) -> Finding:

@@ -13,6 +13,7 @@ from jobs.contracts.verdict import CommandRun
 from jobs.runners.base import TestId
 from jobs.verdict.blame import Blame, name_of
 from jobs.verdict.gate import command_name, failed_command
+from jobs.verdict.network import network_advice
 from jobs.workspace.snapshot import Snapshot
 
 _NAMED_TESTS = 5
@@ -21,11 +22,11 @@ _EXACT_ENTRIES = 10  # past this many, a file's tests share one entry of `known_
 _FIX = "Run it on this commit, and fix what fails."
 
 
-def failure_finding(result: CommandResult, blame: Blame, head: Snapshot) -> Finding:
+def failure_finding(result: CommandResult, blame: Blame, head: Snapshot, policy: Policy) -> Finding:
     fix = "Merge the target branch in, or rebase onto it." if blame.cause == "behind" else _FIX
     return failed_command(result.run).replace(
         issue=" ".join([f"{command_name(result.run)} exited {result.run.exit}.", *_explanation(blame)]),
-        suggestion=fix,
+        suggestion=" ".join([fix, *_network(result, blame.new, policy)]),
         locations=tuple(_locations(result, blame.new[:_LOCATED_TESTS], head)),
     )
 
@@ -64,7 +65,8 @@ def base_failing(results: Sequence[CommandResult], policy: Policy) -> Iterator[U
     blamed = [(result, result.blame) for result in results if result.run.fails_on_base and result.blame]
     line = known_failures_line(policy.known_failures, [test for _, blame in blamed for test in blame.unlisted])
     for result, blame in blamed:
-        yield Undecided(code="base-failing", reason=" ".join(_base_failure(result.run, blame, line)))
+        sentences = [*_base_failure(result.run, blame, line), *_network(result, blame.old, policy)]
+        yield Undecided(code="base-failing", reason=" ".join(sentences))
 
 
 def _base_failure(run: CommandRun, blame: Blame, line: str) -> Iterator[str]:
@@ -82,6 +84,14 @@ def _base_failure(run: CommandRun, blame: Blame, line: str) -> Iterator[str]:
             "Fix it here or on the target branch. If it passes in your CI, compare the tools' versions, and put what "
             "the sandbox lacks into the policy's `setup` or `sandbox`."
         )
+
+
+def _network(result: CommandResult, tests: Sequence[TestId], policy: Policy) -> Iterator[str]:
+    """The output also holds what other failures printed, so it counts only if these are all."""
+    are_all = len(tests) == len(result.messages)
+    output = "\n".join([*(result.messages[test] for test in tests), result.run.log if are_all else ""])
+    if advice := network_advice(output, policy.sandbox.network):
+        yield advice
 
 
 def known_failures_line(listed: Sequence[str], tests: Sequence[TestId]) -> str:

@@ -39,6 +39,7 @@ class SandboxRun:
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
     services: tuple[Service, ...] = ()
+    hosts: tuple[str, ...] = ()  # without `network`: the only ones that it may reach, if the operator allows them
 
 
 @dataclass(frozen=True)

@@ -123,14 +123,20 @@ class SandboxCheckout:
         return None
 
     def run(
-        self, command: Command, *, env: Mapping[str, str] = {}, prelude: str = "", progress_suffix: str = ""
+        self,
+        command: Command,
+        *,
+        env: Mapping[str, str] = {},
+        prelude: str = "",
+        progress_suffix: str = "",
+        offline: bool = False,
     ) -> CommandRun:
-        """`prelude` is our own shell code, which runs first and is not shown."""
+        """`prelude` is our own shell code, which runs first and is not shown. `offline` withholds `sandbox.network`."""
         if undecided := self.error_for(command):
             return not_run(command, "the setup failed" if undecided.code == "setup-failed" else "it cannot start")
         self._config.progress(f"Running {shorten(command.step.run, 70)}{progress_suffix}")
         try:
-            return self._run(self.session, command, env, prelude)
+            return self._run(self.session, command, env, prelude, hosts=() if offline else self._config.policy.network)
         except SandboxError as error:
             return not_run(command, f"the sandbox failed. {error}".removesuffix("."))
 
@@ -174,14 +180,22 @@ class SandboxCheckout:
         return runs
 
     def _run(
-        self, session: Session, command: Command, env: Mapping[str, str] = {}, prelude: str = "", network: bool = False
+        self,
+        session: Session,
+        command: Command,
+        env: Mapping[str, str] = {},
+        prelude: str = "",
+        network: bool = False,
+        hosts: tuple[str, ...] = (),
     ) -> CommandRun:
         step, policy = command.step, self._config.policy
         # As in CI, a failure on any line fails a script of several. One line means what it means in a terminal.
         script = prelude + (f"set -e; {step.run}" if "\n" in step.run else step.run)
         env = {**policy.env, **step.env, "VERDICTBOT_BASE": self._config.base, **env}
         services = () if network else policy.services
-        result = session.run(SandboxRun(script, step.timeout or policy.timeout, step.cwd, env, network, services))
+        result = session.run(
+            SandboxRun(script, step.timeout or policy.timeout, step.cwd, env, network, services, hosts)
+        )
         output = without_colours(result.output)
         return CommandRun(
             command=step.run,

@@ -48,7 +48,7 @@ _SET_BY_SHELLS = ("_", "PWD", "OLDPWD", "SHLVL")
 
 
 class SetupNetwork:
-    """The mirrors and the proxy that setup commands get."""
+    """The mirrors and the proxy that setup commands get. Any other command gets at most the hosts that it names."""
 
     def __init__(self, settings: SandboxSettings) -> None:
         mirrors = find_mirrors(os.environ, Path.home())
@@ -69,10 +69,11 @@ class SetupNetwork:
         """`start` gets a descriptor, over which it is to send the socket where the proxy listens."""
         from jobs.sandbox.proxy import HostRules, Proxy  # slow to import, and most runs have no network
 
-        rules = HostRules(self._allowed_hosts, self._mirror_hosts)
-        proxy = Proxy(rules, self._gateways)
+        rules = HostRules(self._allowed_hosts, self._mirror_hosts if run.network else ())
+        proxy = Proxy(rules, self._gateways) if run.network else Proxy(rules, only=HostRules(run.hosts))
+        named = [host for host in rules.named_hosts if run.network or host in HostRules(run.hosts).named_hosts]
         with proxy.serving() as proxy_channel:
-            result = start(replace(run, env={**proxy_variables(rules.named_hosts), **run.env}), proxy_channel)
+            result = start(replace(run, env={**proxy_variables(named), **run.env}), proxy_channel)
         notes = "".join(proxy.notes)
         return replace(result, output=f"{result.output.rstrip()}\n{notes}".lstrip("\n")) if notes else result
 
@@ -109,7 +110,7 @@ class IsolatedSession(Session):
     def run(self, run: SandboxRun) -> SandboxResult:
         try:
             with self.folders.one_run():
-                return self._network.proxied(run, self._run) if run.network else self._run(run)
+                return self._network.proxied(run, self._run) if run.network or run.hosts else self._run(run)
         except OSError as error:
             raise SandboxError(f"The worker could not prepare a run: {error}") from error
 

@@ -1,4 +1,4 @@
-"""The only way out of the sandbox: an HTTP proxy for setup commands. It runs in the worker and listens inside."""
+"""The only way out of the sandbox: an HTTP proxy. It runs in the worker and listens inside."""
 
 import asyncio
 import mmap
@@ -228,6 +228,12 @@ class HostRules(NamedTuple):
         wildcards = ((name[1:], ports) for name, ports in self._parsed() if name.startswith("*"))
         return self.is_named(host, port) or any(host.endswith(end) and port in ports for end, ports in wildcards)
 
+    def refused(self, wanted: Sequence[str]) -> Iterator[str]:
+        """Those of the `wanted` rules that name one host, which these rules do not allow."""
+        for rule, (host, ports) in zip(wanted, HostRules(wanted)._parsed(), strict=False):
+            if not host.startswith("*") and not any(self.allows(host, port) for port in ports):
+                yield rule
+
     def _parsed(self) -> Iterator[tuple[str, Sequence[int]]]:
         for rule in (*(self.allowed or ["*"]), *self.mirrors):
             host, colon, port = rule.rpartition(":")
@@ -235,7 +241,9 @@ class HostRules(NamedTuple):
 
 
 class Proxy:
-    def __init__(self, rules: HostRules, gateways: Sequence[Gateway] = ()) -> None:
+    def __init__(self, rules: HostRules, gateways: Sequence[Gateway] = (), only: HostRules | None = None) -> None:
+        """`rules` are the operator's. `only` comes from a repository's policy, and can do nothing but narrow them."""
+        self._only = only
         self._gateways = {gateway.host: gateway for gateway in gateways}
         self._rules = rules
         self._clients: set[asyncio.Task[None]] = set()
@@ -301,6 +309,8 @@ class Proxy:
     async def _open(self, request: ProxyRequest) -> Connection:
         if not self._rules.allows(request.host, request.port):
             raise ProxyError(f"refused {request.authority}: {_SETTING} does not allow it")
+        if self._only and not self._only.allows(request.host, request.port):
+            raise ProxyError(f"refused {request.authority}: the policy's sandbox.network does not list it")
         try:
             upstream = _upstream_for(request)
             addresses = await self._checked_addresses(request, must_resolve=upstream is None)

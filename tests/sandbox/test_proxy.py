@@ -1,6 +1,7 @@
 import threading
 from base64 import b64encode
 from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import IPv4Address
 
@@ -67,6 +68,36 @@ def test_an_internal_address_is_refused_however_it_is_spelt_and_the_output_says_
         output = session.run(download(f"{host}:{server.server_port}")).output
     assert f"\nverdictbot: the sandbox's proxy refused {host}:{server.server_port}: it is internal" in output
     assert server.seen == []
+
+
+@pytest.mark.parametrize(
+    ("operator", "policy", "says"),
+    [
+        ("{server}", "{server}", "1400000\n1400000\n"),
+        ("{server}", "other.invalid", "sandbox.network does not list it"),
+        ("other.invalid", "{server}", "VERDICTBOT_SANDBOX_ALLOW_HOSTS does not allow it"),
+        ("*:{port}", "{server}", "it is internal"),
+    ],
+)
+def test_a_policys_hosts_only_narrow_the_operators(sandboxed, server, monkeypatch, operator, policy, says):
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://{server.authority}/simple")  # a mirror is for setup alone
+    operator, policy = (rule.format(server=server.authority, port=server.server_port) for rule in (operator, policy))
+    with sandboxed(sandbox_allow_hosts=operator) as session:
+        assert says in session.run(replace(download(server.authority, network=False), hosts=(policy,))).output
+    assert len(server.seen) == 2 * says.startswith("14")
+
+
+def test_a_policys_hosts_do_not_open_a_private_mirror(sandboxed, server):
+    mirror = f"http://canary@{server.authority}/"
+    with sandboxed(sandbox_allow_hosts=server.authority, sandbox_npm_mirror=mirror) as session:
+        output = session.run(replace(download("npm.mirror.invalid", network=False), hosts=("*",))).output
+    assert "refused npm.mirror.invalid:80" in output
+    assert server.seen == []
+
+
+def test_the_hosts_that_the_operator_refuses_are_known_beforehand():
+    wanted = ["api.shop.test", "api.shop.test:8443", "other.test", "*.test"]
+    assert list(HostRules(["*.shop.test"]).refused(wanted)) == ["api.shop.test:8443", "other.test"]
 
 
 def test_the_workers_mirror_is_used_without_its_password(sandboxed, server, monkeypatch):

@@ -137,6 +137,6 @@ def _run(checkout: SandboxCheckout, test: Reproduction, folder: str, command: st
         return not_run(test_command, "the test could not be written")
     if checkout.run(Command(Step(run=write), "reproduction")).result != "pass":
         return not_run(test_command, "the test could not be written")
-    run = checkout.run(test_command)
+    run = checkout.run(test_command, offline=True)  # a model wrote it
     checkout.run(remove)
     return run

@@ -1,0 +1,83 @@
+"""A suite that is red on the base, with real runners."""
+
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from jobs.contracts.findings import Decision, Decisions, Finding
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.github.check_views import verdict_view
+from jobs.verdict.decide import apply_decisions
+from tests.support.cli import POLICY
+
+ONLINE = "def test_prices():\n    raise OSError('getaddrinfo ENOTFOUND prices.invalid')\n"
+FILES = {
+    "shelf.py": "SIZE = 10\n",
+    "test_online.py": ONLINE,
+    "test_shelf.py": "from shelf import SIZE\n\n\ndef test_size():\n    assert SIZE == 10\n",
+}
+HARMLESS = {"shelf.py": "SIZE = 5 + 5\n"}
+
+
+def start(repo, change, command="pytest -qx", known=("test_*",), **files):
+    repo.commit({POLICY: json.dumps({"setup": [], "verify": [command], "known_failures": known}), **FILES, **files})
+    repo.write(change)
+
+
+def test_old_failures_are_inconclusive_until_the_offered_line_lists_them(repo, review):
+    start(repo, HARMLESS, known=[])
+    result = review()
+    assert (result.exit, result.undecided, result.rules) == (4, ["base-failing"], [])
+    reason = result.json["undecided"][0]["reason"]
+    assert "sandbox: {network: [prices.invalid]}" in reason
+
+    line = re.search(r"`(known_failures: .*?)`", reason)[1]
+    listed = review(policy=f"setup: []\nverify: [pytest -qx]\n{line}", description="All tests pass.")
+    (run,) = listed.json["verification"]
+    assert (listed.exit, listed.rules) == (0, [])
+    assert (run["result"], run["failed_tests"]) == ("pass", ["test_online.py::test_prices"])
+    assert "1 known failure" in run["note"]
+    assert listed.json["proof"]["summary"] == "1 existing test still passes, unmodified."
+
+    released_id = Finding.of("verification-failed", "", anchor=". pytest -qx").id
+    waiver = Decisions({released_id: Decision(by="ada", reason="red on main", at=datetime.now(UTC))})
+    assert apply_decisions(ReviewVerdict.model_validate(result.json), waiver).verdict == "approve"
+
+
+def test_a_new_failure_behind_a_known_one_blocks_and_its_line_is_marked(repo, review):
+    start(repo, {"shelf.py": "SIZE = 11\n"})
+    result = review()
+    finding = result.finding("verification-failed")
+    assert finding["id"] == Finding.of("verification-failed", "", anchor=". pytest -qx").id
+    assert "1 new failure: `test_shelf.py::test_size`. 1 test also fails on the base: `test_online" in finding["issue"]
+    assert "network" not in finding["suggestion"]
+    view = verdict_view("verdictbot", ReviewVerdict.model_validate(result.json), lambda path, _: path)
+    assert [(note.path, note.start_line) for note in view.annotations] == [("test_shelf.py", 4)]
+
+
+def test_a_step_after_the_known_failure_still_counts(repo, review):
+    start(repo, HARMLESS, "pytest -q && grep -q 10 shelf.py")
+    assert "also fails for another reason" in review().finding("verification-failed")["issue"]
+
+
+def test_a_known_failure_does_not_cover_a_skipped_new_one(repo, review):
+    skipped = "import pytest\n" + FILES["test_shelf.py"].replace("def ", "@pytest.mark.skip\ndef ")
+    start(repo, {"shelf.py": "SIZE = 11\n", "test_shelf.py": skipped})
+    assert "test-silenced" in review().rules
+
+
+def test_a_command_that_never_ran_is_not_said_to_have_failed(repo, review):
+    repo.commit({POLICY: "{setup: ['false'], verify: [pytest]}", **FILES})
+    repo.write({**HARMLESS, "test_shelf.py": "def test_other():\n    assert 1\n"})
+    assert "`pytest` gave no result, so its tests were not compared." in review().json["notes"]
+
+
+@pytest.mark.parametrize(("allowed", "is_named"), [("other.invalid", True), ("*.invalid", False)])
+def test_a_host_that_the_operator_refuses_is_named(repo, review, monkeypatch, allowed, is_named):
+    monkeypatch.setenv("VERDICTBOT_SANDBOX_ALLOW_HOSTS", allowed)
+    repo.commit({POLICY: "{verify: ['test -n \"$HTTPS_PROXY\"'], sandbox: {network: [prices.invalid]}}"})
+    repo.write({"a": "1"})
+    result = review()
+    assert (result.exit, any("`prices.invalid`" in note for note in result.json["notes"])) == (0, is_named)
