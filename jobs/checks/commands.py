@@ -7,7 +7,7 @@ from functools import partial
 from config.settings.sandbox import SandboxSettings
 from config.text import plural
 from jobs.checks.base import Check
-from jobs.checks.failed_commands import base_failing, failure_finding
+from jobs.checks.failed_commands import base_failing, failure_finding, setup_finding
 from jobs.context.context import ReviewContext
 from jobs.context.runs import CommandResult, run_with_retries
 from jobs.contracts.check_result import CheckResult
@@ -26,7 +26,10 @@ def _run(context: ReviewContext) -> CheckResult:
     verifying = [result for result in commands.results if result.planned.verifies]
     fails_on_base = any(result.blame and result.blame.cause == "base" for result in commands.results)
     return CheckResult(
-        findings=tuple(finding for result in verifying for finding in _findings(result, context)),
+        findings=(
+            *map(setup_finding, commands.broken_setup),
+            *(finding for result in verifying for finding in _findings(result, context)),
+        ),
         undecided=(*commands.undecided, *base_failing(verifying, context.policy)),
         notes=(*(_missed_pins(context) if fails_on_base else ()), *_refused_hosts(context)),
         setup=commands.setup,

@@ -31,6 +31,14 @@ def failure_finding(result: CommandResult, blame: Blame, head: Snapshot, policy:
     )
 
 
+def setup_finding(run: CommandRun) -> Finding:
+    return failed_command(run).replace(
+        issue=f"The setup command {command_name(run)} exited {run.exit}, on a second try too. It works on the base.",
+        suggestion="Fix what its output shows, such as a lock file that is out of date. If the project is now set up "
+        "another way, a maintainer can change `setup` in the policy.",
+    )
+
+
 def _explanation(blame: Blame) -> Iterator[str]:
     if blame.new:
         noun = "failure" if blame.cause == "unknown" else "new failure"

@@ -9,6 +9,7 @@ from config.text import plural
 from jobs.context.blame import BaseComparison
 from jobs.context.inputs import PlannedCommand, ReviewInputs
 from jobs.context.optional_checks import cannot_be_installed
+from jobs.context.setup_blame import broken_setup
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
 from jobs.contracts.verdict import CommandRun, LeftOut
@@ -23,6 +24,7 @@ from jobs.sandbox.checkout import SandboxCheckout, not_run
 from jobs.sandbox.probing import run_probed
 from jobs.verdict.blame import Blame, failures, name_of
 from jobs.verdict.gate import without_result
+from jobs.verdict.network import proxy_refusals
 from jobs.workspace.change import Change
 
 _SAYS_TEST = re.compile(r"(?<![\w-])(?:(?:unit)?tests?|rspec|phpunit|ctest|tox|nox|nextest|bats)(?![\w/.-])")
@@ -101,6 +103,7 @@ class CommandResults:
     tests: Mapping[Command, tuple[TestCommand, TestRun]]  # those that ran tests
     builds: tuple[Command, ...]  # those whose output the tests may load
     left_out: tuple[LeftOut, ...] = ()  # checks that cannot be installed
+    broken_setup: tuple[CommandRun, ...] = ()  # those of `setup` that work on the base
 
     @property
     def runs(self) -> tuple[CommandRun, ...]:
@@ -138,6 +141,8 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
             tests[command] = (tests[command][0], replace(head, run=result.run))
         return result
 
+    entries = (planned.entry for planned in inputs.commands if planned.applies)
+    broken = broken_setup([entry for entry in entries if isinstance(entry, Command)], checkout, inputs.revisions.base)
     results = [run_with_retries(planned, run) for planned in inputs.commands]
     if not inputs.diagnosis:  # whose commands are meant to fail
         with BaseComparison(inputs, checkout) as comparison:
@@ -158,7 +163,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
         for result in results
     ]
     setup = tuple(checkout.setup_runs)
-    return CommandResults(tuple(results), setup, undecided, tests, tuple(builds), tuple(left_out.values()))
+    return CommandResults(tuple(results), setup, undecided, tests, tuple(builds), tuple(left_out.values()), broken)
 
 
 def _optional_checks(
@@ -182,7 +187,10 @@ def _optional_checks(
 
 def _why_undecided(result: CommandResult, checkout: SandboxCheckout) -> Undecided:
     entry = result.planned.entry
-    return (checkout.error_for(entry) if isinstance(entry, Command) else None) or without_result(result.run)
+    if not (isinstance(entry, Command) and (error := checkout.error_for(entry))):
+        return without_result(result.run)
+    failure = checkout.failed_setup_for(entry)
+    return error.replace(reason=" ".join([error.reason, *proxy_refusals(failure.run.log if failure else "")]))
 
 
 def run_with_retries(planned: PlannedCommand, run: Callable[[Command], CommandRun]) -> CommandResult:

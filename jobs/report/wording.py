@@ -6,7 +6,7 @@ from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, Usage
 from jobs.verdict.criteria import unmet
-from jobs.verdict.gate import known_failures
+from jobs.verdict.gate import blamed_setup, known_failures
 
 VERDICT_NAMES = {
     "approve": "Approved",
@@ -38,7 +38,7 @@ def _cause(review: ReviewVerdict) -> str:
             return f"{_commands([run for run in review.verification if run.fails_on_base])} failed, on the base too"
         return "could not check everything, which says nothing against the change"
     blocking = review.blocking
-    failed = [run for run in review.verification if run.result == "fail"]
+    failed = [*blamed_setup(review), *(run for run in review.verification if run.result == "fail")]
     others = Counter(finding.rule for finding in blocking if finding.rule != "verification-failed")
     causes = [
         *([f"{_commands(failed)} failed"] if failed and len(blocking) > others.total() else []),

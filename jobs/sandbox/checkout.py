@@ -64,13 +64,21 @@ class SandboxCheckout:
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
-    def sibling(self, snapshot: Snapshot, only_for: Sequence[Command] | None = None) -> "SandboxCheckout":
+    def sibling(
+        self, snapshot: Snapshot, only_for: Sequence[Command] | None = None, *, cached: bool = True
+    ) -> "SandboxCheckout":
         """A new checkout of another commit, with its own setup. It is closed with this one at the latest."""
         progress, setup = self._config.progress, self._config.setup
         if only_for is not None:
             setup = [needed for needed in setup if any(_needs(command, needed) for command in only_for)]
         config = replace(self._config, setup=setup, progress=lambda step: progress(f"{step} on {snapshot.commit[:7]}"))
-        return self._opened.enter_context(SandboxCheckout(config, snapshot))
+        return self._opened.enter_context(SandboxCheckout(config if cached else replace(config, scope=None), snapshot))
+
+    def start_afresh(self) -> None:
+        """Throws away a tree that has been set up. The next command gets a new one, and a new setup."""
+        self._tree.close()
+        self._setup = []
+        del self.session, self._start_error
 
     @cached_property
     def session(self) -> Session:

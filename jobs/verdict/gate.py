@@ -83,6 +83,8 @@ def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     if not runs:
         unknown = any(undecided.code == "no-commands" for undecided in review.undecided)
         return ("undecided", ("No command to run was found.",)) if unknown else ("not_applicable", ("Nothing to run.",))
+    if broken := blamed_setup(review):
+        return "fail", (f"The setup command `{shorten(broken[0].command, 60)}` failed.",)
     result = worst(run.result for run in runs)
     alike = [run for run in runs if run.result == result]
     if result == "not_applicable":
@@ -94,6 +96,11 @@ def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     elif result == "pass" and (known := known_failures(review)):
         ending += f", with {plural(known, 'known failure')}"
     return result, (f"{names} {ending}.",)
+
+
+def blamed_setup(review: ReviewVerdict) -> list[CommandRun]:
+    found = {finding.id for finding in review.findings}
+    return [run for run in review.setup if run.result == "fail" and failed_command(run).id in found]
 
 
 def known_failures(review: ReviewVerdict) -> int:

@@ -1,4 +1,4 @@
-"""Recognizes a failure that looks like the missing network. A guess from wording, so it only ever adds advice."""
+"""Recognizes a failure that looks like the missing network. A guess from wording, so it never makes anything pass."""
 
 import re
 from collections.abc import Sequence
@@ -14,12 +14,17 @@ _NAMED_HOST = re.compile(
     rf"|TCP connection to|Pool\(host=) ?'?{_HOST}"
 )
 _PROXY_NOTE = re.compile(r"(?m)^verdictbot: the sandbox's proxy (refused|could not reach) ([\w.:\[\]-]+:\d+)(.*)")
+_SERVER_TROUBLE = re.compile(
+    r"(?i)ETIMEDOUT|ECONNRESET|\bE(?:429|50[0234])\b|(?:read|connection|operation) timed out|connection reset"
+    r"|too many (?:requests|50\d error)|bad gateway|service unavailable|gateway time-?out"
+)
 _NOT_LISTED = "sandbox.network"
 _MAX_HOSTS = 5
 
 
-def looks_offline(output: str) -> bool:
-    return bool(_OFFLINE.search(output) or _PROXY_NOTE.search(output))
+def looks_unreachable(output: str) -> bool:
+    """Whether a setup command's output points to a host that is refused, unknown or down."""
+    return any(pattern.search(output) for pattern in (_OFFLINE, _PROXY_NOTE, _SERVER_TROUBLE))
 
 
 def proxy_refusals(output: str) -> list[str]:

@@ -68,6 +68,31 @@ def test_a_known_failure_does_not_cover_a_skipped_new_one(repo, review):
     assert "test-silenced" in review().rules
 
 
+@pytest.mark.parametrize(
+    ("script", "exit_code", "says"),
+    [
+        ("echo stale lock file; false", 1, "It works on the base"),
+        ("echo 503 Service Unavailable; false", 4, "Nothing was verified"),
+        ("python3 -c \"import urllib.request as r; r.urlopen('http://new.invalid')\"", 4, "refused `new.invalid:80`"),
+    ],
+)
+def test_setup_that_works_on_the_base_is_the_changes_fault_unless_a_host_is(
+    repo, review, monkeypatch, script, exit_code, says
+):
+    monkeypatch.setenv("VERDICTBOT_SANDBOX_ALLOW_HOSTS", "other.invalid")
+    repo.commit({POLICY: "{setup: [sh install], verify: ['true']}", "install": "true"})
+    repo.write({"install": script})
+    result = review()
+    assert (result.exit, result.gate["pre-commit"]) == (exit_code, "fail" if exit_code == 1 else "undecided")
+    assert says in result.out
+
+
+def test_setup_that_fails_only_once_is_not_the_changes_fault(repo, review, tmp_path):
+    repo.commit({POLICY: f"setup: ['test -e {tmp_path}/up || ! touch {tmp_path}/up']\nverify: ['true']"})
+    repo.write({"a": "1"})
+    assert review("--sandbox", "none").exit == 0
+
+
 def test_a_command_that_never_ran_is_not_said_to_have_failed(repo, review):
     repo.commit({POLICY: "{setup: ['false'], verify: [pytest]}", **FILES})
     repo.write({**HARMLESS, "test_shelf.py": "def test_other():\n    assert 1\n"})
