@@ -20,13 +20,3 @@ class JvmEcosystem(Ecosystem):
             "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true"
         },
     )
-
-
-class RubyEcosystem(Ecosystem):
-    name = "ruby"
-    dependency_files = ("Gemfile",)
-    toolchain = Toolchain(
-        programs=("ruby", "bundle"),
-        version_options={"ruby": "--version"},
-        image_variables={"GEM_HOME": "~/.gem", "BUNDLE_APP_CONFIG": "~/.bundle"},
-    )

@@ -18,7 +18,8 @@ ECOSYSTEMS = {
     "cargo": "jobs.ecosystems.cargo:CargoEcosystem",
     "go": "jobs.ecosystems.go:GoEcosystem",
     "jvm": "jobs.ecosystems.others:JvmEcosystem",
-    "ruby": "jobs.ecosystems.others:RubyEcosystem",
+    "ruby": "jobs.ecosystems.ruby:RubyEcosystem",
+    "php": "jobs.ecosystems.php:PhpEcosystem",
 }
 
 

@@ -39,6 +39,7 @@ class Tool(NamedTuple):
     ecosystem: str = ""  # filled in for the tools that an ecosystem lists
     aliases: tuple[str, ...] = ()
     rewrite_options: tuple[str, ...] = ()
+    dry_run_options: tuple[str, ...] = ()  # if any, it rewrites files unless it is given one
     wait_options: tuple[str, ...] = ()
     select_options: tuple[str, ...] = ()  # these pick out single tests
     idle_options: tuple[str, ...] = ()  # with these it checks nothing

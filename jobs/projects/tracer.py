@@ -153,6 +153,8 @@ def _options(call: Call, general: Iterable[str], options_of: Callable[[Tool], It
 
 
 def _rewrites(call: Call) -> bool:
+    if (own := tool_of(call)) and own.dry_run_options:
+        return not call.has(*own.dry_run_options)
     if any(_is_any(call, ecosystem.formatters) for ecosystem in ecosystems()):
         return not call.has(*_CHECK_ONLY_OPTIONS)
     return call.has(*_options(call, _REWRITE_OPTIONS, lambda tool: tool.rewrite_options))

@@ -43,8 +43,6 @@ OTHERS = (
         "tap", tool=Tool("tap", "test", "node"), config_files=r"\.taprc.*", manifest_sections={"package.json": ("tap",)}
     ),
     NodeRunner("karma", config_files=r"karma[.-].*"),
-    TestRunner("rspec", "ruby", config_files=r"\.rspec.*", test_count=r"(\d{1,9}) examples?\b"),
-    TestRunner("phpunit", "php", config_files=r"phpunit\.xml.*"),
     *(TestRunner(name, "python", Tool(name, "test", "python")) for name in _ON_PYTHON),
     *(NodeRunner(name, tool=Tool(name, "test", "node")) for name in _ON_NODE),
 )

@@ -11,10 +11,14 @@ from jobs.runners.go import GO_TEST
 from jobs.runners.jest import JEST
 from jobs.runners.node_test import NODE_TEST
 from jobs.runners.others import OTHERS
+from jobs.runners.phpunit import PEST, PHPUNIT
 from jobs.runners.pytest import PYTEST
+from jobs.runners.ruby import RSPEC
 from jobs.runners.vitest import VITEST
 
-RUNNERS = {runner.name: runner for runner in (PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, *OTHERS)}
+RUNNERS = {
+    runner.name: runner for runner in (PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, RSPEC, PHPUNIT, PEST, *OTHERS)
+}
 
 REPRODUCTIONS = {  # each with the name of its ecosystem
     name: (runner.tool.ecosystem, command)

@@ -2,4 +2,9 @@
 
 from jobs.languages.base import Language
 
-LANGUAGE = Language("ruby", (".rb",), definition_kinds=("class", "module", "method", "singleton_method"))
+LANGUAGE = Language(
+    "ruby",
+    (".rb",),
+    test_files=r"(?:_test|_spec)\.rb$|(?:^|/)(?:test_|(?:test|spec)/(?:.*/)?(?:spec_|tc_))(?!helpers?\.)[^/]*\.rb$",
+    definition_kinds=("class", "module", "method", "singleton_method"),
+)
