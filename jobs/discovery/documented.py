@@ -1,7 +1,7 @@
 """The commands that an instructions file writes down, each with what the words around it say of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from config.text import sentences
@@ -43,6 +43,8 @@ _OTHER_TOPICS = re.compile(
 )
 _VERIFYING = re.compile(r"\b(?:test\w*|lint\w*|checks?|verif\w+|commands|before)\b", re.I)
 _BARE_COMMAND = re.compile(r"(\w+) (?:run )?[\w:]+(?: \./\.\.\.)?")
+_LONE_CD = re.compile(r"cd ([\w./-]+)")
+_LISTS_FILES = re.compile(r"\W*(?:file|path|folder|director|module|location)", re.I)
 _ASKS_TO_RUN = re.compile(r"(?:\b(?:run|running|with|via)|:|^) ?$", re.I)
 
 
@@ -62,7 +64,8 @@ def documented_commands(document: Document) -> list[DocumentedCommand]:
     for at, block in enumerate((*blocks, None)):
         if block is None or isinstance(block, Heading):
             advice: Advice = next((advice for _, advice in headings if advice != "run"), "run")
-            found += _in_blocks(blocks[start:at], document.source, advice)
+            cd_targets = tuple(target for heading, _ in headings for target in _cd_targets(heading.title))
+            found += _after(cd_targets, _in_blocks(blocks[start:at], document.source, advice))
             start = at + 1
         if isinstance(block, Heading):
             headings = [outer for outer in headings if outer[0].level < block.level]
@@ -80,29 +83,41 @@ def _advice_of_label(text: str, outer: Advice) -> Advice:
 
 
 def _in_blocks(blocks: Sequence[Block], source: str, outer: Advice) -> Iterator[DocumentedCommand]:
+    """A `cd` that stands alone in a paragraph, or at the head of a list item, holds for what is listed under it."""
     advice = outer
+    cd_targets: tuple[str, ...] = ()
     for block in blocks:
         match block:
             case Paragraph():
+                cd_targets = _cd_targets(block)
                 yield from _in_prose(block, source, outer)
                 yield from _in_bare_lines(block, source, outer)
                 leads_on = block.text.endswith(":") or block.text == block.bold_lead
                 advice = _advice_of_label(block.text, outer) if leads_on else outer
             case Item():
-                yield from _in_blocks((block.lead, *block.blocks), source, advice)
+                yield from _after(cd_targets, _in_blocks((block.lead, *block.blocks), source, advice))
             case Quote():
                 yield from _in_blocks(block.blocks, source, advice)
             case Fence() if block.language in _SHELLS:
-                yield from _in_fence(block, source, advice)
+                yield from _after(cd_targets, _in_fence(block, source, advice))
             case Table():
-                yield from _in_table(block, source, advice)
+                yield from _after(cd_targets, _in_table(block, source, advice))
+
+
+def _cd_targets(paragraph: Paragraph) -> tuple[str, ...]:
+    return tuple(found[1] for span in paragraph.code if (found := _LONE_CD.fullmatch(span.text)))[-1:]
+
+
+def _after(cd_targets: tuple[str, ...], commands: Iterable[DocumentedCommand]) -> Iterator[DocumentedCommand]:
+    return (command._replace(cd_targets=cd_targets + command.cd_targets) for command in commands)
 
 
 def _in_table(table: Table, source: str, outer: Advice) -> Iterator[DocumentedCommand]:
     for row in table.rows:
         advice = _advice_of_label(" ".join(cell.text for cell in row if not cell.code), outer)
         for title, cell in zip(table.header, row, strict=False):
-            yield from _in_prose(cell, source, _advice_of_label(title.text, advice))
+            if not _LISTS_FILES.match(title.text):
+                yield from _in_prose(cell, source, _advice_of_label(title.text, advice))
 
 
 def _in_bare_lines(paragraph: Paragraph, source: str, advice: Advice) -> Iterator[DocumentedCommand]:
@@ -116,6 +131,7 @@ def _in_bare_lines(paragraph: Paragraph, source: str, advice: Advice) -> Iterato
 
 def _in_prose(paragraph: Paragraph, source: str, outer: Advice) -> Iterator[DocumentedCommand]:
     code = iter(paragraph.code)
+    cd_targets: tuple[str, ...] = ()
     text = " ".join("".join(_CODE if span.is_code else span.text for span in paragraph.spans).split())
     for sentence in sentences(text):
         for mark in re.finditer(_CODE, sentence):
@@ -126,15 +142,21 @@ def _in_prose(paragraph: Paragraph, source: str, outer: Advice) -> Iterator[Docu
                 advice = "indirect" if _HAS_ALTERNATIVE.search(f"{before} {after}") else "forbidden"
             elif outer in ("indirect", "forbidden") and re.search(r"[,;(\u2014-] ?(?:always )?(?:use|run) $", before):
                 advice = "run"
-            elif outer == "run" and _is_only_mentioned(span.text, before, after):
+            elif outer == "run" and (
+                _is_only_mentioned(span.text, before, after) or (span.link and " " not in span.text)
+            ):
                 advice = "mentioned"
-            yield from _chain(span.text, f"{source}:{span.line}", advice)
+            if lone := _LONE_CD.fullmatch(span.text):
+                cd_targets = (lone[1],)
+            yield from _chain(span.text, f"{source}:{span.line}", advice, cd_targets)
 
 
 def _is_only_mentioned(code: str, before: str, after: str) -> bool:
-    """Only the words up to the neighbouring code speak of this code. One bare word is mostly a tool's name."""
+    """Only the words up to the neighbouring code speak of this code. One bare word is mostly a name or a path."""
     near = f"{before.rpartition(_CODE)[2]} {re.split(f'[{_CODE};,]', after)[0] if _CODE in after else after}"
-    return bool(_OPTIONAL.search(near)) or (" " not in code and "/" not in code and not _ASKS_TO_RUN.search(before))
+    return bool(_OPTIONAL.search(near)) or (
+        " " not in code and not code.startswith("./") and not _ASKS_TO_RUN.search(before)
+    )
 
 
 def _in_fence(fence: Fence, source: str, outer: Advice) -> Iterator[DocumentedCommand]:

@@ -10,6 +10,7 @@ from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.registry import call_of, ecosystem_named, manifest_names, script_call
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.formats.shell import Call
+from jobs.projects.tasks import expand, with_launcher
 from jobs.projects.tracer import (
     SHELLS,
     CommandTrace,
@@ -17,7 +18,6 @@ from jobs.projects.tracer import (
     identity,
     is_only_an_example,
     path_arguments,
-    tool_of,
 )
 
 _PLACEHOLDER = re.compile(r"[<>\[\]{}$…`]|(?<!/)\.\.\.|path/to|::|\b(?:your|my)[_-]|\b(?:TEST|FILE|NAME|K)\w*=\S+$")
@@ -39,10 +39,24 @@ class InstructedCommands:
             return None
         for start in dict.fromkeys((self._files.nearest(folder, *manifest_names()) or folder, folder, ".")):
             cwd = _after_cd(self._files, start, documented.cd_targets)
-            if cwd is not None and self._works_in(call_of(text), self._tracer.trace(text, cwd), cwd):
+            if cwd is not None and self._is_command(text, cwd):
                 command = _for_a_fresh_tree(self._files, text, cwd)
                 return ProjectCommand(command, cwd, documented.source, subject=folder if cwd == "." else None)
         return None
+
+    def _is_command(self, text: str, folder: str) -> bool:
+        """Its program must be something that a shell could start there: a file only if it is an executable script."""
+        call, trace = call_of(text), self._tracer.trace(text, folder)
+        if "/" in call.program and not self._is_executable(join(folder, call.program)):
+            return False
+        expansion = expand(self._files, self._tracer, ProjectCommand(text, folder, ""), {})
+        if expansion and not any(run.known for run in trace.runs):  # a task runner: what follows `--` is an example
+            return "--" not in call.arguments and (bool(expansion.commands) or len(call.arguments) > 0)
+        return self._works_in(call, trace, folder)
+
+    def _is_executable(self, path: str) -> bool:
+        entry = self._files.trusted.entries.get(self._files.trusted.follow(path) or path)
+        return entry is not None and entry.mode.endswith("755") and self._files.text(path).startswith("#!")
 
     def _works_in(self, call: Call, trace: CommandTrace, folder: str) -> bool:
         if trace.skip_reason == SkipReason.MISSING:
@@ -53,7 +67,7 @@ class InstructedCommands:
                 passed_on = Call("", script.arguments)
                 return not is_only_an_example(passed_on) and not path_arguments(passed_on)
         elif call.program == "make" or not any(run.call == call for run in trace.runs):
-            return call.program == "make" or len(call.operands) <= (call.program in SHELLS)
+            return call.program in ("make", "just") or len(call.operands) <= (call.program in SHELLS)
         return all(self._can_run_directly(run) for run in trace.runs)
 
     def _can_run_directly(self, run: ToolCall) -> bool:
@@ -92,8 +106,4 @@ def _for_a_fresh_tree(files: ProjectFiles, command: str, folder: str) -> str:
     call = call_of(command)
     if call.program == "pre-commit":
         return command if call.has("--all-files", "-a") else f"{command} --all-files"  # nothing is staged there
-    if folder == "." or not (tool := tool_of(call)):
-        return command
-    ecosystem = ecosystem_named(tool.ecosystem)
-    is_direct = command.startswith((call.program, *ecosystem.interpreters))
-    return ecosystem.launcher(files, folder, tool.name) + command if is_direct else command
+    return with_launcher(files, command, folder)

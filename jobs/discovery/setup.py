@@ -1,14 +1,15 @@
 """The installs that a review's commands need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from config.policy import Step
 from jobs.contracts.requirements import Command
-from jobs.ecosystems import pre_commit
-from jobs.ecosystems.base import Ecosystem, Project
-from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems import just, pre_commit
+from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand
+from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.install import DiscoveredSetup, Install, ProjectUsage
-from jobs.ecosystems.registry import ecosystem_named, ecosystems, manifest_names
+from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems, manifest_names
+from jobs.formats.shell import Call, split
 from jobs.projects.tracer import (
     CommandTrace,
     CommandTracer,
@@ -27,27 +28,60 @@ def union(lists: set[tuple[str, ...]]) -> tuple[str, ...]:
 
 
 def find_setup(
-    files: ProjectFiles, projects: Sequence[Project], tracer: CommandTracer, steps: Sequence[Step], documented: str
+    files: ProjectFiles,
+    projects: Sequence[Project],
+    tracer: CommandTracer,
+    steps: Sequence[Step],
+    documented: str,
+    origins: Iterable[ProjectCommand] = (),
 ) -> Iterator[Command]:
-    """An install applies whenever a step that needs it does. `documented` holds the instructions' install commands."""
+    """An install applies whenever a step that needs it does. `documented` holds the instructions' install commands.
+
+    `origins` are the discovered commands behind the steps, which know what their workflow or task installs.
+    """
+    traces = {step: tracer.trace(step.run, step.cwd) for step in steps}
+    asked = {(origin.command, origin.folder): list(_install_calls(files, origin)) for origin in origins}
+
+    def usage_of(needing: Sequence[Step]) -> ProjectUsage:
+        trace = CommandTrace.join(traces[step] for step in needing)
+        calls = [call for step in needing for call in asked.get((step.run, step.cwd), ())]
+        return ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented, calls)
+
     users: dict[tuple[str, Ecosystem], list[Step]] = {}
     for step in steps:
-        for project in dict.fromkeys(_projects_used(files, projects, tracer.trace(step.run, step.cwd), step.cwd)):
+        for project in dict.fromkeys(_projects_used(files, projects, traces[step], step.cwd)):
             users.setdefault((project.root, project.ecosystem), []).append(step)
     installs: dict[Install, list[Step]] = {}
     for (root, ecosystem), needing in users.items():
-        trace = CommandTrace.join(tracer.trace(step.run, step.cwd) for step in needing)
-        usage = ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented)
-        for install in ecosystem.install(files, root, usage):
-            same = (other for other in installs if (other.script, other.folder) == (install.script, install.folder))
-            installs.setdefault(next(same, install), []).extend(needing)
+        # What only a linter needs is a step of its own, so that the tests can run even if that step fails.
+        linters = [step for step in needing if {run.kind for run in traces[step].runs} == {"check"}]
+        first = [step for step in needing if step not in linters] or linters
+        usage = usage_of(first)
+        later = (([step], usage_of([step])._replace(after=usage)) for step in needing if step not in first)
+        for served, their_usage in ((first, usage), *later):
+            for install in ecosystem.install(files, root, their_usage):
+                same = (other for other in installs if (other.script, other.folder) == (install.script, install.folder))
+                installs.setdefault(next(same, install), []).extend(served)
     for step in steps:
-        for install in pre_commit.install_hooks(tracer.trace(step.run, step.cwd).runs):
+        programs = {program for _, program in traces[step].programs}
+        for install in (*just.install(programs), *pre_commit.install_hooks(traces[step].runs)):
             installs.setdefault(install, []).append(step)
     for install, needing in installs.items():
         paths = union({step.paths for step in needing})
         step = Step(run=install.script, cwd=install.folder, paths=paths)
         yield DiscoveredSetup(step, install.source, install, frozenset((user.cwd, user.run) for user in needing))
+
+
+def _install_calls(files: ProjectFiles, command: ProjectCommand) -> Iterator[tuple[str, Call]]:
+    """Each after the folder that it runs in."""
+    for line in command.installs:
+        folder = command.folder
+        for call in map(call_of, split(line).commands):
+            if call.program == "cd" and call.operands:
+                paths = (join(folder, call.operands[0]), join(".", call.operands[0]))
+                folder = next((path for path in paths if path in files.folders), folder)
+            else:
+                yield folder, call
 
 
 def _projects_used(

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.install import Install, ProjectUsage
+from jobs.ecosystems.task import Task, TaskCall
 from jobs.ecosystems.tool import EcosystemSettings, Kind, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.data import Data, strings
@@ -34,6 +35,7 @@ class ProjectCommand(NamedTuple):
     subject: str | None = None  # the folder that it checks, where that is not the one it runs in
     env: tuple[tuple[str, str], ...] = ()
     installs: tuple[str, ...] = ()  # the install commands that its source runs before it
+    purpose: str = ""  # a name, such as `test`, that says what the unknown programs in it are for
 
 
 class ScriptCall(NamedTuple):
@@ -86,6 +88,7 @@ class Ecosystem:
     tools: tuple[Tool, ...] = ()  # linters and compilers; test runners bring their own
     type_checkers: tuple[str, ...] = ()
     formatters: tuple[str, ...] = ()  # commands that rewrite files unless told only to check
+    check_forms: ClassVar[Mapping[str, str]] = {}  # for a command that can fix: the option, if any, to check instead
     skipped_commands: ClassVar[Mapping[SkipReason, tuple[str, ...]]] = {}
     script_names: ClassVar[Mapping[Kind, tuple[str, ...]]] = {}  # words that say what a script or target is for
     test_scripts: tuple[str, ...] = ()  # a repository's file and its operands, which run the tests by convention
@@ -163,6 +166,10 @@ class Ecosystem:
 
     def scripts_run_by(self, files: ProjectFiles, call: Call, folder: str) -> list[ScriptBody] | None:
         """None unless the call runs scripts of a manifest. Raises MissingScriptError."""
+        return None
+
+    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[Task] | None:
+        """None unless it calls a task runner, or a program that fetches a tool in order to run it."""
         return None
 
     def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:

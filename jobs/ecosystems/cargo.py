@@ -39,6 +39,7 @@ class CargoEcosystem(Ecosystem):
     )
     settings = EcosystemSettings((ToolSettings("cargo", files=r"Cargo\.toml", section="lints"),))
     formatters = ("cargo fmt",)
+    check_forms: ClassVar = {"cargo fmt": "--check"}
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("cargo fix", "cargo insta"),
         SkipReason.NEVER_ENDS: ("cargo watch",),

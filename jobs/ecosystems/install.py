@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from config.text import decode
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.tool import ToolCall
+from jobs.formats.shell import Call
 from jobs.workspace.snapshot import Snapshot
 
 _MAX_BYTES = 32 * 1024 * 1024
@@ -100,3 +101,5 @@ class ProjectUsage(NamedTuple):
     runs: Sequence[ToolCall]
     programs: Collection[str]  # every program and launcher on the way to those runs
     documented_installs: str  # the install commands that the instructions give
+    installs: Sequence[tuple[str, Call]] = ()  # those that a workflow or a task runs first, each after its folder
+    after: "ProjectUsage | None" = None  # for a linter, the tests' usage: what that installs is already there

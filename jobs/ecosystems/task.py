@@ -13,6 +13,7 @@ class TaskCall(NamedTuple):
     folder: str
     env: Mapping[str, str]
     versions: Mapping[str, str]  # of the runtimes that it is called with, by name
+    text: str = ""  # as written, unless it was found inside a script
 
 
 class Task(NamedTuple):

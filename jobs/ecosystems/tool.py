@@ -17,6 +17,8 @@ LEVELS = r"report.*"
 EXCLUDES = r"(?:extend[_-])?(?:ignores?|exclude|per[_-]file[_-]ignores)|omit|disable|skip|\w*[iI]gnorePatterns"
 INCLUDES = r"(?:extend[_-])?select|enable|files|include"
 
+_PICKING_OPTIONS = ("-k", "-m", "--grep", "--testNamePattern")
+
 
 class SkipReason(StrEnum):
     """Why a review does not run a command that it found."""
@@ -43,6 +45,7 @@ class Tool(NamedTuple):
     wait_options: tuple[str, ...] = ()
     select_options: tuple[str, ...] = ()  # these pick out single tests
     idle_options: tuple[str, ...] = ()  # with these it checks nothing
+    check_options: tuple[str, ...] = ()  # with these a test runner checks something else, and runs no test
     switches: tuple[str, ...] = ()  # these take no value, so the next word is a path
     unrelated_options: tuple[str, ...] = ()  # these do not mean here what they mean for most tools
     subcommands: tuple[str, ...] = ()  # if any, it checks only with one of these
@@ -65,12 +68,14 @@ class ToolCall(NamedTuple):
 
     def covers(self, other: "ToolCall") -> bool:
         """Whether, with this one run, the other would show nothing new."""
-        if (self.folder, self.tool) != (other.folder, other.tool):
+        if (self.folder, self.tool) != (other.folder, other.tool) or (self.kind == "check" and other.kind == "test"):
             return False
         if not self.known or self.known.compared_by_operands:
             return self.call.operands == other.call.operands
         mine, theirs = self.targets or {self.folder}, other.targets or {other.folder}
         is_wider = all(any(is_within(path, folder) for folder in mine) for path in theirs)
+        picked = [call.values_of(*_PICKING_OPTIONS) if self.kind == "test" else [] for call in (self.call, other.call)]
+        is_wider = is_wider and picked[0] in ([], picked[1])
         return is_wider and _breadth(self.call, self.known) >= _breadth(other.call, self.known)
 
 

@@ -44,11 +44,15 @@ class Call:
         return any(word.partition("=")[0] in options and not word.endswith("=false") for word in self.arguments)
 
     def value_of(self, *options: str) -> str | None:
+        return next(iter(self.values_of(*options)), None)
+
+    def values_of(self, *options: str) -> list[str]:
+        values = []
         for word, following in zip(self.arguments, (*self.arguments[1:], ""), strict=False):
             name, equals, value = word.partition("=")
             if name in options:
-                return value if equals else following
-        return None
+                values.append(value if equals else following)
+        return values
 
 
 def parse(script: str) -> "SgNode":
@@ -129,6 +133,11 @@ def words_of(command: str) -> list[str]:
         return shlex.split(command)
     except ValueError:
         return command.split()
+
+
+def written_words(command: str) -> list[str]:
+    """With their quotes, so that they can be joined again and mean the same."""
+    return re.findall(r"""(?:"[^"]*"|'[^']*'|\\.|\S)+""", command)
 
 
 def precedes_program(word: str) -> bool:

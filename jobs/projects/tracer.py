@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.registry import call_of, ecosystems, script_call
 from jobs.ecosystems.tool import Kind, MissingScriptError, ScriptBody, SkipReason, Tool, ToolCall
-from jobs.formats import makefile
+from jobs.formats import justfile, makefile
 from jobs.formats.shell import Call, split
 from jobs.runners.registry import RUNNERS
 from jobs.workspace.snapshot import Snapshot
@@ -24,11 +24,11 @@ _SKIPPED_COMMANDS = {
     ),
     SkipReason.DOWNLOADS: ("curl", "wget", "apt-get", "brew", "sudo"),
     SkipReason.NEEDS_SERVICES: ("docker", "docker-compose", "podman"),
-    SkipReason.NOT_INSTALLED: ("shellcheck", "actionlint", "hadolint", "just", "task", "mise"),
+    SkipReason.NOT_INSTALLED: ("shellcheck", "actionlint", "hadolint", "task", "mise"),
 }
 _INERT_PROGRAMS = (
     *("", "echo", "printf", "exit", "true", "false", ":", "set", "cd", "export", "source", "."),
-    *("fi", "done", "}", "[", "[[", "test", "mkdir", "rm", "rimraf"),
+    *("fi", "done", "}", "[", "[[", "test", "mkdir", "chmod", "rm", "rimraf"),
 )
 _CHECK_ONLY_OPTIONS = ("--check", "--check-only", "--diff", "-c")
 _REWRITE_OPTIONS = ("--fix", "--write", "--in-place", "--update", "--update-snapshots", "--bless", "--accept")
@@ -157,13 +157,17 @@ def _rewrites(call: Call) -> bool:
         return not call.has(*own.dry_run_options)
     if any(_is_any(call, ecosystem.formatters) for ecosystem in ecosystems()):
         return not call.has(*_CHECK_ONLY_OPTIONS)
-    return call.has(*_options(call, _REWRITE_OPTIONS, lambda tool: tool.rewrite_options))
+    return call.has(*rewrite_options(call))
+
+
+def rewrite_options(call: Call) -> set[str]:
+    return _options(call, _REWRITE_OPTIONS, lambda tool: tool.rewrite_options)
 
 
 def _downloads(call: Call) -> bool:
     """As it does with `tool@version`, `run tool@version` or `+toolchain`."""
     arguments = " ".join(call.arguments)
-    names_version = re.match(r"[\w.-]+@", call.program) or re.match(r"run \S+@|\+", arguments)
+    names_version = re.match(r"[\w.-]+@", call.program) or re.match(r"run \S+@|\+(?:nightly|beta|stable|\d)", arguments)
     fetching = tuple(option for ecosystem in ecosystems() for option in ecosystem.download_options)
     return bool(names_version) or any(option.startswith(fetching) for option in call.launcher_options)
 
@@ -224,6 +228,11 @@ def make_targets(files: ProjectFiles, folder: str) -> tuple[str | None, dict[str
     return path, makefile.read_targets(files.text(path)) if path else {}
 
 
+def just_recipes(files: ProjectFiles, folder: str) -> tuple[str | None, dict[str, justfile.Recipe]]:
+    path = files.first(folder, *justfile.NAMES)
+    return path, justfile.read_recipes(files.text(path)) if path else {}
+
+
 class CommandTracer:
     def __init__(self, files: ProjectFiles) -> None:
         self._files = files
@@ -263,6 +272,8 @@ class CommandTracer:
         paths = (join(folder, word.removesuffix("...")) for word in call.operands)
         targets = frozenset(filter(self._files.exists, paths))
         name, kind = (tool.name, tool.kind) if tool else (call.program, None)
+        if tool and kind == "test" and call.has(*tool.check_options):
+            kind = "check"
         return CommandTrace((ToolCall(folder, name, kind, call, targets, tool),))
 
     def _body(self, body: ScriptBody) -> CommandTrace:
@@ -271,6 +282,8 @@ class CommandTracer:
     def _scripts_run_by(self, call: Call, folder: str) -> list[ScriptBody] | None:
         if call.program == "make":
             return list(self._recipes(call, folder))
+        if call.program == "just":
+            return list(self._just_recipes(call, folder))
         found = (ecosystem.scripts_run_by(self._files, call, folder) for ecosystem in ecosystems())
         return next((bodies for bodies in found if bodies is not None), None)
 
@@ -284,6 +297,21 @@ class CommandTracer:
                 raise MissingScriptError
             first = (f"make {other}" for other in targets[name].prerequisites if other in targets)
             yield ScriptBody(name, folder, [*first, *self.recipe(targets[name])])
+
+    def _just_recipes(self, call: Call, folder: str) -> Iterator[ScriptBody]:
+        folder = self._files.nearest(folder, *justfile.NAMES) or folder
+        _, recipes = just_recipes(self._files, folder)
+        if call.has("--list", "-l", "--summary", "--fmt", "--version", "--dry-run", "-n"):
+            return
+        words = list(dropwhile(lambda word: word.startswith("-") or "=" in word, call.arguments))
+        words = words or list(recipes)[:1] or [""]
+        while words:
+            name, *words = words
+            if name not in recipes:
+                raise MissingScriptError
+            arguments = recipes[name].takes(words)
+            words = words[len(arguments) :]
+            yield ScriptBody(name, folder, recipes[name].commands(arguments))
 
     def _own_script(self, call: Call, folder: str) -> CommandTrace | None:
         """A file of the repository: a shell script is read, and any other is known by its name alone."""

@@ -35,6 +35,9 @@ _SECTIONS = ("dependencies", "devDependencies", "peerDependencies", "optionalDep
 _PNPM_FOR_LOCK = {"5": "7", "6": "8", "9": "10"}
 _INSTALL_GLOBALLY = "npm install -g --prefix ~/.local"
 
+_INSTALL_FLAGS = ("--ignore-scripts", "--legacy-peer-deps", "--force", "--ignore-engines")
+_PACKAGE = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*(?:@[\w.^~-]+)?")
+
 _ORCHESTRATORS = ("turbo", "lerna", "nx")
 _PARALLEL_RUNNERS = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 
@@ -108,6 +111,7 @@ class NodeEcosystem(Ecosystem):
     )
     settings = SETTINGS
     type_checkers = ("tsc", "tsgo", "vue-tsc", "svelte-check")
+    check_forms: ClassVar = {"prettier": "--check", **dict.fromkeys((*_LINTERS, "biome"), "")}
     script_names: ClassVar = {"check": ("tsc",)}
     skipped_commands: ClassVar = {
         SkipReason.NEVER_ENDS: ("nodemon", "vitest watch", "vitest dev", "next dev", "vite dev"),
@@ -259,8 +263,19 @@ class NodeEcosystem(Ecosystem):
         if is_needed:
             frozen = "--immutable" if manager == "yarn" and _is_new_yarn(files, root) else "--frozen-lockfile"
             locked = "npm ci" if manager == "npm" else f"{manager} install {frozen}"
-            command = locked if lock else f"{manager} install"
-            yield Install((InstallCommand.of(command),), root, lock or manifest)
+            own = (call for _, call in (usage.after or usage).installs if call.program == manager)
+            asked = [call for call in own if _is_install(call) and len(call.operands) <= 1]
+            may_update = manager == "npm" and asked and not any(call.operands[:1] == ["ci"] for call in asked)
+            command = locked if lock and not may_update else f"{manager} install"
+            flags = [flag for flag in _INSTALL_FLAGS if any(call.has(flag) for call in asked)]
+            yield Install((InstallCommand.of(command, *flags),), root, lock or manifest)
+        for call in (call for _, call in usage.installs if call.program in _MANAGERS and _is_install(call)):
+            packages = [name for name in call.operands[1:] if _PACKAGE.fullmatch(name)]
+            packages = [name for name in packages if name.partition("@")[0] not in (*_MANAGERS, "corepack")]
+            if packages and call.has("-g", "--global"):
+                yield Install((InstallCommand.of(_INSTALL_GLOBALLY, *packages),), ".", manifest)
+            elif packages and call.program == manager == "npm":
+                yield Install((InstallCommand.of("npm install --no-save", *packages),), root, manifest)
 
     def configured_variables(self, env: Mapping[str, str], home: Path) -> dict[str, str]:
         paths = (*_SYSTEM_CONFIGS, env.get("NPM_CONFIG_USERCONFIG", home / ".npmrc"))
@@ -282,6 +297,10 @@ class NodeEcosystem(Ecosystem):
             inner = self.script_call(calls[0]) if len(calls) == 1 and calls[0].program in _MANAGERS else None
             if f"pre{name}" in scripts or inner is None or (inner.name, inner.filter) != (name, "*"):
                 yield name
+
+
+def _is_install(call: Call) -> bool:
+    return next(iter(call.operands), "install") in ("install", "i", "ci", "add")
 
 
 def _points_at_build(files: ProjectFiles, folder: str) -> bool:

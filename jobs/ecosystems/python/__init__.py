@@ -14,6 +14,8 @@ from jobs.ecosystems.install import Install, ProjectUsage
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
 from jobs.ecosystems.python.requirements import DEPENDENCY_READERS, PYTEST_CONFIGS, pytest_config
 from jobs.ecosystems.python.settings import SETTINGS
+from jobs.ecosystems.python.tasks import default_tasks, tasks_run_by
+from jobs.ecosystems.task import Task, TaskCall
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, parse_table, table
@@ -21,8 +23,9 @@ from jobs.languages.python import LANGUAGE as PYTHON
 from jobs.languages.roles import role_of
 
 _LINTERS = ("mypy", "pyright", "basedpyright", "flake8", "pylint", "black", "isort", "lint-imports")
+_OTHER_LINTERS = ("codespell", "pycodestyle", "pydocstyle", "pyflakes", "bandit", "vulture", "deptry")
 _GLOBAL_TOOLS = ("tox", "nox", "pre-commit", "ruff")
-_NEED_TARGETS = ("mypy", "pylint", "black", "isort")
+_NEED_TARGETS = ("mypy", "pylint", "black", "isort", "pyflakes", "bandit", "vulture", "deptry")
 _ENVIRONMENTS = ("~/venv", "~/.local", "venv", ".venv", "*/.venv", "*/*/.venv", ".tox/*")
 _INDEX_VARIABLES = (
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"),
@@ -76,11 +79,13 @@ class PythonEcosystem(Ecosystem):
         Tool("ruff", rewrite_options=("--fix-only",), subcommands=("check", "format"), compared_by_operands=True),
         Tool("ty", subcommands=("check",)),
         Tool("pre-commit", subcommands=("run",)),
-        *map(Tool, _LINTERS),
+        Tool("pyrefly", subcommands=("check",)),
+        *map(Tool, (*_LINTERS, *_OTHER_LINTERS)),
     )
     settings = SETTINGS
     type_checkers = ("mypy", "pyright", "basedpyright", "ty", "pyrefly")
     formatters = ("black", "isort", "ruff format")
+    check_forms: ClassVar = {"ruff check": "", "ruff format": "--check", "black": "--check", "isort": "--check-only"}
     script_names: ClassVar = {"test": ("pytest",)}
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("pre-commit autoupdate",),
@@ -148,6 +153,9 @@ class PythonEcosystem(Ecosystem):
     def launcher_length(self, words: list[str]) -> int:
         return words.index("-m") + 1 if words[0] == "python" and "-m" in words[1:5] else super().launcher_length(words)
 
+    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[Task] | None:
+        return tasks_run_by(files, called)
+
     def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:
         """Above several projects, a bare `uv run pytest` is meant for each of them, and fails where it stands."""
         folders = [project.folder for project in projects if project.ecosystem is self]
@@ -162,6 +170,10 @@ class PythonEcosystem(Ecosystem):
     def launcher(self, files: ProjectFiles, folder: str, tool: str) -> str:
         manager = manager_of(files, self.project_at(files, folder).root)
         return f"{manager} run " if manager else ""
+
+    def check_commands(self, files: ProjectFiles, project: Project) -> Iterator[list[ProjectCommand]]:
+        for command, source in default_tasks(files, project.folder):
+            yield [ProjectCommand(command, project.folder, source)]
 
     def test_commands(self, files: ProjectFiles, project: Project, tool_of: ToolLookup) -> Iterator[ProjectCommand]:
         """For its own tests, and not those of the projects nested in it."""

@@ -19,7 +19,7 @@ _LOCAL = re.compile(r"(\.[\w./-]*|[\w.-]+/[\w./-]*)(?:\[([\w, .-]*)\])?")
 _PIP_FLAG = re.compile(r"-U|-q+|--(upgrade|quiet|pre|user|require-hashes|no-cache-dir|disable-pip-version-check)")
 _INCLUDE = re.compile(r"(?:-[rc]\s*|--(?:requirement|constraint)[=\s]\s*)([\w./-]+)")
 _INDEX_OPTION = re.compile(r"(-i|--(extra-)?index-url)[=\s]\s*https?://[^\s$]+|--(only|no)-binary[=\s]\S+")
-_UV_FLAGS = re.compile(r"( (--(frozen|locked|dev|no-dev|quiet|all-\w+)|--(extra|group|python)[ =][\w.-]+))*")
+_UV_FLAGS = re.compile(r"( (--(frozen|locked|inexact|dev|no-dev|quiet|all-\w+)|--(extra|group|python)[ =][\w.-]+))*")
 
 
 class _ProjectTable(BaseModel):

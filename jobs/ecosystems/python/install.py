@@ -1,11 +1,19 @@
 """How a Python project is installed, with the extras, groups and requirements files that its commands need."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.ecosystems.install import Install, InstallCommand, ProjectUsage
-from jobs.ecosystems.python.requirements import RequirementSet, canonical_name, pytest_config, requirement_sets
+from jobs.ecosystems.python.requested import Requested, read_requested
+from jobs.ecosystems.python.requirements import (
+    RequirementSet,
+    canonical_name,
+    names_in,
+    pytest_config,
+    requirement_sets,
+)
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats.data import strings, table
 
@@ -26,6 +34,24 @@ _NAMES_A_SET = re.compile(
 )
 
 
+class _Selection(NamedTuple):
+    """What to install beside the project itself."""
+
+    sets: list[RequirementSet]
+    constraints: list[str]
+    packages: list[str]  # requirements, and other folders of the repository
+    itself: bool = False  # the project was asked for, whether or not it seems to need installing
+
+    def names_of(self, kind: str) -> list[str]:
+        return list(dict.fromkeys(found.name for found in self.sets if found.kind == kind))
+
+    @property
+    def pip_arguments(self) -> list[str]:
+        """For what no manifest lists."""
+        wanted = [*_repeat("-r", self.names_of("file")), *self.packages]
+        return [*wanted, *_repeat("-c", self.constraints)] if wanted else []
+
+
 def manager_of(files: ProjectFiles, root: str) -> str | None:
     """None for plain pip."""
     data = files.data(root, "pyproject.toml")
@@ -36,9 +62,12 @@ def manager_of(files: ProjectFiles, root: str) -> str | None:
     return locked or configured or ("uv" if is_application else None)
 
 
-def install_tool(name: str, source: str) -> Install:
+def install_tool(name: str, source: str, package: str = "") -> Install:
     """Into an environment of its own, which comes late on the PATH and so shadows no project's Python."""
-    commands = (InstallCommand.of("python3 -m venv ~/.local"), InstallCommand.of("~/.local/bin/pip install", name))
+    commands = (
+        InstallCommand.of("python3 -m venv ~/.local"),
+        InstallCommand.of("~/.local/bin/pip install", package or name),
+    )
     return Install(commands, ".", source, unless_found=name)
 
 
@@ -47,39 +76,82 @@ def install_steps(files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterat
     if manager and not files.first(root, "pyproject.toml", "Pipfile"):
         yield install_tool(manager, "the commands")
         manager = None
-    runs = [run for run in usage.runs if is_within(run.folder, root) or is_within(root, run.folder)]
-    options = " ".join([usage.documented_installs, *(option for run in runs for option in run.call.launcher_options)])
-    available = [found for found in requirement_sets(files, root) if not (manager and found.kind == "file")]
-    selected, missing = _select(available, _packages_for(files, runs), options)
+    selection = _select(files, root, manager, usage.after or usage)
     source = files.first(root, *_LOCK_FILES, *MANIFESTS) or "the commands"
     if manager:
         yield install_tool(manager, source)
-        yield Install(tuple(_with_manager(files, root, manager, selected, missing)), root, source)
-    elif commands := tuple(_with_pip(files, root, selected, missing)):
+    first = tuple(_with_manager(files, root, manager, selection) if manager else _with_pip(files, root, selection))
+    if first:
+        yield Install(first, root, source)
+    if not usage.after:
+        return
+    own = _select(files, root, manager, usage, selection)
+    more = own._replace(
+        sets=[found for found in own.sets if found not in selection.sets],
+        packages=[name for name in own.packages if name not in selection.packages],
+    )
+    second = (
+        _with_manager(files, root, manager, more, adds=True)
+        if manager
+        else _with_pip(files, root, more, adds=bool(first))
+    )
+    if commands := tuple(second):
         yield Install(commands, root, source)
 
 
 def _select(
-    available: Sequence[RequirementSet], tools: Iterable[str], options: str
-) -> tuple[list[RequirementSet], list[str]]:
-    """The sets to install, and the tools that none of them brings."""
-    named = {word.strip() for groups in _NAMES_A_SET.findall(options) for word in ",".join(groups).split(",")}
-    named |= {found.name for found in available if f"--all-{found.kind}s" in named}
-    named.discard("")
-    selected = [
-        found for found in available if found.purpose in _RUNTIME_PURPOSES or found.is_for_tests or found.name in named
-    ]
-    if not any(found.is_for_tests for found in selected):
-        selected += [found for found in available if found.purpose in _DEVELOPER_PURPOSES and found not in selected]
-    missing = []
-    for tool in tools:
-        if any(_brings(found, tool) for found in selected):
+    files: ProjectFiles, root: str, manager: str | None, usage: ProjectUsage, installed: _Selection | None = None
+) -> _Selection:
+    """What the project's CI installs, or else what seems meant for tests, and then any tool that is still missing."""
+    runs = [run for run in usage.runs if is_within(run.folder, root) or is_within(root, run.folder)]
+    requested = read_requested(files, root, usage.installs)
+    available = [found for found in requirement_sets(files, root) if not (manager and found.kind == "file")]
+    options = " ".join([usage.documented_installs, *(option for run in runs for option in run.call.launcher_options)])
+    sets = _named_sets(files, root, available, requested, options) + (installed.sets if installed else [])
+    packages = list(dict.fromkeys((*requested.projects, *requested.packages)))
+    loose = RequirementSet("main", "", "", names_in([*packages, *(installed.packages if installed else ())]))
+    runners = _packages_for(files, [run for run in runs if run.kind == "test"])
+    is_told = requested != Requested() and all(
+        any(_brings(found, tool) for found in (*sets, loose)) for tool in runners
+    )
+    if not is_told and not installed:
+        sets = [found for found in available if found in sets or found.is_for_tests] + [
+            found for found in sets if found not in available
+        ]
+        if not any(found.is_for_tests for found in sets):
+            sets += [found for found in available if found.purpose in _DEVELOPER_PURPOSES and found not in sets]
+    for tool in _packages_for(files, runs):
+        if any(_brings(found, tool) for found in (*sets, loose)):
             continue
         if bringing := [found for found in available if _brings(found, tool)]:
-            selected.append(min(bringing, key=lambda found: found.purpose not in _DEVELOPER_PURPOSES))
+            sets.append(min(bringing, key=lambda found: found.purpose not in _DEVELOPER_PURPOSES))
         else:
-            missing.append(tool)
-    return selected, missing
+            packages.append(tool)
+    constraints = [path for option, path in requested.files if option == "-c"]
+    return _Selection(sets, constraints, packages, requested.itself)
+
+
+def _named_sets(
+    files: ProjectFiles, root: str, available: Sequence[RequirementSet], requested: Requested, options: str
+) -> list[RequirementSet]:
+    named = {word.strip() for groups in _NAMES_A_SET.findall(options) for word in ",".join(groups).split(",")} - {""}
+    named |= {found.name for found in available if f"--all-{found.kind}s" in named}
+    paths = [path for option, path in requested.files if option == "-r"]
+    named.update(paths)
+    sets = [
+        found
+        for found in available
+        if found.purpose in _RUNTIME_PURPOSES or found.name in named or requested.names(found.kind, found.name)
+    ]
+    known = {(found.kind, canonical_name(found.name)) for found in sets}
+    for path in paths:
+        if ("file", canonical_name(path)) not in known:
+            sets.append(RequirementSet("file", path, "", names_in([files.text(join(root, path))])))
+    # A `setup.py` may compute its extras, and pip only warns of one that does not exist.
+    computed = requested.sets - known if requested.itself and join(root, "setup.py") in files else ()
+    return sets + [
+        RequirementSet("extra", name, name, []) for kind, name in sorted(computed) if kind == "extra" and name != "*"
+    ]
 
 
 def _brings(requirements: RequirementSet, tool: str) -> bool:
@@ -104,43 +176,42 @@ def _packages_for(files: ProjectFiles, runs: Sequence[ToolCall]) -> list[str]:
 
 
 def _with_manager(
-    files: ProjectFiles, root: str, manager: str, selected: list[RequirementSet], missing: list[str]
+    files: ProjectFiles, root: str, manager: str, selection: _Selection, *, adds: bool = False
 ) -> Iterator[InstallCommand]:
-    extras, groups = _names_of(selected, "extra"), _names_of(selected, "group")
+    """With `adds`, an earlier step has installed the project, and what it brought must stay."""
+    extras, groups = selection.names_of("extra"), selection.names_of("group")
     if manager == "uv":
         options = ["--all-packages"] if table(files.data(root, "pyproject.toml"), "tool", "uv", "workspace") else []
         options += _repeat("--extra", extras) + _repeat("--group", [name for name in groups if name != "dev"])
         # Not `--frozen`: where the lock file is stale, `uv run` would then want the network.
-        yield InstallCommand.of("uv sync", *options)
+        commands = [InstallCommand.of("uv sync", *(["--inexact"] if adds else []), *options)]
     else:
         options = {
             "poetry": _repeat("--extras", extras) + _repeat("--with", groups),
             "pdm": _repeat("-G", extras + groups),
             "pipenv": ["--dev"],
         }[manager]
-        yield InstallCommand.of("python3 -m venv .venv")
-        yield InstallCommand.of(f"{manager} install", *options)
-    if missing:
-        yield InstallCommand.of("uv pip install" if manager == "uv" else ".venv/bin/pip install", *missing)
+        commands = [InstallCommand.of("python3 -m venv .venv"), InstallCommand.of(f"{manager} install", *options)]
+    if extras or groups or not adds:
+        yield from commands
+    if arguments := selection.pip_arguments:
+        yield InstallCommand.of("uv pip install" if manager == "uv" else ".venv/bin/pip install", *arguments)
 
 
-def _with_pip(
-    files: ProjectFiles, root: str, selected: list[RequirementSet], missing: list[str]
-) -> Iterator[InstallCommand]:
-    extras, groups = _names_of(selected, "extra"), _names_of(selected, "group")
-    arguments = [*_repeat("--group", groups), *_repeat("-r", _names_of(selected, "file")), *missing]
-    has_requirements = arguments or any(found.packages for found in selected)
-    if _is_package(files, root) and (has_requirements or _needs_install(files, root)):
+def _with_pip(files: ProjectFiles, root: str, selection: _Selection, *, adds: bool = False) -> Iterator[InstallCommand]:
+    extras, groups = selection.names_of("extra"), selection.names_of("group")
+    arguments = [*_repeat("--group", groups), *selection.pip_arguments]
+    has_requirements = arguments or any(found.packages for found in selection.sets)
+    is_asked_for = selection.itself and files.first(root, "pyproject.toml", "setup.py")
+    is_needed = is_asked_for or (_is_package(files, root) and (has_requirements or _needs_install(files, root)))
+    if is_needed and (extras or not adds):
         arguments = ["-e", f".[{','.join(extras)}]" if extras else ".", *arguments]
     if arguments:
-        yield InstallCommand.of("python3 -m venv ~/venv")
+        if not adds:
+            yield InstallCommand.of("python3 -m venv ~/venv")
         if groups:
             yield InstallCommand.of("pip install -U pip")  # `--group` came with pip 25.1
         yield InstallCommand.of("pip install", *arguments)
-
-
-def _names_of(selected: Iterable[RequirementSet], kind: str) -> list[str]:
-    return list(dict.fromkeys(found.name for found in selected if found.kind == kind))
 
 
 def _repeat(option: str, values: list[str]) -> list[str]:

@@ -61,7 +61,7 @@ def requirement_lines(text: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def _names(texts: Iterable[str]) -> list[str]:
+def names_in(texts: Iterable[str]) -> list[str]:
     """Versions are left unread, so that one that is misspelt or comes from a variable does not hide the name."""
     names = []
     for line in requirement_lines("\n".join(texts)):
@@ -76,11 +76,11 @@ def requirement_sets(files: ProjectFiles, folder: str) -> list[RequirementSet]:
     """What can be installed for a project. A broken manifest offers nothing."""
     found = list(_in_pyproject(files.data(folder, "pyproject.toml")))
     extras = table(parse_table(files.text(join(folder, "setup.cfg")), "ini"), "options.extras_require")
-    found += [RequirementSet("extra", name, name, _names([str(listed)])) for name, listed in extras.items()]
+    found += [RequirementSet("extra", name, name, names_in([str(listed)])) for name, listed in extras.items()]
     with suppress(DataError):
         found += _extras_in_setup_py(files.text(join(folder, "setup.py")))
     for name, purpose in requirement_files(files, folder):
-        found.append(RequirementSet("file", name, purpose, _names([files.text(join(folder, name))])))
+        found.append(RequirementSet("file", name, purpose, names_in([files.text(join(folder, name))])))
     return found
 
 
@@ -106,14 +106,14 @@ def _in_pyproject(data: Data) -> Iterator[RequirementSet]:
     poetry = table(data, "tool", "poetry")
     listed = strings(table(data, "project").get("dependencies"))
     listed += strings(table(data, "tool", "uv").get("dev-dependencies"))
-    yield RequirementSet("main", "", "", _names(listed) + _in_poetry_table(poetry))
+    yield RequirementSet("main", "", "", names_in(listed) + _in_poetry_table(poetry))
     for name, extra in table(data, "project", "optional-dependencies").items():
-        yield RequirementSet("extra", name, name, _names(strings(extra)))
+        yield RequirementSet("extra", name, name, names_in(strings(extra)))
     groups = {**table(data, "tool", "pdm", "dev-dependencies"), **table(data, "dependency-groups")}
     for name, group in groups.items():
         included = strings([table(item).get("include-group") for item in group]) if isinstance(group, list) else []
         listed = [line for other in (name, *included) for line in strings(groups.get(other))]
-        yield RequirementSet("group", name, name, _names(listed))
+        yield RequirementSet("group", name, name, names_in(listed))
     for name, group in table(poetry, "group").items():
         yield RequirementSet("group", name, name, _in_poetry_table(group))
 
@@ -123,7 +123,7 @@ def _in_poetry_table(holder: object) -> list[str]:
 
 
 def _extras_in_setup_py(text: str) -> Iterator[RequirementSet]:
-    for node in _python_nodes(text):
+    for node in python_nodes(text):
         label = node.arg if isinstance(node, ast.keyword) else None
         label = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else label
         value = getattr(node, "value", None)
@@ -131,10 +131,10 @@ def _extras_in_setup_py(text: str) -> Iterator[RequirementSet]:
             for key, extra in zip(value.keys, value.values, strict=True):
                 if isinstance(key, ast.Constant) and isinstance(key.value, str):
                     constants = [part.value for part in ast.walk(extra) if isinstance(part, ast.Constant)]
-                    yield RequirementSet("extra", key.value, key.value, _names(strings(constants)))
+                    yield RequirementSet("extra", key.value, key.value, names_in(strings(constants)))
 
 
-def _python_nodes(text: str) -> list[ast.AST]:
+def python_nodes(text: str) -> list[ast.AST]:
     try:
         with warnings.catch_warnings(action="ignore"):
             return list(ast.walk(ast.parse(text)))
@@ -144,12 +144,12 @@ def _python_nodes(text: str) -> list[ast.AST]:
 
 def _requirements_file(text: str) -> list[str]:
     """A compiled list is a lock file: its new lines follow from entries elsewhere."""
-    return [] if _COMPILED.search(text[:500]) else _names([text])
+    return [] if _COMPILED.search(text[:500]) else names_in([text])
 
 
 def _pyproject(text: str) -> list[str]:
     data = table(parse_data(text, "toml"))
-    names = _names(strings(table(data, "build-system").get("requires")))
+    names = names_in(strings(table(data, "build-system").get("requires")))
     names += [name for requirements in _in_pyproject(data) for name in requirements.packages]
     return [name for name in names if name != table(data, "project").get("name")]
 
@@ -162,12 +162,12 @@ def _pipfile(text: str) -> list[str]:
 def _setup_cfg(text: str) -> list[str]:
     data = parse_data(text, "ini")
     listed = [*map(table(data, "options").get, _SETUP_KEYWORDS), *table(data, "options.extras_require").values()]
-    return _names(strings(listed))
+    return names_in(strings(listed))
 
 
 def _setup_py(text: str) -> list[str]:
     """Lists that are written out, in the call or in a variable that it names. Nothing is run."""
-    nodes = _python_nodes(text)
+    nodes = python_nodes(text)
     assignments = (node for node in nodes if isinstance(node, ast.Assign))
     variables = {name.id: node.value for node in assignments for name in node.targets if isinstance(name, ast.Name)}
     pending = [node.value for node in nodes if isinstance(node, ast.keyword) and node.arg in _SETUP_KEYWORDS]
@@ -176,7 +176,7 @@ def _setup_py(text: str) -> list[str]:
             pending.append(variables.pop(node.id))
         elif isinstance(node, ast.List | ast.Tuple | ast.Dict):
             pending += node.values if isinstance(node, ast.Dict) else node.elts
-    return _names(strings([node.value for node in pending if isinstance(node, ast.Constant)]))
+    return names_in(strings([node.value for node in pending if isinstance(node, ast.Constant)]))
 
 
 DEPENDENCY_READERS: dict[str, DependencyReader] = {

@@ -6,7 +6,13 @@ from jobs.runners.node import NODE_PROBE, NodeRunner, node_reproduction, runner_
 VITEST = NodeRunner(
     "vitest",
     tool=Tool(
-        "vitest", "test", "node", rewrite_options=("-u",), wait_options=("-w", "--ui"), select_options=("--changed",)
+        "vitest",
+        "test",
+        "node",
+        rewrite_options=("-u",),
+        wait_options=("-w", "--ui"),
+        select_options=("--changed",),
+        check_options=("--typecheck.only", "typecheck", "list", "bench"),
     ),
     settings=runner_settings("vitest")._replace(
         files=r"vite(?:st)?\.config\.\w+",

@@ -3,11 +3,14 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import dropwhile
 from pkgutil import resolve_name
 
 from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.python.tasks.common import pip_install
+from jobs.ecosystems.registry import call_of
 from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
-from jobs.formats.shell import Call
+from jobs.formats.shell import Call, precedes_program, words_of, written_words
 
 TASK_RUNNERS = ("tox", "nox", "hatch", "poe")
 
@@ -18,63 +21,67 @@ _SETTINGS = (
     ("tox", "tox.toml", ""),
     ("nox", "noxfile.py", ""),
 )
-_FETCHERS = (("uvx",), ("uv", "tool", "run"), ("pipx", "run"))
+_FETCHERS = (("uvx",), ("uv", "tool", "run"), ("pipx", "run"), ("uv", "run"))
 _PACKAGE_OPTIONS = ("--from", "--spec", "--with", "-w")
 _FETCH_OPTIONS = (*_PACKAGE_OPTIONS, "--python", "-p", "--with-requirements", "--with-editable")
 _SET_OPTIONS = ("--extra", "--group", "--only-group")
+_OPTIONS_WITH_VALUE = (
+    *_FETCH_OPTIONS,
+    *_SET_OPTIONS,
+    "--no-group",
+    "--resolution",
+    "--python-preference",
+    "--env-file",
+)
+_CHECK_NAME = re.compile(r"lint|typ(?:e|ing)|mypy|pyright|flake8|ruff|style|pep8")
 
 
 def tasks_run_by(files: ProjectFiles, called: TaskCall) -> list[Task] | None:
-    call, installs = _without_fetching(called.call)
-    label = shlex.join((call.program, *call.arguments))
+    plain, installs, fetches = _without_fetching(called.text)
+    call = call_of(plain) if fetches else called.call
     if call.program not in TASK_RUNNERS:
-        return [Task(label, folder=called.folder, commands=(label,), installs=installs)] if installs else None
+        return [Task(called.text, folder=called.folder, commands=(plain,), installs=installs)] if fetches else None
+    label = shlex.join((call.program, *call.arguments))
     try:
         tasks = resolve_name(f"{__name__}.{call.program}:read_tasks")(files, called._replace(call=call))
     except UnreadableTaskError as error:
-        return [Task(label, problem=str(error))]
+        return [Task(label, folder=called.folder, problem=str(error))]
     except RecursionError:
-        return [Task(label, problem="its settings nest too deep to follow")]
-    shared = installs or (_sync(call) if "uv" in call.launchers else ())
+        return [Task(label, folder=called.folder, problem="its settings nest too deep to follow")]
+    shared = installs if call.program == "poe" else ()  # the others make environments of their own
     return [task._replace(installs=(*shared, *task.installs)) for task in tasks]
 
 
-def default_task_runners(files: ProjectFiles, folder: str) -> Iterator[tuple[str, str]]:
-    """Those that the folder has settings for, each with the file that holds them."""
+def default_tasks(files: ProjectFiles, folder: str) -> Iterator[tuple[str, str]]:
+    """A bare call of the project's task runner, and those for its other lint and type tasks, each with its source."""
     for runner, name, sign in _SETTINGS:
         if (path := files.first(folder, name)) and sign in files.text(path):
             yield runner, path
+            if runner == "tox":
+                tasks = tasks_run_by(files, TaskCall(call_of("tox -e ALL"), folder, {}, {})) or ()
+                yield from ((task.label, path) for task in tasks if _CHECK_NAME.search(task.label))
+            return
 
 
-def _without_fetching(call: Call) -> tuple[Call, tuple[str, ...]]:
-    """`uvx tool` and `uv run --with other tool`, as the tool alone and the installs that provide for it."""
-    words = [call.program, *call.arguments]
-    if fetcher := next((start for start in _FETCHERS if tuple(words[: len(start)]) == start), None):
-        words, options = words[len(fetcher) :], list[str]()
-        while words and words[0].startswith("-"):
-            taken = 2 if words[0] in _FETCH_OPTIONS else 1
-            options, words = options + words[:taken], words[taken:]
-        if not words:
-            return call, ()
-        given = Call("", tuple(options))
-        own = [] if given.has("--from", "--spec") else [words[0].removesuffix("@latest").replace("@", "==")]
-        plain = Call(re.split(r"[@=<>\[]", words[0])[0], tuple(words[1:]))
-        return plain, () if plain.program in TASK_RUNNERS else (_pip_install(given, *own),)
-    given = Call("", call.launcher_options)
-    if "uv" not in call.launchers or not given.has(*_FETCH_OPTIONS, "--isolated"):
-        return call, ()
-    if len(call.launchers) > 1:
-        call = Call("python", ("-m", *words))
-    return call, (*_sync(Call("", launcher_options=given.arguments)), _pip_install(given))
-
-
-def _pip_install(options: Call, *packages: str) -> str:
-    files = (f"-r{path}" for path in options.values_of("--with-requirements"))
-    return shlex.join(("pip", "install", *packages, *options.values_of(*_PACKAGE_OPTIONS), *files))
-
-
-def _sync(call: Call) -> tuple[str]:
-    """What `uv run` installs before it starts the program."""
-    given = Call("", call.launcher_options)
-    named = (f"{option}={name}" for option in _SET_OPTIONS for name in given.values_of(option))
-    return (shlex.join(("uv", "sync", *named, *(word for word in given.arguments if word.startswith("--all-")))),)
+def _without_fetching(command: str) -> tuple[str, tuple[str, ...], bool]:
+    """`uvx tool` or `uv run --with other tool` as the tool alone, its installs, and whether it would fetch anything."""
+    words = list(dropwhile(precedes_program, written_words(command)))
+    fetcher = next((start for start in _FETCHERS if tuple(words[: len(start)]) == start), ())
+    at = len(fetcher)
+    while at < len(words) and words[at].startswith("-") and words[at] != "-m":
+        at += 2 if words[at] in _OPTIONS_WITH_VALUE else 1
+    if not fetcher or at >= len(words):
+        return command, (), False
+    options, (program, *arguments) = Call("", tuple(words_of(" ".join(words[:at])))), words[at:]
+    packages = [
+        *options.values_of(*_PACKAGE_OPTIONS),
+        *(f"-r{path}" for path in options.values_of("--with-requirements")),
+    ]
+    if fetcher != ("uv", "run"):
+        wanted = program.strip("'\"").removesuffix("@latest").replace("@", "==")
+        packages += [] if options.has("--from", "--spec") else [wanted]
+        return " ".join((re.split(r"[=<>\[]", wanted)[0], *arguments)), pip_install(packages), True
+    sets = [f"{option}={name}" for option in _SET_OPTIONS for name in options.values_of(option)]
+    sync = shlex.join(("uv", "sync", *sets, *(word for word in options.arguments if word.startswith("--all-"))))
+    plain = " ".join(("python -m" if program == "-m" else program, *arguments))
+    return plain, (sync, *pip_install(packages)), options.has(*_FETCH_OPTIONS, "--isolated")

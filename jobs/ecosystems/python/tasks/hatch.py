@@ -103,7 +103,9 @@ def _expand(line: str, scripts: Data, variables: Mapping[str, str], inside: tupl
         yield line
         return
     for inner in strings(scripts[name]) or [str(scripts[name])]:
-        filled = _fill(inner, arguments, variables) if "{args" in inner else f"{_fill(inner, '', variables)} {arguments}"
+        filled = (
+            _fill(inner, arguments, variables) if "{args" in inner else f"{_fill(inner, '', variables)} {arguments}"
+        )
         if not inner.startswith("- "):
             yield from _expand(filled.strip(), scripts, variables, (*inside, name))
 

@@ -172,7 +172,13 @@ class _Interpreter:
         return False
 
     def _runs(self, node: ast.AST) -> bool:
-        return any(isinstance(part, ast.Attribute) and ast.unparse(part) == "session.run" for part in ast.walk(node))
+        """Whether it may run a command, itself or through one of the file's functions."""
+        helpers = [
+            self.functions[part.id]
+            for part in ast.walk(node)
+            if isinstance(part, ast.Name) and part.id in self.functions
+        ]
+        return any("session.run(" in ast.unparse(code) for code in (node, *helpers))
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if not self._is_known(value):
@@ -196,7 +202,9 @@ class _Interpreter:
                     raise _computed(call)
                 self.folder = join(self.folder, "".join(self._words(call)))
             case ast.Attribute(ast.Name() as name, "append" | "extend" as method) if call.args:
-                self._assign(name, ast.BinOp(name, ast.Add(), ast.List(call.args) if method == "append" else call.args[0]))
+                self._assign(
+                    name, ast.BinOp(name, ast.Add(), ast.List(call.args) if method == "append" else call.args[0])
+                )
             case ast.Name(name) if name in self.functions:
                 function = self.functions[name]
                 for parameter, argument in zip(function.args.args, call.args, strict=False):

@@ -33,7 +33,7 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
     settings = replace(settings, posargs=posargs, variables=called.env)
     tasks = []
     for name in _selected(settings, call, called):
-        is_python = any(_PYTHON.fullmatch(factor) or _OTHER_PYTHON.fullmatch(factor) for factor in name.split("-"))
+        is_python = any(map(_PYTHON.fullmatch, name.split("-"))) and "doc" not in name
         source = files.place(path, f"testenv:{name}]" if isinstance(settings, IniSettings) else f"env.{name}]")
         task = Task(f"tox -e {name}", source, f"test {name}" if is_python else name, parent(path))
         tasks.append(read_or_explain(task, partial(_read_env, files, replace(settings, name=name))))

@@ -1,0 +1,11 @@
+"""just, whose recipes can check a repository in any language."""
+
+from collections.abc import Collection, Iterator
+
+from jobs.ecosystems.install import Install
+from jobs.ecosystems.python.install import install_tool
+
+
+def install(programs: Collection[str]) -> Iterator[Install]:
+    if "just" in programs:
+        yield install_tool("just", "the commands", package="rust-just")

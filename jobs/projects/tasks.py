@@ -1,0 +1,142 @@
+"""The plain commands that stand for one that a review cannot run as written: a task runner's, or a fixing linter's."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import NamedTuple
+
+from jobs.ecosystems.base import ProjectCommand
+from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems
+from jobs.ecosystems.task import Task, TaskCall
+from jobs.ecosystems.tool import SkipReason
+from jobs.formats.shell import Call, precedes_program, split, words_of, written_words
+from jobs.projects.tracer import CommandTracer, is_special_suite, rewrite_options, skip_reason, tool_of
+
+_UNKNOWN = "it is no test, lint or type check that verdictbot knows; list it under `verify` to run it"
+_SPECIAL = "such suites mostly need services; list it under `verify` to run it"
+
+
+class Expansion(NamedTuple):
+    commands: list[ProjectCommand]
+    left_out: list[tuple[ProjectCommand, str]]  # each with its reason
+
+
+def expand(
+    files: ProjectFiles, tracer: CommandTracer, command: ProjectCommand, versions: Mapping[str, str]
+) -> Expansion | None:
+    """None for a command that is plain already. `versions` are those of the runtimes that it is called with."""
+    if (checking := _checking_form(command.command)) != command.command:
+        plain = command._replace(command=checking)
+        return expand(files, tracer, plain, versions) or Expansion([plain], [])
+    words = takewhile(precedes_program, words_of(command.command))
+    env = dict(command.env) | dict(word.partition("=")[::2] for word in words if "=" in word)
+    if (tasks := _tasks(files, tracer, command, env, versions)) is None:
+        return None
+    expansion = Expansion([], [])
+    first_with: dict[object, Task] = {}
+    for task in tasks:
+        whole = command._replace(
+            command=task.label,
+            folder=task.folder,
+            source=task.source or command.source,
+            env=tuple((env | dict(task.env)).items()),
+            installs=(*command.installs, *task.installs),
+        )
+        twin = first_with.setdefault((task.folder, task.commands), task)
+        if task.problem or is_special_suite(task.purpose):
+            expansion.left_out.append((whole, task.problem or _SPECIAL))
+        elif twin.label != task.label:
+            expansion.left_out.append((whole, f"it repeats `{twin.label}` with other dependencies or variables"))
+        else:
+            _add_task(expansion, files, tracer, task, whole)
+    return expansion
+
+
+def _tasks(
+    files: ProjectFiles,
+    tracer: CommandTracer,
+    command: ProjectCommand,
+    env: Mapping[str, str],
+    versions: Mapping[str, str],
+) -> list[Task] | None:
+    """Those of the command itself, or of a script or target that does nothing but call task runners."""
+
+    def ask(call: Call, folder: str, text: str = "") -> list[Task] | None:
+        called = TaskCall(call, folder, env, versions, text)
+        answers = (ecosystem.tasks_run_by(files, called) for ecosystem in ecosystems())
+        return next((tasks for tasks in answers if tasks is not None), None)
+
+    if len(split(command.command).commands) == 1:
+        own = ask(call_of(command.command), command.folder, command.command)
+        if own is not None:
+            return own
+    inner = [ask(run.call, run.folder) for run in tracer.trace(command.command, command.folder).runs]
+    return [task for tasks in inner for task in tasks or ()] if inner and None not in inner else None
+
+
+def _add_task(
+    expansion: Expansion, files: ProjectFiles, tracer: CommandTracer, task: Task, whole: ProjectCommand
+) -> None:
+    installs = [line for line in task.commands if _is_install(call_of(line))]
+    whole = whole._replace(installs=(*whole.installs, *installs))
+    lines = [_launched(files, _checking_form(line), task.folder) for line in task.commands if line not in installs]
+    traces = {line: tracer.trace(line, task.folder) for line in lines}
+    if not any(trace.is_verification for trace in traces.values()):
+        reason = next((trace.skip_reason for trace in traces.values() if trace.skip_reason), None)
+        testing = [line for line in lines if "test" in line]
+        if testing and not reason and re.match(r"(?:unit.?)?test", task.purpose):  # with a runner of its own
+            expansion.commands.append(whole._replace(command=" && ".join(lines), purpose="test"))
+        else:
+            expansion.left_out.append((whole, str(reason or _UNKNOWN)))
+        return
+    tests = next((at for at, line in enumerate(lines) if "test" in traces[line].kinds), 0)
+    preparing = [line for line in lines[:tests] if not traces[line].kinds and not traces[line].skip_reason]
+    for at, line in enumerate(lines):
+        trace = traces[line]
+        if at == tests and preparing and trace.is_verification:
+            expansion.commands.append(whole._replace(command=" && ".join((*preparing, line)), purpose="test"))
+        elif trace.is_verification:
+            expansion.commands.append(whole._replace(command=line))
+        elif trace.skip_reason or (trace.runs and line not in preparing):
+            expansion.left_out.append((whole._replace(command=line), str(trace.skip_reason or _UNKNOWN)))
+
+
+def _is_install(call: Call) -> bool:
+    is_manager = any(call.program in (*own.package_managers, *own.standalone_programs) for own in ecosystems())
+    return is_manager and not {"install", "sync", "ci"}.isdisjoint(call.operands[:2])
+
+
+def _launched(files: ProjectFiles, line: str, folder: str) -> str:
+    """Only the root's environments are on the PATH."""
+    if folder == ".":
+        return line
+    *before, last = line.split(" && ")
+    return " && ".join((*before, with_launcher(files, last, folder)))
+
+
+def with_launcher(files: ProjectFiles, command: str, folder: str) -> str:
+    """A direct call of a known tool, as it must be written in a nested project."""
+    call = call_of(command)
+    if folder == "." or not (tool := tool_of(call)):
+        return command
+    ecosystem = ecosystem_named(tool.ecosystem)
+    is_direct = command.startswith((call.program, *ecosystem.interpreters))
+    return ecosystem.launcher(files, folder, tool.name) + command if is_direct else command
+
+
+def _checking_form(command: str) -> str:
+    """A linter or formatter that would rewrite files, told to report instead. Any other command stays as it is."""
+    call = call_of(command)
+    if skip_reason(call) != SkipReason.REWRITES or len(split(command).commands) > 1:
+        return command
+    for option in _check_options(call):
+        words = [word for word in written_words(command) if word.partition("=")[0] not in rewrite_options(call)]
+        end = words.index("--") if "--" in words else len(words)
+        return " ".join(filter(None, (*words[:end], "" if option in words else option, *words[end:])))
+    return command
+
+
+def _check_options(call: Call) -> Iterator[str]:
+    names = (call.program, " ".join((call.program, *call.operands[:1])))
+    return (own.check_forms[name] for own in ecosystems() for name in names if name in own.check_forms)
