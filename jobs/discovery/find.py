@@ -61,7 +61,8 @@ def find_commands(
         steps = [entry.step for entry in verify if isinstance(entry, Command)]
         steps += [Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics))]
         advised = (command.command for _, command in documented if command.advice == "run")
-        setup = list(find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised))))
+        installs = " ".join(filter(_INSTALLS.search, advised))
+        setup = list(find_setup(files, projects, tracer, steps, installs, selection.selected))
     else:
         setup = [Command(step, policy_file.place(step.run, after="setup:")) for step in policy.setup]
     broken = (f"{path} could not be parsed, so no commands were taken from it." for path in files.unreadable)

@@ -67,7 +67,9 @@ class InstructedCommands:
                 passed_on = Call("", script.arguments)
                 return not is_only_an_example(passed_on) and not path_arguments(passed_on)
         elif call.program == "make" or not any(run.call == call for run in trace.runs):
-            return call.program in ("make", "just") or len(call.operands) <= (call.program in SHELLS)
+            if call.program == "just":
+                return not any(re.search(r"[./]", word) for word in call.operands)  # a file to test, as an example
+            return call.program == "make" or len(call.operands) <= (call.program in SHELLS)
         return all(self._can_run_directly(run) for run in trace.runs)
 
     def _can_run_directly(self, run: ToolCall) -> bool:

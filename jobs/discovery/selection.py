@@ -12,16 +12,24 @@ from jobs.ecosystems.base import Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
+from jobs.projects.tasks import expand
 from jobs.projects.tracer import (
     CommandTrace,
     CommandTracer,
     is_special_suite,
+    just_recipes,
     make_targets,
     tool_of,
 )
 
 # Nobody expects a review to deploy or to watch, but these leave something unchecked.
-_WORTH_A_NOTE = (SkipReason.DOWNLOADS, SkipReason.NEEDS_SERVICES, SkipReason.NOT_INSTALLED, SkipReason.MISSING)
+_WORTH_A_NOTE = (
+    SkipReason.DOWNLOADS,
+    SkipReason.NEEDS_SERVICES,
+    SkipReason.NOT_INSTALLED,
+    SkipReason.MISSING,
+    SkipReason.REWRITES,
+)
 
 
 class CommandSelection:
@@ -77,8 +85,17 @@ class CommandSelection:
                 self._add_first(project.ecosystem.build_commands(self._files, project))
 
     def _add(self, command: ProjectCommand) -> bool:
+        """Selects it, or the plain commands that stand for it. True if any of its work will be done."""
+        is_banned = self._instructions.ban_on(command, self._tracer.trace(command.command, command.folder))
+        if is_banned or (expansion := expand(self._files, self._tracer, command, {})) is None:
+            return self._add_plain(command)
+        for left_out, reason in expansion.left_out:
+            self._skip(left_out, reason)
+        return sum(map(self._add_plain, expansion.commands)) > 0
+
+    def _add_plain(self, command: ProjectCommand) -> bool:
         """Selects it if it verifies and does nothing worse. True if its work will be done, by it or by another."""
-        trace = self._tracer.trace(command.command, command.folder)
+        trace = self._tracer.trace(command.command, command.folder).named(command.purpose)
         if ban := self._instructions.ban_on(command, trace):
             if trace.is_verification and ban.advice == "forbidden":
                 self._skip(command, f"{ban.source} forbids it")
@@ -120,7 +137,11 @@ def _covers(runs: Sequence[ToolCall], trace: CommandTrace) -> bool:
 
 def _make_commands(files: ProjectFiles, folder: str, *names: str) -> list[ProjectCommand]:
     path, targets = make_targets(files, folder)
-    return [ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets]
+    other, recipes = just_recipes(files, folder)
+    return [
+        *(ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets),
+        *(ProjectCommand(f"just {name}", folder, f"{other}:{recipes[name].line}") for name in names if name in recipes),
+    ]
 
 
 def _tests(files: ProjectFiles, run: ToolCall, project: Project) -> bool:

@@ -15,7 +15,7 @@ OTHERS = (
     TestRunner(
         "unittest",
         "python",
-        Tool("unittest", "test", "python", unrelated_options=("-t", "-k")),
+        Tool("unittest", "test", "python", unrelated_options=("-t",)),
         ToolSettings("unittest", stand_in=module_file("unittest")),
         test_count=r"Ran (\d{1,9}) tests?\b",
     ),

@@ -59,7 +59,7 @@ def test_conventions_decide_where_nothing_is_written(repo, files, setup, verify)
     [
         (
             "```sh\nruff format .\nruff check . --fix\npytest tests/test_a.py\npytest -k a\npytest -q\n```",
-            ["pytest -q"],
+            ["ruff format . --check", "ruff check .", "pytest -q"],
         ),
         ("Lint with `ruff check .`. We like `mypy`.", ["ruff check .", "python -m pytest"]),
         ("Run `pytest <file>` or `pytest tests/missing`.", ["python -m pytest"]),

@@ -118,6 +118,10 @@ class _Interpreter:
                 return {str(self.value(key)): self.value(item) for key, item in zip(keys, values, strict=True) if key}
             case ast.JoinedStr(parts):
                 return "".join(map(str, self.items(parts)))
+        return self._result_of(node)
+
+    def _result_of(self, node: ast.expr) -> object:
+        match node:
             case ast.FormattedValue(inner):
                 return self.value(inner)
             case ast.BinOp(left, ast.Add(), right):

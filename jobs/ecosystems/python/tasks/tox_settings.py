@@ -101,8 +101,9 @@ class IniSettings(ToxSettings):
         return self._lines_in((*own, *env_names(self._raw(own, "base")), "testenv"), key)
 
     def commands(self, key: str) -> list[list[str]]:
+        lines = [re.sub(r"(?<!\S)\[\](?!\S)", lambda _: shlex.join(self.posargs), line) for line in self.lines(key)]
         try:
-            return [shlex.split(line.replace("[]", shlex.join(self.posargs))) for line in self.lines(key)]
+            return list(map(shlex.split, lines))
         except ValueError:
             raise UnreadableTaskError("one of its commands has an unclosed quote") from None
 
