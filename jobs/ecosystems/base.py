@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.install import Install, ProjectUsage
-from jobs.ecosystems.task import Task, TaskCall
+from jobs.ecosystems.task import RunnerTask, TaskCall
 from jobs.ecosystems.tool import EcosystemSettings, Kind, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.data import Data, strings
@@ -168,7 +168,7 @@ class Ecosystem:
         """None unless the call runs scripts of a manifest. Raises MissingScriptError."""
         return None
 
-    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[Task] | None:
+    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[RunnerTask] | None:
         """None unless it calls a task runner, or a program that fetches a tool in order to run it."""
         return None
 

@@ -16,7 +16,7 @@ class TaskCall(NamedTuple):
     text: str = ""  # as written, unless it was found inside a script
 
 
-class Task(NamedTuple):
+class RunnerTask(NamedTuple):
     """One environment, session or script of a task runner."""
 
     label: str  # the command that runs it alone

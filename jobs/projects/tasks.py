@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems
-from jobs.ecosystems.task import Task, TaskCall
+from jobs.ecosystems.task import RunnerTask, TaskCall
 from jobs.ecosystems.tool import SkipReason
 from jobs.formats.shell import Call, precedes_program, split, words_of, written_words
 from jobs.projects.tracer import CommandTracer, is_special_suite, rewrite_options, skip_reason, tool_of
@@ -34,7 +34,7 @@ def expand(
     if (tasks := _tasks(files, tracer, command, env, versions)) is None:
         return None
     expansion = Expansion([], [])
-    first_with: dict[object, Task] = {}
+    first_with: dict[object, RunnerTask] = {}
     for task in tasks:
         whole = command._replace(
             command=task.label,
@@ -59,10 +59,10 @@ def _tasks(
     command: ProjectCommand,
     env: Mapping[str, str],
     versions: Mapping[str, str],
-) -> list[Task] | None:
+) -> list[RunnerTask] | None:
     """Those of the command itself, or of a script or target that does nothing but call task runners."""
 
-    def ask(call: Call, folder: str, text: str = "") -> list[Task] | None:
+    def ask(call: Call, folder: str, text: str = "") -> list[RunnerTask] | None:
         called = TaskCall(call, folder, env, versions, text)
         answers = (ecosystem.tasks_run_by(files, called) for ecosystem in ecosystems())
         return next((tasks for tasks in answers if tasks is not None), None)
@@ -76,7 +76,7 @@ def _tasks(
 
 
 def _add_task(
-    expansion: Expansion, files: ProjectFiles, tracer: CommandTracer, task: Task, whole: ProjectCommand
+    expansion: Expansion, files: ProjectFiles, tracer: CommandTracer, task: RunnerTask, whole: ProjectCommand
 ) -> None:
     installs = [line for line in task.commands if _is_install(call_of(line))]
     whole = whole._replace(installs=(*whole.installs, *installs))

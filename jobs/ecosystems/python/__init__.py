@@ -15,7 +15,7 @@ from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
 from jobs.ecosystems.python.requirements import DEPENDENCY_READERS, PYTEST_CONFIGS, pytest_config
 from jobs.ecosystems.python.settings import SETTINGS
 from jobs.ecosystems.python.tasks import default_tasks, tasks_run_by
-from jobs.ecosystems.task import Task, TaskCall
+from jobs.ecosystems.task import RunnerTask, TaskCall
 from jobs.ecosystems.tool import SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import PrivateMirror, Toolchain, read_worker_file
 from jobs.formats.data import parse_data, parse_table, table
@@ -153,7 +153,7 @@ class PythonEcosystem(Ecosystem):
     def launcher_length(self, words: list[str]) -> int:
         return words.index("-m") + 1 if words[0] == "python" and "-m" in words[1:5] else super().launcher_length(words)
 
-    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[Task] | None:
+    def tasks_run_by(self, files: ProjectFiles, called: TaskCall) -> list[RunnerTask] | None:
         return tasks_run_by(files, called)
 
     def can_run(self, files: ProjectFiles, run: ToolCall, projects: Collection[Project]) -> bool:

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.python.tasks.common import pip_install
 from jobs.ecosystems.registry import call_of
-from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, TaskCall, UnreadableTaskError
 from jobs.formats.shell import Call, precedes_program, words_of, written_words
 
 TASK_RUNNERS = ("tox", "nox", "hatch", "poe")
@@ -36,18 +36,20 @@ _OPTIONS_WITH_VALUE = (
 _CHECK_NAME = re.compile(r"lint|typ(?:e|ing)|mypy|pyright|flake8|ruff|style|pep8")
 
 
-def tasks_run_by(files: ProjectFiles, called: TaskCall) -> list[Task] | None:
+def tasks_run_by(files: ProjectFiles, called: TaskCall) -> list[RunnerTask] | None:
     plain, installs, fetches = _without_fetching(called.text)
     call = call_of(plain) if fetches else called.call
     if call.program not in TASK_RUNNERS:
-        return [Task(called.text, folder=called.folder, commands=(plain,), installs=installs)] if fetches else None
+        return (
+            [RunnerTask(called.text, folder=called.folder, commands=(plain,), installs=installs)] if fetches else None
+        )
     label = shlex.join((call.program, *call.arguments))
     try:
         tasks = resolve_name(f"{__name__}.{call.program}:read_tasks")(files, called._replace(call=call))
     except UnreadableTaskError as error:
-        return [Task(label, folder=called.folder, problem=str(error))]
+        return [RunnerTask(label, folder=called.folder, problem=str(error))]
     except RecursionError:
-        return [Task(label, folder=called.folder, problem="its settings nest too deep to follow")]
+        return [RunnerTask(label, folder=called.folder, problem="its settings nest too deep to follow")]
     shared = installs if call.program == "poe" else ()  # the others make environments of their own
     return [task._replace(installs=(*shared, *task.installs)) for task in tasks]
 

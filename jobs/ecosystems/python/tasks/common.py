@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 
-from jobs.ecosystems.task import Task, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, UnreadableTaskError
 from jobs.formats.shell import Call
 
 MAX_CHARACTERS = 50_000  # of one setting, with everything that it refers to
@@ -41,7 +41,7 @@ def pip_install(arguments: Iterable[str], extras: Iterable[str] = (), groups: It
     return (shlex.join(("pip", "install", *words)),) if words else ()
 
 
-def read_or_explain(task: Task, read: Callable[[Task], Task]) -> Task:
+def read_or_explain(task: RunnerTask, read: Callable[[RunnerTask], RunnerTask]) -> RunnerTask:
     """One task that cannot be read does not hide the others."""
     try:
         return read(task)

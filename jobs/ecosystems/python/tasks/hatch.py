@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 
 from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.python.tasks.common import MAX_TASKS, pip_install, split_arguments, substitute
-from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, TaskCall, UnreadableTaskError
 from jobs.formats.data import Data, strings, table
 from jobs.formats.shell import Call
 
@@ -26,7 +26,7 @@ _TEST_SWITCHES = re.compile(r"-[acpr]+|--(?:all|cover|cover-quiet|parallel|rando
 _TEST_OPTIONS = ("-py", "--python", "-i", "--include", "-x", "--exclude", "--retries", "--retry-delay")
 
 
-def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
+def read_tasks(files: ProjectFiles, called: TaskCall) -> list[RunnerTask]:
     call = called.call
     root = files.nearest(called.folder, "hatch.toml", "pyproject.toml") or called.folder
     own, project = table(files.data(root, "hatch.toml"), "envs"), files.data(root, "pyproject.toml")
@@ -57,7 +57,7 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
     expanded = (command for line in lines for command in _expand(line, table(env, "scripts"), called.env))
     variables = {key: _fill(str(value), "", called.env) for key, value in table(env, "env-vars").items()}
     listed = strings(env.get("dependencies")) + strings(env.get("extra-dependencies"))
-    task = Task(
+    task = RunnerTask(
         shlex.join(("hatch", *call.arguments)),
         files.place(join(root, "hatch.toml" if own else "pyproject.toml"), f"envs.{name}"),
         subcommand if subcommand == "test" else lines[0].split()[0],

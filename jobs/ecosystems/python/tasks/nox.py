@@ -11,7 +11,7 @@ from itertools import takewhile
 from jobs.ecosystems.files import ProjectFiles, join, parent
 from jobs.ecosystems.python.requirements import python_nodes
 from jobs.ecosystems.python.tasks.common import MAX_CHARACTERS, pip_install, read_or_explain, split_arguments
-from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, TaskCall, UnreadableTaskError
 from jobs.formats.data import DataError, strings, table
 from jobs.formats.shell import Call
 
@@ -19,7 +19,7 @@ _MAX_STATEMENTS = 2_000
 _SESSION_OPTIONS = ("-s", "-e", "--session", "--sessions")
 
 
-def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
+def read_tasks(files: ProjectFiles, called: TaskCall) -> list[RunnerTask]:
     call, posargs = split_arguments(called.call)
     if call.has("-l", "--list", "--list-sessions", "--version", "--install-only"):
         return []
@@ -40,10 +40,10 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
         found = name if name in sessions else name.partition("(")[0].rpartition("-")[0] or name.partition("(")[0]
         if found in sessions:
             function = sessions[found][0]
-            task = Task(f"nox -s {found}", f"{path}:{function.lineno}", found)
+            task = RunnerTask(f"nox -s {found}", f"{path}:{function.lineno}", found)
             tasks.append(read_or_explain(task, partial(_read_session, top, function)))
         else:
-            tasks.append(Task(f"nox -s {name}", path, problem=f"{path} has no such session"))
+            tasks.append(RunnerTask(f"nox -s {name}", path, problem=f"{path} has no such session"))
     return list(dict.fromkeys(tasks))
 
 
@@ -72,7 +72,7 @@ def _listed_after(call: Call, *options: str) -> list[str]:
     return listed or call.values_of(*options)
 
 
-def _read_session(top: "_Interpreter", function: ast.FunctionDef, task: Task) -> Task:
+def _read_session(top: "_Interpreter", function: ast.FunctionDef, task: RunnerTask) -> RunnerTask:
     session = _Interpreter(top.functions, dict(top.names), top.folder)
     for decorator in function.decorator_list:
         match decorator:

@@ -6,11 +6,11 @@ from itertools import islice
 
 from jobs.ecosystems.files import ProjectFiles, join
 from jobs.ecosystems.python.tasks.common import MAX_TASKS
-from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, TaskCall, UnreadableTaskError
 from jobs.formats.data import Data, strings, table
 
 
-def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
+def read_tasks(files: ProjectFiles, called: TaskCall) -> list[RunnerTask]:
     """One for each command, so that a part of a sequence that cannot run does not hide the others."""
     root = files.nearest(called.folder, "pyproject.toml") or called.folder
     settings = table(files.data(root, "pyproject.toml"), "tool", "poe")
@@ -20,7 +20,7 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
     arguments = called.call.arguments[called.call.arguments.index(name) + 1 :]
     tasks = []
     for part, definition in islice(_parts(table(settings, "tasks"), name, {"ref": name}), MAX_TASKS):
-        task = Task(f"poe {part}", files.place(join(root, "pyproject.toml"), part, after="[tool.poe"), part, root)
+        task = RunnerTask(f"poe {part}", files.place(join(root, "pyproject.toml"), part, after="[tool.poe"), part, root)
         command = " ".join(str(definition.get("cmd", "")).split()) or str(definition.get("shell", "")).strip()
         if not command or "args" in definition:
             tasks.append(task._replace(problem="only poe can work out what it runs"))

@@ -11,7 +11,7 @@ from functools import partial
 from jobs.ecosystems.files import ProjectFiles, join, parent
 from jobs.ecosystems.python.tasks.common import pip_install, read_or_explain, split_arguments
 from jobs.ecosystems.python.tasks.tox_settings import IniSettings, TomlSettings, ToxSettings, env_names
-from jobs.ecosystems.task import Task, TaskCall, UnreadableTaskError
+from jobs.ecosystems.task import RunnerTask, TaskCall, UnreadableTaskError
 from jobs.formats.data import DataError, parse_data, table
 from jobs.formats.shell import Call
 
@@ -25,7 +25,7 @@ _TEMPORARY = ".tox/tmp"
 _PROGRAMS = "\x03"  # stands for the environment's `bin`, whose programs are on the PATH
 
 
-def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
+def read_tasks(files: ProjectFiles, called: TaskCall) -> list[RunnerTask]:
     call, posargs = split_arguments(called.call)
     if call.has(*_IDLE_OPTIONS) or (call.arguments and call.arguments[0] in _IDLE_COMMANDS):
         return []
@@ -35,7 +35,7 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[Task]:
     for name in _selected(settings, call, called):
         is_python = any(map(_PYTHON.fullmatch, name.split("-"))) and "doc" not in name
         source = files.place(path, f"testenv:{name}]" if isinstance(settings, IniSettings) else f"env.{name}]")
-        task = Task(f"tox -e {name}", source, f"test {name}" if is_python else name, parent(path))
+        task = RunnerTask(f"tox -e {name}", source, f"test {name}" if is_python else name, parent(path))
         tasks.append(read_or_explain(task, partial(_read_env, files, replace(settings, name=name))))
     return tasks
 
@@ -104,7 +104,7 @@ def _for_one_python(names: Sequence[str], minor: int) -> list[str]:
     return sorted(kept, key=lambda name: (bool(_UNUSUAL_VERSIONS.search(name)), not _PYTHON.match(name)))
 
 
-def _read_env(files: ProjectFiles, settings: ToxSettings, task: Task) -> Task:
+def _read_env(files: ProjectFiles, settings: ToxSettings, task: RunnerTask) -> RunnerTask:
     root = task.folder
     at_root = replace(settings, fields=_fields(files, root, root, settings.name))
     folder = join(root, "".join(at_root.lines("change_dir")))
