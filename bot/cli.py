@@ -14,7 +14,7 @@ from bot.terminal import env_file_option
 from config.errors import UsageError
 from jobs.report.escape import printable
 
-COMMANDS = ("review", "explain", "plan", "team", "serve", "worker", "doctor", "schema")
+COMMANDS = ("review", "explain", "init", "backtest", "plan", "team", "serve", "worker", "doctor", "schema")
 _SHARED_MODULES = {"explain": "review", "serve": "service", "worker": "service"}
 
 EXIT_WRONG_CALL = 2

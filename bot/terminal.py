@@ -40,13 +40,18 @@ env_file_option = click.option(
 )
 
 
-def repository_options(function: Function) -> Function:
-    """Gives the command `repo`, `base` and `head`, as `open_local` takes them."""
+def branch_options(function: Function) -> Function:
+    """Gives the command `repo` and `base`, as `open_local` takes them."""
     path = click.Path(path_type=Path)
     repo = click.option("--repo", type=path, default=".", metavar="DIR", help="The repository.  [default: .]")
     base = click.option("--base", metavar="REF", help="The trusted target.  [default: the default branch]")
+    return repo(base(function))
+
+
+def repository_options(function: Function) -> Function:
+    """Gives it `head` too."""
     head = click.option("--head", metavar="REF", help="What to review.  [default: the working tree, as it is]")
-    return repo(base(head(function)))
+    return branch_options(head(function))
 
 
 def file_option(name: str, meaning: str) -> Callable[[Function], Function]:
@@ -79,13 +84,15 @@ def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def show(report: "RenderableType") -> None:
+def show(report: "RenderableType", *, err: bool = False) -> None:
     from rich.console import Console
 
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+    stream = sys.stderr if err else sys.stdout
+    width = None if stream.isatty() else _PIPED_WIDTH
+    console = Console(stderr=err, markup=False, emoji=False, highlight=False, width=width)
     with console.capture() as captured:
         console.print(report)
-    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    stream.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """The way into the engine, for the command line and the service alike."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from config.errors import UsageError
-from jobs.context.inputs import ReviewInputs, Revisions, read_commands_only, read_inputs, resolve_revisions
+from jobs.context.inputs import NO_POLICY, ReviewInputs, Revisions, read_commands_only, read_inputs, resolve_revisions
 from jobs.context.request import ReviewOutcome, ReviewRequest
 from jobs.context.submission import MalformedError
 from jobs.contracts.base import Progress, silent
@@ -18,6 +19,7 @@ from jobs.workspace.change import ChangeTooLargeError
 
 if TYPE_CHECKING:
     from jobs.context.explanation import Explanation
+    from jobs.init import SuggestedPolicy
     from jobs.model.budget import Budget
     from jobs.plan.document import PlanReply, PlanRequest
     from jobs.plan.engine import CheckpointStore, PlanOutcome
@@ -58,6 +60,14 @@ def explain(request: ReviewRequest) -> "Explanation":
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(str(error)) from None
     return describe(inputs)
+
+
+def suggest_policy(request: ReviewRequest, *, progress: Progress = silent) -> "SuggestedPolicy":
+    """Tries the commands on the request's base. Any policy that is already there is not read."""
+    from jobs.init import suggest
+
+    on_base = replace(request, head=request.base, policy_file=NO_POLICY, is_merge_group=True)  # commands only
+    return suggest(resolve_revisions(on_base), progress)
 
 
 def review_plan(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import click
 
@@ -41,6 +41,11 @@ class Inputs:
     report: Path | None
     description: Path | None
     policy: Path | None = None
+
+    @classmethod
+    def of_branch(cls, repo: Path, base: str | None, policy: Path | None = None) -> Self:
+        """For a command that works on the base alone, and so need not read the working tree."""
+        return cls(None, repo, base, base or "HEAD", None, None, None, policy)
 
 
 def input_options(function: Function) -> Function:

@@ -36,6 +36,8 @@ from jobs.workspace.change import Change, compare
 from jobs.workspace.git import Commit
 from jobs.workspace.snapshot import Snapshot
 
+NO_POLICY = Document(POLICY_PATHS[0], "")  # as a request's `policy_file`: the defaults, whatever the commit holds
+
 _NO_COMMANDS = Undecided(
     code="no-commands",
     reason="Nothing was verified, because no command to run was found. List the commands under `verify` in "

@@ -55,19 +55,33 @@ def left_out_row(check: LeftOut) -> tuple[Text, Text]:
 
 
 def render(review: ReviewVerdict) -> RenderableType:
-    setup = [_run(run, review, "setup: ") for run in review.setup]
     return Group(
         *section("Gate", map(_gate_row, review.gate.checks)),
-        *section("Commands", [*setup, *(_run(run, review) for run in review.verification)]),
+        *section("Commands", _runs(review)),
         *section("Left out", map(left_out_row, review.left_out)),
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
         *section("Criteria", (_criterion(criterion, review) for criterion in review.acceptance_check)),
         *section("Findings", _findings(review)),
-        *section("Not checked", ((MARKS["undecided"], words(undecided.reason)) for undecided in review.undecided)),
+        *section("Not checked", _undecided(review)),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in _notes(review))),
         words(wording.headline(review), f"bold {_VERDICT_STYLES[review.verdict]}"),
         Text(wording.provenance(review).replace("`", ""), "dim"),
     )
+
+
+def render_commands(review: ReviewVerdict) -> RenderableType:
+    """How the commands did, where there is no change to pass judgement on."""
+    runs = _runs(review.replace(findings=()))  # so that each shows its own output
+    return Group(*section("Commands", runs), *section("Not checked", _undecided(review)))
+
+
+def _runs(review: ReviewVerdict) -> Iterator[tuple[RenderableType, ...]]:
+    yield from (_run(run, review, "setup: ") for run in review.setup)
+    yield from (_run(run, review) for run in review.verification)
+
+
+def _undecided(review: ReviewVerdict) -> Iterator[tuple[Text, Text]]:
+    return ((MARKS["undecided"], words(undecided.reason)) for undecided in review.undecided)
 
 
 def _gate_row(check: GateCheck) -> tuple[RenderableType, ...]:

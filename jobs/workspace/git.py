@@ -134,7 +134,14 @@ class Repository:
 
     def commits(self, base: str, head: str) -> list[Commit]:
         """The commits that `head` has and `base` lacks, oldest first."""
-        log = self.git("log", "-z", "--reverse", "--topo-order", "--format=%H%x00%P%x00%s%x00%b", f"{base}..{head}")
+        return self._log("--reverse", "--topo-order", f"{base}..{head}")
+
+    def merged_commits(self, tip: str, limit: int) -> list[Commit]:
+        """The last commits that moved a branch, newest first. A merge commit stands for all that it merged."""
+        return self._log("--first-parent", "--min-parents=1", f"--max-count={limit}", tip)
+
+    def _log(self, *selection: str) -> list[Commit]:
+        log = self.git("log", "-z", "--format=%H%x00%P%x00%s%x00%b", *selection)
         fields = log.decode(errors="replace").split("\0")[:-1]
         return [
             Commit(fields[at], tuple(fields[at + 1].split()), fields[at + 2], fields[at + 3].strip())

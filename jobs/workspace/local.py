@@ -47,6 +47,13 @@ def open_local(folder: Path, base: str | None = None, head: str | None = None) -
         yield LocalRepository(repository, source.root, base_commit, head_commit, source.branch_of(head or "HEAD"))
 
 
+def work_tree_of(folder: Path) -> Path:
+    source = _UserRepository(folder)
+    if source.is_bare:
+        raise UsageError(f"{source.root} is a bare repository, which has no files to write to.")
+    return source.root
+
+
 class _UserRepository:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
