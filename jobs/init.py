@@ -9,6 +9,7 @@ from jobs.context.inputs import Revisions, read_commands_only
 from jobs.contracts.base import Progress
 from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun, LeftOut, ReviewVerdict
+from jobs.discovery.accounting import unchecked_paths
 from jobs.discovery.find import find_commands
 from jobs.engine import run_checks
 
@@ -22,6 +23,7 @@ class SuggestedPolicy:
     verify: tuple[Command, ...]
     left_out: tuple[LeftOut, ...] = ()
     known_failures: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # source files that none of the commands covers
     trial: ReviewVerdict | None = None  # of this very policy; None where there was nothing to try
 
     @property
@@ -37,7 +39,9 @@ def suggest(revisions: Revisions, progress: Progress) -> SuggestedPolicy:
     first = SuggestedPolicy(revisions.trusted.commit, commands, found.left_out)
     if not commands or found.misses_tests:  # to list only linters would let every broken test through
         return first
-    return settle(first, tests, lambda policy: _try(policy, revisions, progress))
+    settled = settle(first, tests, lambda policy: _try(policy, revisions, progress))
+    steps = [command.step for command in settled.verify]
+    return replace(settled, unchecked=unchecked_paths(steps, revisions.trusted, revisions.trusted.entries))
 
 
 def settle(

@@ -7,7 +7,7 @@ from textwrap import indent, wrap
 import yaml
 
 from config.policy import Step
-from config.text import shorten
+from config.text import plural, shorten
 from jobs.init import SuggestedPolicy
 from jobs.report.escape import printable
 
@@ -41,6 +41,12 @@ def _lines(policy: SuggestedPolicy) -> Iterator[str]:
         yield from ("# verify:", "#   - the command that runs your tests")
         for command in policy.verify:
             yield indent(_entry(_as_data(command.step), command.source), "# ", lambda _: True)
+    if policy.unchecked:
+        files = f"{plural(len(policy.unchecked), 'source file')}, such as {policy.unchecked[0]}"
+        yield from (
+            "",
+            *_comment(f"WARNING: no command above covers {files}. Add one, or changes there pass unchecked."),
+        )
     if policy.left_out:
         yield from ("", "# Left out:")
         for check in policy.left_out:

@@ -26,7 +26,8 @@ def init(verdictbot, repo):
 
 
 def test_the_written_policy_passes_and_still_blocks_a_regression(repo, init, review):
-    repo.commit(SHELF | {"online.test.js": "require('node:test')('fetches: prices', () => { throw 1; });"})
+    online = "require('node:test')('fetches: prices', () => { throw 1; });"
+    repo.commit(SHELF | {"online.test.js": online, "server/Cart.cs": "class Cart {}"})
 
     result = init("--write")
 
@@ -35,6 +36,7 @@ def test_the_written_policy_passes_and_still_blocks_a_regression(repo, init, rev
     assert policy.verify == (Step(run="npm test"),)
     assert policy.known_failures == ("online.test.js::fetches: prices",)
     assert "# - npm run lint (package.json:1): it exits 1 on this commit" in result.out
+    assert "no command above covers 1 source file, such as server/Cart.cs" in result.out
     repo.commit()
     repo.write({"shelf.js": "exports.room = (used) => -used + 10;"})
     assert review().json["verdict"] == "approve"
@@ -74,7 +76,7 @@ def test_any_text_in_the_policy_reads_back_as_it_was(commands, known, was_tried)
         Command(Step(run=run, env={"A": source} if len(run) % 2 else {}), source) for run, source in commands
     )
     left_out = tuple(LeftOut(command=run, source=source, reason=run) for run, source in commands)
-    text = render(SuggestedPolicy("abc", verify, left_out, tuple(known), PASSING if was_tried else None))
+    text = render(SuggestedPolicy("abc", verify, left_out, tuple(known), tuple(known), PASSING if was_tried else None))
     policy = parse_policy(text)
     assert policy.verify == (tuple(command.step for command in verify) if was_tried else None)
     assert policy.known_failures == tuple(known)
