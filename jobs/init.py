@@ -64,7 +64,11 @@ def settle(
 def _try(suggested: SuggestedPolicy, revisions: Revisions, progress: Progress) -> ReviewVerdict:
     steps = tuple(command.step.model_copy(update={"paths": ()}) for command in suggested.verify)  # all must run
     policy = Policy(verify=steps, known_failures=suggested.known_failures)
-    return run_checks(read_commands_only(replace(revisions, policy=policy)), progress=progress)
+    trial = run_checks(read_commands_only(replace(revisions, policy=policy)), progress=progress)
+    sources = {(command.step.run, command.step.cwd): command.source for command in suggested.verify}
+    return trial.replace(
+        verification=tuple(run.replace(source=sources[run.command, run.cwd]) for run in trial.verification)
+    )
 
 
 def _revise(policy: SuggestedPolicy, tests: Collection[Command], verdict: ReviewVerdict) -> SuggestedPolicy:

@@ -223,8 +223,7 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
 
 def read_commands_only(revisions: Revisions) -> ReviewInputs:
     """For a merge group. Raises ChangeTooLargeError."""
-    inputs = _with_commands(revisions, compare(revisions.base, revisions.head), None, ())
-    return replace(inputs, commands=tuple(planned.without_proof() for planned in inputs.commands))
+    return _with_commands(revisions, compare(revisions.base, revisions.head), None, ())
 
 
 def _with_commands(
