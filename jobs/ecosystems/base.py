@@ -157,6 +157,10 @@ class Ecosystem:
         """How many of the first words only start the program after them."""
         return next((len(known) for known in map(str.split, self.launchers) if words[: len(known)] == known), 0)
 
+    def usual_form(self, call: Call) -> Call | None:
+        """The call as `tools` and `skipped_commands` spell it, where its first words do not tell what it does."""
+        return None
+
     def script_call(self, call: Call) -> ScriptCall | None:
         return None
 

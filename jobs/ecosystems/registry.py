@@ -17,9 +17,10 @@ ECOSYSTEMS = {
     "node": "jobs.ecosystems.node:NodeEcosystem",
     "cargo": "jobs.ecosystems.cargo:CargoEcosystem",
     "go": "jobs.ecosystems.go:GoEcosystem",
-    "jvm": "jobs.ecosystems.others:JvmEcosystem",
     "ruby": "jobs.ecosystems.ruby:RubyEcosystem",
     "php": "jobs.ecosystems.php:PhpEcosystem",
+    "jvm": "jobs.ecosystems.jvm:JvmEcosystem",
+    "cmake": "jobs.ecosystems.cmake:CMakeEcosystem",
 }
 
 
@@ -55,6 +56,10 @@ def manifest_names() -> list[str]:
 
 def script_call(call: Call) -> ScriptCall | None:
     return next(filter(None, (ecosystem.script_call(call) for ecosystem in ecosystems())), None)
+
+
+def usual_form(call: Call) -> Call:
+    return next(filter(None, (ecosystem.usual_form(call) for ecosystem in ecosystems())), call)
 
 
 def is_manifest(path: str) -> bool:

@@ -51,6 +51,7 @@ class Tool(NamedTuple):
     subcommands: tuple[str, ...] = ()  # if any, it checks only with one of these
     also_builds: bool = False  # a checker whose output the tests may load
     compared_by_operands: bool = False  # two runs do the same work only if their operands are the same
+    takes_paths: bool = True  # false where its operands are goals, or folders that it makes
 
 
 ToolLookup = Callable[[Call], Tool | None]
@@ -70,6 +71,8 @@ class ToolCall(NamedTuple):
         """Whether, with this one run, the other would show nothing new."""
         if (self.folder, self.tool) != (other.folder, other.tool) or (self.kind == "check" and other.kind == "test"):
             return False
+        if self.known and not self.known.takes_paths:
+            return _work(self.call) == _work(other.call)
         if not self.known or self.known.compared_by_operands:
             return self.call.operands == other.call.operands
         mine, theirs = self.targets or {self.folder}, other.targets or {other.folder}
@@ -77,6 +80,11 @@ class ToolCall(NamedTuple):
         picked = [call.values_of(*_PICKING_OPTIONS) if self.kind == "test" else [] for call in (self.call, other.call)]
         is_wider = is_wider and picked[0] in ([], picked[1])
         return is_wider and _breadth(self.call, self.known) >= _breadth(other.call, self.known)
+
+
+def _work(call: Call) -> set[str]:
+    """A build tool's goals and definitions."""
+    return {*call.operands, *(word for word in call.arguments if word.startswith(("-D", "-P")))}
 
 
 def _breadth(call: Call, tool: Tool) -> int:
@@ -105,6 +113,7 @@ class ToolSettings(NamedTuple):
     files: str = ""  # the names of its own settings files
     default_format: DataFormat = "yaml"  # of a file whose suffix does not tell
     parse: Callable[[str, str], object | None] = lambda name, text: None  # for files in a format of its own
+    may_be_among_tests: bool = False  # whether such a file counts in a folder of tests too, where most are fixtures
     section: str = ""  # a key: in its own files, only the settings under it count
     grouping_keys: tuple[str, ...] = ()  # a setting means the same under these as beside them
     override_prefix: str = ""  # plain text: how the INI sections for single modules begin

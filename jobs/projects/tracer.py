@@ -8,7 +8,7 @@ from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, join
-from jobs.ecosystems.registry import call_of, ecosystems, script_call
+from jobs.ecosystems.registry import call_of, ecosystems, script_call, usual_form
 from jobs.ecosystems.tool import Kind, MissingScriptError, ScriptBody, SkipReason, Tool, ToolCall
 from jobs.formats import justfile, makefile
 from jobs.formats.shell import Call, split
@@ -65,6 +65,7 @@ def known_tools() -> dict[str, Tool]:
 
 @lru_cache(maxsize=1024)
 def tool_of(call: Call) -> Tool | None:
+    call = usual_form(call)
     return next((tool for tool in known_tools().values() if _is_any(call, (tool.name, *tool.aliases))), None)
 
 
@@ -77,8 +78,9 @@ def skip_reason(call: Call) -> SkipReason | None:
     """Why no review may run this, wherever it stands."""
     if is_inert(call):
         return None
+    usual = usual_form(call)
     for listed in (*(ecosystem.skipped_commands for ecosystem in ecosystems()), _SKIPPED_COMMANDS):
-        if reason := next((reason for reason, commands in listed.items() if _is_any(call, commands)), None):
+        if reason := next((reason for reason, commands in listed.items() if _is_any(usual, commands)), None):
             return reason
     if _rewrites(call):
         return SkipReason.REWRITES
@@ -106,8 +108,11 @@ def is_only_an_example(call: Call) -> bool:
 
 def path_arguments(call: Call) -> list[str]:
     """The arguments that are neither a subcommand nor, as far as can be told, an option's value."""
+    if (own := tool_of(call)) and not own.takes_paths:
+        return []
     switches = _options(call, (), lambda tool: tool.switches)
-    subcommands = {*_SUBCOMMANDS, *(word for name in known_tools() for word in name.split()[1:])}
+    names = (name for name, tool in known_tools().items() if tool.takes_paths)
+    subcommands = {*_SUBCOMMANDS, *(word for name in names for word in name.split()[1:])}
     paths = []
     for before, word in pairwise(("", *call.arguments)):
         takes_no_value = before in ("--", *switches) or "=" in before or _SWITCH.fullmatch(before)
@@ -269,7 +274,7 @@ class CommandTracer:
         tool = tool_of(call)
         if not tool and (own := self._own_script(call, folder)):
             return own
-        paths = (join(folder, word.removesuffix("...")) for word in call.operands)
+        paths = (join(folder, word.removesuffix("...")) for word in call.operands if not tool or tool.takes_paths)
         targets = frozenset(filter(self._files.exists, paths))
         name, kind = (tool.name, tool.kind) if tool else (call.program, None)
         if tool and kind == "test" and call.has(*tool.check_options):

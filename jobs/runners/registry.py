@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 from jobs.languages.source import Source
 from jobs.runners.base import ResultOverride, TestRunner
 from jobs.runners.cargo import CARGO
+from jobs.runners.ctest import CTEST
 from jobs.runners.go import GO_TEST
 from jobs.runners.jest import JEST
+from jobs.runners.jvm import GRADLE_TEST, MAVEN_TEST
 from jobs.runners.node_test import NODE_TEST
 from jobs.runners.others import OTHERS
 from jobs.runners.phpunit import PEST, PHPUNIT
@@ -16,9 +18,12 @@ from jobs.runners.pytest import PYTEST
 from jobs.runners.ruby import RSPEC
 from jobs.runners.vitest import VITEST
 
-RUNNERS = {
-    runner.name: runner for runner in (PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, RSPEC, PHPUNIT, PEST, *OTHERS)
-}
+_WITH_RESULTS = (
+    *(PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO),
+    *(RSPEC, PHPUNIT, PEST),
+    *(MAVEN_TEST, GRADLE_TEST, CTEST),
+)
+RUNNERS = {runner.name: runner for runner in (*_WITH_RESULTS, *OTHERS)}
 
 REPRODUCTIONS = {  # each with the name of its ecosystem
     name: (runner.tool.ecosystem, command)

@@ -132,9 +132,9 @@ class LaunchScript:
         scripts = {"launch": self._launcher(env), "command": self._run.script}
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
-        if python:
-            shims = all_toolchains().shims.items()
-            scripts |= {f"bin/{name}": shim.format(python=quote(str(python))) for name, shim in shims}
+        for name, shim in all_toolchains().shims.items():
+            if python or "{python}" not in shim:
+                scripts[f"bin/{name}"] = shim.replace("{python}", quote(str(python)))
         for name, text in scripts.items():
             write_public(self._host.scripts / name, text)
         return ["/bin/sh", str(self._inside.scripts / "launch")]

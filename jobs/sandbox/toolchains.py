@@ -13,7 +13,7 @@ SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/l
 OWN_PYTHON = Path(sys.executable).resolve()
 
 # From a folder that is no toolchain's own, such as ~/.local/bin, only these are taken.
-_PROGRAMS = (*all_toolchains().programs, "dotnet", "git", "make", "cmake", "ninja", "just", "task")
+_PROGRAMS = (*all_toolchains().programs, "dotnet", "git", "make", "just", "task")
 _MAX_LINK_HOPS = 16
 
 

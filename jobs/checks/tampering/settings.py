@@ -45,8 +45,9 @@ def loosened_settings(change: Change) -> Iterator[Finding]:
     """The files of a folder are read as one, since settings move between them."""
     folders = defaultdict(list)
     for path in change.touched_paths:
-        name = posixpath.basename(path)
-        if (_is_shared(name) or _owner(name)) and not is_test_data(path) and role_of(path) not in ("vendored", "test"):
+        owner = _owner(name := posixpath.basename(path))
+        ignored = ("vendored",) if owner and owner.may_be_among_tests else ("vendored", "test")
+        if (_is_shared(name) or owner) and not is_test_data(path) and role_of(path) not in ignored:
             folders[posixpath.dirname(path)].append(path)
     for folder, paths in folders.items():
         old, new = _read_all(change.base, paths), _read_all(change.head, paths)

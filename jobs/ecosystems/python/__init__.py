@@ -38,7 +38,7 @@ _MIRROR = PrivateMirror(
 
 # The worker's Pythons are read-only. So the first `pip install` makes ~/venv, which then leads PATH.
 _SHIM = """#!/bin/sh
-case "${{0##*/}}" in pip*) set -- -m pip "$@" ;; esac
+case "${0##*/}" in pip*) set -- -m pip "$@" ;; esac
 [ -x "$HOME/venv/bin/python" ] && exec "$HOME/venv/bin/python" "$@"
 case " $* " in
   *" --user "*) ;;
