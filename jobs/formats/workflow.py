@@ -48,6 +48,10 @@ def is_workflow(path: str) -> bool:
     return _PATH.fullmatch(path) is not None
 
 
+def is_github_workflow(path: str) -> bool:
+    return path.startswith(".github/") and is_workflow(path)
+
+
 def one_or_many(value: object) -> list[str]:
     return [value] if isinstance(value, str) else strings(value)
 

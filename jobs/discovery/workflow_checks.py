@@ -1,0 +1,322 @@
+"""The checks of one CI job in one cell of its matrix, each with what it needs, or with why a review cannot run it."""
+
+import posixpath
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from jobs.contracts.requirements import RuntimeRequirement
+from jobs.discovery.workflow_scripts import Part, Role, ScriptCutter, is_install
+from jobs.ecosystems.actions import RUNTIME_SETUPS, TOOL_ACTIONS
+from jobs.ecosystems.base import ProjectCommand
+from jobs.ecosystems.files import ProjectFiles, is_within, join, upwards
+from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script_call
+from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
+from jobs.formats.workflow_expressions import HOLE
+from jobs.formats.workflow_runs import WORKSPACE, JobRun, RunStep
+from jobs.projects.tracer import SHELLS, CommandTrace, is_special_suite, kind_by_name, make_targets
+
+UNKNOWN_PROGRAM = "it is not known what it needs; list it under `verify` to run it"
+SPECIAL_SUITE = "such suites mostly need services; list it under `verify` to run it"
+MAY_FAIL = "CI lets it fail"
+
+_SAYS_TEST = re.compile(r"(?<![a-z])(?:run_?|unit_?)?(?:tests?|specs?)(?![a-z])", re.I)
+_SAYS_CHECK = re.compile(r"test|lint|check(?!out)|verif|valid|audit|spell|typ(?:e|ing|os)|format|fmt|analy|fuzz", re.I)
+_SAYS_BUILD = re.compile(r"build|compil|generat|codegen|configure|make|autoreconf|autogen|develop", re.I)
+_CHECKING_ACTION = re.compile(rf"{_SAYS_CHECK.pattern}|scan|review|zizmor|sonar|semgrep|clippy|mypy|pyright|vuln", re.I)
+_OTHER_ACTION = re.compile(
+    r"setup|install|upload|report|result|summary|cache|publish|deploy|release|comment|label|merge|versions|matrix", re.I
+)
+_PUBLISHING_ACTION = re.compile(r"publish|deploy|release|pages|create-pull-request|auto-commit|changesets", re.I)
+# Tools work without these, as they must for a pull request from a fork.
+_OPTIONAL_SECRET = re.compile(r"GITHUB_TOKEN|GH_TOKEN|COV|TURBO|NX_|CACHE|SONAR|DEVELOCITY|GRADLE|NPM_TOKEN", re.I)
+_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
+_RUNNER_VARIABLES = {
+    **dict.fromkeys(("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH"), "/dev/null"),
+    "RUNNER_OS": "Linux",
+    "RUNNER_TEMP": "/tmp",
+}
+_SANDBOX_VARIABLES = ("PATH", "HOME", "CI", "TMPDIR")
+_SYSTEM_INSTALL = re.compile(r"\b(?:sudo|apt|apt-get|apk|dnf|yum|brew|choco|snap|nvm|rustup|curl|wget)\b")
+
+
+class Check(NamedTuple):
+    command: ProjectCommand
+    trace: CommandTrace = CommandTrace()
+    reason: str | None = None  # why it is left out
+    preparation: tuple["Check", ...] = ()  # what its job builds before it
+
+
+class JobChecks(NamedTuple):
+    job: JobRun
+    checks: tuple[Check, ...]
+    runtimes: tuple[RuntimeRequirement, ...]
+    versions: frozenset[str]  # of every toolchain that it sets up
+
+
+def job_checks(files: ProjectFiles, cutter: ScriptCutter, job: JobRun) -> JobChecks:
+    reader = _JobReader(files, cutter, job)
+    for step in job.steps:
+        reader.read(step)
+    return reader.finish()
+
+
+class _JobReader:
+    """Goes through the steps in order, since each inherits what those before it installed, built and started."""
+
+    def __init__(self, files: ProjectFiles, cutter: ScriptCutter, job: JobRun) -> None:
+        self._files = files
+        self._cutter = cutter
+        self._job = job
+        self._checks: list[Check] = []
+        self._installs: list[Part] = []
+        self._preparation: list[Check] = []
+        self._undecided: list[Check] = []  # preparation if a check follows, and else checks themselves
+        self._runtimes: dict[str, RuntimeRequirement] = {}
+        self._versions: set[str] = set()
+        self._service = next((f"the service `{name}`" for name in job.services), None)
+        self._obstacle: str | None = None
+        self._checkout = "."
+        self._publishes = False
+
+    def read(self, step: RunStep) -> None:
+        if step.action:
+            self._read_action(step)
+        elif step.shell.partition(" ")[0] in ("", *SHELLS) or self._job.system != "Linux":
+            self._read_script(step)
+        elif _SAYS_CHECK.search(step.name):
+            self._leave_out(step, step.name, f"it is written for `{step.shell}`, not for a POSIX shell")
+
+    def finish(self) -> JobChecks:
+        if self._job.event != "push" or self._checks:
+            self._checks += [] if self._publishes else map(_as_last_step, self._undecided)
+        return JobChecks(self._job, tuple(self._checks), tuple(self._runtimes.values()), frozenset(self._versions))
+
+    def _read_action(self, step: RunStep) -> None:
+        action, inputs = step.action.lower(), step.inputs
+        self._read_versions(step)
+        self._publishes |= bool(_PUBLISHING_ACTION.search(action))
+        if step.problem:
+            self._leave_out(step, step.action, f"it could not be read ({step.problem}), so none of its checks run")
+        elif tool := TOOL_ACTIONS.get(action):
+            given = defaultdict(str, {**tool.defaults, **{name: value for name, value in inputs.items() if value}})
+            is_pinned = tool.pinned_install and re.fullmatch(r"[\d.]+", given["version"])
+            script = "\n".join((tool.pinned_install if is_pinned else "", tool.command)).format_map(given)
+            self._read_script(step._replace(script=script, folder=join(".", given["working-directory"])))
+        elif action == "actions/checkout":
+            self._read_checkout(inputs)
+        elif action == "actions/download-artifact":
+            self._obstacle = "it uses the files of another job"
+        elif "/.github/workflows/" in action:
+            if not _OTHER_ACTION.search(posixpath.basename(action)):
+                self._leave_out(step, step.action, "it is a workflow of another repository, so its checks are unknown")
+        elif _CHECKING_ACTION.search(name := action.partition("/")[2]) and not _OTHER_ACTION.search(name):
+            self._leave_out(step, step.action, "it is an action, which only GitHub can run")
+
+    def _read_checkout(self, inputs: Mapping[str, str]) -> None:
+        path, repository = join(".", inputs.get("path", "").replace(WORKSPACE, ".")), inputs.get("repository")
+        if not repository or HOLE.fullmatch(repository):
+            self._checkout = path
+        else:
+            self._obstacle = f"its job checks out another repository, {repository}"
+
+    def _read_versions(self, step: RunStep) -> None:
+        self._versions |= {value for name, value in step.inputs.items() if re.search("version$|^toolchain$", name)}
+        for setup in RUNTIME_SETUPS:
+            version = step.inputs.get(setup.version_input, "")
+            if not version and (path := step.inputs.get(f"{setup.version_input}-file")):
+                content = re.sub(r"#.*", "", self._files.text(self._in_repository(join(".", path)))).split()
+                version = content[0] if len(content) == 1 else ""
+            self._use_runtime(setup.name, version, step)
+
+    def _use_runtime(self, name: str, version: str, step: RunStep) -> None:
+        if version.strip() and not HOLE.search(version):
+            versions = tuple(reversed(version.strip().split("\n")))  # of several, the last is the default
+            self._runtimes[name] = RuntimeRequirement(name, versions, f"{step.path}:{step.line}")
+            self._versions.add(version)
+
+    def _without_runtime(self, step: RunStep) -> RunStep:
+        """The review's own runtime stands in for the one that a launcher would fetch."""
+        script, env = step.script, dict(step.env)
+        for setup in RUNTIME_SETUPS:
+            named = [env.pop(name, "") for name in setup.variables][:1]
+            for option in setup.launcher_options:
+                pattern = re.compile(rf"""( run(?: -\S+)*) {option}[ =]["']?([\w.+-]*\d\w*)["']?""")
+                named += [found[2] for found in pattern.finditer(script)]
+                script = pattern.sub(r"\1", script)
+            for version in named:
+                self._use_runtime(setup.name, version, step)
+        return step._replace(script=script, env=env)
+
+    def _in_repository(self, path: str) -> str:
+        return posixpath.relpath(path, self._checkout) if is_within(path, self._checkout) else path
+
+    def _read_script(self, step: RunStep) -> None:
+        step = self._without_runtime(step)
+        wanted = self._in_repository(step.folder)
+        folder = next(above for above in upwards(wanted) if above in self._files.folders or above == ".")
+        script, root = step.script, posixpath.relpath(".", folder)
+        if folder != wanted:  # an earlier step makes it
+            script = f"cd {shlex.quote(posixpath.relpath(wanted, folder))}\n{script}"
+        script = script.replace("${GITHUB_WORKSPACE}", WORKSPACE)
+        if WORKSPACE in script and re.search(r"\b(?:cd|pushd) ", script):
+            script = f'GITHUB_WORKSPACE="$PWD/{root}"\n{script}'
+        else:
+            script = script.replace(WORKSPACE, root)
+        if HOLE.search(wanted):
+            step, script = step._replace(depends_on=HOLE.findall(wanted)[0]), step.script
+        for part in self._cutter.parts(script, folder):
+            self._read_part(step, self._with_generated_makefile(part))
+
+    def _with_generated_makefile(self, part: Part) -> Part:
+        """Only a target's name tells what it does where an earlier command writes the Makefile."""
+        targets = [word for call in part.calls if call.program == "make" for word in call.operands or ["build"]]
+        is_configured = self._undecided or self._preparation or len(part.calls) > 1
+        if not targets or not is_configured or make_targets(self._files, part.folder)[0]:
+            return part
+        kinds: list[Kind] = ["test" if name == "check" else kind_by_name(name) or "build" for name in targets]
+        runs = tuple(ToolCall(part.folder, "make", kind, part.calls[-1]) for kind in dict.fromkeys(kinds))
+        reason = None if part.trace.skip_reason == SkipReason.MISSING else part.trace.skip_reason
+        trace = part.trace._replace(runs=(*part.trace.runs, *runs), skip_reason=reason)
+        return part._replace(role=Role.CHECK if trace.kinds - {"build"} else Role.BUILD, trace=trace)
+
+    def _read_part(self, step: RunStep, part: Part) -> None:
+        match part.role:
+            case Role.INSTALL if not _SYSTEM_INSTALL.search(part.text) and not HOLE.search(part.text):
+                self._installs.append(part)
+            case Role.SERVICE:
+                self._service = f"`{part.text.partition(chr(10))[0]}`"
+            case Role.PUBLISH:
+                self._publishes = True
+            case Role.COMPARE:
+                rewriting = [check.command.command for check in self._undecided[-1:]]
+                self._leave_out(step, " && ".join((*rewriting, part.text)), "it rewrites files and then compares them")
+                self._preparation += [check for check in self._undecided if "build" in check.trace.kinds]
+                self._undecided = []
+            case Role.CHECK:
+                self._add_check(step, part)
+            case Role.UNKNOWN if _is_called_a_check(step, part):
+                self._add_check(step, part)
+            case Role.BUILD | Role.UNKNOWN | Role.FILES:
+                self._add_undecided(step, part)
+
+    def _add_check(self, step: RunStep, part: Part) -> None:
+        kind: Kind = "test" if _SAYS_TEST.search(part.text) else "check"
+        named = tuple(run._replace(kind=run.kind or kind) for run in part.trace.runs)
+        trace = part.trace._replace(runs=named) if part.role == Role.UNKNOWN else part.trace
+        reason = self._obstacle_to(step, part) or (None if self._can_start(part) else UNKNOWN_PROGRAM)
+        if not reason and "test" in trace.kinds:
+            reason = self._obstacle_to_tests(step, part)
+        self._checks += [check for check in self._undecided if check.reason]
+        self._preparation += [check for check in self._undecided if not check.reason]
+        self._undecided = []
+        self._checks.append(Check(self._command(step, part), trace, reason, tuple(self._preparation)))
+
+    def _add_undecided(self, step: RunStep, part: Part) -> None:
+        builds = part.role != Role.UNKNOWN or _SAYS_BUILD.search(f"{step.name} {part.text}") is not None
+        if part.trace.skip_reason == SkipReason.REWRITES and re.search("generat|codegen", part.text):
+            part = part._replace(trace=part.trace._replace(skip_reason=None))
+        is_toolchain = builds and all(call.program in all_toolchains().programs for call in part.calls)
+        can_start = part.role != Role.UNKNOWN or is_toolchain or self._can_start(part, is_installed=builds)
+        reason = self._obstacle_to(step, part) or (None if can_start else UNKNOWN_PROGRAM)
+        if part.role == Role.FILES and (reason or any(check.reason for check in self._undecided)):
+            return  # what it copies may be missing
+        is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not builds
+        if not is_machine_setup and not (reason and step.may_fail):
+            self._undecided.append(Check(self._command(step, part), part.trace, reason))
+
+    def _can_start(self, part: Part, *, is_installed: bool = True) -> bool:
+        """Whether each program is a known tool, the repository's own, or one that the job installs by name."""
+        installed = {word for install in self._installs for word in re.findall(r"[\w.-]+", install.text)}
+        interpreters = (*SHELLS, *(name for ecosystem in ecosystems() for name in ecosystem.interpreters))
+        unknown = [run.call for run in part.trace.runs if not run.known]
+        for call in part.calls:
+            path = call.operands[0] if call.program in interpreters and call.operands else call.program
+            is_own = call.program == "make" or script_call(call) or join(part.folder, path) in self._files
+            is_built = bool(self._undecided or self._preparation) and call.program.startswith("./")
+            is_manager = any(call.program in own.programs + own.standalone_programs for own in ecosystems())
+            is_named = is_installed and call.program in installed and not is_manager
+            is_toolchain = len(part.calls) > 1 and call.program in all_toolchains().programs
+            if call in unknown and not (is_own or is_built or is_named or is_toolchain):
+                return False
+        return bool(part.calls)
+
+    def _obstacle_to(self, step: RunStep, part: Part) -> str | None:
+        if self._job.system != "Linux":
+            return f"CI runs it only on {self._job.system}"
+        if step.may_fail or part.may_fail:
+            return MAY_FAIL
+        used = _VARIABLE.findall(part.text)
+        unknown = [
+            *HOLE.findall(" ".join((part.text, *(step.env.get(name, "") for name in used)))),
+            *(name for name in used if re.match("GITHUB_(?!WORKSPACE)|RUNNER_", name) and name not in _RUNNER_VARIABLES),
+            *_needed_unknowns([step.env[name] for name in step.own_variables if name in step.env]),
+            *filter(None, [step.depends_on]),
+        ]
+        if unknown:
+            return _depends_on(unknown[0])
+        return self._obstacle or (str(part.trace.skip_reason) if part.trace.skip_reason else None)
+
+    def _obstacle_to_tests(self, step: RunStep, part: Part) -> str | None:
+        if secrets := [name for name in _needed_unknowns(list(step.env.values())) if name.startswith("secrets")]:
+            return _depends_on(secrets[0])
+        if self._service:
+            return f"CI runs it with {self._service}, which a review does not start"
+        is_special = is_special_suite(re.sub(r"--(?:ignore|exclude|skip)\S*[= ]\S+", "", part.text))
+        return SPECIAL_SUITE if is_special and "\n" not in part.text else None
+
+    def _command(self, step: RunStep, part: Part) -> ProjectCommand:
+        used = {name: _RUNNER_VARIABLES[name] for name in _VARIABLE.findall(part.text) if name in _RUNNER_VARIABLES}
+        env = {
+            name: value.replace(WORKSPACE, posixpath.relpath(".", part.folder))
+            for name, value in {**used, **step.env, **dict(part.env)}.items()
+            if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name not in _SANDBOX_VARIABLES
+            if not HOLE.search(value) and "\0" not in value
+        }
+        installs = tuple(dict.fromkeys(_installs_from(part.folder, self._installs)))
+        return ProjectCommand(part.text, part.folder, self._place(step, part), env=tuple(env.items()), installs=installs)
+
+    def _place(self, step: RunStep, part: Part) -> str:
+        lines = self._files.text(step.path).split("\n")[step.line - 1 :][: step.script.count("\n") + 12]
+        first = part.text.partition("\n")[0]
+        below = (number for number, line in enumerate(lines) if line.strip().endswith(first) and "name:" not in line)
+        return f"{step.path}:{step.line + next(below, 0)}"
+
+    def _leave_out(self, step: RunStep, what: str, reason: str) -> None:
+        self._checks.append(Check(ProjectCommand(what, ".", f"{step.path}:{step.line}"), reason=reason))
+
+
+def _is_called_a_check(step: RunStep, part: Part) -> bool:
+    """By its own words, or by the name of a step that holds nothing else."""
+    words = " ".join(word for call in part.calls for word in (call.program, *call.operands[:2]))
+    if _SAYS_BUILD.search(words.replace("make ", "")) and not _SAYS_CHECK.search(words):
+        return False
+    is_alone = part.text.split() == step.script.split() and not re.search(r"set ?up|prepar|build", step.name, re.I)
+    return bool(_SAYS_CHECK.search(words) or (is_alone and _SAYS_CHECK.search(step.name)))
+
+
+def _as_last_step(check: Check) -> Check:
+    """What no check follows prepares nothing. A build still shows that the code compiles."""
+    return check if check.trace.is_verification else check._replace(reason=check.reason or UNKNOWN_PROGRAM)
+
+
+def _needed_unknowns(values: list[str]) -> list[str]:
+    names = HOLE.findall(" ".join(values))
+    return [name for name in names if not name.startswith(("github.", "runner.")) and not _OPTIONAL_SECRET.search(name)]
+
+
+def _depends_on(name: str) -> str:
+    if name.startswith("secrets."):
+        return f"it needs the secret `{name.removeprefix('secrets.')}`"
+    return f"it depends on `{name}`, which is known only in CI"
+
+
+def _installs_from(folder: str, installs: list[Part]) -> Iterator[str]:
+    """Each as it would be typed in this folder. Those of a script or a make target are followed."""
+    for part in installs:
+        for start, call in part.trace.calls:
+            if is_install(call):
+                text = part.text if call_of(part.text) == call else shlex.join((call.program, *call.arguments))
+                yield text if start == folder else f"cd {shlex.quote(posixpath.relpath(start, folder))} && {text}"
