@@ -126,7 +126,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
         test_run = TestRun(checkout.run(command)) if detected.runs_tests is False else run_probed(checkout, command)
         if detected.runs_tests or test_run.runners:
             tests[command] = (detected, test_run)
-        elif detected.builds:
+        elif detected.builds or command.prepares:
             builds[command] = None
         last_tries[command] = test_run
         return test_run.run

@@ -1,6 +1,6 @@
 """The commands, criteria and metrics that a change must satisfy, each with the place where it was stated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from config.policy import AwaitedCheck, Step
 from jobs.contracts.base import fingerprint
@@ -24,6 +24,7 @@ class Document:
 class Command:
     step: Step
     source: str
+    prepares: bool = field(default=False, kw_only=True)  # it makes files that the tests need
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""The commands of a review and their setup: the policy's, else those that the instructions and conventions give."""
+"""The commands of a review and their setup: the policy's, else those of the workflows, instructions and conventions."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from config.policy import POLICY_PATHS, AwaitedCheck, Policy, Step
 from jobs.contracts.requirements import Command, Document, ExternalCheck, RuntimeRequirement
@@ -11,13 +11,11 @@ from jobs.discovery.documented import DocumentedCommand, documented_commands
 from jobs.discovery.instructions import instructions_by_folder
 from jobs.discovery.selection import CommandSelection
 from jobs.discovery.setup import find_setup, union
+from jobs.discovery.workflows import read_workflows
 from jobs.ecosystems.base import Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles, is_within
 from jobs.projects.graph import ProjectGraph, find_projects
-from jobs.projects.tracer import (
-    CommandTrace,
-    CommandTracer,
-)
+from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
 _INSTALLS = re.compile(r"\b(?:install|sync)\b")
@@ -45,36 +43,55 @@ def find_commands(
     files = ProjectFiles(trusted, changed_paths)
     policy_file = policy_file or Document(path := files.first(".", *POLICY_PATHS) or POLICY_PATHS[0], files.text(path))
     projects, tracer = find_projects(files), CommandTracer(files)
+    workflows = read_workflows(files, tracer)
     documented = _read_documented(files, projects) if policy.verify is None else []
-    selection = CommandSelection(files, projects, tracer, (command for _, command in documented))
-    verify: Sequence[Command | ExternalCheck]
+    origins = [check.command for check in (*workflows.left_out, *workflows.selected)]
     if policy.verify is None:
+        selection = CommandSelection(files, projects, tracer, workflows, (command for _, command in documented))
         for folder, command in documented:
             selection.add_documented(command, folder)
         selection.add_conventions()
-        graph = ProjectGraph(files, projects)
-        builds_first = sorted(selection.selected.items(), key=lambda selected: selected[1].kinds != {"build"})
-        verify = [_verify_command(graph, command, trace) for command, trace in builds_first]
+        graph, selected = ProjectGraph(files, projects), selection.selected
+        verify = tuple(
+            _verify_command(graph, command, trace, prepares=command in workflows.preparation)
+            for command, trace in selected.items()
+        )
+        found = Commands((), verify, tuple(selection.notes), selection.misses_tests, tuple(selection.left_out))
+        origins += selected
     else:
-        verify = [_from_policy(policy_file, entry) for entry in policy.verify]
+        preparation = {command[:2] for command in workflows.preparation}
+        found = Commands((), tuple(_from_policy(policy_file, entry, preparation) for entry in policy.verify))
     if policy.setup is None:
-        steps = [entry.step for entry in verify if isinstance(entry, Command)]
+        steps = [entry.step for entry in found.verify if isinstance(entry, Command)]
         steps += [Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics))]
         advised = (command.command for _, command in documented if command.advice == "run")
-        installs = " ".join(filter(_INSTALLS.search, advised))
-        setup = list(find_setup(files, projects, tracer, steps, installs, selection.selected))
+        origins = [_origin_of(step, origins, tracer) for step in steps]
+        setup = tuple(find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised)), origins))
     else:
-        setup = [Command(step, policy_file.place(step.run, after="setup:")) for step in policy.setup]
+        setup = tuple(Command(step, policy_file.place(step.run, after="setup:")) for step in policy.setup)
     broken = (f"{path} could not be parsed, so no commands were taken from it." for path in files.unreadable)
-    notes = tuple(dict.fromkeys((*broken, *selection.notes)))
-    misses_tests = selection.skipped_tests and not selection.runs_tests
-    return Commands(tuple(setup), tuple(verify), notes, misses_tests, tuple(dict.fromkeys(selection.left_out)))
+    return replace(found, setup=setup, notes=tuple(dict.fromkeys((*broken, *found.notes))), runtimes=workflows.runtimes)
 
 
-def _from_policy(policy_file: Document, entry: Step | AwaitedCheck) -> Command | ExternalCheck:
+def _origin_of(step: Step, found: Sequence[ProjectCommand], tracer: CommandTracer) -> ProjectCommand:
+    """The step, with the installs of the same found command, or else of one that runs the same tools."""
+
+    def tools(command: str, folder: str) -> set[tuple[str, str]]:
+        return {(run.folder, run.tool) for run in tracer.trace(command, folder).runs}
+
+    own, candidates = tools(step.run, step.cwd), [command for command in reversed(found) if command.installs]
+    same = (command for command in candidates if command[:2] == (step.run, step.cwd))
+    similar = (command for command in candidates if command.folder == step.cwd and own & tools(*command[:2]))
+    origin = next(same, None) or next(similar, None)
+    return ProjectCommand(step.run, step.cwd, "", installs=origin.installs if origin else ())
+
+
+def _from_policy(
+    policy_file: Document, entry: Step | AwaitedCheck, preparation: Collection[tuple[str, str]]
+) -> Command | ExternalCheck:
     if isinstance(entry, AwaitedCheck):
         return ExternalCheck(entry, policy_file.place(entry.check, after="verify:"))
-    return Command(entry, policy_file.place(entry.run, after="verify:"))
+    return Command(entry, policy_file.place(entry.run, after="verify:"), prepares=(entry.run, entry.cwd) in preparation)
 
 
 def _read_documented(files: ProjectFiles, projects: Sequence[Project]) -> list[tuple[str, DocumentedCommand]]:
@@ -88,14 +105,15 @@ def _read_documented(files: ProjectFiles, projects: Sequence[Project]) -> list[t
     ]
 
 
-def _verify_command(graph: ProjectGraph, command: ProjectCommand, trace: CommandTrace) -> Command:
+def _verify_command(graph: ProjectGraph, command: ProjectCommand, trace: CommandTrace, *, prepares: bool) -> Command:
     """Its paths follow from where it works, not where it starts. A build always runs: others may need it."""
     subject = command.subject or command.folder
     targets = {target for run in trace.runs for target in run.targets or {run.folder}}
-    if "build" in trace.kinds:
+    if prepares or "build" in trace.kinds or not trace.runs:
         paths: tuple[str, ...] = ()
     elif subject != "." and all(is_within(target, subject) for target in targets):
         paths = graph.paths_for(subject)
     else:
         paths = union({graph.paths_for(run.folder) for run in trace.runs})
-    return Command(Step(run=command.command, cwd=command.folder, paths=paths, env=dict(command.env)), command.source)
+    step = Step(run=command.command, cwd=command.folder, paths=paths, env=dict(command.env))
+    return Command(step, command.source, prepares=prepares)

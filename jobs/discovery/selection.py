@@ -1,147 +1,220 @@
-"""Selects the commands that verify a repository, from those that its instructions and conventions offer."""
+"""Selects the commands that verify a repository: its workflows', then what its instructions and conventions add."""
 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from config.text import shorten
 from jobs.contracts.verdict import LeftOut
 from jobs.discovery.documented import DocumentedCommand
 from jobs.discovery.instructed import InstructedCommands
+from jobs.discovery.linters import configured_linters
+from jobs.discovery.workflow_checks import MAY_FAIL, SPECIAL_SUITE, Check
+from jobs.discovery.workflows import WorkflowCommands, covers, is_partial
 from jobs.ecosystems import pre_commit
 from jobs.ecosystems.base import Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.projects.tasks import expand
-from jobs.projects.tracer import (
-    CommandTrace,
-    CommandTracer,
-    is_special_suite,
-    just_recipes,
-    make_targets,
-    tool_of,
-)
+from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, make_targets, tool_of
+
+_NOT_IN_CI = "the workflows do not run it; list it under `verify` to run it"
+_NOT_INSTRUCTED = "the instructions do not ask for it; list it under `verify` to run it"
+_NO_COMMAND = "it has settings, but no command for it was found; list one under `verify` to run it"
 
 # Nobody expects a review to deploy or to watch, but these leave something unchecked.
-_WORTH_A_NOTE = (
-    SkipReason.DOWNLOADS,
-    SkipReason.NEEDS_SERVICES,
-    SkipReason.NOT_INSTALLED,
-    SkipReason.MISSING,
-    SkipReason.REWRITES,
-)
+_WORTH_NAMING = (SkipReason.DOWNLOADS, SkipReason.NEEDS_SERVICES, SkipReason.NOT_INSTALLED, SkipReason.MISSING)
+_MEANT_TO_REWRITE = re.compile(r"format|fmt|(?<!-)fix|updat|prettier|snapshot")
 
 
 class CommandSelection:
-    """Selects the commands that verify a repository, from its instructions and then from its projects' conventions."""
+    """Each source adds only what those before it lack. A check that is not selected is named, with the reason."""
 
     def __init__(
-        self, files: ProjectFiles, projects: Sequence[Project], tracer: CommandTracer, bans: Iterable[DocumentedCommand]
+        self,
+        files: ProjectFiles,
+        projects: Sequence[Project],
+        tracer: CommandTracer,
+        workflows: WorkflowCommands,
+        bans: Iterable[DocumentedCommand],
     ) -> None:
         self._files = files
         self._projects = projects
         self._tracer = tracer
+        self._workflows = workflows
         self._instructions = InstructedCommands(files, projects, tracer, bans)
-        self.selected: dict[ProjectCommand, CommandTrace] = {}
-        self.notes: list[str] = []
-        self.left_out: list[LeftOut] = []
-        self.skipped_tests = False
+        self._added: dict[ProjectCommand, CommandTrace] = {}
+        self._skipped: list[Check] = []
+        self._untested: list[str] = []  # manifests
 
     @property
-    def runs(self) -> list[ToolCall]:
-        return [run for trace in self.selected.values() for run in trace.runs]
+    def selected(self) -> dict[ProjectCommand, CommandTrace]:
+        """In the order to run them."""
+        builds_first = sorted(self._added.items(), key=lambda added: added[1].kinds != {"build"})
+        return {check.command: check.trace for check in self._workflows.selected} | dict(builds_first)
 
     @property
-    def runs_tests(self) -> bool:
-        return any(run.kind == "test" for run in self.runs)
+    def left_out(self) -> list[LeftOut]:
+        runs, added = self._runs, {command[:2] for command in self._added}
+        missed = (check for check in self._skipped if not (check.trace.runs and covers(runs, check.trace.runs)))
+        first: dict[tuple[str, str], Check] = {}
+        for check in (*self._workflows.left_out, *missed):
+            first.setdefault(check.command[:2], check)
+        return [
+            LeftOut(command=_with_folder(check.command), source=check.command.source, reason=check.reason or "")
+            for key, check in first.items()
+            if key not in added
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        added = {command[:2] for command in self._added}
+        overruled = (check for check in self._workflows.left_out if check.command[:2] in added)
+        advice = "has test files, but no command for them was found. List one under `verify`."
+        return [
+            *(f"{manifest} {advice}" for manifest in self._untested),
+            *(f"`{shorten(check.command.command, 100)}` runs although {check.reason}." for check in overruled),
+        ]
+
+    @property
+    def misses_tests(self) -> bool:
+        """Whether the repository has tests, and nothing selected runs any."""
+        skipped = (*self._workflows.left_out, *self._skipped)
+        has_tests = bool(self._untested) or any("test" in check.trace.kinds for check in skipped)
+        return has_tests and not self._runs_tests
 
     def add_documented(self, documented: DocumentedCommand, folder: str) -> None:
         if not (command := self._instructions.command_for(documented, folder)):
             return
         if not is_special_suite(re.sub(r"--ignore[= ]\S+", "", documented.command)):
             self._add(command)
-        elif "test" in self._tracer.trace(command.command, command.folder).kinds:
-            self._skip(command, "such suites mostly need services; list it under `verify` to run it")
+        elif "test" in self._trace(command).kinds:
+            self._skip(command, SPECIAL_SUITE)
 
     def add_conventions(self) -> None:
-        """Tests for every project that has none yet; the other checks only where the instructions gave nothing."""
-        documented = {run.folder for run in self.runs}
+        """Tests for every project that has none yet; the other checks only where no other source gave anything."""
+        in_ci = {run.folder for run in self._ci_runs if run.kind in ("test", "check")}
+        documented = {run.folder for trace in self._added.values() for run in trace.runs}
+        reasons = dict.fromkeys(documented, _NOT_INSTRUCTED) | dict.fromkeys(in_ci, _NOT_IN_CI)
         for project in self._projects:
-            ecosystem = project.ecosystem
-            if ecosystem.tests_need_build(self._files, project):
+            ecosystem, is_tested = project.ecosystem, self._is_tested(project, self._runs)
+            if ecosystem.tests_need_build(self._files, project) and not self._is_tested(project, self._ci_runs):
                 self._add_first(ecosystem.build_commands(self._files, project))
-            if not documented & {project.folder, project.root}:
-                for alternatives in ecosystem.check_commands(self._files, project):
-                    self._add_first(alternatives)
-            is_tested = any(_tests(self._files, run, project) for run in self.runs)
+            for alternatives in ecosystem.check_commands(self._files, project):
+                self._add_first(alternatives, unless=reasons.get(project.folder) or reasons.get(project.root))
             if not is_tested and ecosystem.has_code(self._files, project):
                 self._add_tests(project)
-        if not self.runs_tests:
+        if not self._runs_tests:
             self._add_first(_make_commands(self._files, ".", "test", "tests", "check"))
-        if not documented and pre_commit.CONFIG in self._files:
-            self._add(ProjectCommand("pre-commit run --all-files", ".", pre_commit.CONFIG))
+        if pre_commit.CONFIG in self._files:
+            hooks = ProjectCommand("pre-commit run --all-files", ".", pre_commit.CONFIG)
+            self._add_first([hooks], unless=_NOT_IN_CI if in_ci else _NOT_INSTRUCTED if documented else None)
         for project in self._projects:
             if not self.selected:
                 self._add_first(project.ecosystem.build_commands(self._files, project))
+        self._name_other_linters()
+
+    @property
+    def _ci_runs(self) -> list[ToolCall]:
+        return [run for check in self._workflows.selected for run in check.trace.runs]
+
+    @property
+    def _runs(self) -> list[ToolCall]:
+        return [*self._ci_runs, *(run for trace in self._added.values() for run in trace.runs)]
+
+    @property
+    def _runs_tests(self) -> bool:
+        return any(run.kind == "test" for run in self._runs)
+
+    def _trace(self, command: ProjectCommand) -> CommandTrace:
+        return self._tracer.trace(command.command, command.folder).named(command.purpose)
 
     def _add(self, command: ProjectCommand) -> bool:
-        """Selects it, or the plain commands that stand for it. True if any of its work will be done."""
-        is_banned = self._instructions.ban_on(command, self._tracer.trace(command.command, command.folder))
-        if is_banned or (expansion := expand(self._files, self._tracer, command, {})) is None:
-            return self._add_plain(command)
-        for left_out, reason in expansion.left_out:
-            self._skip(left_out, reason)
-        return sum(map(self._add_plain, expansion.commands)) > 0
-
-    def _add_plain(self, command: ProjectCommand) -> bool:
         """Selects it if it verifies and does nothing worse. True if its work will be done, by it or by another."""
-        trace = self._tracer.trace(command.command, command.folder).named(command.purpose)
+        trace = self._trace(command)
         if ban := self._instructions.ban_on(command, trace):
             if trace.is_verification and ban.advice == "forbidden":
                 self._skip(command, f"{ban.source} forbids it")
             return False
+        if not (expansion := expand(self._files, self._tracer, command, {})):
+            return self._add_plain(command, trace)
+        for skipped, reason in expansion.left_out:
+            self._skip(skipped, reason)
+        added = [self._add_plain(plain, self._trace(plain)) for plain in expansion.commands]
+        return any(added)
+
+    def _add_plain(self, command: ProjectCommand, trace: CommandTrace) -> bool:
         if not trace.is_verification:
             would_verify = trace.kinds - {"build"} and all(run.kind for run in trace.runs)
-            if would_verify and trace.skip_reason in _WORTH_A_NOTE:
+            also_fixes = trace.skip_reason == SkipReason.REWRITES and not _MEANT_TO_REWRITE.search(command.command)
+            if would_verify and (trace.skip_reason in _WORTH_NAMING or also_fixes):
                 self._skip(command, str(trace.skip_reason))
             return False
-        if not _covers(self.runs, trace):
-            self.selected = {other: work for other, work in self.selected.items() if not _covers(trace.runs, work)}
-            self.selected[command] = trace
+        if covers(self._runs, trace.runs):
+            return True
+        if reason := self._settled_by_workflows(trace):
+            self._skip(command, reason)
+        else:
+            self._added = {other: work for other, work in self._added.items() if not covers(trace.runs, work.runs)}
+            self._added[command] = trace
         return True
 
-    def _add_first(self, alternatives: Iterable[ProjectCommand]) -> None:
+    def _settled_by_workflows(self, trace: CommandTrace) -> str | None:
+        """Why it is left out, where the workflows already give its project a command of its kind."""
+        if "test" in trace.kinds:
+            tested = [project for project in self._projects if self._is_tested(project, trace.runs)]
+            return _NOT_IN_CI if tested and all(self._is_tested(project, self._ci_runs) for project in tested) else None
+        optional = [run for check in self._workflows.left_out if check.reason == MAY_FAIL for run in check.trace.runs]
+        if covers(optional, trace.runs):
+            return MAY_FAIL
+        in_ci = {(run.folder, run.kind) for run in self._ci_runs}
+        return _NOT_IN_CI if all((run.folder, run.kind) in in_ci for run in trace.runs) else None
+
+    def _add_first(self, alternatives: Iterable[ProjectCommand], unless: str | None = None) -> None:
+        """With a reason in `unless`, the first is only named."""
         for command in alternatives:
-            if self._add(command):
+            if unless:
+                self._skip(command, unless)
+            if unless or self._add(command):
                 return
 
     def _skip(self, command: ProjectCommand, reason: str) -> None:
-        self.left_out.append(LeftOut(command=command.command, source=command.source, reason=reason))
-        self.skipped_tests |= "test" in self._tracer.trace(command.command, command.folder).kinds
+        self._skipped.append(Check(command, self._trace(command), reason))
+
+    def _is_tested(self, project: Project, runs: Iterable[ToolCall]) -> bool:
+        """A few picked tests do not stand for a suite that CI runs too, and that is left out."""
+        own = [run for run in runs if _tests(self._files, run, project)]
+        lost = (run for check in self._workflows.left_out for run in check.trace.runs if not is_partial(run))
+        return bool(own) and not (all(map(is_partial, own)) and any(_tests(self._files, run, project) for run in lost))
 
     def _add_tests(self, project: Project) -> None:
         ecosystem = project.ecosystem
         own = ecosystem.test_commands(self._files, project, tool_of)
         for command in chain(own, _make_commands(self._files, project.folder, "test")):
-            if self._add(command) and "test" in self._tracer.trace(command.command, command.folder).kinds:
+            if self._add(command) and ("test" in self._trace(command).kinds or self._is_tested(project, self._runs)):
                 return
         if ecosystem.has_test_files(self._files, project):
-            manifest = self._files.first(project.folder, *ecosystem.manifests)
-            self.notes.append(f"{manifest} has test files, but no command for them was found. List one under `verify`.")
-            self.skipped_tests = True
+            self._untested.append(str(self._files.first(project.folder, *ecosystem.manifests)))
+
+    def _name_other_linters(self) -> None:
+        traces = (*self.selected.values(), *(check.trace for check in (*self._workflows.left_out, *self._skipped)))
+        programs = {program for trace in traces for _, program in trace.programs}
+        named = (check.command.command for check in (*self._workflows.left_out, *self._skipped))
+        hooks = self._files.text(pre_commit.CONFIG) if "pre-commit" in programs else ""
+        words = programs.union(re.findall(r"\w+", " ".join((*programs, *named, hooks))))
+        for linter in configured_linters(self._files, self._projects):
+            if linter.command not in words:
+                self._skip(linter, _NO_COMMAND)
 
 
-def _covers(runs: Sequence[ToolCall], trace: CommandTrace) -> bool:
-    return all(any(run.covers(other) for run in runs) for other in trace.runs)
+def _with_folder(command: ProjectCommand) -> str:
+    return command.command if command.folder == "." else f"cd {command.folder} && {command.command}"
 
 
 def _make_commands(files: ProjectFiles, folder: str, *names: str) -> list[ProjectCommand]:
     path, targets = make_targets(files, folder)
-    other, recipes = just_recipes(files, folder)
-    return [
-        *(ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets),
-        *(ProjectCommand(f"just {name}", folder, f"{other}:{recipes[name].line}") for name in names if name in recipes),
-    ]
+    return [ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets]
 
 
 def _tests(files: ProjectFiles, run: ToolCall, project: Project) -> bool:

@@ -16,7 +16,8 @@ from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script
 from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
 from jobs.formats.workflow_expressions import HOLE
 from jobs.formats.workflow_runs import WORKSPACE, JobRun, RunStep
-from jobs.projects.tracer import SHELLS, CommandTrace, is_special_suite, kind_by_name, make_targets
+from jobs.projects.tasks import expand
+from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer, is_special_suite, kind_by_name, make_targets
 
 UNKNOWN_PROGRAM = "it is not known what it needs; list it under `verify` to run it"
 SPECIAL_SUITE = "such suites mostly need services; list it under `verify` to run it"
@@ -56,8 +57,8 @@ class JobChecks(NamedTuple):
     versions: frozenset[str]  # of every toolchain that it sets up
 
 
-def job_checks(files: ProjectFiles, cutter: ScriptCutter, job: JobRun) -> JobChecks:
-    reader = _JobReader(files, cutter, job)
+def job_checks(files: ProjectFiles, tracer: CommandTracer, cutter: ScriptCutter, job: JobRun) -> JobChecks:
+    reader = _JobReader(files, tracer, cutter, job)
     for step in job.steps:
         reader.read(step)
     return reader.finish()
@@ -66,8 +67,9 @@ def job_checks(files: ProjectFiles, cutter: ScriptCutter, job: JobRun) -> JobChe
 class _JobReader:
     """Goes through the steps in order, since each inherits what those before it installed, built and started."""
 
-    def __init__(self, files: ProjectFiles, cutter: ScriptCutter, job: JobRun) -> None:
+    def __init__(self, files: ProjectFiles, tracer: CommandTracer, cutter: ScriptCutter, job: JobRun) -> None:
         self._files = files
+        self._tracer = tracer
         self._cutter = cutter
         self._job = job
         self._checks: list[Check] = []
@@ -183,6 +185,8 @@ class _JobReader:
         return part._replace(role=Role.CHECK if trace.kinds - {"build"} else Role.BUILD, trace=trace)
 
     def _read_part(self, step: RunStep, part: Part) -> None:
+        if part.role in (Role.CHECK, Role.UNKNOWN) and self._read_tasks(step, part):
+            return
         match part.role:
             case Role.INSTALL if not _SYSTEM_INSTALL.search(part.text) and not HOLE.search(part.text):
                 self._installs.append(part)
@@ -202,17 +206,35 @@ class _JobReader:
             case Role.BUILD | Role.UNKNOWN | Role.FILES:
                 self._add_undecided(step, part)
 
+    def _read_tasks(self, step: RunStep, part: Part) -> bool:
+        """False unless it calls a task runner."""
+        if part.trace.skip_reason == SkipReason.REWRITES or HOLE.search(part.text):
+            return False
+        versions = {name: runtime.versions[0] for name, runtime in self._runtimes.items()}
+        if not (expansion := expand(self._files, self._tracer, self._command(step, part), versions)):
+            return False
+        obstacle = self._obstacle_to(step, part)
+        for command, reason in (*((command, None) for command in expansion.commands), *expansion.left_out):
+            trace = self._tracer.trace(command.command, command.folder).named(command.purpose)
+            self._append(step, Check(command, trace, obstacle or reason))
+        return True
+
     def _add_check(self, step: RunStep, part: Part) -> None:
         kind: Kind = "test" if _SAYS_TEST.search(part.text) else "check"
         named = tuple(run._replace(kind=run.kind or kind) for run in part.trace.runs)
         trace = part.trace._replace(runs=named) if part.role == Role.UNKNOWN else part.trace
-        reason = self._obstacle_to(step, part) or (None if self._can_start(part) else UNKNOWN_PROGRAM)
-        if not reason and "test" in trace.kinds:
-            reason = self._obstacle_to_tests(step, part)
+        reason = (
+            self._obstacle_to(step, part) or _skip_reason(part) or (None if self._can_start(part) else UNKNOWN_PROGRAM)
+        )
+        self._append(step, Check(self._command(step, part), trace, reason))
+
+    def _append(self, step: RunStep, new: Check) -> None:
+        if not new.reason and "test" in new.trace.kinds:
+            new = new._replace(reason=self._obstacle_to_tests(step, new.command.command))
         self._checks += [check for check in self._undecided if check.reason]
         self._preparation += [check for check in self._undecided if not check.reason]
         self._undecided = []
-        self._checks.append(Check(self._command(step, part), trace, reason, tuple(self._preparation)))
+        self._checks.append(new._replace(preparation=tuple(self._preparation)))
 
     def _add_undecided(self, step: RunStep, part: Part) -> None:
         builds = part.role != Role.UNKNOWN or _SAYS_BUILD.search(f"{step.name} {part.text}") is not None
@@ -220,7 +242,7 @@ class _JobReader:
             part = part._replace(trace=part.trace._replace(skip_reason=None))
         is_toolchain = builds and all(call.program in all_toolchains().programs for call in part.calls)
         can_start = part.role != Role.UNKNOWN or is_toolchain or self._can_start(part, is_installed=builds)
-        reason = self._obstacle_to(step, part) or (None if can_start else UNKNOWN_PROGRAM)
+        reason = self._obstacle_to(step, part) or _skip_reason(part) or (None if can_start else UNKNOWN_PROGRAM)
         if part.role == Role.FILES and (reason or any(check.reason for check in self._undecided)):
             return  # what it copies may be missing
         is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not builds
@@ -251,21 +273,23 @@ class _JobReader:
         used = _VARIABLE.findall(part.text)
         unknown = [
             *HOLE.findall(" ".join((part.text, *(step.env.get(name, "") for name in used)))),
-            *(name for name in used if re.match("GITHUB_(?!WORKSPACE)|RUNNER_", name) and name not in _RUNNER_VARIABLES),
+            *(
+                name
+                for name in used
+                if re.match("GITHUB_(?!WORKSPACE)|RUNNER_", name) and name not in _RUNNER_VARIABLES
+            ),
             *_needed_unknowns([step.env[name] for name in step.own_variables if name in step.env]),
             *filter(None, [step.depends_on]),
         ]
-        if unknown:
-            return _depends_on(unknown[0])
-        return self._obstacle or (str(part.trace.skip_reason) if part.trace.skip_reason else None)
+        return _depends_on(unknown[0]) if unknown else self._obstacle
 
-    def _obstacle_to_tests(self, step: RunStep, part: Part) -> str | None:
+    def _obstacle_to_tests(self, step: RunStep, command: str) -> str | None:
         if secrets := [name for name in _needed_unknowns(list(step.env.values())) if name.startswith("secrets")]:
             return _depends_on(secrets[0])
         if self._service:
             return f"CI runs it with {self._service}, which a review does not start"
-        is_special = is_special_suite(re.sub(r"--(?:ignore|exclude|skip)\S*[= ]\S+", "", part.text))
-        return SPECIAL_SUITE if is_special and "\n" not in part.text else None
+        is_special = is_special_suite(re.sub(r"--(?:ignore|exclude|skip)\S*[= ]\S+", "", command))
+        return SPECIAL_SUITE if is_special and "\n" not in command else None
 
     def _command(self, step: RunStep, part: Part) -> ProjectCommand:
         used = {name: _RUNNER_VARIABLES[name] for name in _VARIABLE.findall(part.text) if name in _RUNNER_VARIABLES}
@@ -276,7 +300,9 @@ class _JobReader:
             if not HOLE.search(value) and "\0" not in value
         }
         installs = tuple(dict.fromkeys(_installs_from(part.folder, self._installs)))
-        return ProjectCommand(part.text, part.folder, self._place(step, part), env=tuple(env.items()), installs=installs)
+        return ProjectCommand(
+            part.text, part.folder, self._place(step, part), env=tuple(env.items()), installs=installs
+        )
 
     def _place(self, step: RunStep, part: Part) -> str:
         lines = self._files.text(step.path).split("\n")[step.line - 1 :][: step.script.count("\n") + 12]
@@ -286,6 +312,10 @@ class _JobReader:
 
     def _leave_out(self, step: RunStep, what: str, reason: str) -> None:
         self._checks.append(Check(ProjectCommand(what, ".", f"{step.path}:{step.line}"), reason=reason))
+
+
+def _skip_reason(part: Part) -> str | None:
+    return str(part.trace.skip_reason) if part.trace.skip_reason else None
 
 
 def _is_called_a_check(step: RunStep, part: Part) -> bool:

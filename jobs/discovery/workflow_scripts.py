@@ -210,7 +210,10 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
 
 def _is_guarded(chain: "SgNode") -> bool:
     """Whether a link is a condition for the next, as in `[ -f file ] && check`."""
-    return chain.find(kind="test_command") is not None or re.match(r"(?:test|command|which|grep) ", chain.text()) is not None
+    return (
+        chain.find(kind="test_command") is not None
+        or re.match(r"(?:test|command|which|grep) ", chain.text()) is not None
+    )
 
 
 def _changes_state(node: "SgNode") -> bool:

@@ -19,7 +19,9 @@ from jobs.projects.tracer import CommandTracer, is_only_an_example
 
 MAX_CELLS_RUN = 12  # of one job, where they run different checks
 
-_UNUSUAL = re.compile(r"nightly|beta|alpha|canary|-dev\b|\b(?:head|tip|rc|arm\w*|aarch64)\b|pypy|graal|jruby|truffle|\dt\b")
+_UNUSUAL = re.compile(
+    r"nightly|beta|alpha|canary|-dev\b|\b(?:head|tip|rc|arm\w*|aarch64)\b|pypy|graal|jruby|truffle|\dt\b"
+)
 _SELECTING_OPTIONS = ("--shard", "--splits", "--partition", "--project", "--group", "-k", "-m")
 
 
@@ -35,7 +37,7 @@ def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowComman
     cutter, choice, jobs = ScriptCutter(files, tracer), _Choice(), list[list[JobChecks]]()
     for path in sorted(filter(is_github_workflow, files.trusted.entries)):
         try:
-            jobs += ([job_checks(files, cutter, cell) for cell in cells] for cells in reader.jobs(path))
+            jobs += ([job_checks(files, tracer, cutter, cell) for cell in cells] for cells in reader.jobs(path))
         except DataError as error:
             reason = f"it could not be read ({error}), so none of its checks run"
             choice.left_out.append(Check(ProjectCommand(path, ".", path), reason=reason))

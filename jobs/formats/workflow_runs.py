@@ -229,7 +229,10 @@ def _events(path: str, workflow: Workflow) -> Iterator[str]:
             continue
         types, branches = one_or_many(filters.get("types")), one_or_many(filters.get("branches"))
         if event == "push":
-            only_tags = filters.keys() & {"tags", "tags-ignore"} and not filters.keys() & {"branches", "branches-ignore"}
+            only_tags = filters.keys() & {"tags", "tags-ignore"} and not filters.keys() & {
+                "branches",
+                "branches-ignore",
+            }
             only_releases = branches and all(map(_RELEASE.search, branches))
             if not (only_tags or only_releases or _RELEASE.search(f"{path} {workflow.data.get('name')}")):
                 yield event
