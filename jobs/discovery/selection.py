@@ -17,7 +17,7 @@ from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.projects.tasks import expand
-from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, make_targets, tool_of
+from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, just_recipes, make_targets, tool_of
 
 _NOT_IN_CI = "the workflows do not run it; list it under `verify` to run it"
 _NOT_INSTRUCTED = "the instructions do not ask for it; list it under `verify` to run it"
@@ -175,7 +175,9 @@ class CommandSelection:
         """With a reason in `unless`, the first is only named."""
         for command in alternatives:
             if unless:
-                self._skip(command, unless)
+                expansion = expand(self._files, self._tracer, command, {})
+                for plain in expansion.commands if expansion else [command]:
+                    self._skip(plain, unless)
             if unless or self._add(command):
                 return
 
@@ -202,6 +204,8 @@ class CommandSelection:
         programs = {program for trace in traces for _, program in trace.programs}
         named = (check.command.command for check in (*self._workflows.left_out, *self._skipped))
         hooks = self._files.text(pre_commit.CONFIG) if "pre-commit" in programs else ""
+        entries = (self._tracer.trace(entry, ".") for entry in re.findall(r"entry: *(.+)", hooks))
+        programs |= {program for trace in entries for _, program in trace.programs}
         words = programs.union(re.findall(r"\w+", " ".join((*programs, *named, hooks))))
         for linter in configured_linters(self._files, self._projects):
             if linter.command not in words:
@@ -214,7 +218,11 @@ def _with_folder(command: ProjectCommand) -> str:
 
 def _make_commands(files: ProjectFiles, folder: str, *names: str) -> list[ProjectCommand]:
     path, targets = make_targets(files, folder)
-    return [ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets]
+    other, recipes = just_recipes(files, folder)
+    return [
+        *(ProjectCommand(f"make {name}", folder, f"{path}:{targets[name].line}") for name in names if name in targets),
+        *(ProjectCommand(f"just {name}", folder, f"{other}:{recipes[name].line}") for name in names if name in recipes),
+    ]
 
 
 def _tests(files: ProjectFiles, run: ToolCall, project: Project) -> bool:

@@ -30,16 +30,20 @@ _CHECKING_ACTION = re.compile(rf"{_SAYS_CHECK.pattern}|scan|review|zizmor|sonar|
 _OTHER_ACTION = re.compile(
     r"setup|install|upload|report|result|summary|cache|publish|deploy|release|comment|label|merge|versions|matrix", re.I
 )
-_PUBLISHING_ACTION = re.compile(r"publish|deploy|release|pages|create-pull-request|auto-commit|changesets", re.I)
+_PUBLISHING_ACTION = re.compile(
+    r"publish|deploy|release|pages|create-pull-request|auto-commit|autofix|changesets", re.I
+)
 # Tools work without these, as they must for a pull request from a fork.
 _OPTIONAL_SECRET = re.compile(r"GITHUB_TOKEN|GH_TOKEN|COV|TURBO|NX_|CACHE|SONAR|DEVELOCITY|GRADLE|NPM_TOKEN", re.I)
+_GIVES_ACCESS = re.compile(r"github\.token|(?!github\.|runner\.)")
+_MEASURES = re.compile(r"bench|\bperf|codspeed", re.I)
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _RUNNER_VARIABLES = {
     **dict.fromkeys(("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH"), "/dev/null"),
     "RUNNER_OS": "Linux",
     "RUNNER_TEMP": "/tmp",
 }
-_SANDBOX_VARIABLES = ("PATH", "HOME", "CI", "TMPDIR")
+_SANDBOX_VARIABLES = ("PATH", "HOME", "CI", "TMPDIR", "PWD", "USER", "SHELL", "RANDOM", "PIPESTATUS")
 _SYSTEM_INSTALL = re.compile(r"\b(?:sudo|apt|apt-get|apk|dnf|yum|brew|choco|snap|nvm|rustup|curl|wget)\b")
 
 
@@ -48,6 +52,7 @@ class Check(NamedTuple):
     trace: CommandTrace = CommandTrace()
     reason: str | None = None  # why it is left out
     preparation: tuple["Check", ...] = ()  # what its job builds before it
+    is_certain: bool = True  # false for a command that may only prepare a check
 
 
 class JobChecks(NamedTuple):
@@ -92,9 +97,12 @@ class _JobReader:
             self._leave_out(step, step.name, f"it is written for `{step.shell}`, not for a POSIX shell")
 
     def finish(self) -> JobChecks:
-        if self._job.event != "push" or self._checks:
-            self._checks += [] if self._publishes else map(_as_last_step, self._undecided)
-        return JobChecks(self._job, tuple(self._checks), tuple(self._runtimes.values()), frozenset(self._versions))
+        checks = self._checks
+        if self._publishes:  # such a job rewrites files in order to commit them
+            checks = [check for check in checks if check.is_certain and check.reason != SkipReason.REWRITES]
+        elif self._job.event != "push" or checks:
+            checks = [*checks, *(_as_last_step(check) for check in self._undecided if check.trace.runs or check.reason)]
+        return JobChecks(self._job, tuple(checks), tuple(self._runtimes.values()), frozenset(self._versions))
 
     def _read_action(self, step: RunStep) -> None:
         action, inputs = step.action.lower(), step.inputs
@@ -247,7 +255,7 @@ class _JobReader:
             return  # what it copies may be missing
         is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not builds
         if not is_machine_setup and not (reason and step.may_fail):
-            self._undecided.append(Check(self._command(step, part), part.trace, reason))
+            self._undecided.append(Check(self._command(step, part), part.trace, reason, is_certain=False))
 
     def _can_start(self, part: Part, *, is_installed: bool = True) -> bool:
         """Whether each program is a known tool, the repository's own, or one that the job installs by name."""
@@ -270,15 +278,15 @@ class _JobReader:
             return f"CI runs it only on {self._job.system}"
         if step.may_fail or part.may_fail:
             return MAY_FAIL
+        if _MEASURES.search(self._job.name):
+            return "it belongs to a benchmark"
         used = _VARIABLE.findall(part.text)
+        own = [step.env[name] for name in step.own_variables if name in step.env]
+        is_known = any(run.known for run in part.trace.runs)
         unknown = [
             *HOLE.findall(" ".join((part.text, *(step.env.get(name, "") for name in used)))),
-            *(
-                name
-                for name in used
-                if re.match("GITHUB_(?!WORKSPACE)|RUNNER_", name) and name not in _RUNNER_VARIABLES
-            ),
-            *_needed_unknowns([step.env[name] for name in step.own_variables if name in step.env]),
+            *_unset_variables(part, step.env),
+            *(_needed_unknowns(own) if is_known else filter(_GIVES_ACCESS.match, HOLE.findall(" ".join(own)))),
             *filter(None, [step.depends_on]),
         ]
         return _depends_on(unknown[0]) if unknown else self._obstacle
@@ -306,12 +314,21 @@ class _JobReader:
 
     def _place(self, step: RunStep, part: Part) -> str:
         lines = self._files.text(step.path).split("\n")[step.line - 1 :][: step.script.count("\n") + 12]
-        first = part.text.partition("\n")[0]
-        below = (number for number, line in enumerate(lines) if line.strip().endswith(first) and "name:" not in line)
+        below = (
+            number for number, line in enumerate(lines) if line.strip().endswith(part.text) and "name:" not in line
+        )
         return f"{step.path}:{step.line + next(below, 0)}"
 
     def _leave_out(self, step: RunStep, what: str, reason: str) -> None:
         self._checks.append(Check(ProjectCommand(what, ".", f"{step.path}:{step.line}"), reason=reason))
+
+
+def _unset_variables(part: Part, env: Mapping[str, str]) -> Iterator[str]:
+    """Those that the text reads with no default, and that only GitHub or an action can have set."""
+    given = {*env, *dict(part.env), *_RUNNER_VARIABLES, *_SANDBOX_VARIABLES}
+    for name in re.findall(r"\$\{?([A-Z][A-Z_\d]+)\b(?!:?[-=+])", part.text):
+        if name not in given and not re.search(rf"\b{name}\+?=|\b(?:for|read)(?: -\w+)* {name}\b", part.text):
+            yield f"${name}"
 
 
 def _skip_reason(part: Part) -> str | None:

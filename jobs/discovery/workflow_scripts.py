@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_CHARACTERS = 20_000
 _STATE = ("variable_assignment", "declaration_command", "unset_command", "function_definition")
 _CHANGES_STATE = ("cd", "pushd", "popd", "source", ".", "eval", "set", "shopt", "trap", "ulimit")
-_NO_EFFECT = re.compile(r"set(?: -\w+| pipefail| errexit| nounset| xtrace)+|(?:source|\.) \S*/activate\W?")
+_NO_EFFECT = re.compile(r"set(?: -\w+| pipefail| errexit| nounset| xtrace)+|(?:source|\.|eval) .*(?:activate|VENV)\W*")
 _EXPORT = re.compile(r"""export (\w+)=(["']?)([\w ./:,=+-]*)\2""")
 _TEST = re.compile(r"\[\[? ([^$`;&|]*) \]\]?")
 _IGNORES_FAILURE = re.compile(r"\|\|\s*(?:true|:|exit 0|echo\b[^\n;&|]*)$")
@@ -127,6 +127,7 @@ class ScriptCutter:
                 continue
             text = text_of(node) + (" &" if (after := node.next()) and after.kind() == "&" else "")
             text = re.sub(r"\s*\\\n\s*", " ", text) if node.kind() == "command" else text
+            text = re.sub(r"^mkdir (?!-)", "mkdir -p ", text)  # a review may run a command twice
             yield _Statement(text, tuple(map(text_of, node.find_all(kind="command"))), _changes_state(node))
 
     def _inner_statements(self, node: "SgNode", folder: str) -> "list[SgNode] | None":

@@ -19,8 +19,10 @@ from jobs.projects.tracer import CommandTracer, is_only_an_example
 
 MAX_CELLS_RUN = 12  # of one job, where they run different checks
 
+# Toolchains that a project only tries out, or that a worker is unlikely to have.
 _UNUSUAL = re.compile(
-    r"nightly|beta|alpha|canary|-dev\b|\b(?:head|tip|rc|arm\w*|aarch64)\b|pypy|graal|jruby|truffle|\dt\b"
+    r"nightly|beta|alpha|canary|-dev\b|\dt\b|pypy|graal|jruby|truffle|clang|valgrind|sanitiz|lowest"
+    r"|\b(?:head|tip|rc|arm\w*|aarch64|[atm]san|ubsan)\b"
 )
 _SELECTING_OPTIONS = ("--shard", "--splits", "--partition", "--project", "--group", "-k", "-m")
 
@@ -34,19 +36,21 @@ class WorkflowCommands(NamedTuple):
 
 def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowCommands:
     reader = WorkflowReader(lambda path: files.trusted.text(files.trusted.follow(path) or path))
-    cutter, choice, jobs = ScriptCutter(files, tracer), _Choice(), list[list[JobChecks]]()
+    cutter, jobs, unreadable = ScriptCutter(files, tracer), list[list[JobChecks]](), []
     for path in sorted(filter(is_github_workflow, files.trusted.entries)):
         try:
             jobs += ([job_checks(files, tracer, cutter, cell) for cell in cells] for cells in reader.jobs(path))
         except DataError as error:
             reason = f"it could not be read ({error}), so none of its checks run"
-            choice.left_out.append(Check(ProjectCommand(path, ".", path), reason=reason))
+            unreadable.append(Check(ProjectCommand(path, ".", path), reason=reason))
     # Of two jobs with the same check, the one with the larger matrix is the project's main one.
     jobs = [sorted(cells, key=_rank) for cells in jobs]
     jobs.sort(key=lambda cells: (cells[0].job.event != "pull_request", _is_unusual(cells[0]), -len(cells)))
+    choice = _Choice()
     for cells in jobs:
         choice.add_job(cells)
-    return choice.result(tuple(_runtimes([cell for cells in jobs for cell in cells])))
+    found, runtimes = choice.result(), _runtimes([cell for cells in jobs for cell in cells])
+    return found._replace(left_out=(*unreadable, *found.left_out), runtimes=tuple(runtimes))
 
 
 def covers(runs: Sequence[ToolCall], wanted: Sequence[ToolCall]) -> bool:
@@ -62,10 +66,10 @@ def is_partial(run: ToolCall) -> bool:
 
 class _Choice:
     def __init__(self) -> None:
-        self.left_out: list[Check] = []
         self._selected: list[Check] = []
         self._preparation: set[ProjectCommand] = set()
         self._seen: set[tuple[str, ...]] = set()
+        self._left_out: list[Check] = []
         self._blocked: list[tuple[Check, JobChecks]] = []
 
     def add_job(self, cells: Sequence[JobChecks]) -> None:
@@ -74,26 +78,31 @@ class _Choice:
         for cell in cells:
             earlier = list(self._selected)
             for check in cell.checks:
+                if not check.is_certain and (cell is not cells[0] or cell.job.system != "Linux"):
+                    continue
                 if check.reason:
                     self._blocked.append((check, cell))
                 elif not self._is_new(check, cell) or _is_repeat(check.command, self._selected):
                     continue
                 elif reason := _other_form(check, earlier) or _other_cell(check, cell, cells[0], cells_run):
-                    self.left_out.append(check._replace(reason=reason))
+                    self._left_out.append(check._replace(reason=reason))
                 else:
                     self._select(check)
             cells_run += len(self._selected) > len(earlier)
 
-    def result(self, runtimes: tuple[RuntimeRequirement, ...]) -> WorkflowCommands:
+    def result(self) -> WorkflowCommands:
         """A check that one job cannot run is missed only if no other runs it."""
         runs = [run for check in self._selected for run in check.trace.runs]
-        named = {(check.command.command, check.command.folder) for check in (*self._selected, *self.left_out)}
+        selected = {check.command[:2] for check in self._selected}
+        missed = []
         for check, cell in sorted(self._blocked, key=lambda blocked: blocked[1].job.system != "Linux"):
-            is_repeat = cell.job.system != "Linux" and check.trace.runs and covers(runs, check.trace.runs)
-            if self._is_new(check, cell) and not is_repeat and check.command[:2] not in named:
-                self.left_out.append(check)
-                named.add(check.command[:2])
-        return WorkflowCommands(tuple(self._selected), tuple(self.left_out), frozenset(self._preparation), runtimes)
+            is_done = cell.job.system != "Linux" and check.trace.runs and covers(runs, check.trace.runs)
+            if self._is_new(check, cell) and not is_done and check.command[:2] not in selected:
+                missed.append(check)
+        once: dict[tuple[str, ...], Check] = {}
+        for check in (*missed, *self._left_out):
+            once.setdefault(_outline(check.command), check)
+        return WorkflowCommands(tuple(self._selected), tuple(once.values()), frozenset(self._preparation))
 
     def _is_new(self, check: Check, cell: JobChecks) -> bool:
         """The same command under another version of a toolchain is the same check."""
@@ -111,6 +120,12 @@ class _Choice:
                 self._selected.append(step)
                 self._preparation.add(step.command)
         self._selected.append(check)
+
+
+def _outline(command: ProjectCommand) -> tuple[str, ...]:
+    """The same for the forms that one step takes in the cells of a matrix, where only settings and numbers differ."""
+    words = re.sub(r"""\w+=(?:"[^"]*"|\S*)|\d""", "", command.command).split()
+    return command.source, command.folder, *(word for word in words if word.strip("-"))
 
 
 def _is_repeat(command: ProjectCommand, selected: Sequence[Check]) -> bool:

@@ -22,6 +22,7 @@ _EVENTS = ("pull_request", "merge_group", "push")
 _RELEASE = re.compile(r"releas|publish|deploy|pages", re.I)
 _WRITES_VARIABLE = re.compile(r"""^(.*?)echo +(["']?)(\w+)(=|<<)(.*?)\2 *(?:>>|\| *tee -a) *"?\$\{?GITHUB_ENV""", re.M)
 _BRANCHES = re.compile(r"^\s*(?:if|case|for|while)\b", re.M)
+_RUNNER = {"arch": "X64", "temp": "/tmp", "workspace": WORKSPACE, "debug": None}
 _SYSTEMS = {"windows": "Windows", "macos": "macOS"}
 
 
@@ -133,7 +134,7 @@ class WorkflowReader:
             scope = entered.knowing(matrix=matrix)
             labels = scope.text(job.data.get("runs-on")).lower()
             system = next((name for word, name in _SYSTEMS.items() if word in labels), "Linux")
-            runner = PartlyKnown("runner", {"os": system, "arch": "X64", "temp": "/tmp", "debug": None})
+            runner = PartlyKnown("runner", {"os": system, **_RUNNER})
             scope = scope.knowing(runner=runner).with_settings(job.data)
             run = JobRun(job.name, table(matrix), system, tuple(table(job.data, "services")), (), scope.event)
             if "uses" in job.data:
