@@ -9,7 +9,7 @@ from jobs.contracts.verdict import LeftOut
 from jobs.discovery.documented import DocumentedCommand
 from jobs.discovery.instructed import InstructedCommands
 from jobs.discovery.linters import configured_linters
-from jobs.discovery.workflow_checks import MAY_FAIL, SPECIAL_SUITE, Check
+from jobs.discovery.workflow_checks import MAY_FAIL, SPECIAL_SUITE, FoundCheck
 from jobs.discovery.workflows import WorkflowCommands, covers, is_partial
 from jobs.ecosystems import pre_commit
 from jobs.ecosystems.base import Project, ProjectCommand
@@ -45,7 +45,7 @@ class CommandSelection:
         self._workflows = workflows
         self._instructions = InstructedCommands(files, projects, tracer, bans)
         self._added: dict[ProjectCommand, CommandTrace] = {}
-        self._skipped: list[Check] = []
+        self._skipped: list[FoundCheck] = []
         self._untested: list[str] = []  # manifests
 
     @property
@@ -58,7 +58,7 @@ class CommandSelection:
     def left_out(self) -> list[LeftOut]:
         runs, added = self._runs, {command[:2] for command in self._added}
         missed = (check for check in self._skipped if not (check.trace.runs and covers(runs, check.trace.runs)))
-        first: dict[tuple[str, str], Check] = {}
+        first: dict[tuple[str, str], FoundCheck] = {}
         for check in (*self._workflows.left_out, *missed):
             first.setdefault(check.command[:2], check)
         return [
@@ -182,7 +182,7 @@ class CommandSelection:
                 return
 
     def _skip(self, command: ProjectCommand, reason: str) -> None:
-        self._skipped.append(Check(command, self._trace(command), reason))
+        self._skipped.append(FoundCheck(command, self._trace(command), reason))
 
     def _is_tested(self, project: Project, runs: Iterable[ToolCall]) -> bool:
         """A few picked tests do not stand for a suite that CI runs too, and that is left out."""

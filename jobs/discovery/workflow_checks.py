@@ -47,17 +47,17 @@ _SANDBOX_VARIABLES = ("PATH", "HOME", "CI", "TMPDIR", "PWD", "USER", "SHELL", "R
 _SYSTEM_INSTALL = re.compile(r"\b(?:sudo|apt|apt-get|apk|dnf|yum|brew|choco|snap|nvm|rustup|curl|wget)\b")
 
 
-class Check(NamedTuple):
+class FoundCheck(NamedTuple):
     command: ProjectCommand
     trace: CommandTrace = CommandTrace()
     reason: str | None = None  # why it is left out
-    preparation: tuple["Check", ...] = ()  # what its job builds before it
+    preparation: tuple["FoundCheck", ...] = ()  # what its job builds before it
     is_certain: bool = True  # false for a command that may only prepare a check
 
 
 class JobChecks(NamedTuple):
     job: JobRun
-    checks: tuple[Check, ...]
+    checks: tuple[FoundCheck, ...]
     runtimes: tuple[RuntimeRequirement, ...]
     versions: frozenset[str]  # of every toolchain that it sets up
 
@@ -77,10 +77,10 @@ class _JobReader:
         self._tracer = tracer
         self._cutter = cutter
         self._job = job
-        self._checks: list[Check] = []
+        self._checks: list[FoundCheck] = []
         self._installs: list[Part] = []
-        self._preparation: list[Check] = []
-        self._undecided: list[Check] = []  # preparation if a check follows, and else checks themselves
+        self._preparation: list[FoundCheck] = []
+        self._undecided: list[FoundCheck] = []  # preparation if a check follows, and else checks themselves
         self._runtimes: dict[str, RuntimeRequirement] = {}
         self._versions: set[str] = set()
         self._service = next((f"the service `{name}`" for name in job.services), None)
@@ -224,7 +224,7 @@ class _JobReader:
         obstacle = self._obstacle_to(step, part)
         for command, reason in (*((command, None) for command in expansion.commands), *expansion.left_out):
             trace = self._tracer.trace(command.command, command.folder).named(command.purpose)
-            self._append(step, Check(command, trace, obstacle or reason))
+            self._append(step, FoundCheck(command, trace, obstacle or reason))
         return True
 
     def _add_check(self, step: RunStep, part: Part) -> None:
@@ -234,9 +234,9 @@ class _JobReader:
         reason = (
             self._obstacle_to(step, part) or _skip_reason(part) or (None if self._can_start(part) else UNKNOWN_PROGRAM)
         )
-        self._append(step, Check(self._command(step, part), trace, reason))
+        self._append(step, FoundCheck(self._command(step, part), trace, reason))
 
-    def _append(self, step: RunStep, new: Check) -> None:
+    def _append(self, step: RunStep, new: FoundCheck) -> None:
         if not new.reason and "test" in new.trace.kinds:
             new = new._replace(reason=self._obstacle_to_tests(step, new.command.command))
         self._checks += [check for check in self._undecided if check.reason]
@@ -255,7 +255,7 @@ class _JobReader:
             return  # what it copies may be missing
         is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not builds
         if not is_machine_setup and not (reason and step.may_fail):
-            self._undecided.append(Check(self._command(step, part), part.trace, reason, is_certain=False))
+            self._undecided.append(FoundCheck(self._command(step, part), part.trace, reason, is_certain=False))
 
     def _can_start(self, part: Part, *, is_installed: bool = True) -> bool:
         """Whether each program is a known tool, the repository's own, or one that the job installs by name."""
@@ -320,7 +320,7 @@ class _JobReader:
         return f"{step.path}:{step.line + next(below, 0)}"
 
     def _leave_out(self, step: RunStep, what: str, reason: str) -> None:
-        self._checks.append(Check(ProjectCommand(what, ".", f"{step.path}:{step.line}"), reason=reason))
+        self._checks.append(FoundCheck(ProjectCommand(what, ".", f"{step.path}:{step.line}"), reason=reason))
 
 
 def _unset_variables(part: Part, env: Mapping[str, str]) -> Iterator[str]:
@@ -344,7 +344,7 @@ def _is_called_a_check(step: RunStep, part: Part) -> bool:
     return bool(_SAYS_CHECK.search(words) or (is_alone and _SAYS_CHECK.search(step.name)))
 
 
-def _as_last_step(check: Check) -> Check:
+def _as_last_step(check: FoundCheck) -> FoundCheck:
     """What no check follows prepares nothing. A build still shows that the code compiles."""
     return check if check.trace.is_verification else check._replace(reason=check.reason or UNKNOWN_PROGRAM)
 

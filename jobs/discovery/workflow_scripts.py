@@ -66,7 +66,7 @@ class Part(NamedTuple):
         return "\n" not in self.text and _IGNORES_FAILURE.search(self.text) is not None
 
 
-class _Statement(NamedTuple):
+class _ShellStatement(NamedTuple):
     text: str
     commands: tuple[str, ...]
     changes_state: bool  # of the shell, for the statements after it
@@ -109,11 +109,11 @@ class ScriptCutter:
         target = join(folder, words[1]) if len(words) == 2 and words[0] == "cd" else None
         return target if target in self._files.folders else None
 
-    def _statements(self, script: str, folder: str) -> Iterator[_Statement]:
+    def _statements(self, script: str, folder: str) -> Iterator[_ShellStatement]:
         masked = HOLE.sub(lambda hole: "_" * len(hole[0]), script)
         root = parse(masked if len(script) <= _MAX_CHARACTERS else "")
         if len(script) > _MAX_CHARACTERS or root.find(kind="ERROR"):
-            yield _Statement(script.strip(), (script,), changes_state=True)
+            yield _ShellStatement(script.strip(), (script,), changes_state=True)
             return
 
         def text_of(node: "SgNode") -> str:
@@ -128,7 +128,7 @@ class ScriptCutter:
             text = text_of(node) + (" &" if (after := node.next()) and after.kind() == "&" else "")
             text = re.sub(r"\s*\\\n\s*", " ", text) if node.kind() == "command" else text
             text = re.sub(r"^mkdir (?!-)", "mkdir -p ", text)  # a review may run a command twice
-            yield _Statement(text, tuple(map(text_of, node.find_all(kind="command"))), _changes_state(node))
+            yield _ShellStatement(text, tuple(map(text_of, node.find_all(kind="command"))), _changes_state(node))
 
     def _inner_statements(self, node: "SgNode", folder: str) -> "list[SgNode] | None":
         """Those that can stand in its place: the links of `a && b`, or the branch that an `if` is sure to take."""
@@ -158,7 +158,7 @@ class ScriptCutter:
                 return fnmatchcase(left, right) == (sign != "!=")
         return None
 
-    def _part(self, statements: Sequence[_Statement], folder: str) -> Part:
+    def _part(self, statements: Sequence[_ShellStatement], folder: str) -> Part:
         text = "\n".join(statement.text for statement in statements)
         commands = [command for statement in statements for command in statement.commands]
         calls = tuple(call for call in map(call_of, commands) if not _is_incidental(call))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from config.text import shorten
 from jobs.contracts.requirements import RuntimeRequirement
-from jobs.discovery.workflow_checks import MAY_FAIL, Check, JobChecks, job_checks
+from jobs.discovery.workflow_checks import MAY_FAIL, FoundCheck, JobChecks, job_checks
 from jobs.discovery.workflow_scripts import ScriptCutter
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
@@ -28,8 +28,8 @@ _SELECTING_OPTIONS = ("--shard", "--splits", "--partition", "--project", "--grou
 
 
 class WorkflowCommands(NamedTuple):
-    selected: tuple[Check, ...] = ()  # each job's in its own order, with its preparation
-    left_out: tuple[Check, ...] = ()
+    selected: tuple[FoundCheck, ...] = ()  # each job's in its own order, with its preparation
+    left_out: tuple[FoundCheck, ...] = ()
     preparation: frozenset[ProjectCommand] = frozenset()
     runtimes: tuple[RuntimeRequirement, ...] = ()
 
@@ -42,7 +42,7 @@ def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowComman
             jobs += ([job_checks(files, tracer, cutter, cell) for cell in cells] for cells in reader.jobs(path))
         except DataError as error:
             reason = f"it could not be read ({error}), so none of its checks run"
-            unreadable.append(Check(ProjectCommand(path, ".", path), reason=reason))
+            unreadable.append(FoundCheck(ProjectCommand(path, ".", path), reason=reason))
     # Of two jobs with the same check, the one with the larger matrix is the project's main one.
     jobs = [sorted(cells, key=_rank) for cells in jobs]
     jobs.sort(key=lambda cells: (cells[0].job.event != "pull_request", _is_unusual(cells[0]), -len(cells)))
@@ -66,11 +66,11 @@ def is_partial(run: ToolCall) -> bool:
 
 class _Choice:
     def __init__(self) -> None:
-        self._selected: list[Check] = []
+        self._selected: list[FoundCheck] = []
         self._preparation: set[ProjectCommand] = set()
         self._seen: set[tuple[str, ...]] = set()
-        self._left_out: list[Check] = []
-        self._blocked: list[tuple[Check, JobChecks]] = []
+        self._left_out: list[FoundCheck] = []
+        self._blocked: list[tuple[FoundCheck, JobChecks]] = []
 
     def add_job(self, cells: Sequence[JobChecks]) -> None:
         """The first is the best. Another counts only for the checks that it alone has."""
@@ -99,12 +99,12 @@ class _Choice:
             is_done = cell.job.system != "Linux" and check.trace.runs and covers(runs, check.trace.runs)
             if self._is_new(check, cell) and not is_done and check.command[:2] not in selected:
                 missed.append(check)
-        once: dict[tuple[str, ...], Check] = {}
+        once: dict[tuple[str, ...], FoundCheck] = {}
         for check in (*missed, *self._left_out):
             once.setdefault(_outline(check.command), check)
         return WorkflowCommands(tuple(self._selected), tuple(once.values()), frozenset(self._preparation))
 
-    def _is_new(self, check: Check, cell: JobChecks) -> bool:
+    def _is_new(self, check: FoundCheck, cell: JobChecks) -> bool:
         """The same command under another version of a toolchain is the same check."""
         words = [check.command.command, check.command.folder, *map("=".join, check.command.env)]
         for version in sorted(filter(None, cell.versions), key=len, reverse=True):
@@ -114,7 +114,7 @@ class _Choice:
         self._seen.add(tuple(words))
         return is_new
 
-    def _select(self, check: Check) -> None:
+    def _select(self, check: FoundCheck) -> None:
         for step in check.preparation:
             if not any(step.command[:2] == other.command[:2] for other in self._selected):
                 self._selected.append(step)
@@ -128,11 +128,11 @@ def _outline(command: ProjectCommand) -> tuple[str, ...]:
     return command.source, command.folder, *(word for word in words if word.strip("-"))
 
 
-def _is_repeat(command: ProjectCommand, selected: Sequence[Check]) -> bool:
+def _is_repeat(command: ProjectCommand, selected: Sequence[FoundCheck]) -> bool:
     return any(other.command[:2] == command[:2] and set(command.env) <= set(other.command.env) for other in selected)
 
 
-def _other_form(check: Check, earlier: Sequence[Check]) -> str | None:
+def _other_form(check: FoundCheck, earlier: Sequence[FoundCheck]) -> str | None:
     """Why it is left out, if another job or cell already does its work."""
     command = check.command
     if same := next((other.command for other in earlier if other.command[:2] == command[:2]), None):
@@ -142,7 +142,7 @@ def _other_form(check: Check, earlier: Sequence[Check]) -> str | None:
     return f"a review runs `{shorten(other.command.command, 80)}` in its place" if other else None
 
 
-def _other_cell(check: Check, cell: JobChecks, best: JobChecks, cells_run: int) -> str | None:
+def _other_cell(check: FoundCheck, cell: JobChecks, best: JobChecks, cells_run: int) -> str | None:
     """Why it is left out, if its cell is one that a review cannot stand in for."""
     needs_its_version = "test" in check.trace.kinds and cell.versions != best.versions
     if cell is best or not (_is_unusual(cell) or needs_its_version or cells_run >= MAX_CELLS_RUN):
@@ -174,5 +174,5 @@ def _runtimes(cells: Sequence[JobChecks]) -> Iterator[RuntimeRequirement]:
         yield RuntimeRequirement(name, tuple(versions), found[0].source)
 
 
-def _must_pass_tests(check: Check) -> bool:
+def _must_pass_tests(check: FoundCheck) -> bool:
     return "test" in check.trace.kinds and check.reason != MAY_FAIL

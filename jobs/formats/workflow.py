@@ -19,23 +19,23 @@ class WorkflowStep(NamedTuple):
     on_pull_requests: bool
 
 
-class Step(NamedTuple):
+class WrittenStep(NamedTuple):
     data: Data
     line: int
 
 
-class Job(NamedTuple):
+class WorkflowJob(NamedTuple):
     """A job of a workflow, or the `runs` of a composite action."""
 
     name: str
     data: Data
     line: int
-    steps: tuple[Step, ...]
+    steps: tuple[WrittenStep, ...]
 
 
 class Workflow(NamedTuple):
     data: Data
-    jobs: tuple[Job, ...]
+    jobs: tuple[WorkflowJob, ...]
 
     @property
     def triggers(self) -> dict[str, Data]:
@@ -70,10 +70,10 @@ def parse_workflow(text: str) -> Workflow:
     for name, job in table(data, *above).items():
         listed = table(job).get("steps")
         steps = (
-            Step(table(step), parsed.line_of((*above, name, "steps", index)) or 1)
+            WrittenStep(table(step), parsed.line_of((*above, name, "steps", index)) or 1)
             for index, step in enumerate(listed if isinstance(listed, list) else ())
         )
-        jobs.append(Job(name, table(job), parsed.line_of((*above, name)) or 1, tuple(steps)))
+        jobs.append(WorkflowJob(name, table(job), parsed.line_of((*above, name)) or 1, tuple(steps)))
     return Workflow(data, tuple(jobs))
 
 

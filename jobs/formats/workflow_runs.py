@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jobs.formats.data import Data, DataError, table
-from jobs.formats.workflow import Job, Step, Workflow, one_or_many, parse_workflow
+from jobs.formats.workflow import Workflow, WorkflowJob, WrittenStep, one_or_many, parse_workflow
 from jobs.formats.workflow_expressions import PartlyKnown, Unknown, as_text, condition, interpolate, resolve
 
 WORKSPACE = "$GITHUB_WORKSPACE"
@@ -126,7 +126,7 @@ class WorkflowReader:
             raise DataError("it uses itself" if path in scope.paths else f"it is nested over {MAX_DEPTH} deep")
         return self._parse(path)
 
-    def _job(self, job: Job, outer: _Scope) -> Iterator[JobRun]:
+    def _job(self, job: WorkflowJob, outer: _Scope) -> Iterator[JobRun]:
         if not (entered := outer.entered(job.data)):
             return
         for matrix in cells(resolve(table(job.data, "strategy").get("matrix"), entered.values)):
@@ -142,8 +142,8 @@ class WorkflowReader:
             else:
                 yield run._replace(steps=tuple(self._steps_of(job, scope, {})))
 
-    def _called_workflow(self, job: Job, scope: _Scope, run: JobRun) -> Iterator[JobRun]:
-        step = _run_step(Step(job.data, job.line), scope)
+    def _called_workflow(self, job: WorkflowJob, scope: _Scope, run: JobRun) -> Iterator[JobRun]:
+        step = _run_step(WrittenStep(job.data, job.line), scope)
         if not step.action.startswith("./"):
             yield run._replace(steps=(step,))
             return
@@ -159,7 +159,7 @@ class WorkflowReader:
             for found in self._job(called_job, inner.with_settings(called.data)):
                 yield found._replace(name=f"{job.name} / {found.name}", matrix={**run.matrix, **found.matrix})
 
-    def _steps_of(self, job: Job, outer: _Scope, written: dict[str, str]) -> Iterator[RunStep]:
+    def _steps_of(self, job: WorkflowJob, outer: _Scope, written: dict[str, str]) -> Iterator[RunStep]:
         """`written` gathers what the job's steps put into `$GITHUB_ENV`."""
         for step in job.steps:
             self._count()
@@ -260,7 +260,7 @@ def _defaults(inputs: Data) -> dict[str, object]:
     return {name: table(declared).get("default") for name, declared in inputs.items()}
 
 
-def _run_step(step: Step, scope: _Scope) -> RunStep:
+def _run_step(step: WrittenStep, scope: _Scope) -> RunStep:
     data = {**scope.defaults, **step.data}
     return RunStep(
         scope.paths[-1],
