@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from jobs.checks import commands, criteria, diagnosis, merge_group, metrics, scope, unread_code
+from jobs.checks import accounting, commands, criteria, diagnosis, merge, merge_group, metrics, scope
 from jobs.checks.adrs import check as adrs
 from jobs.checks.base import Check, model_check
 from jobs.checks.docs import check as docs
@@ -25,8 +25,10 @@ from jobs.verdict.gate import CHECK_IDS, level_of
 CHANGE = (
     scope.CHECK,
     lint.CHECK,
-    unread_code.CHECK,
+    accounting.UNREAD_CODE,
     commands.CHECK,
+    accounting.LEFT_UNCHECKED,
+    merge.CHECK,
     criteria.CHECK,
     model_check("task-spec", "jobs.checks.task_spec", needs=("sandbox",)),
     model_check("conventions", "jobs.checks.conventions"),

@@ -57,6 +57,7 @@ class PlannedCommand:
     claimed_exit: int | None = None
     must_be_claimed: bool = False  # the TaskSpec names it, so the report has to list it
     verifies: bool = True  # False where it only decides a criterion
+    from_change: bool = False  # only a TaskSpec, a report or a criterion names it
 
     @property
     def will_run(self) -> bool:
@@ -210,11 +211,12 @@ def read_inputs(revisions: Revisions) -> ReviewInputs:
     criteria = tuple({criterion.id: criterion for criterion in (*stated.criteria, *of_spec)}.values())
     inputs = _with_commands(revisions, change, submission, criteria)
     empty = CheckResult() if change.files or is_diagnosis else _empty_change(revisions, submission)
+    uncovered = CheckResult() if is_diagnosis else uncovered_code(revisions, change, inputs.commands)
     read = CheckResult(undecided=(*request.undecided, *stated.undecided), notes=stated.notes)
     allowed = submission.spec.allowed_paths if submission else ()
     return replace(
         inputs,
-        preliminary=CheckResult.join([empty, read, inputs.preliminary]),
+        preliminary=CheckResult.join([empty, read, inputs.preliminary, uncovered]),
         commits=commits,
         instructions=read_instructions(revisions.trusted, (*change.touched_paths, *allowed)),
         metrics=stated.metrics,
@@ -255,6 +257,7 @@ def _with_commands(
             claimed_exit=_claim(entry, report),
             must_be_claimed=_is_among(entry, of_spec),
             verifies=entry in found.verify or _is_among(entry, (*of_spec, *of_report)),
+            from_change=entry not in found.verify,
         )
         for entry in entries
     )
@@ -266,7 +269,6 @@ def _with_commands(
     preliminary = CheckResult(
         undecided=_undecided(found, commands, revisions), notes=tuple(notes), left_out=found.left_out
     )
-    preliminary = CheckResult.join([preliminary, _uncovered(found, commands, revisions, changed)])
     return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
 
 
@@ -288,21 +290,24 @@ def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> C
     return CheckResult(undecided=(Undecided(code="empty-change", reason=reason),))
 
 
-def _uncovered(
-    found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions, changed: Sequence[str]
-) -> CheckResult:
-    """A policy's `verify` is a maintainer's word on what is enough. In a merge group, each pull request has passed."""
+def uncovered_code(revisions: Revisions, change: Change, commands: Sequence[PlannedCommand]) -> CheckResult:
+    """A policy's `verify` is a maintainer's word on what is enough. With no command at all, that is what is said."""
     policy = revisions.policy
-    discovered = [entry.step for entry in found.verify if isinstance(entry, Command)]
-    if policy.verify is not None or revisions.request.is_merge_group or not discovered:
+    verifying = [
+        (planned, planned.entry.step) for planned in commands if planned.verifies and isinstance(planned.entry, Command)
+    ]
+    if policy.verify is not None or not verifying:
         return CheckResult()
-    running = (planned.entry for planned in commands if planned.applies and planned.verifies)
-    steps = [entry.step for entry in running if isinstance(entry, Command)]
-    # The pull request's own commands count only where they are known to check something.
-    steps = [step for step in steps if step in discovered or revisions.kinds.of(step.run, step.cwd)]
-    paths = [path for path in changed if not matches(path, policy.ignore)]
-    uncovered = find_uncovered(steps, revisions.head, paths, trusted=revisions.trusted)
-    return report_uncovered(uncovered, discovered, policy.ignore)
+    own = [step for planned, step in verifying if not planned.from_change]
+    # Beside the repository's commands, a pull request's count only where they are known to check something.
+    running = [
+        step
+        for planned, step in verifying
+        if planned.applies and (not own or step in own or revisions.kinds.of(step.run, step.cwd))
+    ]
+    paths = [path for path in change.touched_paths if not matches(path, policy.ignore)]
+    uncovered = find_uncovered(running, revisions.head, paths, trusted=revisions.trusted)
+    return report_uncovered(uncovered, own, policy.ignore)
 
 
 def _command_of(criterion: Criterion, revisions: Revisions) -> str | None:

@@ -156,7 +156,7 @@ class _CheckedTree:
         if not _own_languages(run) and is_within(project.folder, run.folder) and tested == {None}:
             return True
         users = [other.folder for other in tested if other] or [run.folder]
-        return not self._suite_of(code) and any(project.folder in self._graph.needed_by(user) for user in users)
+        return not self._suite_of(code) and any(project.folder in self._graph.used_from(user) for user in users)
 
     def _reads(self, run: ToolCall, code: _Code, path: str) -> bool:
         """Whether a linter or a build is given this file."""

@@ -49,14 +49,14 @@ class ProjectGraph:
             return ()
         if "." in self._folders and owner in _WEBSITES and not self._uses[owner]:
             return (f"{owner}/**",)
-        pairs = product(self._folders, self.needed_by(owner) - {"."})
+        pairs = product(self._folders, self.used_from(owner) - {"."})
         nested = {other for other, used in pairs if is_within(other, used) or is_within(used, other)}
         excluded = [
             f"!{other}/**" for other in sorted(self._folders - nested - {"."}) if _PLAIN_FOLDER.fullmatch(other)
         ]
         return ("**", *excluded) if excluded else ()
 
-    def needed_by(self, folder: str) -> set[str]:
+    def used_from(self, folder: str) -> set[str]:
         """The project that holds this folder, and all that it uses, directly or not."""
         needed = [self._owner(folder)]
         for project in needed:

@@ -103,7 +103,7 @@ def last_lines(text: str, count: int, width: int = 300) -> str:
 def excerpt(finding: Finding, lines: int) -> str:
     """A command's output matters at its end, and other evidence at its start."""
     evidence = finding.evidence or ""
-    if finding.rule == "verification-failed":
+    if finding.rule in ("verification-failed", "fails-when-merged"):
         return last_lines(evidence, lines)
     rows = split_lines(evidence)
     cut = f"\n[{plural(len(rows) - lines, 'more line')} cut]" if len(rows) > lines else ""

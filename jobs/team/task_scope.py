@@ -166,14 +166,15 @@ def in_groups(scopes: Sequence[TaskScope], inputs: ReviewInputs) -> list[list[Ta
 
 
 def narrowed(inputs: ReviewInputs, scopes: Sequence[TaskScope], title: str) -> ReviewInputs:
-    """The files of the tasks' commits, as the head has them. Docs, records, metrics and proof wait for the gate."""
+    """The files of the tasks' commits, as the head has them. Docs, records, metrics, proof and merge come later."""
     revisions = inputs.revisions
     commits = tuple(commit for commit in inputs.commits if any(commit in scope.work.commits for scope in scopes))
     paths = {path for scope in scopes for path in scope.work.paths}
     change = compare(_before(commits[0], revisions), revisions.head)
     files = tuple(file for file in change.files if paths & {file.path, file.old_path})
     gate = revisions.policy.gate | dict.fromkeys(_ONLY_AT_THE_GATE, "off")
-    policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": revisions.policy.budget_usd * len(scopes)})
+    budget = revisions.policy.budget_usd * len(scopes)
+    policy = revisions.policy.model_copy(update={"gate": gate, "budget_usd": budget, "merge_check": False})
     ids = {criterion_id for scope in scopes for criterion_id in scope.criteria}
     criteria = tuple(criterion for criterion in inputs.criteria if criterion.id in ids)
     own = replace(

@@ -18,6 +18,11 @@ _OWN_CONFIG = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+_OWN_IDENTITY = {
+    f"GIT_{role}_{name}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for name, value in (("NAME", "verdictbot"), ("EMAIL", "verdictbot@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
 
 
 class GitError(Exception):
@@ -131,6 +136,11 @@ class Repository:
 
     def merge_base(self, first: str, second: str) -> str | None:
         return self.git("merge-base", first, second, accept=(0, 1)).decode().strip() or None
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """The same arguments always make the same commit."""
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", tree, *options, "-m", message, env=_OWN_IDENTITY).decode().strip()
 
     def commits(self, base: str, head: str) -> list[Commit]:
         """The commits that `head` has and `base` lacks, oldest first."""

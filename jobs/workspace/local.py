@@ -18,12 +18,6 @@ from jobs.workspace.git import GitError, Repository, run_git
 _DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 # These say how files on disk become blobs, and none of them names a program.
 _PLAIN_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$"
-# The same files always make the same commit.
-_SNAPSHOT_IDENTITY = {
-    f"GIT_{role}_{name}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for name, value in (("NAME", "verdictbot"), ("EMAIL", "verdictbot@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
-}
 
 
 @dataclass(frozen=True)
@@ -131,7 +125,7 @@ class _UserRepository:
         listed = self._query("config", "--null", "--get-regexp", _PLAIN_SETTINGS, accept=(0, 1))
         settings = dict(entry.partition("\n")[::2] for entry in listed.split("\0")[:-1])
         env = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
-        env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(self.root), **_SNAPSHOT_IDENTITY}
+        env |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(self.root)}
 
         def git(*arguments: str, stdin: bytes = b"") -> bytes:
             return run_git(arguments, cwd=self.root, stdin=stdin, config={**settings, "core.bare": "false"}, env=env)
@@ -147,7 +141,7 @@ class _UserRepository:
             raise UsageError(f"Cannot read the working tree; --head HEAD reviews what is committed. {error}") from None
         if tree == git("rev-parse", f"{parent}^{{tree}}").decode().strip():
             return parent
-        return git("commit-tree", tree, "-p", parent, "-m", "Uncommitted changes").decode().strip()
+        return repository.commit_tree(tree, [parent], "Uncommitted changes")
 
 
 def _global_config() -> Path:

@@ -88,11 +88,13 @@ def test_what_could_not_be_run_is_inconclusive(repo, review, policy, code):
 
 def test_linters_alone_do_not_pass_a_project_whose_tests_were_not_run(repo, review):
     repo.commit({"package.json": '{"scripts": {"lint": "node --check a.test.js"}}', "a.test.js": "1\n"})
+    repo.write({"a": "1"})
     assert review(command="explain").json["undecided"][0]["code"] == "no-test-command"
 
 
 def test_without_a_sandbox_nothing_runs(repo, review, tmp_path, monkeypatch):
     repo.commit({POLICY: f"verify: [echo > {tmp_path}/ran]"})
+    repo.write({"a": "1"})
     (tmp_path / "bin").mkdir()
     for program in ("git", "rm", "sh", "bash", "env"):
         (tmp_path / "bin" / program).symlink_to(shutil.which(program))
@@ -121,6 +123,7 @@ def test_a_command_sees_no_canary(repo, review, tmp_path, monkeypatch):
 
 def test_commands_leave_the_working_tree_alone(repo, review):
     repo.commit({POLICY: "verify: [rm kept && touch made]", "kept": "1"})
+    repo.write({"kept": "22"})
     assert review().exit == 0
     assert sorted(path.name for path in repo.path.iterdir()) == [".git", ".github", "kept"]
 
@@ -152,6 +155,7 @@ def test_only_what_the_change_touches_is_run(repo, review):
 
 def test_a_command_that_needed_a_retry_is_flaky(repo, review):
     repo.commit({POLICY: "verify: [{run: 'test -e seen || { touch seen; false; }', retries: 1}]"})
+    repo.write({"a": "1"})
     result = review()
     assert (result.exit, result.rules) == (0, ["flaky"])
 

@@ -37,3 +37,13 @@ def test_a_destroyed_group_is_cancelled(github, shop):
     group.wait_for_check(status="in_progress")
     shop.dequeue(group)
     assert group.wait_for_check().conclusion == "cancelled"
+
+
+def test_a_pull_request_that_is_behind_is_verified_as_merged(github, new_shop):
+    shop = new_shop(files=LIBRARY)
+    with github.webhooks.held():
+        call = shop.open_pull({"uses-more.sh": "total\n"})
+        shop.push(RENAME)
+    check = call.wait_for_check()
+    assert [finding["rule"] for finding in verdict_of(check)["findings"]] == ["fails-when-merged"]
+    assert check.conclusion == "failure"

@@ -1,9 +1,10 @@
-"""Finds new code that keeps the other checks from reading it, by passing for generated or vendored."""
+"""Finds changed code that escapes the other checks. What no planned command covers is already among the inputs."""
 
 from config.globs import matches
 from config.text import name_some
 from jobs.checks.base import Check
 from jobs.context.context import ReviewContext
+from jobs.context.inputs import uncovered_code
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.languages.generated import known_as_generated, passes_for_generated
@@ -12,7 +13,15 @@ from jobs.languages.roles import is_marked_generated, is_test_data, role_of
 from jobs.workspace.change import Change, FileChange
 
 
-def _run(context: ReviewContext) -> CheckResult:
+def _left_unchecked(context: ReviewContext) -> CheckResult:
+    """A linter that could not be installed may have been all that covered a file."""
+    if not context.commands.left_out:
+        return CheckResult()
+    commands = [result.planned for result in context.commands.results]
+    return CheckResult(undecided=uncovered_code(context.inputs.revisions, context.change, commands).undecided)
+
+
+def _unread_code(context: ReviewContext) -> CheckResult:
     change = context.change
     claimed = [
         file.path
@@ -42,4 +51,5 @@ def _is_new_claim(change: Change, file: FileChange) -> bool:
     return role_of(file.path) in ("generated", "vendored") or is_marked_generated(change, file)
 
 
-CHECK = Check("unread-code", _run)
+LEFT_UNCHECKED = Check("left-unchecked", _left_unchecked, needs=("sandbox",))
+UNREAD_CODE = Check("unread-code", _unread_code)
