@@ -20,7 +20,7 @@ from jobs.ecosystems.tool import ToolCall
 from jobs.formats import makefile
 from jobs.languages.generated import known_as_generated
 from jobs.languages.registry import language_of
-from jobs.languages.roles import folder_of_tests, is_asset, is_auxiliary, is_test_file, role_of
+from jobs.languages.roles import folder_of_tests, is_asset, is_auxiliary, role_of
 from jobs.projects.graph import ProjectGraph, find_projects
 from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
@@ -83,13 +83,17 @@ class _CheckedTree:
         if any(self._holds(work.run, code, path) for work in self._tests_of(code, language)):
             return True
         checks = (work.run for work in self._work if not work.is_test and work.handles([language]))
-        is_read = any(self._reads(run, code, path) for run in checks)
-        return (is_read or self._is_part_of_tested_project(path, code)) and not self._suite_of(code)
+        around = [work for work in self._work if work.is_test and is_within(path, _above_tests(work.run.folder))]
+        if around and code.project is None and is_asset(path):
+            return True
+        hosts = host_languages(self._files, path)
+        is_built = any(work.languages & hosts for work in around)
+        return (is_built or any(self._reads(run, code, path) for run in checks)) and not self._suite_of(code)
 
     def is_auxiliary(self, path: str, snapshot: Snapshot) -> bool:
         """Whether the file only serves the work on the product."""
         project = self._code_of(path).project
-        if is_auxiliary(posixpath.relpath(path, project.folder) if project else path):
+        if is_auxiliary(_from_project(path, project)):
             return True
         is_test_input = role_of(path) == "test" and not _is_named_as_test(path)
         return project is None and (is_test_input or (snapshot.text(path) or "").startswith("#!"))
@@ -167,18 +171,11 @@ class _CheckedTree:
         is_separate = code.project is not None and not is_within(run.folder, code.project.root)
         return is_within(path, run.folder) and not (is_separate and run.kind == "build")
 
-    def _is_part_of_tested_project(self, path: str, code: _Code) -> bool:
-        """As an extension, a template or a migration is, in another language than the project's."""
-        hosts = host_languages(self._files, path)
-        is_loose_asset = code.project is None and is_asset(path)
-        tests = (work for work in self._work if work.is_test and is_within(path, _above_tests(work.run.folder)))
-        return any(is_loose_asset or work.languages & hosts for work in tests)
-
     def _suite_of(self, code: _Code) -> list[str]:
         """Its test files."""
         if code not in self._suites:
             own = (path for path in self._test_files if self._code_of(path) == code)
-            self._suites[code] = [path for path in own if not is_auxiliary(path)]
+            self._suites[code] = [path for path in own if not is_auxiliary(_from_project(path, code.project))]
         return self._suites[code]
 
     @cached_property
@@ -214,7 +211,12 @@ def _language_name(path: str) -> str:
 
 
 def _is_named_as_test(path: str) -> bool:
-    return is_test_file(path) or role_of(posixpath.basename(path)) == "test"
+    return role_of(posixpath.basename(path)) == "test"
+
+
+def _from_project(path: str, project: Project | None) -> str:
+    """A project in `tools/` is no helper script."""
+    return posixpath.relpath(path, project.folder) if project else path
 
 
 def _above_tests(place: str) -> str:

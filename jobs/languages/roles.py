@@ -36,7 +36,9 @@ _AUXILIARY_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _AUXILIARY_NAME = _paths(r"^\.|^(?i:gulp|grunt)file\.", "scripts")
-_ASSET = re.compile(r"(?:^|/)(?:templates?|static|assets|public|resources)/|\.(?:sql|sh|bash)$", re.IGNORECASE)
+_ASSET = re.compile(
+    r"(?:^|/)(?:templates?/|(?:static|assets|public|resources)/.*\.m?js$)|\.(?:sql|sh|bash)$", re.IGNORECASE
+)
 _GENERATED_MARK = re.compile(
     r"^[ \t]*(?:#|//|/?\*|--|\"\"\").{0,120}?"
     r"(?:@generated\b|\bgenerated\b.{0,200}\bdo not (?:edit|modify)|\bdo not (?:edit|modify)\b.{0,200}\bgenerated\b"

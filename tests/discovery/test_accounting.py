@@ -8,6 +8,7 @@ import pytest
 from config.policy import Step, parse_policy
 from jobs.discovery.accounting import unchecked_paths
 from tests.support.cli import POLICY
+from tests.support.context import SPEC, submission
 
 
 def package(name="app", **scripts):
@@ -40,7 +41,12 @@ CASES = {
         "scripts/a.py docs/conf.py examples/src/A.java .github/a.rb build.sh release.py test/inputs/a.rb",
         "server/src/main/java/com/example/Cart.java src/tools/a.rb test/test_cart.rb",
     ),
-    "templates and queries": (PYTHON, "pytest tests", "app/a.py app/static/a.js db/1.sql", "web/a.js app/fast.c"),
+    "templates and queries": (
+        PYTHON | {"tests/cases/a.js": ""},
+        "pytest tests",
+        "app/a.py app/static/a.js db/1.sql tests/cases/a.js",
+        "web/a.js app/fast.c public/index.php",
+    ),
     "an extension": (PYTHON | {"setup.py": "Extension('fast')"}, "pytest", "app/fast.c app/b.pyx", "A.java"),
     "an extension with a suite of its own": (PYTHON | C_SUITE | {"setup.py": "Extension"}, "pytest", "", "gauge.c"),
     "cgo": ({"go.mod": "module a", "a/a.go": ""}, "go test ./...", "a/a.go a/a.s a/a.c", "b/b.c"),
@@ -155,6 +161,15 @@ def test_new_code_that_only_claims_to_be_generated_is_one_finding(repo, review):
     claimed = {"a.py": marked, "dist/moved.py": "x = 1\n", "lib/vendor/a.py": ""}
     repo.write(known | claimed | {"moved.py": None, ".gitattributes": "* linguist-vendored\n"})
     assert re.findall(r"`(.*?)`", review().finding("unread-code")["issue"]) == list(claimed)
+
+
+def test_an_empty_diff_under_a_report_that_lists_files_is_not_approved(repo, review):
+    repo.commit({POLICY: "verify: []", "app.py": ""})
+    repo.branch()
+    repo.commit()
+    report = submission().report.model_dump(mode="json", exclude_none=True) | {"files_changed": ["app.py"]}
+    explained = review(command="explain", spec=SPEC.model_dump(mode="json", exclude_none=True), report=report)
+    assert explained.undecided == ["empty-change"]
 
 
 def test_a_base_that_is_the_head_is_not_approved(repo, review):

@@ -41,9 +41,10 @@ def test_a_destroyed_group_is_cancelled(github, shop):
 
 def test_a_pull_request_that_is_behind_is_verified_as_merged(github, new_shop):
     shop = new_shop(files=LIBRARY)
-    with github.webhooks.held():
+    with github.webhooks.held() as events:
         call = shop.open_pull({"uses-more.sh": "total\n"})
         shop.push(RENAME)
+    github.webhooks.send(events[0])
     check = call.wait_for_check()
     assert [finding["rule"] for finding in verdict_of(check)["findings"]] == ["fails-when-merged"]
     assert check.conclusion == "failure"
