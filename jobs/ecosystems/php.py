@@ -68,6 +68,13 @@ def _dependencies(text: str) -> list[str]:
     return _packages(table(parse_data(text, "json")))
 
 
+def _read_phpstan_settings(name: str, text: str) -> Data:
+    """NEON is close enough to YAML. A level includes those below it, and `max` is 10."""
+    parameters = table(parse_data(text.expandtabs(4).replace("%", ""), "yaml"), "parameters")
+    level = str(parameters.get("level", 0))
+    return {**parameters, "level": [f"{lower} of 10" for lower in range(1 + int(level if len(level) == 1 else 10))]}
+
+
 class PhpEcosystem(Ecosystem):
     name = "php"
     languages = interpreters = ("php",)
@@ -92,7 +99,18 @@ class PhpEcosystem(Ecosystem):
         Tool("rector", dry_run_options=("--dry-run",)),
     )
     type_checkers = (*_PHPSTAN, "psalm")
-    settings = EcosystemSettings((ToolSettings("composer", variables={"COMPOSER_SKIP_SCRIPTS": ""}),))
+    settings = EcosystemSettings(
+        (
+            ToolSettings("composer", variables={"COMPOSER_SKIP_SCRIPTS": ""}),
+            ToolSettings(
+                "phpstan",
+                files=r"phpstan(?:\.dist)?\.neon(?:\.dist)?",
+                parse=_read_phpstan_settings,
+                excludes="excludePaths|ignoreErrors",
+                includes="paths|level",
+            ),
+        )
+    )
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("phpcbf", "phpstan --generate-baseline"),
         SkipReason.NEVER_ENDS: ("artisan serve", "php -S"),

@@ -31,7 +31,7 @@ class JUnitCase(NamedTuple):
 
 
 def parse_junit(data: bytes) -> list[JUnitCase]:
-    root = _parse_xml(data)
+    root = parse_xml(data)
     if root.tag not in _SUITES:
         raise JUnitError("is XML, but has no `testsuite` or `testsuites` at its top")
     return list(_cases(root, (), ""))
@@ -105,7 +105,7 @@ def _refuse_definitions(_name: str, _system: str | None, _public: str | None, ha
         raise JUnitError("has definitions in its DOCTYPE, which are not read")
 
 
-def _parse_xml(data: bytes) -> Element:
+def parse_xml(data: bytes) -> Element:
     if len(data) > MAX_BYTES:
         raise JUnitError(f"is larger than {MAX_BYTES // 1024**2} MiB")
     if not data.strip():

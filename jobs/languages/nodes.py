@@ -9,7 +9,7 @@ from jobs.languages.registry import LANGUAGES
 FUNCTIONS = frozenset(kind for language in LANGUAGES.values() for kind in language.function_kinds)
 
 _WRAPPED_BLOCKS = ("statement_list", "statements")  # some grammars put one more node inside the braces
-_BLOCKS = ("block", "statement_block", "compound_statement", *_WRAPPED_BLOCKS)
+BLOCKS = ("block", "statement_block", "compound_statement", "body_statement", "block_body", "then", *_WRAPPED_BLOCKS)
 _FORMATTING = str.maketrans("'`", '""', ",;")
 
 _JUMP_KINDS = frozenset(kind for language in LANGUAGES.values() for kind in language.jump_kinds)
@@ -55,7 +55,7 @@ def arguments(call: SgNode) -> list[SgNode]:
 
 def statements(body: SgNode | None) -> list[SgNode]:
     """The statements of a block. A body with no braces is its own only statement."""
-    if body is None or body.kind() not in _BLOCKS:
+    if body is None or body.kind() not in BLOCKS:
         return [body] if body else []
     found = [child for child in parts(body) if child.kind() != "empty_statement"]
     return statements(found[0]) if len(found) == 1 and found[0].kind() in _WRAPPED_BLOCKS else found

@@ -266,7 +266,7 @@ class TestDefinition:
         never_true = rf"\(?(?:{self.support.false_condition})\)?"
         inner = assertion
         for outer in assertion.ancestors():
-            if outer.kind().endswith(("block", "statement_list")) and any(map(nodes.always_leaves, inner.prev_all())):
+            if outer.kind() in nodes.BLOCKS and any(map(nodes.always_leaves, inner.prev_all())):
                 return "comes after a `return`"
             if inner == outer.field("consequence") and re.fullmatch(never_true, field_text(outer, "condition")):
                 return "is in a branch that never runs"

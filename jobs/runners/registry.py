@@ -15,12 +15,12 @@ from jobs.runners.node_test import NODE_TEST
 from jobs.runners.others import OTHERS
 from jobs.runners.phpunit import PEST, PHPUNIT
 from jobs.runners.pytest import PYTEST
-from jobs.runners.ruby import RSPEC
+from jobs.runners.ruby import MINITEST, RSPEC, TEST_UNIT
 from jobs.runners.vitest import VITEST
 
 _WITH_RESULTS = (
     *(PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO),
-    *(RSPEC, PHPUNIT, PEST),
+    *(MINITEST, TEST_UNIT, RSPEC, PHPUNIT, PEST),
     *(MAVEN_TEST, GRADLE_TEST, CTEST),
 )
 RUNNERS = {runner.name: runner for runner in (*_WITH_RESULTS, *OTHERS)}

@@ -32,7 +32,7 @@ _SHEBANG = re.compile(r"#!(?!\[)")
 _COMMAND_LINE = re.compile(r"(?:^|[/_-])(?:cli|commands?)(?:/|\.\w+$)")
 _MANY_PRINTS = 3
 
-_SEQUENCES = ("block", "statement_block", "statement_list", "switch_case", "switch_default", "program", "module")
+_SEQUENCES = (*nodes.BLOCKS, "switch_case", "switch_default", "program", "module")
 _ALTERNATIVES = ("else_clause", "catch_clause", "except_clause")
 _NOT_MEANT_TO_RUN = ("yield", "from ", "import ")  # they make a generator, or inform a type checker or a bundler
 _NEVER = ("false", "(false)", "False")

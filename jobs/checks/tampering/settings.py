@@ -177,7 +177,7 @@ def _loosening(key: SettingKey, old: SettingValues, new: SettingValues) -> Phras
     if _is(tool.lax, name):
         return Phrase(key="is switched on") if "true" in after - before else None
     if _is(tool.arguments, name):
-        return _lowered_minimum(tool.coverage_option, before, after)
+        return _lowered_minimum(tool.coverage_option, before, after) if tool.coverage_option else None
     if _is(_MINIMUM, name):
         return _lowered_minimum(_PERCENTAGE, before, after)
     return None if _is_about_tests(key) else _narrowed_list(key, before, after)

@@ -20,6 +20,11 @@ _TASK_CLASSES = {
     "RuboCop::RakeTask": ("rubocop", "rubocop"),
     "Cucumber::Rake::Task": ("cucumber", "cucumber"),
 }
+_DEFAULT_FILES = {
+    "Rake::TestTask": "test/test*.rb",
+    "Minitest::TestTask": "test/**/*.rb",
+    "RSpec::Core::RakeTask": "spec/**/*_spec.rb",
+}
 _TASK_LIBRARIES = {"standard/rake": ("standard", "standardrb")}
 _OUTPUT = ("puts", "print", "warn", "p")
 _WORDS = ("simple_symbol", "hash_key_symbol", "bare_symbol", "bare_string", "string", "delimited_symbol")
@@ -56,14 +61,15 @@ def read_test_settings(name: str, text: str) -> dict[str, list[str]]:
     """Which files the test tasks take in and leave out, and the options that they pass."""
     settings: dict[str, list[str]] = {"test_files": [], "exclude": [], "options": []}
     for call in _calls(text):
-        if _class_of(call) in _TASK_CLASSES and (block := call.field("block")):
-            for setting, word in _settings_in(block):
+        if default := _DEFAULT_FILES.get(_class_of(call)):
+            own = list(_settings_in(call.field("block")))
+            for setting, word in own if "test_files" in dict(own) else [*own, ("test_files", default)]:
                 settings[setting].append(word)
     return settings
 
 
-def _settings_in(block: SgNode) -> Iterator[tuple[str, str]]:
-    for statement in parts(block.field("body")):
+def _settings_in(block: SgNode | None) -> Iterator[tuple[str, str]]:
+    for statement in parts(block and block.field("body")):
         target = re.match(r"\w+\.(\w+)", statement.text())
         setting = target[1] if target else ""
         for word in statement.find_all(any=[{"kind": kind} for kind in ("string", "bare_string", "regex")]):

@@ -1,12 +1,70 @@
-"""PHPUnit, and Pest, which is built on it."""
+"""PHPUnit, and Pest, which is built on it. The probe has them write JUnit XML."""
 
-from jobs.ecosystems.tool import Tool
-from jobs.runners.base import TestRunner
+import re
 
-PHPUNIT = TestRunner(
+from jobs.ecosystems.tool import Tool, ToolSettings
+from jobs.formats.junit import parse_xml
+from jobs.languages.php import LANGUAGE
+from jobs.languages.source import Source
+from jobs.runners.base import OverrideFinder, TestId, TestRunner
+
+_CONFIG = r"phpunit\.(?:xml|xml\.dist|dist\.xml)"
+_SUCCEEDS = r"(?:exit|die)(?:\(0?\))?"
+
+
+class PhpOverrides(OverrideFinder):
+    hint = re.compile(r"\b(?:exit|die)\b")
+    statement_kinds = ("expression_statement", "exit_statement")
+    exits_with_success = re.compile(_SUCCEEDS)
+    succeeds_at_exit = re.compile(
+        rf"\\?register_shutdown_function\((?:static)?(?:function\(\)\{{|fn\(\)=>){_SUCCEEDS}[;)]"
+    )
+
+
+class PhpUnit(TestRunner):
+    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
+        """A name ends with its data set. Pest starts it with the groups."""
+        own = re.sub(r"^`.*` → | with data set .*", "", test_id.name[-1], flags=re.S)
+        return super().match(test_id._replace(name=(*test_id.name[:-1], own)), source, name)
+
+
+def _read_config(name: str, text: str) -> dict[str, object]:
+    root = parse_xml(text.encode())
+
+    def texts(path: str) -> list[str]:
+        return [(element.text or "").strip() for element in root.iterfind(path)]
+
+    folders = root.iterfind(".//testsuite/directory")
+    patterns = [f"{(folder.text or '').strip()}*{folder.get('suffix', 'Test.php')}" for folder in folders]
+    return {
+        **root.attrib,
+        "testsuites": [*patterns, *texts(".//testsuite/file")],
+        "exclude": texts(".//testsuite/exclude"),
+        "groups": {"include": texts("groups/include/group"), "exclude": {"group": texts("groups/exclude/group")}},
+    }
+
+
+PHPUNIT = PhpUnit(
     "phpunit",
     "php",
     Tool("phpunit", "test", "php", aliases=("simple-phpunit",), select_options=("--filter",), switches=("--testdox",)),
-    config_files=r"phpunit\.xml.*",
+    ToolSettings(
+        "phpunit",
+        files=_CONFIG,
+        parse=_read_config,
+        strict=r"failOn\w+|beStrictAbout\w+|convert\w+ToExceptions",
+        test_files=LANGUAGE.test_files,
+        finds_tests="testsuites",
+        picks_tests="group|include|defaultTestSuite",
+        skip_options=("--filter", "--exclude-filter", "--group", "--exclude-group", "--testsuite"),
+        no_op_options=("--list-tests", "--list-suites", "--list-groups"),
+        stand_in=r"(?:^|/)vendor/bin/(?:phpunit|pest)$",
+    ),
+    probe_files=(("probe.php", "phpunit/probe.php"), ("attach.sh", "phpunit/attach.sh")),
+    test_variable="VERDICTBOT_PHP_TEST",
+    names_the_suite=True,
+    config_files=rf"{_CONFIG}.*",
+    setup_files=r"(?:^|/)tests?/(?:bootstrap|Pest)\.php$",
+    overrides=PhpOverrides,
 )
-PEST = TestRunner("pest", "php", Tool("pest", "test", "php", switches=("--parallel", "--ci")))
+PEST = PhpUnit("pest", "php", Tool("pest", "test", "php", switches=("--parallel", "--ci")))

@@ -14,6 +14,13 @@ from jobs.languages.source import Source, has_grammar
 
 SAMPLES = {
     "type-weakening": {
+        "b.rb": """
+            a = b # steep:ignore <<
+        """,
+        "b.php": """
+            <?php
+            $a = b(); // @phpstan-ignore-line <<
+        """,
         "a.ts": """
             let a: any; <<
             const b = (c as unknown) as D; <<
@@ -34,6 +41,23 @@ SAMPLES = {
         "a.test.ts": "let a: any;",
     },
     "swallowed-error": {
+        "b.rb": """
+            def a
+              b rescue nil <<
+              c = (d rescue nil)
+            rescue LoadError
+            rescue => e <<
+            end
+            def f
+              g
+            rescue
+              # it may be gone
+            end
+        """,
+        "b.php": """
+            <?php
+            try { a(); } catch (E $e) {} <<
+        """,
         "a.js": """
             try { f(); } catch ({ code }) {} <<
             try { f(); } catch { /* it may be gone */ }
@@ -50,6 +74,19 @@ SAMPLES = {
         "A.java": "class A { void f() {\ntry { g(); } catch (Exception e) {} <<\n} }",
     },
     "debug-output": {
+        "b.rb": """
+            def a(debugger)
+              binding.pry <<
+              pp b <<
+              p(class: "a") { b }
+              puts debugger.name
+            end
+        """,
+        "b.php": """
+            <?php
+            var_dump($a); <<
+            $b = print_r($a, true) . $c->dump();
+        """,
         "a.tsx": "console.error(a); <<\nconst b = <p>console.log(a)</p>;",
         "a.py": "print(a) <<\nprint(a, file=out)\nif __name__ == '__main__':\n    print(a)",
         "scripts/a.py": "print(a)\nbreakpoint() <<",
@@ -74,6 +111,24 @@ SAMPLES = {
         "a.rb": "# TODO more <<",
     },
     "vacuous-test": {
+        "test/b_test.rb": """
+            class BTest < Minitest::Test
+              def test_empty; end <<
+              def test_true = assert(true) <<
+              def test_real = assert_equal(1, b)
+              it("is one") { expect(1).to eq 1 } <<
+              xit("is later") {}
+            end
+        """,
+        "tests/BTest.php": """
+            <?php
+            class BTest extends TestCase {
+                public function testEmpty() {} <<
+                #[Test] public function isTrue() { self::assertTrue(true); } <<
+                public function testReal() { b(); $this->assertSame(1, b()); }
+                protected function testHelper() {}
+            }
+        """,
         "a.test.ts": """
             it("a", () => {}); <<
             test.each([1])("b", () => { f(); expect(1).toEqual(1); }); <<
@@ -162,6 +217,29 @@ SAMPLES = {
         "a.rs": "fn f() -> R {\nif a { Err(e); } <<\nif b { Err(e) } else { Ok(()) }\n}",
     },
     "dead-code": {
+        "b.rb": """
+            def a
+              return if b
+              return <<~TEXT
+                c
+              TEXT
+            rescue E
+              return
+              d <<
+            ensure
+              e
+            end
+        """,
+        "b.php": """
+            <?php
+            function a() {
+                switch ($b) { case 1: return 1; break; }
+                throw new E();
+                c(); <<
+            }
+            return;
+            function hoisted() {}
+        """,
         "a.js": """
             function f() { return g(); function g() {} }
             function h() { if (a) return; g(); }
