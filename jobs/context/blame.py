@@ -10,6 +10,7 @@ from config.text import split_lines
 from jobs.context.inputs import ReviewInputs
 from jobs.contracts.requirements import Command
 from jobs.ecosystems.files import ProjectFiles
+from jobs.ecosystems.tool import ToolCall
 from jobs.projects.tracer import CommandTracer
 from jobs.runners.registry import RUNNERS
 from jobs.runners.results import TestRun
@@ -59,6 +60,11 @@ class BaseComparison(ExitStack):
 
     def blame(self, command: Command, head: TestRun, *, has_tests: bool) -> tuple[Blame, TestRun]:
         """Also returns the head's run, with the results of any tests that it had not reached."""
+        if (
+            has_tests and not head.runners and self._has_a_probe(command)
+        ):  # a runner that stops early may report nothing
+            rest = _run_to_the_end(self._checkout, command)
+            head = replace(rest, run=head.run) if failures(rest) else head
         base = self._base.run(command, head, has_tests=has_tests) if self._base else None
         blame, head = (
             self._by_tests(command, head, base) if failures(head) else (blame_output(head, base or head), head)
@@ -92,10 +98,9 @@ class BaseComparison(ExitStack):
         """A runner that cannot be told to go on must be the command's last step, and have no option to stop early."""
         if all(name in RUNNERS and RUNNERS[name].can_exit_zero for name in head.runners):
             return 0
-        trace = CommandTracer(ProjectFiles(self._inputs.change.head, ())).trace(command.step.run, command.step.cwd)
         steps = [
             run
-            for run in trace.runs
+            for run in self._calls(command)
             if run.known or run.targets or run.tool in self._inputs.change.head or run.tool.startswith("./")
         ]
         has_later_steps = any(run.kind in ("test", None) for run in steps[:-1])
@@ -103,6 +108,13 @@ class BaseComparison(ExitStack):
             return None
         # Some runners exit with the number of failures.
         return (head if len(failures(head)) < len(failures(base)) else base).run.exit
+
+    def _has_a_probe(self, command: Command) -> bool:
+        probed = {runner.tool.name for runner in RUNNERS.values() if runner.tool and runner.can_exit_zero}
+        return any(call.tool in probed for call in self._calls(command))
+
+    def _calls(self, command: Command) -> tuple[ToolCall, ...]:
+        return CommandTracer(ProjectFiles(self._inputs.change.head, ())).trace(command.step.run, command.step.cwd).runs
 
     @cached_property
     def _edits(self) -> Edits:

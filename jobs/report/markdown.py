@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from config.text import plural, shorten
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, LeftOut, Result, ReviewVerdict
 from jobs.report import wording
 from jobs.report.escape import code, fence, prose
@@ -114,7 +114,7 @@ class _Report:
         yield self._gate()
         yield self._text(review.proof.summary or "")
         yield _section("What blocks", self._list(self._finding, review.blocking))
-        yield _section("Not checked", self._list(self._text, [undecided.reason for undecided in review.undecided]))
+        yield _section("Not checked", self._list(self._undecided, review.undecided))
         yield _section("Criteria", self._list(self._criterion, criteria))
         yield from self._other_findings()
         yield self._runs()
@@ -171,6 +171,10 @@ class _Report:
         if short or not finding.evidence or not self.detail.lines:
             return lead + fix
         return f"{lead}{fix}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
+
+    def _undecided(self, undecided: Undecided) -> str:
+        """It gets more room than other text, since it may end in a line to paste into the policy."""
+        return prose(shorten(undecided.reason, 5 * self.detail.characters))
 
     def _criterion(self, check: AcceptanceCheck) -> str:
         story = f"{code(shorten(check.story, 60))} " if check.story else ""
