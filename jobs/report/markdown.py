@@ -173,8 +173,8 @@ class _Report:
         return f"{lead}{fix}\n\n{_indented(fence(wording.excerpt(finding, self.detail.lines)))}\n"
 
     def _undecided(self, undecided: Undecided) -> str:
-        """It gets more room than other text, since it may end in a line to paste into the policy."""
-        return prose(shorten(undecided.reason, 5 * self.detail.characters))
+        """Whole while the report has room, since it may end in a line to paste into the policy."""
+        return prose(shorten(undecided.reason, 10_000)) if self.detail is _DETAILS[0] else self._text(undecided.reason)
 
     def _criterion(self, check: AcceptanceCheck) -> str:
         story = f"{code(shorten(check.story, 60))} " if check.story else ""
