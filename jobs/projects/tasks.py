@@ -99,7 +99,8 @@ def _add_task(
         elif trace.is_verification:
             expansion.commands.append(whole._replace(command=line))
         elif trace.skip_reason or (trace.runs and line not in preparing):
-            expansion.left_out.append((whole._replace(command=line), str(trace.skip_reason or _UNKNOWN)))
+            named = whole._replace(command=line.rpartition(" && ")[2] if line.startswith("mkdir") else line)
+            expansion.left_out.append((named, str(trace.skip_reason or _UNKNOWN)))
 
 
 def _is_install(call: Call) -> bool:

@@ -35,6 +35,7 @@ _REWRITE_OPTIONS = ("--fix", "--write", "--in-place", "--update", "--update-snap
 _WAIT_OPTIONS = ("--watch", "--open")
 _SELECT_OPTIONS = ("-k", "-t", "-g", "--grep")
 _IDLE_OPTIONS = ("--help", "-h", "--version", "--list", "--init")
+_NOT_TARGET_OPTIONS = ("--ignore", "--exclude", "--deselect", "--cov", "--cov-config", "--config", "--ignore-path")
 _SWITCH = re.compile(r"-[vqxs]+|--(?:verbose|quiet|run|coverage|check|strict|all[\w-]*|no-.*)")
 _SUBCOMMANDS = ("test", "run", "discover", "check", "format", "lint", "ci", "build")
 
@@ -157,6 +158,12 @@ def _options(call: Call, general: Iterable[str], options_of: Callable[[Tool], It
     return options.union(general).difference(own.unrelated_options if own else ())
 
 
+def _without_settings(call: Call) -> Call:
+    """Without the paths that it is told to leave out, to measure or to read its settings from."""
+    pairs = pairwise(("", *call.arguments))
+    return Call(call.program, tuple(word for before, word in pairs if before not in _NOT_TARGET_OPTIONS))
+
+
 def _rewrites(call: Call) -> bool:
     if (own := tool_of(call)) and own.dry_run_options:
         return not call.has(*own.dry_run_options)
@@ -274,7 +281,8 @@ class CommandTracer:
         tool = tool_of(call)
         if not tool and (own := self._own_script(call, folder)):
             return own
-        paths = (join(folder, word.removesuffix("...")) for word in call.operands if not tool or tool.takes_paths)
+        operands = _without_settings(call).operands if not tool or tool.takes_paths else []
+        paths = (join(folder, word.removesuffix("...")) for word in operands)
         targets = frozenset(filter(self._files.exists, paths))
         name, kind = (tool.name, tool.kind) if tool else (call.program, None)
         if tool and kind == "test" and call.has(*tool.check_options):

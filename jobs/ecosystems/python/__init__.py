@@ -90,7 +90,7 @@ class PythonEcosystem(Ecosystem):
     skipped_commands: ClassVar = {
         SkipReason.REWRITES: ("pre-commit autoupdate",),
         SkipReason.NEVER_ENDS: ("ptw", "pytest-watch", "uvicorn"),
-        SkipReason.PUBLISHES: ("uv publish", "poetry publish", "twine"),
+        SkipReason.PUBLISHES: ("uv publish", "poetry publish", "twine upload"),
         SkipReason.DOWNLOADS: (
             *("pip install", "pip3 install", "uv pip", "uv tool", "uvx", "pipx", "tox", "nox", "hatch"),
             *("poetry install", "pdm install", "pip-audit"),

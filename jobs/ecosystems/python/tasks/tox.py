@@ -34,7 +34,8 @@ def read_tasks(files: ProjectFiles, called: TaskCall) -> list[RunnerTask]:
     tasks = []
     for name in _selected(settings, call, called):
         is_python = any(map(_PYTHON.fullmatch, name.split("-"))) and "doc" not in name
-        source = files.place(path, f"testenv:{name}]" if isinstance(settings, IniSettings) else f"env.{name}]")
+        titles = (f"[testenv:{name}]", f"env.{name}]", "[testenv]", "env_run_base]")
+        source = files.place(path, next((title for title in titles if title in files.text(path)), "tox"))
         task = RunnerTask(f"tox -e {name}", source, f"test {name}" if is_python else name, parent(path))
         tasks.append(read_or_explain(task, partial(_read_env, files, replace(settings, name=name))))
     return tasks
