@@ -16,7 +16,7 @@ from jobs.ecosystems.base import Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
-from jobs.projects.tasks import expand
+from jobs.projects.tasks import FORMAT, expand
 from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, just_recipes, make_targets, tool_of
 
 _NOT_IN_CI = "the workflows do not run it; list it under `verify` to run it"
@@ -95,7 +95,8 @@ class CommandSelection:
     def add_conventions(self) -> None:
         """Tests for every project that has none yet; the other checks only where no other source gave anything."""
         in_ci = {run.folder for run in self._ci_runs if run.kind in ("test", "check")}
-        documented = {run.folder for trace in self._added.values() for run in trace.runs}
+        asked_for = (trace for command, trace in self._added.items() if command.purpose != FORMAT)
+        documented = {run.folder for trace in asked_for for run in trace.runs}
         reasons = dict.fromkeys(documented, _NOT_INSTRUCTED) | dict.fromkeys(in_ci, _NOT_IN_CI)
         for project in self._projects:
             ecosystem, is_tested = project.ecosystem, self._is_tested(project, self._runs)

@@ -15,7 +15,7 @@ _ALIAS = re.compile(r"alias +([\w-]+) *:= *([\w-]+)")
 _HEADER = re.compile(rf"""@?([\w-]+)((?:{_QUOTED}|[^:#"'])*+):(?!=)([^#]*)""")
 _PARAMETER = re.compile(rf"([+*]?)\$?([\w-]+)(?: *= *({_QUOTED}|\([^)]*\)|\S+))?")
 _DEPENDENCY = re.compile(r"\(([^()]*)\)|([\w-]+)")
-_USE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+_USE = re.compile(r"\{\{(.{0,500}?)\}\}")
 _OTHER_SYSTEMS = {"windows", "macos", "openbsd"}
 _KNOWN_VALUES = {"just_executable()": "just", "justfile_directory()": "."}
 
@@ -37,11 +37,21 @@ class Recipe:
         values = dict(self.variables)
         for at, (many, name, default) in enumerate(self.parameters):
             values[name] = " ".join(arguments[at:] if many else arguments[at : at + 1]) or _literal(default)
-        text = _USE.sub(lambda use: values.get(use[1], ""), "\n".join(self.body))
-        lines = [text] if text.startswith("#!") else [line.lstrip("@") for line in text.split("\n") if line]
+        text = _USE.sub(lambda use: values.get(use[1].strip(), ""), "\n".join(self.body))
+        lines = [text] if text.startswith("#!") else [line.lstrip("@").strip() for line in text.split("\n") if line]
         calls = (" ".join(values.get(word, word) for word in words_of(call)[1:]) for call in self.dependencies)
         first = [f"just {call.split()[0]} {rest}".strip() for call, rest in zip(self.dependencies, calls, strict=True)]
         return [*first, *(f"{line.lstrip('-@')} || true" if line.startswith("-") else line for line in lines)]
+
+
+def has_plain_lines(text: str) -> bool:
+    """Whether each line of a recipe would do the same outside just."""
+    return (
+        re.search(
+            r"^(?:export |set (?:export|dotenv|positional|working))|^\s+#!|^\[(?:working|script|no-cd)", text, re.M
+        )
+        is None
+    )
 
 
 @lru_cache(maxsize=32)

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems
 from jobs.ecosystems.task import RunnerTask, TaskCall
-from jobs.ecosystems.tool import SkipReason
-from jobs.formats.shell import Call, precedes_program, split, words_of, written_words
-from jobs.projects.tracer import CommandTracer, is_special_suite, rewrite_options, skip_reason, tool_of
+from jobs.ecosystems.tool import MissingScriptError, SkipReason
+from jobs.formats import justfile
+from jobs.formats.shell import Call, precedes_program, split, split_at_and, words_of, written_words
+from jobs.projects.tracer import CommandTracer, is_special_suite, just_recipes, rewrite_options, skip_reason, tool_of
 
+FORMAT = "format"  # the purpose of a formatter's checking form
+
+_MAX_LINES = 200
 _UNKNOWN = "it is no test, lint or type check that verdictbot knows; list it under `verify` to run it"
 _SPECIAL = "such suites mostly need services; list it under `verify` to run it"
 
@@ -27,7 +31,7 @@ def expand(
 ) -> Expansion | None:
     """None for a command that is plain already. `versions` are those of the runtimes that it is called with."""
     if (checking := _checking_form(command.command)) != command.command:
-        plain = command._replace(command=checking)
+        plain = command._replace(command=checking, purpose=FORMAT if any(_check_options(call_of(checking))) else "")
         return expand(files, tracer, plain, versions) or Expansion([plain], [])
     words = takewhile(precedes_program, words_of(command.command))
     env = dict(command.env) | dict(word.partition("=")[::2] for word in words if "=" in word)
@@ -49,7 +53,16 @@ def expand(
         elif twin.label != task.label:
             expansion.left_out.append((whole, f"it repeats `{twin.label}` with other dependencies or variables"))
         else:
-            _add_task(expansion, files, tracer, task, whole)
+            for inner in _with_inner_tasks(files, task, dict(whole.env), versions):
+                added = whole._replace(
+                    folder=inner.folder,
+                    env=tuple((dict(whole.env) | dict(inner.env)).items()),
+                    installs=tuple(dict.fromkeys((*whole.installs, *inner.installs))),
+                )
+                if inner.problem:
+                    expansion.left_out.append((added._replace(command=inner.label), inner.problem))
+                else:
+                    _add_task(expansion, files, tracer, inner, added)
     return expansion
 
 
@@ -61,26 +74,65 @@ def _tasks(
     versions: Mapping[str, str],
 ) -> list[RunnerTask] | None:
     """Those of the command itself, or of a script or target that does nothing but call task runners."""
-
-    def ask(call: Call, folder: str, text: str = "") -> list[RunnerTask] | None:
-        called = TaskCall(call, folder, env, versions, text)
-        answers = (ecosystem.tasks_run_by(files, called) for ecosystem in ecosystems())
-        return next((tasks for tasks in answers if tasks is not None), None)
-
     if len(split(command.command).commands) == 1:
-        own = ask(call_of(command.command), command.folder, command.command)
+        own = _ask(files, TaskCall(call_of(command.command), command.folder, env, versions, command.command))
         if own is not None:
             return own
-    inner = [ask(run.call, run.folder) for run in tracer.trace(command.command, command.folder).runs]
+    if recipe := _recipe(files, tracer, command):
+        return [recipe]
+    runs = tracer.trace(command.command, command.folder).runs
+    inner = [_ask(files, TaskCall(run.call, run.folder, env, versions)) for run in runs]
     return [task for tasks in inner for task in tasks or ()] if inner and None not in inner else None
+
+
+def _ask(files: ProjectFiles, called: TaskCall) -> list[RunnerTask] | None:
+    answers = (ecosystem.tasks_run_by(files, called) for ecosystem in ecosystems())
+    return next((tasks for tasks in answers if tasks is not None), None)
+
+
+def _with_inner_tasks(
+    files: ProjectFiles, task: RunnerTask, env: Mapping[str, str], versions: Mapping[str, str]
+) -> list[RunnerTask]:
+    """The task without its install lines and its calls of other task runners, then the tasks of those, one deep."""
+    installs = tuple(line for line in task.commands if _is_install(call_of(line)))
+    own: list[str] = []
+    inner: list[RunnerTask] = []
+    for line in (line for line in task.commands if line not in installs):
+        is_single = len(split(line).commands) == 1
+        found = _ask(files, TaskCall(call_of(line), task.folder, env, versions, line)) if is_single else None
+        own += [line] if found is None else []
+        inner += found or ()
+    parts = [task._replace(commands=tuple(own)), *inner] if own or not inner else inner
+    return [part._replace(installs=(*installs, *part.installs)) for part in parts]
+
+
+def _recipe(files: ProjectFiles, tracer: CommandTracer, command: ProjectCommand) -> RunnerTask | None:
+    """The lines of a call of just that cannot run as a whole only because some of them install or fetch."""
+    call, trace = call_of(command.command), tracer.trace(command.command, command.folder)
+    if call.program != "just" or trace.skip_reason != SkipReason.DOWNLOADS or len(split(command.command).commands) > 1:
+        return None
+    folder = files.nearest(command.folder, *justfile.NAMES) or command.folder
+    path, _ = just_recipes(files, folder)
+
+    def lines_of(line: str, inside: tuple[str, ...]) -> Iterator[str]:
+        if call_of(line).program != "just":
+            yield line
+        elif line not in inside:
+            for body in tracer.just_bodies(call_of(line), folder):
+                yield from (plain for inner in body.lines for plain in lines_of(inner, (*inside, line)))
+
+    try:
+        lines = tuple(islice(lines_of(command.command, ()), _MAX_LINES))
+    except MissingScriptError:
+        return None
+    is_plain = path and justfile.has_plain_lines(files.text(path)) and len(lines) < _MAX_LINES
+    return RunnerTask(command.command, folder=folder, commands=tuple(dict.fromkeys(lines))) if is_plain else None
 
 
 def _add_task(
     expansion: Expansion, files: ProjectFiles, tracer: CommandTracer, task: RunnerTask, whole: ProjectCommand
 ) -> None:
-    installs = [line for line in task.commands if _is_install(call_of(line))]
-    whole = whole._replace(installs=(*whole.installs, *installs))
-    lines = [_launched(files, _checking_form(line), task.folder) for line in task.commands if line not in installs]
+    lines = [_launched(files, _checking_form(line), task.folder) for line in task.commands]
     traces = {line: tracer.trace(line, task.folder) for line in lines}
     if not any(trace.is_verification for trace in traces.values()):
         reason = next((trace.skip_reason for trace in traces.values() if trace.skip_reason), None)
@@ -112,7 +164,7 @@ def _launched(files: ProjectFiles, line: str, folder: str) -> str:
     """Only the root's environments are on the PATH."""
     if folder == ".":
         return line
-    *before, last = line.split(" && ")
+    *before, last = split_at_and(line)
     return " && ".join((*before, with_launcher(files, last, folder)))
 
 

@@ -296,7 +296,7 @@ class CommandTracer:
         if call.program == "make":
             return list(self._recipes(call, folder))
         if call.program == "just":
-            return list(self._just_recipes(call, folder))
+            return list(self.just_bodies(call, folder))
         found = (ecosystem.scripts_run_by(self._files, call, folder) for ecosystem in ecosystems())
         return next((bodies for bodies in found if bodies is not None), None)
 
@@ -311,7 +311,8 @@ class CommandTracer:
             first = (f"make {other}" for other in targets[name].prerequisites if other in targets)
             yield ScriptBody(name, folder, [*first, *self.recipe(targets[name])])
 
-    def _just_recipes(self, call: Call, folder: str) -> Iterator[ScriptBody]:
+    def just_bodies(self, call: Call, folder: str) -> Iterator[ScriptBody]:
+        """The recipes that a call of just names. Raises MissingScriptError."""
         folder = self._files.nearest(folder, *justfile.NAMES) or folder
         _, recipes = just_recipes(self._files, folder)
         if call.has("--list", "-l", "--summary", "--fmt", "--version", "--dry-run", "-n"):

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from config.policy import Policy, Step
 from jobs.discovery.find import find_commands
@@ -112,6 +114,10 @@ lint:
 lint:
     @ruff check \\
         .
+install:
+    pip install -e .
+ci: install test
+    uvx mypy@1.8.0 app
 test *args:
     {{ runner }} {{args}}
 """
@@ -150,6 +156,7 @@ def expanded(files, command):
         ("tox -e unit", ["python build.py && pytest"]),
         ("tox -e tests", ["python -m django test"]),
         ("tox --notest", []),
+        ("just ci", ["pytest", "mypy app"]),
         ("make lint", ["black . --check"]),
         ("cd new && tox", ["pytest -q", "mypy ."]),
         ("nox", ["pytest -q", "flake8 app tests"]),
@@ -194,6 +201,29 @@ def test_an_environment_brings_its_variables_and_dependencies(files):
 )
 def test_what_cannot_run_is_named_with_its_reason(files, command, left_out, reason):
     assert reason in {item.command: why for item, why in expanded(files, command).left_out}[left_out]
+
+
+class EditedFiles(ProjectFiles):
+    def __init__(self, files, texts):
+        super().__init__(files.trusted, ())
+        self.texts = texts
+
+    def text(self, path):
+        return self.texts.get(path) or super().text(path)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.data())
+def test_damaged_settings_give_commands_or_reasons_and_never_an_error(files, data):
+    calls = {"tox.ini": "tox -e ALL", "new/tox.toml": "tox -c new", "noxfile.py": "nox", "justfile": "just ci"}
+    path, command = data.draw(st.sampled_from([*calls.items(), ("pyproject.toml", "hatch run cov")]))
+    text = FILES[path]
+    start = data.draw(st.integers(0, len(text)))
+    damage = data.draw(st.text("{}[]:,=\\'\n -*", max_size=3))
+    edited = EditedFiles(files, {path: text[:start] + damage + text[start + data.draw(st.integers(0, 20)) :]})
+    expansion = expanded(edited, command)
+    assert expansion or path == "justfile"
+    assert not expansion or all(why for _, why in expansion.left_out)
 
 
 def test_just_is_followed_through_aliases_dependencies_and_arguments(files):
@@ -250,6 +280,7 @@ def test_setup_installs_just(files):
             {"CLAUDE.md": "See [`bin/check`](bin/check), and run `bin/test.md`.", "bin/test.md": "a"},
             ["python -m pytest"],
         ),
+        ({"tox.ini": "[testenv]\ndeps = attrs\ncommands = pytest tests"}, ["pytest tests"]),
         ({"CLAUDE.md": "Run `python -m unittest -k one`."}, ["python -m pytest"]),
         ({"Makefile": "test:\n\tchmod +x run\n\tpytest\n", "CLAUDE.md": "Run `make test`."}, ["make test"]),
     ],

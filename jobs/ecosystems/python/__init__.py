@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -182,6 +183,8 @@ class PythonEcosystem(Ecosystem):
         if not (tests := [test for test, folder in folders.items() if folder in own]):
             return
         folder = project.folder
+        for command, path in islice(default_tasks(files, folder), 1):
+            yield ProjectCommand(command, folder, path)
         config, launcher = pytest_config(files, folder), self.launcher(files, folder, "python")
         source = files.place(config, "pytest") if config else join(folder, tests[0])
         if not config and (manage := files.first(folder, "manage.py")):

@@ -93,7 +93,7 @@ def install_steps(files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterat
     second = (
         _with_manager(files, root, manager, more, adds=True)
         if manager
-        else _with_pip(files, root, more, adds=bool(first))
+        else _with_pip(files, root, more, selection if first else None)
     )
     if commands := tuple(second):
         yield Install(commands, root, source)
@@ -198,18 +198,20 @@ def _with_manager(
         yield InstallCommand.of("uv pip install" if manager == "uv" else ".venv/bin/pip install", *arguments)
 
 
-def _with_pip(files: ProjectFiles, root: str, selection: _Selection, *, adds: bool = False) -> Iterator[InstallCommand]:
+def _with_pip(
+    files: ProjectFiles, root: str, selection: _Selection, earlier: _Selection | None = None
+) -> Iterator[InstallCommand]:
     extras, groups = selection.names_of("extra"), selection.names_of("group")
     arguments = [*_repeat("--group", groups), *selection.pip_arguments]
     has_requirements = arguments or any(found.packages for found in selection.sets)
     is_asked_for = selection.itself and files.first(root, "pyproject.toml", "setup.py")
     is_needed = is_asked_for or (_is_package(files, root) and (has_requirements or _needs_install(files, root)))
-    if is_needed and (extras or not adds):
+    if is_needed and (extras or not earlier):
         arguments = ["-e", f".[{','.join(extras)}]" if extras else ".", *arguments]
     if arguments:
-        if not adds:
+        if not earlier:
             yield InstallCommand.of("python3 -m venv ~/venv")
-        if groups:
+        if groups and not (earlier and earlier.names_of("group")):
             yield InstallCommand.of("pip install -U pip")  # `--group` came with pip 25.1
         yield InstallCommand.of("pip install", *arguments)
 
