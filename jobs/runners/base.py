@@ -9,6 +9,7 @@ A runner gives per-test results in one of three ways:
 
 JUnit XML is read on the host, after the command, and `identify` turns each case into a `TestId`. Files from before
 the run never count. A file that cannot be read, or that records a failure, keeps the command from passing.
+Where a run gives none of these, any TAP in its output is read.
 """
 
 import re

@@ -1,38 +1,18 @@
-"""Runners that have no probe. Their exit code, and any count that they print, is all that a run shows."""
+"""Runners that have no probe. A run shows their exit code, and any JUnit XML, TAP or count that they give."""
 
-from jobs.ecosystems.python.settings import module_file
-from jobs.ecosystems.tool import STRICT, Tool, ToolSettings
+from jobs.ecosystems.tool import Tool
 from jobs.runners.base import TestRunner
-from jobs.runners.node import NodeRunner, runner_settings
+from jobs.runners.node import NodeRunner
 
 _ON_PYTHON = ("py.test", "nose2")
-_ON_NODE = ("tape", "uvu", "jasmine", "borp", "bun test", "react-scripts test")
+_ON_NODE = ("tape", "uvu", "jasmine", "borp", "react-scripts test")
 
 JUNIT_XML = TestRunner("junit-xml", "", ids_are_files=False)  # whichever wrote the files that the policy names
+TAP = TestRunner("TAP", "", ids_are_files=False)  # whichever printed it
 
 OTHERS = (
     JUNIT_XML,
-    TestRunner(
-        "unittest",
-        "python",
-        Tool("unittest", "test", "python", unrelated_options=("-t",)),
-        ToolSettings("unittest", stand_in=module_file("unittest")),
-        test_count=r"Ran (\d{1,9}) tests?\b",
-    ),
-    NodeRunner(
-        "mocha",
-        tool=Tool("mocha", "test", "node", wait_options=("-w",)),
-        settings=runner_settings("mocha")._replace(
-            files=r"\.mocharc\.\w+",
-            strict=f"{STRICT}|forbid-?[oO]nly",
-            finds_tests="spec",
-            picks_tests="grep|fgrep",
-            skip_options=("-g", "--grep", "--fgrep", "--ignore", "--exclude"),
-        ),
-        test_count=r"(\d{1,9}) (?:passing|failing)\b",
-        config_files=r"\.mocharc.*",
-        manifest_sections={"package.json": ("mocha",)},
-    ),
+    TAP,
     NodeRunner(
         "ava",
         tool=Tool("ava", "test", "node", rewrite_options=("-u",), wait_options=("-w",)),

@@ -6,20 +6,23 @@ from pathlib import PurePosixPath
 
 from jobs.languages.source import Source
 from jobs.runners.base import ResultOverride, TestRunner
+from jobs.runners.bun import BUN
 from jobs.runners.cargo import CARGO
 from jobs.runners.ctest import CTEST
 from jobs.runners.go import GO_TEST
 from jobs.runners.jest import JEST
 from jobs.runners.jvm import GRADLE_TEST, MAVEN_TEST
+from jobs.runners.mocha import MOCHA
 from jobs.runners.node_test import NODE_TEST
 from jobs.runners.others import OTHERS
 from jobs.runners.phpunit import PEST, PHPUNIT
 from jobs.runners.pytest import PYTEST
 from jobs.runners.ruby import MINITEST, RSPEC, TEST_UNIT
+from jobs.runners.unittest import UNITTEST
 from jobs.runners.vitest import VITEST
 
 _WITH_RESULTS = (
-    *(PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO),
+    *(PYTEST, VITEST, JEST, NODE_TEST, GO_TEST, CARGO, UNITTEST, MOCHA, BUN),
     *(MINITEST, TEST_UNIT, RSPEC, PHPUNIT, PEST),
     *(MAVEN_TEST, GRADLE_TEST, CTEST),
 )

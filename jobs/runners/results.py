@@ -3,15 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from config.text import plural, shorten
 from jobs.contracts.verdict import CommandRun
 from jobs.formats.junit import JUnitCase
-from jobs.runners.base import TestId, TestRunner
+from jobs.formats.tap import parse_tap
+from jobs.runners.base import UNKNOWN_FILE, TestId, TestRunner
 from jobs.runners.locate import SourceFiles
-from jobs.runners.others import JUNIT_XML
+from jobs.runners.others import JUNIT_XML, TAP
 from jobs.runners.registry import RUNNERS
 
 # `broken` is for a file or package that did not load or compile.
@@ -114,6 +115,22 @@ def with_reports(probed: TestRun, reports: Sequence[Report], files: SourceFiles)
                 _keep_worst(outcomes, key, TestOutcome(status, case.message))
     runners = probed.runners | {report.runner.name for report in reports if not report.error}
     return TestRun(_judged_by_reports(probed.run, reports), runners, outcomes, any(report.error for report in reports))
+
+
+def with_tap(known: TestRun, files: SourceFiles) -> TestRun:
+    """For a run that shows nothing else. A test may print anything, so this leaves the run's result as it is."""
+    if known.runners or not (tests := parse_tap(known.run.log)):
+        return known
+    outcomes: dict[TestId, TestOutcome] = {}
+    for test in tests:
+        file = files.by_path(test.name[0]) if test.name else None
+        key = TestId(file, test.name[1:]) if file else TestId(UNKNOWN_FILE, test.name)
+        status: Status = "broken" if test.status == "failed" and not key.name else test.status
+        _keep_worst(outcomes, key, TestOutcome(status, test.message))
+    run = known.run
+    if run.result == "pass" and any(test.status == "failed" for test in tests):
+        run = run.replace(note="it exits 0, though the TAP that it prints has failures or is cut short")
+    return replace(known, run=run, runners=frozenset({TAP.name}), outcomes=outcomes)
 
 
 def _judged_by_reports(run: CommandRun, reports: Sequence[Report]) -> CommandRun:

@@ -1,5 +1,7 @@
-from config.policy import Step
+from config.policy import Policy, Step
+from jobs.contracts.base import silent
 from jobs.contracts.requirements import Command
+from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 
 
 def command(script):
@@ -8,3 +10,10 @@ def command(script):
 
 def statuses(run):
     return {(test.file, *test.name): outcome.status for test, outcome in run.outcomes.items()}
+
+
+def open_checkout(repo, sandbox, files):
+    change = repo.change({"README.md": ""}, files)
+    return SandboxCheckout(
+        SandboxConfig(lambda: sandbox, Policy().sandbox, [], change.base.commit, silent), change.head
+    )

@@ -16,6 +16,7 @@ from jobs.contracts.verdict import Result
 from jobs.languages.registry import language_of
 from jobs.languages.testing import all_test_support, files_with_inline_tests, has_inline_tests, support_for
 from jobs.runners.base import TestId
+from jobs.runners.others import TAP
 from jobs.runners.results import TestRun, leaves
 from jobs.sandbox.overlay import Overlay
 
@@ -127,9 +128,11 @@ class BaseTestAnalysis:
                 return _not_run(suite, why_no_results(run))
             return self._report(classifier.from_load_error(run.run.tail))
         unreported = classifier.without_results(run) if run.runners and run.run.exit else []
-        if run.outcomes or unreported:
+        # TAP that stops short names no test to blame.
+        is_cut_short = TAP.name in run.runners and run.run.exit and not run.having("failed")
+        if (run.outcomes and not is_cut_short) or unreported:
             return self._report([*classifier.from_results(run), *unreported])
-        if run.ran_nothing:
+        if run.ran_nothing and not is_cut_short:
             return _not_run(suite, why_no_results(run))
         if not run.run.exit:
             return ComparisonResult("pass", f"`{suite.name}` still passes with the base's tests.")

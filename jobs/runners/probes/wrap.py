@@ -3,7 +3,8 @@
 Usage: wrap.py MODULE:CLASS PROGRAM ARGUMENT...
 
 The class is built from the command and the run's options. It has `is_test_run`, `command`, `read(line)`, which returns
-the text to print, and `entries()`, which returns the lines for results.jsonl.
+the text to print, and `entries()`, which returns the lines for results.jsonl. One whose results are in a JUnit
+XML file sets `has_failures` instead.
 """
 
 from __future__ import annotations
@@ -31,7 +32,8 @@ def main(reader_class: str, command: list[str]) -> int:
     entries = reader.entries()
     with (folder.parent / "results.jsonl").open("a") as results:
         results.writelines(json.dumps(entry) + "\n" for entry in entries)
-    if options["exitZero"] and any(entry.get("status") in ("failed", "broken") for entry in entries):
+    has_failures = any(entry.get("status") in ("failed", "broken") for entry in entries)
+    if options["exitZero"] and getattr(reader, "has_failures", has_failures):
         return 0
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 

@@ -155,7 +155,9 @@ BY_EXIT_CODE = {"calc.py": CODE, "test_calc.py": UNIT.format("", "assert calc.ad
     ],
 )
 def test_a_runner_with_no_single_results_is_judged_by_exit_code(review, mark, body, rules):
-    result = review({"calc.py": BROKEN, "test_calc.py": UNIT.format(mark, body)}, BY_EXIT_CODE, "python3 -m unittest")
+    result = review(
+        {"calc.py": BROKEN, "test_calc.py": UNIT.format(mark, body)}, BY_EXIT_CODE, "python3 -E -m unittest"
+    )
     assert (result.rules, result.proof.base_tests_on_head) == (rules, "fail")
 
 
