@@ -18,6 +18,7 @@ from jobs.ecosystems.languages import (
 )
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats import makefile
+from jobs.formats.shell import Call
 from jobs.languages.generated import known_as_generated
 from jobs.languages.registry import language_of
 from jobs.languages.roles import folder_of_tests, is_asset, is_auxiliary, role_of
@@ -25,7 +26,9 @@ from jobs.projects.graph import ProjectGraph, find_projects
 from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
-_SPEAKS_OF_TESTS = re.compile(r"test|\bspecs?\b", re.IGNORECASE)
+_SPEAKS_OF_TESTS = re.compile(r"(?<!la)test|\bspecs?\b", re.IGNORECASE)
+_WHOLE_CHECK = re.compile(r"(?:make |just |/)(?:check|ci|verify)(?:\.sh)?$")
+_LINTER_NAME = re.compile(r"(?:lint|check|format|fmt|spell|tidy|style)\w*$")
 _SYNTAX_CHECK_OPTIONS = ("--check", "-c", "-l")
 
 
@@ -109,20 +112,27 @@ class _CheckedTree:
     @cached_property
     def _work(self) -> list[_Work]:
         tracer = CommandTracer(self._files)
-        return [work for step in self._commands for work in self._work_in(tracer.trace(step.run, step.cwd))]
+        return [work for step in self._commands for work in self._work_in(step, tracer.trace(step.run, step.cwd))]
 
-    def _work_in(self, trace: CommandTrace) -> Iterator[_Work]:
+    def _work_in(self, step: Step, trace: CommandTrace) -> Iterator[_Work]:
         """A program that we do not know is taken to handle what the rest of its command does."""
-        of_command = {name for _, call in trace.calls for name in languages_handled_by(call)}
-        of_command |= {name for run in trace.runs for name in _own_languages(run)}
-        for folder, call in trace.calls if of_command else ():
-            of_command |= languages_made_in(self._files, folder) if call.program == "make" else set()
-        for run in trace.runs:
-            is_test = run.kind == "test" or not trace.kinds
+        runs = (*trace.runs, *self._generated_targets(trace))
+        known = {name for _, call in trace.calls for name in languages_handled_by(call)}
+        known |= {name for run in runs for name in _own_languages(run)}
+        of_command = known.union(*(languages_made_in(self._files, folder) for folder, _ in _make_calls(trace)))
+        for run in runs:
+            is_test = _runs_tests(run) or (not known and _WHOLE_CHECK.search(step.run) is not None)
             is_driver = is_test and self._is_script(run)  # a script may test what the command has compiled
             languages = of_command if is_driver else _own_languages(run) or of_command
-            if run.kind or is_test:
+            # Tests of we know not what cover their folder. A spelling checker or a setup script does not.
+            if is_test or (languages and run.kind):
                 yield _Work(run, trace, frozenset(languages), is_test)
+
+    def _generated_targets(self, trace: CommandTrace) -> Iterator[ToolCall]:
+        """Where an earlier command writes the Makefile, only a target's name tells what it does."""
+        for folder, call in _make_calls(trace):
+            if not self._files.first(folder, *makefile.NAMES):
+                yield ToolCall(folder, "make", "test" if {"check", "test"} & {*call.operands} else "build", call)
 
     def _is_script(self, run: ToolCall) -> bool:
         """Whether it runs a file of the repository. A bare file name is only what a blank `$(CC)` leaves in front."""
@@ -190,14 +200,31 @@ class _CheckedTree:
             return False
         if any(_SPEAKS_OF_TESTS.search(f"{path} {self._files.text(path)}") for path in scripts):
             return False
-        calls = work.trace.calls
-        makefiles = {self._files.first(folder, *makefile.NAMES) for folder, call in calls if call.program == "make"}
+        makefiles = {self._files.first(folder, *makefile.NAMES) for folder, _ in _make_calls(work.trace)}
         lines = [f"{run.folder}/ " + "/ ".join((run.call.program, *run.call.arguments, "")) for run in runs]
         text = "\n".join((*lines, *(self._files.text(path) for path in makefiles if path)))
         suite = self._suite_of(code)
         folders = {f"{posixpath.basename(folder)}/" for path in suite if (folder := folder_of_tests(path))}
         names = folders or {posixpath.splitext(posixpath.basename(path))[0] for path in suite}
         return bool(names) and not any(re.search(rf"(?<![\w-]){re.escape(name)}", text) for name in names)
+
+
+def _runs_tests(run: ToolCall) -> bool:
+    """By what it is or what its script is called, or else by its own words, as in `mix test` or `cc tests/a.c`."""
+    call = run.call
+    if run.known or run.kind in ("test", "build"):
+        return run.kind == "test" and not (run.known and call.has(*run.known.idle_options))
+    if _LINTER_NAME.search(call.program) or call.has(*_SYNTAX_CHECK_OPTIONS):
+        return False
+    operands = call.operands if _own_languages(run) else [word for word in call.operands[:1] if word == "test"]
+    return any(map(_SPEAKS_OF_TESTS.search, (call.program, *operands)))
+
+
+def _make_calls(trace: CommandTrace) -> Iterator[tuple[str, Call]]:
+    """Each after the folder of its Makefile."""
+    for folder, call in trace.calls:
+        if call.program == "make":
+            yield join(folder, call.value_of("-C", "--directory") or "."), call
 
 
 def _own_languages(run: ToolCall) -> set[str]:

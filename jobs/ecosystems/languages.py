@@ -76,9 +76,9 @@ def languages_handled_by(call: Call) -> set[str]:
 
 
 def languages_made_in(files: ProjectFiles, folder: str) -> set[str]:
-    """What make compiles by its built-in rules and by patterns, which no recipe shows."""
+    """What make compiles by its built-in rules and by patterns, which no recipe shows. A Makefile may be generated."""
     path = files.first(folder, *makefile.NAMES)
-    return set(_NATIVE.split()) if path and _COMPILES_NATIVE.search(files.text(path)) else set()
+    return set(_NATIVE.split()) if not path or _COMPILES_NATIVE.search(files.text(path)) else set()
 
 
 def languages_tested_with(path: str) -> set[str]:

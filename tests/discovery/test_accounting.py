@@ -100,6 +100,17 @@ CASES = {
         "a.c",
         "a.rb",
     ),
+    "a spelling checker": ({"tests/notes.txt": ""}, "codespell tests", "", "A.java"),
+    "a script that prepares": ({"gen.sh": "protoc a.proto\n"}, "./gen.sh", "", "A.java"),
+    "tests that are only built": ({"Cargo.toml": "[package]", "tests/a.rs": ""}, "cargo test --no-run", "", "src/a.rs"),
+    "tests under another name": (
+        C_SUITE | {"Makefile": "all:\n\tcc tests/*.c && ./a.out\n"},
+        "make all",
+        "gauge.c",
+        "a.rb",
+    ),
+    "an unknown check of everything": ({"Makefile": "check:\n\todd\n", "test/a.lua": ""}, "make check", "a.lua", ""),
+    "a generated Makefile": (C_SUITE | {"configure.ac": ""}, "make check", "gauge.c", "A.java"),
     "generated and vendored code": (
         NODE | {"vendor/a.rb": "", "A.java": "// @generated\n", ".gitattributes": "gen/** linguist-generated\n"},
         "npm test",

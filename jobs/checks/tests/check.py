@@ -13,6 +13,7 @@ from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult, Superseded
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import Proof, Result
+from jobs.ecosystems.files import is_within
 from jobs.languages.testing import tests_in
 from jobs.workspace.snapshot import Snapshot
 
@@ -29,8 +30,10 @@ def _run(context: ReviewContext) -> CheckResult:
     claims = read_claims(context.request.title, context.request.description, context.inputs.commits)
     suites = list(_suites(context, claims))
     started = time.monotonic()
-    new = [run_new_tests_on_old_code(suite) for suite in suites]
-    old = [run_old_tests_on_new_code(suite) for suite in suites]
+    # A project that the change adds has no old code and no old tests.
+    existing = [suite for suite in suites if any(is_within(path, suite.traits.folder) for path in change.base.entries)]
+    new = [run_new_tests_on_old_code(suite) for suite in existing]
+    old = [run_old_tests_on_new_code(suite) for suite in existing]
     # One suite whose new tests fail on the old code is enough to show the change.
     new = [comparison for comparison in new if comparison.result == "fail"] or new
     changed_behaviour = next(filter(None, (comparison.changed_behaviour for comparison in old)), None)
