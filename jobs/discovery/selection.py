@@ -16,6 +16,7 @@ from jobs.ecosystems.base import Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
+from jobs.languages.roles import is_test_file
 from jobs.projects.tasks import FORMAT, expand
 from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, just_recipes, make_targets, tool_of
 
@@ -56,11 +57,12 @@ class CommandSelection:
 
     @property
     def left_out(self) -> list[LeftOut]:
-        runs, added = self._runs, {command[:2] for command in self._added}
-        missed = (check for check in self._skipped if not (check.trace.runs and covers(runs, check.trace.runs)))
-        first: dict[tuple[str, str], FoundCheck] = {}
-        for check in (*self._workflows.left_out, *missed):
-            first.setdefault(check.command[:2], check)
+        done, added = self._runs, {command[:2] for command in self._added}
+        first = {check.command[:2]: check for check in self._workflows.left_out}
+        for check in self._skipped:
+            named = [run for other in first.values() for run in other.trace.runs if run.kind == "check"]
+            if not (check.trace.runs and covers([*done, *named], check.trace.runs)):
+                first.setdefault(check.command[:2], check)
         return [
             LeftOut(command=_with_folder(check.command), source=check.command.source, reason=check.reason or "")
             for key, check in first.items()
@@ -186,10 +188,11 @@ class CommandSelection:
         self._skipped.append(FoundCheck(command, self._trace(command), reason))
 
     def _is_tested(self, project: Project, runs: Iterable[ToolCall]) -> bool:
-        """A few picked tests do not stand for a suite that CI runs too, and that is left out."""
+        """A few picked tests do not stand for the suite where CI has other tests, which are left out."""
         own = [run for run in runs if _tests(self._files, run, project)]
-        lost = (run for check in self._workflows.left_out for run in check.trace.runs if not is_partial(run))
-        return bool(own) and not (all(map(is_partial, own)) and any(_tests(self._files, run, project) for run in lost))
+        are_few = all(is_partial(run) or (run.targets and all(map(is_test_file, run.targets))) for run in own)
+        lost = (check for check in self._workflows.left_out if check.reason != MAY_FAIL)
+        return bool(own) and not (are_few and any("test" in check.trace.kinds for check in lost))
 
     def _add_tests(self, project: Project) -> None:
         ecosystem = project.ecosystem

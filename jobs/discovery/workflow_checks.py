@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from jobs.contracts.requirements import RuntimeRequirement
 from jobs.discovery.workflow_scripts import Part, Role, ScriptCutter, is_install
-from jobs.ecosystems.actions import RUNTIME_SETUPS, TOOL_ACTIONS
+from jobs.ecosystems.actions import COMPILER_VARIABLES, RUNTIME_SETUPS, TOOL_ACTIONS
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles, is_within, join, upwards
 from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script_call
 from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
-from jobs.formats.workflow_expressions import HOLE
+from jobs.formats.workflow_expressions import HOLE, as_text
 from jobs.formats.workflow_runs import WORKSPACE, JobRun, RunStep
 from jobs.projects.tasks import expand
 from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer, is_special_suite, kind_by_name, make_targets
@@ -82,7 +82,7 @@ class _JobReader:
         self._preparation: list[FoundCheck] = []
         self._undecided: list[FoundCheck] = []  # preparation if a check follows, and else checks themselves
         self._runtimes: dict[str, RuntimeRequirement] = {}
-        self._versions: set[str] = set()
+        self._versions = {text for text in map(as_text, job.matrix.values()) if re.search(r"\d\.[\dx]", text)}
         self._service = next((f"the service `{name}`" for name in job.services), None)
         self._obstacle: str | None = None
         self._checkout = "."
@@ -124,6 +124,7 @@ class _JobReader:
                 self._leave_out(step, step.action, "it is a workflow of another repository, so its checks are unknown")
         elif _CHECKING_ACTION.search(name := action.partition("/")[2]) and not _OTHER_ACTION.search(name):
             self._leave_out(step, step.action, "it is an action, which only GitHub can run")
+            self._end_undecided()
 
     def _read_checkout(self, inputs: Mapping[str, str]) -> None:
         path, repository = join(".", inputs.get("path", "").replace(WORKSPACE, ".")), inputs.get("repository")
@@ -149,7 +150,7 @@ class _JobReader:
 
     def _without_runtime(self, step: RunStep) -> RunStep:
         """The review's own runtime stands in for the one that a launcher would fetch."""
-        script, env = step.script, dict(step.env)
+        script, env = step.script, {name: value for name, value in step.env.items() if name not in COMPILER_VARIABLES}
         for setup in RUNTIME_SETUPS:
             named = [env.pop(name, "") for name in setup.variables][:1]
             for option in setup.launcher_options:
@@ -205,8 +206,7 @@ class _JobReader:
             case Role.COMPARE:
                 rewriting = [check.command.command for check in self._undecided[-1:]]
                 self._leave_out(step, " && ".join((*rewriting, part.text)), "it rewrites files and then compares them")
-                self._preparation += [check for check in self._undecided if "build" in check.trace.kinds]
-                self._undecided = []
+                self._end_undecided()
             case Role.CHECK:
                 self._add_check(step, part)
             case Role.UNKNOWN if _is_called_a_check(step, part):
@@ -244,9 +244,14 @@ class _JobReader:
         self._undecided = []
         self._checks.append(new._replace(preparation=tuple(self._preparation)))
 
+    def _end_undecided(self) -> None:
+        """They served a check that is left out. Only a build may serve a later one too."""
+        self._preparation += [check for check in self._undecided if "build" in check.trace.kinds and not check.reason]
+        self._undecided = []
+
     def _add_undecided(self, step: RunStep, part: Part) -> None:
         builds = part.role != Role.UNKNOWN or _SAYS_BUILD.search(f"{step.name} {part.text}") is not None
-        if part.trace.skip_reason == SkipReason.REWRITES and re.search("generat|codegen", part.text):
+        if part.trace.skip_reason == SkipReason.REWRITES and re.search("build|generat|codegen", part.text):
             part = part._replace(trace=part.trace._replace(skip_reason=None))
         is_toolchain = builds and all(call.program in all_toolchains().programs for call in part.calls)
         can_start = part.role != Role.UNKNOWN or is_toolchain or self._can_start(part, is_installed=builds)

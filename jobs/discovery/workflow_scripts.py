@@ -34,6 +34,7 @@ _UTILITIES = (
     *("ulimit", "shopt", "trap", "sha256sum", "lscpu", "corepack", "venv", "virtualenv", "ccache", *_FILE_PROGRAMS),
 )
 _INSTALLING = {"install", "sync", "ci", "i", "add", "fetch", "download", "get", "update", "require", "bootstrap"}
+_SAYS_INSTALL = re.compile(r"install|dep(?:s|endenc)|set-?up|bootstrap|init|sync|prepare|env")
 _ADMINISTERING = {
     *("config", "venv", "env", "use", "cache", "store", "version", "list", "ls", "freeze", "show", "info", "tree"),
     *("uninstall", "remove", "rm", "clean", "default", "override", "set", "pin", "pkg"),
@@ -189,7 +190,7 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
     drivers = {name for ecosystem in ecosystems() for name in ecosystem.settings.check_drivers}
     if _COMPARES.search(text):
         return Role.COMPARE
-    if calls and all(map(is_install, calls)):
+    if _installs(calls, trace):
         return Role.INSTALL
     if calls and (trace.kinds - {"build"} or any(call.program in drivers for _, call in trace.calls)):
         return Role.CHECK
@@ -197,8 +198,6 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
         return Role.SERVICE
     if trace.skip_reason == SkipReason.PUBLISHES:
         return Role.PUBLISH
-    if calls and any(is_install(call) for _, call in trace.calls):
-        return Role.INSTALL
     if "build" in trace.kinds:
         return Role.BUILD
     if any(not _REPORTS.search(" ".join((call.program, *call.operands[:2]))) for call in calls):
@@ -207,6 +206,14 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
         return Role.UNKNOWN
     is_local = not re.search(r"[$~]| /", text)
     return Role.FILES if is_local and call_of(text).program in _FILE_PROGRAMS else Role.NOTHING
+
+
+def _installs(calls: Sequence[Call], trace: CommandTrace) -> bool:
+    """A script that installs and also does other things must be named for the installing."""
+    if not any(is_install(call) for _, call in trace.calls):
+        return False
+    is_named = all(_SAYS_INSTALL.search(" ".join((call.program, *call.operands[:2]))) for call in calls)
+    return is_named or all(map(is_install, calls)) or all(is_install(run.call) for run in trace.runs)
 
 
 def _is_guarded(chain: "SgNode") -> bool:

@@ -76,13 +76,13 @@ class _Choice:
         """The first is the best. Another counts only for the checks that it alone has."""
         cells_run = 0
         for cell in cells:
-            earlier = list(self._selected)
+            earlier, is_same_version = list(self._selected), cell.versions == cells[0].versions
             for check in cell.checks:
                 if not check.is_certain and (cell is not cells[0] or cell.job.system != "Linux"):
                     continue
                 if check.reason:
                     self._blocked.append((check, cell))
-                elif not self._is_new(check, cell) or _is_repeat(check.command, self._selected):
+                elif not self._is_new(check, cell) or _is_repeat(check.command, self._selected, is_same_version):
                     continue
                 elif reason := _other_form(check, earlier) or _other_cell(check, cell, cells[0], cells_run):
                     self._left_out.append(check._replace(reason=reason))
@@ -109,7 +109,7 @@ class _Choice:
         words = [check.command.command, check.command.folder, *map("=".join, check.command.env)]
         for version in sorted(filter(None, cell.versions), key=len, reverse=True):
             spellings = "|".join(map(re.escape, (version, version.replace(".", ""))))
-            words = [re.sub(rf"(?<![\d./])(?:{spellings})(?![\d./])", "", word) for word in words]
+            words = [re.sub(rf"(?<![\d/])(?<!\d\.)(?:{spellings})(?![\d/]|\.\d)", "", word) for word in words]
         is_new = tuple(words) not in self._seen
         self._seen.add(tuple(words))
         return is_new
@@ -128,8 +128,10 @@ def _outline(command: ProjectCommand) -> tuple[str, ...]:
     return command.source, command.folder, *(word for word in words if word.strip("-"))
 
 
-def _is_repeat(command: ProjectCommand, selected: Sequence[FoundCheck]) -> bool:
-    return any(other.command[:2] == command[:2] and set(command.env) <= set(other.command.env) for other in selected)
+def _is_repeat(command: ProjectCommand, selected: Sequence[FoundCheck], is_same_version: bool) -> bool:
+    """Under another version of a toolchain, other variables are to be expected."""
+    same = [other.command for other in selected if other.command[:2] == command[:2]]
+    return any(not is_same_version or set(command.env) <= set(other.env) for other in same)
 
 
 def _other_form(check: FoundCheck, earlier: Sequence[FoundCheck]) -> str | None:
@@ -145,7 +147,9 @@ def _other_form(check: FoundCheck, earlier: Sequence[FoundCheck]) -> str | None:
 def _other_cell(check: FoundCheck, cell: JobChecks, best: JobChecks, cells_run: int) -> str | None:
     """Why it is left out, if its cell is one that a review cannot stand in for."""
     needs_its_version = "test" in check.trace.kinds and cell.versions != best.versions
-    if cell is best or not (_is_unusual(cell) or needs_its_version or cells_run >= MAX_CELLS_RUN):
+    builds = [{step.command[:2] for step in found.preparation} for found in (check, *best.checks)]
+    builds_again = any(builds[1:]) and not builds[0] <= set().union(*builds[1:])
+    if cell is best or not (_is_unusual(cell) or needs_its_version or builds_again or cells_run >= MAX_CELLS_RUN):
         return None
     own = (f"{name}: {as_text(value)}" for name, value in cell.job.matrix.items() if best.job.matrix.get(name) != value)
     return f"CI runs it only in another cell of the matrix, `{shorten(', '.join(own), 80)}`"

@@ -39,6 +39,8 @@ TOOL_ACTIONS = {
     "coactions/setup-xvfb": ToolAction("{run}"),
 }
 
+COMPILER_VARIABLES = ("CC", "CXX")  # they name a compiler of CI's image, so the worker's own stands in
+
 RUNTIME_SETUPS = (
     RuntimeSetup("node", "node-version"),
     RuntimeSetup(

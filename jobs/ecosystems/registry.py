@@ -101,6 +101,7 @@ def call_of(command: str) -> Call:
     launchers: list[str] = []
     options: list[str] = []
     while words:
+        words[0] = re.sub(r"^\$\{\w+\}(?=[a-z])", "", words[0])  # a folder or a launcher, as in `${PREFIX}tool`
         for ecosystem in ecosystems():
             words[0] = ecosystem.program_name(words[0])
         if precedes_program(words[0]):

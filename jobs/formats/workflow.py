@@ -52,6 +52,11 @@ def is_github_workflow(path: str) -> bool:
     return path.startswith(".github/") and is_workflow(path)
 
 
+def defines_ci(path: str) -> bool:
+    """Whether it is a GitHub workflow, or an action that one may use."""
+    return is_github_workflow(path) or path.rpartition("/")[2] in ("action.yml", "action.yaml")
+
+
 def one_or_many(value: object) -> list[str]:
     return [value] if isinstance(value, str) else strings(value)
 

@@ -4,25 +4,26 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, get_args
 
 from config.errors import PolicyError
 from config.policy import POLICY_PATHS, AwaitedCheck, GateCheckId, Metric, Policy, Step, parse_policy
 from config.rules import DEFAULT_SEVERITY, Severity
 from config.text import shorten
-from jobs.checks.tampering.commands import RunScope
+from jobs.checks.tampering.commands import RunScope, loosened_workflows
 from jobs.checks.tampering.locate import locate
 from jobs.checks.tampering.tools import changes_what_runs, ecosystem_settings
 from jobs.checks.tampering.tracing import trace_strictly
 from jobs.contracts.findings import Finding, Phrase
 from jobs.contracts.requirements import Command
-from jobs.discovery.find import find_commands
+from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import call_of, ecosystems
 from jobs.ecosystems.tool import ToolCall
 from jobs.formats import makefile
 from jobs.formats.shell import split, words_of
+from jobs.formats.workflow import defines_ci
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot, TreeEntry
 
@@ -80,7 +81,7 @@ def _read(snapshot: Snapshot, paths: list[str]) -> Policy:
 def _may_change_commands(change: Change) -> bool:
     command_files = (name for ecosystem in ecosystems() for name in ecosystem.command_files)
     names = {name.lower() for name in ("CLAUDE.md", "AGENTS.md", *makefile.NAMES, *command_files)}
-    if any(posixpath.basename(path).lower() in names for path in change.touched_paths):
+    if any(posixpath.basename(path).lower() in names or defines_ci(path) for path in change.touched_paths):
         return True
     prose = {path for path in change.touched_paths if path.lower().endswith(".md")}
     return bool(prose) and any(page.source in prose for page in read_instructions(change.base, change.touched_paths))
@@ -189,35 +190,62 @@ class _WeakenedEntry(NamedTuple):
 
 def _dropped_commands(change: Change, old: Policy, new: Policy, policy_path: str) -> Iterator[Finding]:
     found = find_commands(new, change.head, change.touched_paths)
-    steps = [entry.step for entry in found.verify if isinstance(entry, Command)]
-    future = _FutureCommands(
-        change,
-        RunScope(change.head),
-        {step: trace_strictly(step, change.head).runs for step in steps},
-        [entry.awaited for entry in found.verify if not isinstance(entry, Command)],
-    )
+    future = _FutureCommands.of(change, found)
     compare = future.listed if old.verify is not None else future.found if new.verify is None else future.first_listed
+    ci_files = list(filter(defines_ci, change.touched_paths)) if old.verify is None and new.verify is None else []
+    with_old_ci = change.head.with_files_of(change.base, defines_ci) if ci_files else None
+    otherwise = (
+        _FutureCommands.of(change, find_commands(new, with_old_ci, change.touched_paths)) if with_old_ci else None
+    )
+    lost_with_ci = []
     for entry in find_commands(old, change.base, change.touched_paths).verify:
         if isinstance(entry, Command):
             name, weakened = entry.step.run, compare(entry)
         else:
             name, weakened = entry.awaited.check, future.awaited(entry.awaited)
-        if weakened:
-            origin = entry.source.partition(":")[0]
-            path, line = locate(change, {policy_path, origin}, name, "verify")
-            subject = f"Once this is merged, `{shorten(name, 100)}` (from {origin})"
-            yield Finding.of(
-                "policy-weakened",
-                f"{subject} {shorten(weakened.effect.text, 200)}.",
-                anchor=f"{subject} {shorten(weakened.effect.key, 200)}.",
-                path=path,
-                line=line,
-                suggestion=_KEEP,
-                severity=weakened.severity,
-                evidence=next(
-                    (f"It is left out: {check.reason}." for check in found.left_out if check.command == name), None
-                ),
-            )
+        if not weakened:
+            continue
+        if otherwise and isinstance(entry, Command) and not otherwise.found(entry):
+            lost_with_ci.append((name, weakened))
+            continue
+        origin = entry.source.partition(":")[0]
+        path, line = locate(change, {policy_path, origin}, name, "verify")
+        subject = f"Once this is merged, `{shorten(name, 100)}` (from {origin})"
+        yield Finding.of(
+            "policy-weakened",
+            f"{subject} {shorten(weakened.effect.text, 200)}.",
+            anchor=f"{subject} {shorten(weakened.effect.key, 200)}.",
+            path=path,
+            line=line,
+            suggestion=_KEEP,
+            severity=weakened.severity,
+            evidence=_why_left_out(name, found),
+        )
+    if lost_with_ci and not any(loosened_workflows(change)):
+        yield _lost_with_ci(change, ci_files, lost_with_ci, found)
+
+
+def _lost_with_ci(
+    change: Change, ci_files: Sequence[str], lost: Sequence[tuple[str, _WeakenedEntry]], found: Commands
+) -> Finding:
+    """One finding for all, and no blocker: CI is edited for many reasons, and may well still run them in some form."""
+    issue = " ".join(f"`{shorten(name, 100)}` {shorten(weakened.effect.text, 200)}." for name, weakened in lost)
+    anchor = " ".join(f"{name} {weakened.effect.key}" for name, weakened in lost)
+    path, line = locate(change, ci_files, lost[0][0])
+    return Finding.of(
+        "checks-loosened",
+        f"Reviews take their commands from the workflows. Once this is merged, {shorten(issue, 600)}",
+        anchor=anchor,
+        path=path,
+        line=line,
+        suggestion="If reviews should go on as before, list their commands under `verify` in the policy.",
+        evidence=_why_left_out(lost[0][0], found),
+    )
+
+
+def _why_left_out(command: str, found: Commands) -> str | None:
+    checks = (check for check in found.left_out if check.command.rpartition(" && ")[2] == command.rpartition(" && ")[2])
+    return next((f"It is left out: {check.reason}." for check in checks), None)
 
 
 @dataclass(frozen=True)
@@ -231,6 +259,14 @@ class _FutureCommands:
     scope: RunScope
     steps: dict[Step, tuple[ToolCall, ...]]
     awaited_checks: Sequence[AwaitedCheck]
+
+    @classmethod
+    def of(cls, change: Change, found: Commands) -> Self:
+        steps = [entry.step for entry in found.verify if isinstance(entry, Command)]
+        awaited = [entry.awaited for entry in found.verify if not isinstance(entry, Command)]
+        return cls(
+            change, RunScope(change.head), {step: trace_strictly(step, change.head).runs for step in steps}, awaited
+        )
 
     def awaited(self, old: AwaitedCheck) -> _WeakenedEntry | None:
         same = [check for check in self.awaited_checks if (check.check, check.app) == (old.check, old.app)]
@@ -249,8 +285,9 @@ class _FutureCommands:
 
     def found(self, old: Command) -> _WeakenedEntry | None:
         """A found command may give way to another of its kind, and goes with its project."""
-        if self._same_steps(old.step):
-            return None
+        if same := self._same_steps(old.step):
+            effects = [_new_variable(old.step, step) for step in same]
+            return _WeakenedEntry(effects[0], "major") if effects[0] and all(effects) else None
         old_runs = [run for run in self._runs_today(old) if self.scope.files(run)]
         for run in old_runs:
             if self.scope.successors(run, self._runs):
@@ -305,11 +342,17 @@ def _laxer_options(old: Step, new: Step) -> Phrase | None:
         return Phrase(key="is retried more often when it fails")
     if old.junit and not set(old.junit) <= set(new.junit):
         return Phrase(key="no longer reports each test's result")
+    if effect := _new_variable(old, new):
+        return effect
+    if new.proof is False and old.proof is not False:
+        return Phrase(key="is no longer run crosswise", wording="is no longer used to compare the old and new tests")
+    return None
+
+
+def _new_variable(old: Step, new: Step) -> Phrase | None:
     for name, value in new.env.items():
         if value != old.env.get(name) and changes_what_runs(name, value):
             return Phrase(key=f"gets `{name}` set to `{value}`, which changes what it runs")
-    if new.proof is False and old.proof is not False:
-        return Phrase(key="is no longer run crosswise", wording="is no longer used to compare the old and new tests")
     return None
 
 

@@ -94,7 +94,7 @@ class PythonEcosystem(Ecosystem):
         SkipReason.PUBLISHES: ("uv publish", "poetry publish", "twine upload"),
         SkipReason.DOWNLOADS: (
             *("pip install", "pip3 install", "uv pip", "uv tool", "uvx", "pipx", "tox", "nox", "hatch"),
-            *("poetry install", "pdm install", "pip-audit"),
+            *("poetry install", "pdm install", "pip-audit", "build", "uv build", "poetry build"),
         ),
     }
     toolchain = Toolchain(

@@ -64,7 +64,8 @@ def _parse(path: str, text: str) -> ToxSettings | None:
 
 def _selected(settings: ToxSettings, call: Call, called: TaskCall) -> list[str]:
     joined = (word[2:] for word in call.arguments if re.match(r"-e[^=]", word))
-    named = env_names(",".join((*call.values_of("-e"), *joined)) or called.env.get("TOXENV", ""))
+    from_variable = called.env.get("TOX_ENV") or called.env.get("TOXENV", "")
+    named = env_names(",".join((*call.values_of("-e"), *joined)) or from_variable)
     if any(re.search(r"[$`(]", name) for name in named):
         named = []  # computed from the Python version, as a rule
     known = list(dict.fromkeys((*settings.listed_envs(), *settings.defined_envs())))

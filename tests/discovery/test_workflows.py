@@ -1,0 +1,189 @@
+import json
+
+import pytest
+import yaml
+
+from config.policy import Policy, parse_policy
+from jobs.discovery.find import find_commands
+
+CI = ".github/workflows/ci.yml"
+PYTHON = {"pyproject.toml": "[project]\nname = 'a'", "a.py": "", "tests/test_a.py": "", "tests/slow/test_b.py": ""}
+SCRIPTS = {"test": "jest", "test:ci": "jest --ci", "lint": "eslint .", "build": "tsc", "gen": "node gen.js"}
+NODE = {"package.json": json.dumps({"scripts": SCRIPTS}), "gen.js": ""}
+
+
+def job(*steps, **settings):
+    return {"runs-on": "ubuntu-latest", **settings, "steps": [{"run": s} if isinstance(s, str) else s for s in steps]}
+
+
+def matrix(**axes):
+    return {"matrix": axes}
+
+
+@pytest.fixture
+def find(repo):
+    def find(files, *jobs, policy=None):
+        text = yaml.safe_dump({"on": ["pull_request"], "jobs": {f"job{n}": job for n, job in enumerate(jobs)}})
+        return find_commands(policy or Policy(), repo.snapshot({CI: text, **files}), [])
+
+    return find
+
+
+def runs(commands):
+    return [command.step.run for command in commands]
+
+
+def left_out(found):
+    return {check.command: check.reason for check in found.left_out}
+
+
+def test_a_script_is_cut_into_installs_and_checks(find):
+    script = """
+    set -eu
+    sudo apt-get install -y libfoo
+    pip install ruff==0.5.0 && python --version
+    if [ -f pyproject.toml ]; then pip install freezegun; fi
+    export MODE=ci
+    ruff check .
+    pytest \\
+      -q
+    codecov
+    echo done
+    """
+    found = find(PYTHON, job(script, env={"TOKEN": "${{ secrets.GITHUB_TOKEN }}", "TZ": "UTC"}))
+    assert (runs(found.verify), found.left_out) == (["ruff check .", "pytest -q"], ())
+    assert found.verify[1].step.env == {"TZ": "UTC", "MODE": "ci"}
+    setup = " ".join(runs(found.setup))
+    assert [word in setup for word in ("ruff==0.5.0", "freezegun", "libfoo")] == [True, True, False]
+
+
+def test_a_script_that_needs_its_shell_stays_whole(find):
+    found = find(PYTHON, job("pip install pytest\nWHERE=$(echo tests)\npytest $WHERE"))
+    assert runs(found.verify) == ["WHERE=$(echo tests)\npytest $WHERE"]
+
+
+@pytest.mark.parametrize(
+    "in_folder",
+    [
+        job("cd web && npm test"),
+        job({"run": "npm test", "working-directory": "./web"}),
+        job("npm test", defaults={"run": {"working-directory": "${{ github.workspace }}/web"}}),
+        job(
+            {"uses": "actions/checkout@v4", "with": {"path": "own"}},
+            {"run": "npm test", "working-directory": "own/web"},
+        ),
+    ],
+)
+def test_a_command_runs_in_its_folder(find, in_folder):
+    [command] = find({"web/package.json": json.dumps({"scripts": {"test": "jest"}})}, in_folder).verify
+    assert (command.step.run, command.step.cwd, command.source.partition(":")[0]) == ("npm test", "web", CI)
+
+
+def test_what_prepares_the_tests_runs_before_them(find):
+    found = find(NODE, job("npm ci", "npm run lint", "npm run gen", "mkdir out", "npm run build", "npm run test:ci"))
+    assert [(command.step.run, command.prepares) for command in found.verify] == [
+        ("npm run lint", False),
+        ("npm run gen", True),
+        ("mkdir -p out", True),
+        ("npm run build", True),
+        ("npm run test:ci", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("other", "command", "reason"),
+    [
+        (job("mypy ${{ steps.files.outputs.all }}"), "mypy ${{steps.files.outputs.all}}", "steps.files.outputs.all"),
+        (job("mypy $CHANGED"), "mypy $CHANGED", "`$CHANGED`"),
+        (job({"run": "mypy a.py", "if": "steps.a.outputs.b"}), "mypy a.py", "steps.a.outputs.b"),
+        (job({"run": "mypy a.py", "continue-on-error": True}), "mypy a.py", "lets it fail"),
+        (job("mypy a.py || true"), "mypy a.py || true", "lets it fail"),
+        (job("mypy a.py", **{"runs-on": "windows-latest"}), "mypy a.py", "Windows"),
+        (job({"run": "pytest -m api", "env": {"K": "${{ secrets.KEY }}"}}), "pytest -m api", "secret `KEY`"),
+        (job("pytest -m db", services={"postgres": {"image": "postgres"}}), "pytest -m db", "service `postgres`"),
+        (job("docker compose up -d", "pytest -m db"), "pytest -m db", "docker compose up"),
+        (job("pytest --cov"), "pytest --cov", "runs `pytest` in its place"),
+        (job("python a.py", "git diff --exit-code"), "python a.py && git diff --exit-code", "then compares"),
+        (job("housetool ."), "housetool .", "not known"),
+        (job({"uses": "github/codeql-action/analyze@v3"}), "github/codeql-action/analyze", "only GitHub"),
+        (job({"uses": "./.github/actions/gone"}), "./.github/actions/gone", "could not be read"),
+        ({"uses": "o/r/.github/workflows/ci.yml@v1"}, "o/r/.github/workflows/ci.yml", "another repository"),
+    ],
+)
+def test_a_check_that_cannot_run_is_named_with_the_reason(find, other, command, reason):
+    found = find(PYTHON, job("pytest"), other)
+    assert (runs(found.verify), list(left_out(found))) == (["pytest"], [command])
+    assert reason in left_out(found)[command]
+
+
+def test_what_is_no_check_is_not_listed(find):
+    release = job("python -m build", "twine upload dist/*", {"uses": "actions/upload-artifact@v4"})
+    found = find(PYTHON, job("pytest", {"run": "mypy a.py", "if": "failure()"}, "coverage xml", "ls -l"), release)
+    assert (runs(found.verify), found.left_out) == (["pytest"], ())
+
+
+def test_an_action_of_a_known_tool_is_its_command(find):
+    found = find(PYTHON, job({"uses": "astral-sh/ruff-action@v3", "with": {"args": "format --check"}}, "pytest"))
+    assert runs(found.verify) == ["ruff format --check .", "pytest"]
+
+
+def test_the_cell_with_the_most_checks_runs_and_every_tested_version_counts(find):
+    setup = {"uses": "actions/setup-python@v5", "with": {"python-version": "${{ matrix.py }}"}}
+    lint = {"run": "mypy a.py", "if": "matrix.py == '3.11'"}
+    axes = matrix(os=["macos-14", "ubuntu-24.04"], py=["3.10", "3.11", "3.12"])
+    tests = job(setup, lint, "pytest --junitxml=${{ matrix.py }}.xml", strategy=axes, **{"runs-on": "${{ matrix.os }}"})
+    found = find(PYTHON, tests)
+    assert (runs(found.verify), found.left_out) == (["mypy a.py", "pytest --junitxml=3.11.xml"], ())
+    assert [(runtime.name, runtime.versions) for runtime in found.runtimes] == [("python", ("3.11", "3.12", "3.10"))]
+
+
+@pytest.mark.parametrize(
+    ("script", "values"),
+    [("npm run ${{ matrix.x }}", ["lint", "test"]), ("npx jest --shard=${{ matrix.x }}/3", ["1", "2", "3"])],
+)
+def test_cells_that_divide_the_work_all_run(find, script, values):
+    found = find(NODE, job(script, strategy=matrix(x=values)))
+    assert runs(found.verify) == [script.replace("${{ matrix.x }}", value) for value in values]
+
+
+def test_a_cell_that_differs_by_a_variable_is_named(find):
+    found = find(PYTHON, job("pytest", env={"SUITE": "${{ matrix.x }}"}, strategy=matrix(x=["a", "b"])))
+    assert "SUITE=b" in left_out(found)["pytest"]
+
+
+def test_lower_sources_add_only_what_is_missing(find):
+    instructions = {"CLAUDE.md": "Run `mypy a.py` and `pytest -q`.", "ruff.toml": ""}
+    found = find(PYTHON | instructions, job("pytest tests/slow"))
+    assert (runs(found.verify), list(left_out(found))) == (["pytest tests/slow", "mypy a.py"], ["pytest -q", "ruff"])
+    found = find(PYTHON | instructions, job("ruff check"))
+    assert (runs(found.verify), list(left_out(found))) == (["ruff check", "pytest -q"], ["mypy a.py"])
+
+
+def test_one_test_file_does_not_stand_for_a_suite_that_is_left_out(find):
+    found = find(PYTHON, job("pytest tests/test_a.py"), job("pytest -n ${{ needs.a.outputs.n }}"))
+    assert runs(found.verify) == ["pytest tests/test_a.py", "python -m pytest"]
+
+
+@pytest.mark.parametrize("text", ["on: push\njobs: [", "just words", "on: push"])
+def test_an_unreadable_workflow_is_named(repo, text):
+    found = find_commands(Policy(), repo.snapshot({CI: text}), [])
+    assert not found.verify
+    assert "none of its checks run" in left_out(found)[CI]
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(repo):
+    text = "on: push\njobs:\n  a:\n    steps:\n      - run: |\n          mypy a.py\n          pytest\n"
+    clean, odd = (
+        find_commands(Policy(), repo.snapshot(PYTHON | {CI: form}), []).verify
+        for form in (text, "\ufeff" + text.replace("\n", "\r\n"))
+    )
+    assert clean == odd
+    assert [command.source for command in clean] == [f"{CI}:6", f"{CI}:7"]
+
+
+def test_a_listed_command_gets_the_workflows_installs_and_runtime(find):
+    setup = {"uses": "actions/setup-python@v5", "with": {"python-version-file": "version.txt"}}
+    tests = job(setup, "pip install pytest freezegun", "pytest -v")
+    found = find(PYTHON | {"version.txt": "3.12\n"}, tests, policy=parse_policy("verify: [python -m pytest]"))
+    assert "freezegun" in found.setup[0].step.run
+    assert (found.runtimes[0].versions, found.left_out) == (("3.12",), ())
