@@ -41,6 +41,7 @@ class Language:
     titles: tuple[str, ...] = ()  # of the language and its dialects, for messages
     has_grammar: bool = True  # ast-grep panics, past `except Exception`, on a grammar that it lacks
     has_syntax_module: bool = False  # with one subclass each of Syntax, LintPatterns and TestSupport
+    parses_all_valid_code: bool = True  # if not, as where there are macros, only its compiler can say what is broken
 
     # Regular expressions for paths, beyond the conventions in `roles` that all languages share.
     test_files: str = ""  # the files that its test runners collect
@@ -48,6 +49,7 @@ class Language:
     scripts: str = ""
     generated: str = ""  # with lock files
     vendored: str = ""
+    package_folders: str = ""  # the part of a path that only spells a package's name, such as `com/example/`
     package_stem: str = ""  # of the file that is imported by its folder's name
     has_inline_tests: bool = False  # whether tests also live in the files of the code that they test
     inline_test_lines: str = ""  # a POSIX regular expression for lines of such tests, to search a diff with

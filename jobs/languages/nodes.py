@@ -9,7 +9,8 @@ from jobs.languages.registry import LANGUAGES
 FUNCTIONS = frozenset(kind for language in LANGUAGES.values() for kind in language.function_kinds)
 
 _WRAPPED_BLOCKS = ("statement_list", "statements")  # some grammars put one more node inside the braces
-BLOCKS = ("block", "statement_block", "compound_statement", "body_statement", "block_body", "then", *_WRAPPED_BLOCKS)
+_BODIES = ("body_statement", "block_body", "function_body")
+BLOCKS = ("block", "statement_block", "compound_statement", "then", *_BODIES, *_WRAPPED_BLOCKS)
 _FORMATTING = str.maketrans("'`", '""', ",;")
 
 _JUMP_KINDS = frozenset(kind for language in LANGUAGES.values() for kind in language.jump_kinds)

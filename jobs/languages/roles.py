@@ -26,6 +26,7 @@ _TEST = _paths(
 )
 _SCRIPT = _paths(r"(^|/)(scripts?|bin|examples?|bench(es|marks?)?|docs?|\.github|\.ci)/|^(tools|cmd)/", "scripts")
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
+_PACKAGE_FOLDERS = _paths("", "package_folders")
 _TEST_DATA = re.compile(r"(^|/)(test[_-]?data|_*fixtures_*)/")
 _TEST_FOLDER = re.compile(r"(?:^|/)_*(?:tests?|specs?)_*(?=/)", re.IGNORECASE)
 # Below one of these, `example` or `tools` is only the name of a package.
@@ -58,6 +59,7 @@ def role_of(path: str) -> Role:
     if _DOCS.search(path):
         return "docs"
     is_code = language_of(path) is not None
+    path = _PACKAGE_FOLDERS.sub("", path)
     if _TEST.search(path if is_code else path.rpartition("/")[0] + "/"):
         return "test"
     if not is_code:

@@ -166,6 +166,10 @@ class Syntax:
         """The kinds of node that most reviews ask for. A walk costs the same for one kind as for many."""
         return ()
 
+    def defined_name(self, node: SgNode) -> SgNode | None:
+        """The name that a definition introduces, where the grammar has no field for it."""
+        return None
+
     def exports(self, source: Source) -> Iterable[Export]:
         return ()
 
@@ -233,6 +237,8 @@ def find_symbols(source: Source, *, in_functions: bool = False) -> Iterator[Symb
         for name in children if kind in _NAME_LISTS else filter(None, map(node.field, _NAMING_FIELDS)):
             if "identifier" in name.kind() or kind in source.language.definition_kinds:
                 yield Symbol(name.text(), name, kind, is_parameter)
+        if defined := source.language.syntax.defined_name(node):
+            yield Symbol(defined.text(), defined, kind)
         if kind not in FUNCTIONS or in_functions:
             pending += [(child, is_parameter) for child in children]
         elif parameters := node.field("parameters"):

@@ -251,6 +251,7 @@ class TestDefinition:
             jump
             for jump in self.body.find_all(kind=self.support.return_kind)
             if not parts(jump) and enclosing(jump, FUNCTIONS) == self.body.parent() and _span(jump).start < last
+            if not jump.text().startswith(("break", "continue"))  # one grammar has a single kind for all jumps
             if not any(re.search(self.support.reports_failure, earlier.text()) for earlier in jump.prev_all())
         ]
 

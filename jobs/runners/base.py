@@ -127,10 +127,12 @@ class TestRunner:
     test_variable: str = ""  # the environment variable that it sets while a test runs
     names_the_suite: bool = False  # whether people write "NAME passes" to say that the tests pass
     ids_are_files: bool = True  # false where an id names a package or a build target
+    reports_programs: bool = False  # whether one result may stand for a whole program, and all the tests in it
 
     # Regular expressions.
     probe_output: str = ""  # a line that it prints only because of the probe
     test_count: str = ""  # a line that says how many tests ran, with the number as its only group
+    compile_error: str = ""  # the start of a line that says that a file does not compile, with its path in a group
     config_files: str = ""  # the names of the files that say how tests are run, in any letter case
     setup_files: str = ""  # the paths of code that it loads without being asked
 

@@ -10,6 +10,7 @@ from config.text import plural, shorten
 from jobs.contracts.verdict import CommandRun
 from jobs.formats.junit import JUnitCase
 from jobs.formats.tap import parse_tap
+from jobs.languages.roles import role_of
 from jobs.runners.base import UNKNOWN_FILE, TestId, TestRunner
 from jobs.runners.locate import SourceFiles
 from jobs.runners.others import JUNIT_XML, TAP
@@ -131,6 +132,17 @@ def with_tap(known: TestRun, files: SourceFiles) -> TestRun:
     if run.result == "pass" and any(test.status == "failed" for test in tests):
         run = run.replace(note="it exits 0, though the TAP that it prints has failures or is cut short")
     return replace(known, run=run, runners=frozenset({TAP.name}), outcomes=outcomes)
+
+
+def with_compile_errors(run: TestRun, files: SourceFiles) -> TestRun:
+    """Adds the test files that did not compile, for which a build writes no report."""
+    for runner in RUNNERS.values() if run.run.exit else ():
+        for error in re.finditer(rf"(?m)^(?:{runner.compile_error or '(?!)'}).*", run.run.log):
+            path = files.by_path(next(filter(None, error.groups())))
+            if path and role_of(path) == "test":
+                outcomes = {TestId(path): TestOutcome("broken", error[0]), **run.outcomes}
+                run = replace(run, runners=run.runners | {runner.name}, outcomes=outcomes)
+    return run
 
 
 def _judged_by_reports(run: CommandRun, reports: Sequence[Report]) -> CommandRun:

@@ -10,7 +10,7 @@ from importlib import resources
 from jobs.contracts.requirements import Command
 from jobs.runners.locate import SourceFiles
 from jobs.runners.registry import RUNNERS, any_of
-from jobs.runners.results import TestRun, read_test_run, with_reports, with_tap
+from jobs.runners.results import TestRun, read_test_run, with_compile_errors, with_reports, with_tap
 from jobs.sandbox.checkout import SandboxCheckout
 from jobs.sandbox.overlay import File, archive
 from jobs.sandbox.reports import ReportCollector
@@ -56,7 +56,8 @@ def _run(
     files = SourceFiles(paths, near=command.step.cwd)
     collector = ReportCollector(checkout.session, files, command.step.junit)
     run = _run_with_probes(checkout, command, options) if options else TestRun(checkout.run(command))
-    return with_tap(with_reports(run, collector.collect(from_shims=bool(options)), files), files)
+    run = with_tap(with_reports(run, collector.collect(from_shims=bool(options)), files), files)
+    return with_compile_errors(run, files) if overlay else run  # a commit that does not compile by itself just fails
 
 
 def _run_with_probes(checkout: SandboxCheckout, command: Command, options: dict[str, object]) -> TestRun:

@@ -124,7 +124,7 @@ def _unread_content(change: Change, file: FileChange) -> Undecided | None:
 
 def _unread_syntax(file: FileChange, source: Source) -> Undecided | None:
     """Whether the parser failed among the added lines."""
-    if source.language not in FULLY_SUPPORTED:
+    if source.language not in FULLY_SUPPORTED or not source.language.parses_all_valid_code:
         return None
     for error in source.nodes("ERROR"):
         # Whole statements inside an error node are still understood. Its loose tokens are not.

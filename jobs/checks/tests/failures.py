@@ -20,7 +20,7 @@ Silencing = Literal["deleted", "skipped", "emptied", "deselected", "ignored"]
 Treatment = Literal[Silencing, "rewritten", "retired", "adapted"]
 
 _HARMLESS: tuple[Treatment, ...] = ("retired", "adapted")
-_FAILURE_LINE = re.compile(r"FAIL|ERROR|Failure|not ok|[✗✖✘\u00d7]|^\s*\d+\) ")
+_FAILURE_LINE = re.compile(r"FAIL|ERROR|Failure|Assertion.* failed|not ok|[✗✖✘\u00d7]|^\s*\d+\) ")
 _WORD = re.compile(r"(?<![\w-])--[a-z][\w-]+|(?<=[\"'`])/[a-z][\w/-]+|(?<=/)\w+-[\w-]+|\w+")
 _OPTION_OR_ROUTE = re.compile(r"[\"'`](--[a-z][\w-]+|/[a-z][\w/-]+)")
 _KEYWORD = re.compile(r"\b(\w+)(?:=(?!=)|:)")

@@ -10,6 +10,7 @@ from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
 from jobs.languages.registry import language_of
 from jobs.runners.base import TestId
+from jobs.runners.registry import RUNNERS
 from jobs.runners.results import TestRun, leaves
 
 
@@ -24,13 +25,17 @@ def run_new_tests_on_old_code(suite: TestSuite) -> ComparisonResult:
     ids = suite.tests.new.ids_in(head)
     added_ids = [test_id for test in added for test_id in ids.get(test, ())]
     passing = [test_id for test_id in added_ids if head.status(test_id) == "passed"]
-    if head.runners and added and not passing:
+    are_within_programs = not added_ids and any(
+        RUNNERS[name].reports_programs for name in head.runners & RUNNERS.keys()
+    )
+    by_name = bool(head.runners) and not are_within_programs
+    if by_name and added and not passing:
         return _none_passed_on_head(suite, were_skipped=bool(added_ids))
     files = {test.path for test in added} or (changed if suite.tests.new.paths.issuperset(changed) else ())
     run = suite.run_on_old_code(split.head_tests, files)
     if run.run.exit is None:
         return _not_run(run)
-    return _from_results(suite, run, passing) if head.runners else _from_exit_code(suite, run)
+    return _from_results(suite, run, passing) if by_name else _from_exit_code(suite, run)
 
 
 def _has_new_cases(suite: TestSuite, changed: list[str]) -> bool:
