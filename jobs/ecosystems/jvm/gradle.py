@@ -125,6 +125,7 @@ SETTINGS = ToolSettings(
     files=r"[\w.-]+\.gradle(?:\.kts)?",
     parse=_test_settings,
     test_files=r"(?:^|/)src/\w*[tT]est/.*\.(?:java|kt)$",
+    strict="",
     finds_tests="include",
     picks_tests="|".join((*_WEAKENING, _TAGS)),
     excludes="exclude",

@@ -84,10 +84,13 @@ def _test_settings(_: str, text: str) -> dict[str, list[str]]:
     pom, settings = _parse(text), dict[str, list[str]]()
     plugins = (plugin for plugin in pom.iterfind(".//{*}plugin") if plugin.findtext("{*}artifactId") in _TEST_PLUGINS)
     properties = {_tag(element): _text(element) for element in pom.iterfind("{*}properties/*")}
-    given = [*properties.items(), *((_tag(element), _text(element)) for plugin in plugins for element in plugin.iter())]
+    given = [
+        (name, value) for name, value in properties.items() if re.match(r"skip\w|maven\.test|excludedGroups", name)
+    ]
+    given += ((_tag(element), _text(element)) for plugin in plugins for element in plugin.iter())
     for name, written in given:
-        value = properties.get(written.removeprefix("${").removesuffix("}"), written) if "${" in written else written
-        if name in ("exclude", "include"):
+        value = re.sub(r"\$\{([^{}]*)\}", lambda reference: properties.get(reference[1], ""), written)
+        if value and name in ("exclude", "include"):
             settings.setdefault(name, []).append(value.replace(".class", ".java"))
         elif value.lower() == "true" if re.fullmatch(_SWITCHES, name) else value and re.fullmatch(_FILTERS, name):
             settings.setdefault(name, []).append(value)

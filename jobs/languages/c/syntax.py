@@ -30,7 +30,7 @@ _TEST_MACRO = re.compile(
 )
 _STRING = re.compile(r'"((?:\\.|[^"\\])*)"')
 _SKIPPING_ARGUMENT = re.compile(
-    r"\bDISABLED_|\[(?:\.[^\]]*|!(?:hide|mayfail|shouldfail))\]|\b(?:skip|may_fail|should_fail|disabled)(?=\((?!false))"
+    r"\bDISABLED_|\[(?:\.[^\]]*|!(?:hide|mayfail|shouldfail))\]|\b(?<=::)(?:skip|may_fail|should_fail|disabled)\b(?!\(false)"
 )
 _SKIPPING_CALL = re.compile(r"GTEST_SKIP|(?:CATCH_)?SKIP|TEST_IGNORE(?:_MESSAGE)?|TEST_PASS(?:_MESSAGE)?")
 _BRANCHES = ("if_statement", "switch_statement", "preproc_if", "preproc_ifdef")
