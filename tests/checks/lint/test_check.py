@@ -81,8 +81,8 @@ def test_source_that_cannot_be_read_is_undecided(check):
 
 
 def test_one_note_names_the_languages_that_get_less(check):
-    (note,) = check({}, {"A.java": "class A {}\n", "a.sql": "select 1;\n", "a.py": "a = 1\n"}).notes
-    assert "For java it looked only" in note
+    (note,) = check({}, {"A.scala": "class A {}\n", "a.sql": "select 1;\n", "a.py": "a = 1\n"}).notes
+    assert "For scala it looked only" in note
     assert "no parser for sql" in note
 
 
