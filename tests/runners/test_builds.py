@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.toolchains
+pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]  # a review starts the build up to eight times
 
 JARS = "file:///usr/share/maven-repo"
 CART = "package shop;\npublic class Cart { public static int total(int a, int b) { return a + b; } }\n"
