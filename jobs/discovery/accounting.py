@@ -174,6 +174,8 @@ class _CheckedTree:
 
     def _reads(self, run: ToolCall, code: _Code, path: str) -> bool:
         """Whether a linter or a build is given this file."""
+        if run.known and not run.known.reads_code:
+            return False
         if self._is_script(run) and run.call.has(*_SYNTAX_CHECK_OPTIONS):
             return path in (join(run.folder, word) for word in run.call.operands)
         if targets := [target for target in run.targets if target in self._files.folders or language_of(target)]:

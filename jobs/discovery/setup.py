@@ -45,7 +45,8 @@ def find_setup(
     def usage_of(needing: Sequence[Step]) -> ProjectUsage:
         trace = CommandTrace.join(traces[step] for step in needing)
         calls = [call for step in needing for call in asked.get((step.run, step.cwd), ())]
-        return ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented, calls)
+        env = dict(sorted(set.intersection(*(set(step.env.items()) for step in needing))))
+        return ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented, calls, env=env)
 
     users: dict[tuple[str, Ecosystem], list[Step]] = {}
     for step in steps:
@@ -60,7 +61,8 @@ def find_setup(
         later = (([step], usage_of([step])._replace(after=usage)) for step in needing if step not in first)
         for served, their_usage in ((first, usage), *later):
             for install in ecosystem.install(files, root, their_usage):
-                same = (other for other in installs if (other.script, other.folder) == (install.script, install.folder))
+                work = (install.script, install.folder, install.env)
+                same = (other for other in installs if (other.script, other.folder, other.env) == work)
                 installs.setdefault(next(same, install), []).extend(served)
     for step in steps:
         programs = {program for _, program in traces[step].programs}
@@ -68,7 +70,7 @@ def find_setup(
             installs.setdefault(install, []).append(step)
     for install, needing in installs.items():
         paths = union({step.paths for step in needing})
-        step = Step(run=install.script, cwd=install.folder, paths=paths)
+        step = Step(run=install.script, cwd=install.folder, paths=paths, env=dict(install.env))
         yield DiscoveredSetup(step, install.source, install, frozenset((user.cwd, user.run) for user in needing))
 
 

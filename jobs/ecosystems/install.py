@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -34,6 +34,7 @@ class Install(NamedTuple):
     folder: str
     source: str
     unless_found: str | None = None  # a program that makes the step unnecessary
+    env: tuple[tuple[str, str], ...] = ()
 
     @property
     def script(self) -> str:
@@ -102,4 +103,5 @@ class ProjectUsage(NamedTuple):
     programs: Collection[str]  # every program and launcher on the way to those runs
     documented_installs: str  # the install commands that the instructions give
     installs: Sequence[tuple[str, Call]] = ()  # those that a workflow or a task runs first, each after its folder
+    env: Mapping[str, str] = {}  # the variables that all of the commands have
     after: "ProjectUsage | None" = None  # for a linter, the tests' usage: what that installs is already there

@@ -15,8 +15,6 @@ _NATIVE = "c cpp objective-c cuda assembly fortran"
 _PROGRAMS = {
     _NATIVE: "cc c++ gcc g++ clang clang++ gfortran nvcc cmake ctest meson ninja",
     "java kotlin scala groovy": "java javac kotlinc mvn mvnw gradle gradlew ant sbt mill",
-    "ruby": "ruby bundle rake rspec rails",
-    "php": "php composer phpunit pest",
     "csharp fsharp visual-basic": "dotnet msbuild",
     "swift objective-c": "swift xcodebuild",
     "elixir erlang": "mix rebar3",

@@ -92,12 +92,14 @@ class PhpEcosystem(Ecosystem):
     package_managers = unquoted_programs = ("composer",)
     tools = (
         *(Tool(name, "test") for name in ("artisan test", "paratest", "phpspec", "behat", "codecept run")),
-        *map(Tool, (*_PHPSTAN, "phpcs", "parallel-lint", "php -l", "php-cs-fixer check", "composer validate")),
+        *map(Tool, (*_PHPSTAN, "phpcs", "parallel-lint", "php -l", "php-cs-fixer check")),
+        Tool("composer validate", reads_code=False),
         Tool("psalm", rewrite_options=("--alter", "--set-baseline", "--update-baseline")),
         Tool("php-cs-fixer fix", dry_run_options=("--dry-run",)),
         Tool("pint", dry_run_options=("--test",)),
         Tool("rector", dry_run_options=("--dry-run",)),
     )
+    check_forms: ClassVar = {"php-cs-fixer fix": "--dry-run", "rector": "--dry-run", "pint": "--test"}
     type_checkers = (*_PHPSTAN, "psalm")
     settings = EcosystemSettings(
         (
@@ -213,7 +215,7 @@ def cached_install(command: InstallCommand, folder: InstallFolder) -> CachedInst
     lock = table(parse_data(folder.read(_LOCK_FILE), "json"))
     if not (lock.get("packages") or lock.get("packages-dev")) or re.search(r'"type": *"path"', folder.read(_LOCK_FILE)):
         return None
-    ahead = f"{command.text} --no-scripts --no-plugins --no-autoloader && git clean -ffdxq ."
+    ahead = f"{command.text} --download-only --no-scripts --no-plugins"
     return CachedInstall(ahead, command.text, (folder.at(_MANIFEST), folder.at(_LOCK_FILE)))
 
 

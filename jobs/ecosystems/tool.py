@@ -50,6 +50,7 @@ class Tool(NamedTuple):
     unrelated_options: tuple[str, ...] = ()  # these do not mean here what they mean for most tools
     subcommands: tuple[str, ...] = ()  # if any, it checks only with one of these
     also_builds: bool = False  # a checker whose output the tests may load
+    reads_code: bool = True  # false for a checker of manifests, which covers no source file
     compared_by_operands: bool = False  # two runs do the same work only if their operands are the same
     takes_paths: bool = True  # false where its operands are goals, or folders that it makes
 

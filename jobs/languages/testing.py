@@ -95,6 +95,10 @@ class TestSupport:
         """The name of the class, module or block, if this ancestor of a test groups tests."""
         return field_text(node, "name") if node.kind() in self.group_kinds else None
 
+    def reported_names(self, name: str) -> tuple[str, ...]:
+        """What runners may call the test that is written with this name."""
+        return (name,)
+
     def extent(self, test: "TestDefinition") -> tuple[SgNode, SgNode]:
         """The first and the last node of the test, including its decorators."""
         return test.node, test.node

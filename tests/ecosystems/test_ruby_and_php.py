@@ -2,12 +2,18 @@ import json
 
 import pytest
 
-from config.policy import Policy
+from config.policy import Policy, Step
+from jobs.checks.tests.changed_tests import TestIndex
+from jobs.discovery.accounting import unchecked_paths
 from jobs.discovery.find import find_commands
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import dependencies_in
 from jobs.ecosystems.tool import SkipReason
+from jobs.formats.junit import JUnitCase
 from jobs.projects.tracer import CommandTracer
+from jobs.runners.base import TestId
+from jobs.runners.locate import SourceFiles
+from jobs.runners.registry import RUNNERS
 
 UNLOCKED, COMPOSER = "bundle install --local || bundle install", "composer install --no-progress"
 RUBY = {"lib/a.rb": "", "test/a_test.rb": ""}
@@ -58,6 +64,33 @@ def composer(**fields):
 def test_commands_and_their_setup(repo, files, setup, verify):
     found = find_commands(Policy(), repo.snapshot(files), [])
     assert [[command.step.run for command in commands] for commands in (found.setup, found.verify)] == [setup, verify]
+
+
+def test_setup_installs_the_gemfile_that_the_commands_use(repo):
+    policy = Policy(verify=[{"run": "bundle exec rake", "env": {"BUNDLE_GEMFILE": "gemfiles/old.gemfile", "A": "1"}}])
+    files = RUBY | RAKE | dict.fromkeys(("Gemfile", "gemfiles/old.gemfile", "gemfiles/old.gemfile.lock"), "")
+    [setup] = find_commands(policy, repo.snapshot(files), []).setup
+    assert (setup.step.run, setup.step.env) == ("bundle install", {"BUNDLE_GEMFILE": "gemfiles/old.gemfile"})
+
+
+def test_a_check_of_the_manifest_covers_no_code(repo):
+    snapshot = repo.snapshot(composer() | {"src/A.php": ""})
+    assert unchecked_paths([Step(run="composer validate")], snapshot, ["src/A.php"]) == ("src/A.php",)
+    assert unchecked_paths([Step(run="vendor/bin/phpstan analyse")], snapshot, ["src/A.php"]) == ()
+
+
+def test_a_result_is_found_under_the_name_that_its_runner_gives(repo):
+    files = {
+        "test/a_test.rb": "class A::BTest < ActiveSupport::TestCase\n  test 'adds two' do\n    a\n  end\nend\n",
+        "tests/ATest.php": "<?php class ATest { function testAdds($a) {} }",
+    }
+    case = JUnitCase("Shop.ATest", 'testAdds with data set "two"', "/tree/tests/ATest.php", (), "passed")
+    ids = (
+        TestId("test/a_test.rb", ("A", "BTest", "test_adds_two")),
+        RUNNERS["phpunit"].identify(case, SourceFiles(files), ""),
+    )
+    index = TestIndex(repo.snapshot(files), files)
+    assert [index.find(test_id).name for test_id in ids] == ["adds two", "testAdds"]
 
 
 def test_commands_are_followed_to_their_tools(repo):

@@ -40,7 +40,8 @@ class TestIndex:
         self._by_name: dict[str, list[TestDefinition]] = defaultdict(list)
         for test in reversed(self.tests):
             is_template = re.search(test.support.title_placeholder, test.name)
-            self._by_name["" if is_template else test.name].append(test)
+            for name in [""] if is_template else test.support.reported_names(test.name):
+                self._by_name[name].append(test)
 
     def find(self, test_id: TestId) -> TestDefinition | None:
         """None for a test in an untouched file, and for one that is made at run time."""

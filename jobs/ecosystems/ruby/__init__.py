@@ -25,6 +25,7 @@ _DEBIAN_GEMS = Path("/var/lib/gems")
 _INSTALL = InstallCommand.of("bundle install")
 # With no lock file, Bundler would ask the registry even where the installed gems satisfy the Gemfile.
 _INSTALL_UNLOCKED = InstallCommand.of("bundle install --local || bundle install")
+_INSTALL_VARIABLES = ("BUNDLE_GEMFILE", "BUNDLE_WITH", "BUNDLE_WITHOUT")
 _READS_OTHER_FILES = re.compile(r"\b(?:gemspec|path|\w*eval\w*|require_relative|load|File|Dir|IO|Pathname|file:)")
 _GEM = re.compile(r"""^[ \t]*(?:gem|\w+\.add_\w*dependency)[ \t(]+(?:["']|%q<)([\w.-]+)(?!.*\bpath\b)""", re.M)
 
@@ -58,6 +59,7 @@ class RubyEcosystem(Ecosystem):
         Tool("standardrb", rewrite_options=("--fix-unsafely",)),
         *map(Tool, ("steep check", "srb tc", "reek", "brakeman", "rails zeitwerk:check")),
     )
+    check_forms: ClassVar = {"rubocop": "", "standardrb": ""}
     type_checkers = ("steep check", "srb tc")
     settings = EcosystemSettings(
         (
@@ -159,8 +161,12 @@ class RubyEcosystem(Ecosystem):
 
     def install(self, files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
         if (folder := files.nearest(root, *_LOCK_FILES)) and (gemfile := files.first(folder, *_LOCK_FILES)):
-            lock = files.first(folder, _LOCK_FILES[posixpath.basename(gemfile)])
-            yield Install((_INSTALL if lock else _INSTALL_UNLOCKED,), folder, lock or gemfile)
+            env = {name: value for name, value in usage.env.items() if name in _INSTALL_VARIABLES}
+            lock = _LOCK_FILES[posixpath.basename(gemfile)]
+            if chosen := env.get("BUNDLE_GEMFILE"):
+                lock = f"{chosen}.lock"
+            source = files.first(folder, lock)
+            yield Install((_INSTALL if source else _INSTALL_UNLOCKED,), folder, source or gemfile, env=(*env.items(),))
 
     def version_manager(self, env: Mapping[str, str], home: Path, folder: Path) -> tuple[list[Path], dict[str, str]]:
         """Debian's Ruby keeps what `gem install` brings outside /usr."""

@@ -131,6 +131,10 @@ class RubyTests(TestSupport):
     def group_name(self, node: SgNode) -> str | None:
         return _name(node) if _is_group(node) else None
 
+    def reported_names(self, name: str) -> tuple[str, ...]:
+        """Rails makes a method of each description."""
+        return name, "test_" + re.sub(r"\s+", "_", name)
+
     def callee(self, call: SgNode) -> str:
         return _callee(call)
 

@@ -3,12 +3,13 @@
 import re
 
 from jobs.ecosystems.tool import Tool, ToolSettings
-from jobs.formats.junit import parse_xml
+from jobs.formats.junit import JUnitCase, parse_xml
 from jobs.languages.php import LANGUAGE
-from jobs.languages.source import Source
 from jobs.runners.base import OverrideFinder, TestId, TestRunner
+from jobs.runners.locate import SourceFiles
 
 _CONFIG = r"phpunit\.(?:xml|xml\.dist|dist\.xml)"
+_DATA_SET = re.compile(r' with data set "?(.*?)"?$', re.S)
 _SUCCEEDS = r"(?:exit|die)(?:\(0?\))?"
 
 
@@ -22,10 +23,11 @@ class PhpOverrides(OverrideFinder):
 
 
 class PhpUnit(TestRunner):
-    def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
-        """A name ends with its data set. Pest starts it with the groups."""
-        own = re.sub(r"^`.*` → | with data set .*", "", test_id.name[-1], flags=re.S)
-        return super().match(test_id._replace(name=(*test_id.name[:-1], own)), source, name)
+    def identify(self, case: JUnitCase, files: SourceFiles, report: str) -> TestId:
+        """A data set goes in brackets, as for other runners. Pest puts the groups before the name."""
+        found = super().identify(case, files, report)
+        own = (part.strip("`") for name in found.name[-1:] for part in _DATA_SET.sub(r"[\1]", name).split(" → "))
+        return found._replace(name=(*found.name[:-1], *own))
 
 
 def _read_config(name: str, text: str) -> dict[str, object]:

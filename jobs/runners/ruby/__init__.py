@@ -33,9 +33,9 @@ class RubyOverrides(OverrideFinder):
 
 class RubyRunner(TestRunner):
     def match(self, test_id: TestId, source: Source, name: tuple[str, ...]) -> int:
-        """Rails makes a method of each description, and a group's name may be a path of modules."""
+        """A group's name may be a path of modules."""
         ran, written = ((*"::".join(groups).split("::"), own) for *groups, own in (test_id.name, name))
-        if ran[-1] == "test_" + re.sub(r"\s+", "_", written[-1]):
+        if ran[-1] in source.language.tests.reported_names(written[-1]):
             ran = (*ran[:-1], written[-1])
         return super().match(test_id._replace(name=ran), source, written)
 

@@ -33,7 +33,8 @@ module VerdictbotProbe
 
     def record(path, name, status, message = "")
       ENV[IN_TEST] = status == "started" ? "1" : nil
-      write("file" => relative(path), "name" => name, "status" => status, "message" => message.to_s[0, 2000])
+      summary = message.to_s[0, 2000].scrub.split.join(" ") # the expected and the actual value are on separate lines
+      write("file" => relative(path), "name" => name, "status" => status, "message" => summary)
     end
 
     def load_failed(path, error)
@@ -43,7 +44,7 @@ module VerdictbotProbe
     end
 
     def describe(error)
-      "#{error.class}: #{error.message}"
+      error.class.name.to_s.start_with?("RSpec::") ? error.message : "#{error.class}: #{error.message}"
     end
 
     def file_of(test_class, method)
