@@ -92,6 +92,7 @@ optional-dependencies = { test = ["pytest"], fast = ["ujson"], dev = ["ipython"]
 [build-system]
 [dependency-groups]
 lint = ["ruff"]
+dev = ["pytest", "trio"]
 [tool.hatch.envs.default]
 features = ["test"]
 scripts = { test = "pytest {args:tests}", cov = ["test --cov", "- coverage html"] }
@@ -266,6 +267,10 @@ def test_setup_takes_npms_flags_and_global_tools(files):
         "npm ci --legacy-peer-deps",
         "npm install -g --prefix ~/.local c8",
     ]
+
+
+def test_uv_brings_the_dev_group_unasked(files):
+    assert setup_for(files, ("pytest", ".", "uv sync")) == [f"{VENV} -U pip && pip install -e . --group dev"]
 
 
 def test_setup_installs_just(files):

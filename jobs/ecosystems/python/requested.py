@@ -46,6 +46,8 @@ def read_requested(files: ProjectFiles, root: str, installs: Iterable[tuple[str,
         verb = next((word for word in words[:4] if word in ("install", "sync")), None)
         if verb and (is_like_pip or call.program in _MANAGERS):
             _read_sets(requested, call)
+        if words[:2] == ["uv", "sync"] and not call.has("--no-dev", "--only-group", "--no-default-groups"):
+            requested.sets.add(("group", "dev"))
         if verb and is_like_pip:
             _read_arguments(requested, files, root, folder, words[words.index(verb) + 1 :])
     return requested
