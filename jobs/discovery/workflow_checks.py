@@ -11,7 +11,7 @@ from jobs.contracts.requirements import RuntimeRequirement
 from jobs.discovery.workflow_scripts import Part, Role, ScriptCutter, is_install
 from jobs.ecosystems.actions import COMPILER_VARIABLES, RUNTIME_SETUPS, TOOL_ACTIONS
 from jobs.ecosystems.base import ProjectCommand
-from jobs.ecosystems.files import ProjectFiles, is_within, join, upwards
+from jobs.ecosystems.files import ProjectFiles, join, upwards
 from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script_call
 from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
 from jobs.formats.workflow_expressions import HOLE, as_text
@@ -128,7 +128,9 @@ class _JobReader:
 
     def _read_checkout(self, inputs: Mapping[str, str]) -> None:
         path, repository = join(".", inputs.get("path", "").replace(WORKSPACE, ".")), inputs.get("repository")
-        if not repository or HOLE.fullmatch(repository):
+        if re.search(r"\bbase(?:_ref|\b)", inputs.get("ref", "")):
+            self._obstacle = "its job checks out the base, to compare with it"
+        elif not repository or HOLE.fullmatch(repository):
             self._checkout = path
         else:
             self._obstacle = f"its job checks out another repository, {repository}"
@@ -162,7 +164,7 @@ class _JobReader:
         return step._replace(script=script, env=env)
 
     def _in_repository(self, path: str) -> str:
-        return posixpath.relpath(path, self._checkout) if is_within(path, self._checkout) else path
+        return "." if path == self._checkout else path.removeprefix(f"{self._checkout}/")
 
     def _read_script(self, step: RunStep) -> None:
         step = self._without_runtime(step)
@@ -170,7 +172,7 @@ class _JobReader:
         folder = next(above for above in upwards(wanted) if above in self._files.folders or above == ".")
         script, root = step.script, posixpath.relpath(".", folder)
         if folder != wanted:  # an earlier step makes it
-            script = f"cd {shlex.quote(posixpath.relpath(wanted, folder))}\n{script}"
+            script = f"cd {shlex.quote(wanted.removeprefix(f'{folder}/'))}\n{script}"
         script = script.replace("${GITHUB_WORKSPACE}", WORKSPACE)
         if WORKSPACE in script and re.search(r"\b(?:cd|pushd) ", script):
             script = f'GITHUB_WORKSPACE="$PWD/{root}"\n{script}'
@@ -258,7 +260,7 @@ class _JobReader:
         reason = self._obstacle_to(step, part) or _skip_reason(part) or (None if can_start else UNKNOWN_PROGRAM)
         if part.role == Role.FILES and (reason or any(check.reason for check in self._undecided)):
             return  # what it copies may be missing
-        is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not builds
+        is_machine_setup = _SYSTEM_INSTALL.search(part.text) and not _SAYS_BUILD.search(part.text)
         if not is_machine_setup and not (reason and step.may_fail):
             self._undecided.append(FoundCheck(self._command(step, part), part.trace, reason, is_certain=False))
 

@@ -188,7 +188,7 @@ def _is_incidental(call: Call) -> bool:
 
 def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
     drivers = {name for ecosystem in ecosystems() for name in ecosystem.settings.check_drivers}
-    if _COMPARES.search(text):
+    if _COMPARES.search(text) and not re.search("GITHUB_OUTPUT|git commit", text):
         return Role.COMPARE
     if _installs(calls, trace):
         return Role.INSTALL

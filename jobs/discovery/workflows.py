@@ -24,6 +24,7 @@ _UNUSUAL = re.compile(
     r"nightly|beta|alpha|canary|-dev\b|\dt\b|pypy|graal|jruby|truffle|clang|valgrind|sanitiz|lowest"
     r"|\b(?:head|tip|rc|arm\w*|aarch64|[atm]san|ubsan)\b"
 )
+_MAIN_WORKFLOW = re.compile(r"/(?:ci|tests?|main|build)\.ya?ml$", re.I)
 _SELECTING_OPTIONS = ("--shard", "--splits", "--partition", "--project", "--group", "-k", "-m")
 
 
@@ -43,9 +44,8 @@ def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowComman
         except DataError as error:
             reason = f"it could not be read ({error}), so none of its checks run"
             unreadable.append(FoundCheck(ProjectCommand(path, ".", path), reason=reason))
-    # Of two jobs with the same check, the one with the larger matrix is the project's main one.
     jobs = [sorted(cells, key=_rank) for cells in jobs]
-    jobs.sort(key=lambda cells: (cells[0].job.event != "pull_request", _is_unusual(cells[0]), -len(cells)))
+    jobs.sort(key=_job_rank)
     choice = _Choice()
     for cells in jobs:
         choice.add_job(cells)
@@ -158,6 +158,13 @@ def _other_cell(check: FoundCheck, cell: JobChecks, best: JobChecks, cells_run: 
 def _is_unusual(cell: JobChecks) -> bool:
     words = " ".join((*cell.versions, *map(as_text, cell.job.matrix.values())))
     return cell.job.system != "Linux" or _UNUSUAL.search(words.lower()) is not None
+
+
+def _job_rank(cells: Sequence[JobChecks]) -> tuple[object, ...]:
+    """Of two jobs with the same check, the main one is in a plainly named workflow, and has the larger matrix."""
+    job = cells[0].job
+    is_main = any(_MAIN_WORKFLOW.search(step.path) for step in job.steps)
+    return job.event != "pull_request", _is_unusual(cells[0]), not is_main, -len(cells)
 
 
 def _rank(cell: JobChecks) -> tuple[object, ...]:

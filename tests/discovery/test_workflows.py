@@ -122,6 +122,12 @@ def test_what_is_no_check_is_not_listed(find):
     assert (runs(found.verify), found.left_out) == (["pytest"], ())
 
 
+def test_a_script_that_ci_skips_as_a_hook_still_runs_where_ci_calls_it(find):
+    package = json.dumps({"scripts": {"test": "jest", "posttest": "npm run lint", "lint": "eslint ."}})
+    found = find({"package.json": package}, job("npm test --ignore-scripts"), job("sudo swapoff -a", "npm run lint"))
+    assert (runs(found.verify), found.left_out) == (["npm test --ignore-scripts", "npm run lint"], ())
+
+
 def test_an_action_of_a_known_tool_is_its_command(find):
     found = find(PYTHON, job({"uses": "astral-sh/ruff-action@v3", "with": {"args": "format --check"}}, "pytest"))
     assert runs(found.verify) == ["ruff format --check .", "pytest"]

@@ -355,7 +355,7 @@ def _package_scripts(files: ProjectFiles, script: ScriptCall, call: Call, folder
         if name in (scripts := _scripts_of(files, package)):
             body = " ".join((scripts[name], *script.arguments))
             lines = (scripts.get(f"pre{name}", ""), body, scripts.get(f"post{name}", ""))
-            found.append(ScriptBody(name, package, lines))
+            found.append(ScriptBody(name, package, [body] if call.has("--ignore-scripts") else lines))
     if not found and script.may_be_program:
         return [ScriptBody("", folder, [" ".join((name, *script.arguments))])]
     if not found and not call.has("--if-present"):
