@@ -62,6 +62,12 @@ def test_a_step_after_the_known_failure_still_counts(repo, review):
     assert "also fails for another reason" in review().finding("verification-failed")["issue"]
 
 
+def test_a_plugin_that_fails_the_run_still_counts(repo, review):
+    plugin = "import shelf\n\ndef pytest_runtest_setup(item):\n    item.session.testsfailed += shelf.SIZE != 10\n"
+    start(repo, {"shelf.py": "SIZE = 11\n"}, "pytest -q test_online.py", **{"conftest.py": plugin})
+    assert "also fails for another reason" in review().finding("verification-failed")["issue"]
+
+
 def test_a_known_failure_does_not_cover_a_skipped_new_one(repo, review):
     skipped = "import pytest\n" + FILES["test_shelf.py"].replace("def ", "@pytest.mark.skip\ndef ")
     start(repo, {"shelf.py": "SIZE = 11\n", "test_shelf.py": skipped})
