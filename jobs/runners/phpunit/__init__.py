@@ -62,6 +62,7 @@ PHPUNIT = PhpUnit(
         no_op_options=("--list-tests", "--list-suites", "--list-groups"),
         stand_in=r"(?:^|/)vendor/bin/(?:phpunit|pest)$",
     ),
+    can_exit_zero=True,
     probe_files=(("probe.php", "phpunit/probe.php"), ("attach.sh", "phpunit/attach.sh")),
     test_variable="VERDICTBOT_PHP_TEST",
     names_the_suite=True,

@@ -53,12 +53,15 @@ MINITEST = RubyRunner(
         arguments="options",
         skip_options=("--name", "--exclude", "--ignore-name", "--testcase", "--ignore-testcase"),
     ),
+    can_exit_zero=True,
     probe_files=_PROBE,
     test_variable="VERDICTBOT_RUBY_TEST",
     setup_files=r"(?:^|/)(?:test|spec)/(?:\w+_)?helper\.rb$",
     overrides=RubyOverrides,
 )
-TEST_UNIT = RubyRunner("test-unit", "ruby", Tool("test-unit", "test", "ruby", select_options=("-n",)))
+TEST_UNIT = RubyRunner(
+    "test-unit", "ruby", Tool("test-unit", "test", "ruby", select_options=("-n",)), can_exit_zero=True
+)
 RSPEC = RubyRunner(
     "rspec",
     "ruby",
@@ -74,4 +77,5 @@ RSPEC = RubyRunner(
     names_the_suite=True,
     config_files=r"\.rspec.*",
     test_count=r"(\d{1,9}) examples?\b",
+    can_exit_zero=True,
 )
