@@ -106,6 +106,8 @@ def blame_tests(
     if missing := _missing(head, base, edits):
         why = f"`{shorten(name_of(missing[0]), 200)}` passes on the base, and has no result here"
         return replace(blame, unexplained=why)
+    if head.ran_nothing:  # some runners stop at a file that does not load, so listing it would excuse the whole suite
+        return replace(blame, unlisted=(), unexplained="no test ran")
     return blame if blame.unlisted else replace(blame, cause="known")
 
 

@@ -81,10 +81,14 @@ def test_a_test_that_the_change_removes_is_not_missed():
 
 
 def test_a_file_that_does_not_load_is_known_only_while_it_and_its_error_are_the_same():
-    base = run({FILE: "broken:no DNS at line 3"})
-    assert cause(run({FILE: "broken:no DNS at line 4"}), base) == "known"
-    assert cause(run({FILE: "broken:no module"}), base) == "worse"
+    base = run({A: "passed", FILE: "broken:no DNS at line 3"})
+    assert cause(run({A: "passed", FILE: "broken:no DNS at line 4"}), base) == "known"
+    assert cause(run({A: "passed", FILE: "broken:no module"}), base) == "worse"
     assert cause(base, base, Edits(paths=["u.py"])) == "worse"
+
+
+def test_a_known_file_that_keeps_every_test_from_running_does_not_pass():
+    assert cause(run({FILE: "broken"}), run({FILE: "broken"})) == "base"
 
 
 def test_a_branch_is_behind_when_the_target_has_fixed_all_that_is_not_listed():
