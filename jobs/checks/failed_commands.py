@@ -24,8 +24,9 @@ _FIX = "Run it on this commit, and fix what fails."
 
 def failure_finding(result: CommandResult, blame: Blame, head: Snapshot, policy: Policy) -> Finding:
     fix = "Merge the target branch in, or rebase onto it." if blame.cause == "behind" else _FIX
+    but = f", but {result.run.note}" if result.run.exit == 0 and result.run.note else ""
     return failed_command(result.run).replace(
-        issue=" ".join([f"{command_name(result.run)} exited {result.run.exit}.", *_explanation(blame)]),
+        issue=" ".join([f"{command_name(result.run)} exited {result.run.exit}{but}.", *_explanation(blame)]),
         suggestion=" ".join([fix, *_network(result, blame.new, policy)]),
         locations=tuple(_locations(result, blame.new[:_LOCATED_TESTS], head)),
     )
