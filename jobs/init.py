@@ -16,6 +16,9 @@ from jobs.engine import run_checks
 MAX_KNOWN_FAILURES = 30  # more than that is a suite that does not work here, not a few bad tests
 _MAX_TRIALS = 4
 
+UncheckedBy = Callable[[Sequence[Command]], Collection[str]]
+"""From some commands to the source files that they do not cover."""
+
 
 @dataclass(frozen=True)
 class SuggestedPolicy:
@@ -35,17 +38,19 @@ def suggest(revisions: Revisions, progress: Progress) -> SuggestedPolicy:
     """`revisions` has the default branch as its base and its head."""
     found = find_commands(Policy(), revisions.trusted, ())
     commands = tuple(entry for entry in found.verify if isinstance(entry, Command))
-    tests = {command for command in commands if "test" in revisions.kinds.of(command.step.run, command.step.cwd)}
     first = SuggestedPolicy(revisions.trusted.commit, commands, found.left_out)
     if not commands or found.misses_tests:  # to list only linters would let every broken test through
         return first
-    settled = settle(first, tests, lambda policy: _try(policy, revisions, progress))
-    steps = [command.step for command in settled.verify]
-    return replace(settled, unchecked=unchecked_paths(steps, revisions.trusted, revisions.trusted.entries))
+
+    def unchecked_by(commands: Sequence[Command]) -> tuple[str, ...]:
+        return unchecked_paths([command.step for command in commands], revisions.trusted, revisions.trusted.entries)
+
+    settled = settle(first, lambda policy: _try(policy, revisions, progress), unchecked_by)
+    return replace(settled, unchecked=unchecked_by(settled.verify))
 
 
 def settle(
-    policy: SuggestedPolicy, tests: Collection[Command], try_policy: Callable[[SuggestedPolicy], ReviewVerdict]
+    policy: SuggestedPolicy, try_policy: Callable[[SuggestedPolicy], ReviewVerdict], unchecked_by: UncheckedBy
 ) -> SuggestedPolicy:
     """Revises the policy until it passes. If none does, gives the first, which shows best what is wrong."""
     trials = []
@@ -54,7 +59,7 @@ def settle(
         trials.append(replace(policy, trial=verdict))
         if trials[-1].passes:
             return trials[-1]
-        revised = _revise(policy, tests, verdict)
+        revised = _revise(policy, verdict, unchecked_by)
         if revised == policy or not revised.verify:
             break
         policy = revised
@@ -71,25 +76,26 @@ def _try(suggested: SuggestedPolicy, revisions: Revisions, progress: Progress) -
     )
 
 
-def _revise(policy: SuggestedPolicy, tests: Collection[Command], verdict: ReviewVerdict) -> SuggestedPolicy:
-    """A folder never loses its last test command."""
+def _revise(policy: SuggestedPolicy, verdict: ReviewVerdict, unchecked_by: UncheckedBy) -> SuggestedPolicy:
+    """A command that fails is left out only if the others cover all the code that it does."""
     by_command = {(run.command, run.cwd): run for run in verdict.verification}
-    runs = {command: by_command[command.step.run, command.step.cwd] for command in policy.verify}
-    tested = {command.step.cwd for command, run in runs.items() if command in tests and run.result == "pass"}
-    kept, left_out, known = [], list(policy.left_out), list(policy.known_failures)
-    for command, run in runs.items():
+    working, failing, known = [], {}, list(policy.known_failures)
+    for command in policy.verify:
+        run = by_command[command.step.run, command.step.cwd]
         new_failures = [test for test in run.failed_tests if test not in known]
-        if run.result == "pass":
-            kept.append(command)
-        elif new_failures and len(known) + len(new_failures) <= MAX_KNOWN_FAILURES:
-            kept.append(command)
+        if run.result == "pass" or 0 < len(new_failures) <= MAX_KNOWN_FAILURES - len(known):
+            working.append(command)
             known += new_failures
-        elif command in tests and command.step.cwd not in tested:
-            kept.append(command)
         else:
-            reason = _why_not(run, verdict.setup)
-            left_out.append(LeftOut(command=command.step.run, source=command.source, reason=reason))
-    return replace(policy, verify=tuple(kept), left_out=tuple(left_out), known_failures=tuple(known))
+            failing[command] = run
+    unchecked = len(unchecked_by(working))
+    left_out = {
+        command: LeftOut(command=run.command, source=command.source, reason=_why_not(run, verdict.setup))
+        for command, run in failing.items()
+        if len(unchecked_by([*working, command])) == unchecked
+    }
+    kept = tuple(command for command in policy.verify if command not in left_out)
+    return replace(policy, verify=kept, left_out=(*policy.left_out, *left_out.values()), known_failures=tuple(known))
 
 
 def _why_not(run: CommandRun, setup: Sequence[CommandRun]) -> str:

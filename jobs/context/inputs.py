@@ -267,7 +267,9 @@ def _with_commands(
     rerun = sum(planned.claimed_exit is not None for planned in commands)
     notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
     preliminary = CheckResult(
-        undecided=_undecided(found, commands, revisions), notes=tuple(notes), left_out=found.left_out
+        undecided=(*_unreadable_workflows(found, changed), *_undecided(found, commands, revisions)),
+        notes=tuple(notes),
+        left_out=found.left_out,
     )
     return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
 
@@ -320,6 +322,16 @@ def _unchecked_claims(claimed: Sequence[str], commands: Sequence[PlannedCommand]
     run = [entry.step.run.split() for entry in rerun if isinstance(entry, Command)]
     listed = ", ".join(f"`{shorten(text, 60)}`" for text in claimed if text.split() not in run)
     return f"The WorkerReport also lists {shorten(listed, 400)}; the TaskSpec does not, and that was not re-run."
+
+
+def _unreadable_workflows(found: Commands, changed: Sequence[str]) -> tuple[Undecided, ...]:
+    """A change to the file itself is let through, or nothing could ever repair it."""
+    paths = [path for path in found.unreadable_workflows if path not in changed]
+    reason = (
+        f"The default branch's {name_some(paths)} cannot be read, so its checks are unknown. Fix it there, or list the "
+        f"commands under `verify` in `{POLICY_PATHS[0]}`."
+    )
+    return (Undecided(code="workflow-unreadable", reason=reason),) if paths else ()
 
 
 def _undecided(found: Commands, commands: Sequence[PlannedCommand], revisions: Revisions) -> tuple[Undecided, ...]:

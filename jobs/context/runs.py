@@ -37,6 +37,7 @@ class TestCommand:
 
     folder: str
     runs_tests: bool | None  # None where only a run can tell
+    is_compared: bool  # whether the policy lets the test comparison use it
     builds: bool
     ecosystems: frozenset[str]  # empty where not all are known
     scripts: frozenset[str]
@@ -62,15 +63,14 @@ class TestCommandDetector:
         return TestCommand(
             folder=step.cwd,
             runs_tests=self._runs_tests(step, trace),
+            is_compared=not self._is_picked if step.proof is None else step.proof,
             builds="build" in trace.kinds or any(run.known and run.known.also_builds for run in trace.runs),
             ecosystems=frozenset(tool.ecosystem for tool in tools if tool) if all(tools) else frozenset(),
             scripts=self._scripts(step, trace),
         )
 
     def _runs_tests(self, step: Step, trace: CommandTrace) -> bool | None:
-        if step.proof is not None or self._is_picked:
-            return bool(step.proof)
-        if "test" in trace.kinds or step.junit:
+        if step.proof or step.junit or "test" in trace.kinds:
             return True
         if trace.is_verification:  # a project's own program may run tests under any name, such as `check`
             return False if all(run.known for run in trace.runs) else None
@@ -100,7 +100,7 @@ class CommandResults:
     results: tuple[CommandResult, ...]
     setup: tuple[CommandRun, ...]
     undecided: tuple[Undecided, ...]  # why some have no result
-    tests: Mapping[Command, tuple[TestCommand, TestRun]]  # those that ran tests
+    tests: Mapping[Command, tuple[TestCommand, TestRun]]  # those that ran tests, and are to be compared
     builds: tuple[Command, ...]  # those whose output the tests may load
     left_out: tuple[LeftOut, ...] = ()  # checks that cannot be installed
     broken_setup: tuple[CommandRun, ...] = ()  # those of `setup` that work on the base
@@ -126,7 +126,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
         test_run = TestRun(checkout.run(command)) if detected.runs_tests is False else run_probed(checkout, command)
         if detected.runs_tests or test_run.runners:
             tests[command] = (detected, test_run)
-        elif detected.builds or command.prepares:
+        if (detected.builds or command.prepares) and not (command in tests and detected.is_compared):
             builds[command] = None
         last_tries[command] = test_run
         return test_run.run
@@ -163,7 +163,8 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
         for result in results
     ]
     setup = tuple(checkout.setup_runs)
-    return CommandResults(tuple(results), setup, undecided, tests, tuple(builds), tuple(left_out.values()), broken)
+    compared = {command: (detected, run) for command, (detected, run) in tests.items() if detected.is_compared}
+    return CommandResults(tuple(results), setup, undecided, compared, tuple(builds), tuple(left_out.values()), broken)
 
 
 def _optional_checks(

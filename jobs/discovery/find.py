@@ -29,6 +29,7 @@ class Commands:
     misses_tests: bool = False  # the project has tests, and no command here runs any
     left_out: tuple[LeftOut, ...] = ()
     runtimes: tuple[RuntimeRequirement, ...] = ()  # as the workflows set them up
+    unreadable_workflows: tuple[str, ...] = ()  # where commands had to be discovered
 
 
 def find_commands(
@@ -57,6 +58,7 @@ def find_commands(
             for command, trace in selected.items()
         )
         found = Commands((), verify, tuple(selection.notes), selection.misses_tests, tuple(selection.left_out))
+        found = replace(found, unreadable_workflows=workflows.unreadable)
         origins += selected
     else:
         preparation = {command[:2] for command in workflows.preparation}

@@ -33,6 +33,7 @@ class WorkflowCommands(NamedTuple):
     left_out: tuple[FoundCheck, ...] = ()
     preparation: frozenset[ProjectCommand] = frozenset()
     runtimes: tuple[RuntimeRequirement, ...] = ()
+    unreadable: tuple[str, ...] = ()  # paths; they are among `left_out` too
 
 
 def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowCommands:
@@ -50,7 +51,8 @@ def read_workflows(files: ProjectFiles, tracer: CommandTracer) -> WorkflowComman
     for cells in jobs:
         choice.add_job(cells)
     found, runtimes = choice.result(), _runtimes([cell for cells in jobs for cell in cells])
-    return found._replace(left_out=(*unreadable, *found.left_out), runtimes=tuple(runtimes))
+    paths = tuple(check.command.source for check in unreadable)
+    return found._replace(left_out=(*unreadable, *found.left_out), runtimes=tuple(runtimes), unreadable=paths)
 
 
 def covers(runs: Sequence[ToolCall], wanted: Sequence[ToolCall]) -> bool:

@@ -44,6 +44,13 @@ def test_the_written_policy_passes_and_still_blocks_a_regression(repo, init, rev
     assert review().json["verdict"] == "changes_requested"
 
 
+def test_known_failures_also_hold_for_a_command_that_is_not_compared(repo, review):
+    policy = "{verify: [{run: node --test, proof: false}], known_failures: ['bad.test.js::*']}"
+    repo.commit(SHELF | {POLICY: policy, "bad.test.js": "require('node:test')('bad', () => { throw 1; });"})
+    repo.write({"shelf.js": "exports.room = (used) => -used + 10;"})
+    assert review().json["verdict"] == "approve"
+
+
 def test_a_suite_that_cannot_run_is_never_dropped_to_get_a_pass(repo, init):
     scripts = {"test": "node --test --no-such-option", "lint": "node --check shelf.js"}
     repo.commit(SHELF | {"package.json": json.dumps({"scripts": scripts})})
@@ -103,7 +110,10 @@ def test_a_policy_that_passes_keeps_what_passed_and_tests_every_folder_that_had_
         passes = all(found.result == "pass" for found in runs)
         return PASSING.replace(verification=runs, verdict="approve" if passes else "inconclusive")
 
-    policy = settle(SuggestedPolicy("abc", tuple(commands)), tests, try_policy)
+    def unchecked_by(some):
+        return set("ab") - {command.step.cwd for command in some if command in tests}
+
+    policy = settle(SuggestedPolicy("abc", tuple(commands)), try_policy, unchecked_by)
 
     assert policy.trial == try_policy(policy)
     assert {command.step.cwd for command in tests} == {command.step.cwd for command in tests & set(policy.verify)}

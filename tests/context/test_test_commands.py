@@ -13,4 +13,4 @@ def test_the_test_command_is_recognised_behind_scripts_unless_the_policy_picks_o
     detector = TestCommandDetector(change, Policy())
     assert {run: detector.read(Step(run=run)).runs_tests for run in expected} == expected
     picked = Policy.model_validate({"verify": [{"run": "./go-on", "proof": True}, "make ci"]})
-    assert [TestCommandDetector(change, picked).read(step).runs_tests for step in picked.verify] == [True, False]
+    assert [TestCommandDetector(change, picked).read(step).is_compared for step in picked.verify] == [True, False]

@@ -193,3 +193,11 @@ def test_a_listed_command_gets_the_workflows_installs_and_runtime(find):
     found = find(PYTHON | {"version.txt": "3.12\n"}, tests, policy=parse_policy("verify: [python -m pytest]"))
     assert "freezegun" in found.setup[0].step.run
     assert (found.runtimes[0].versions, found.left_out) == (("3.12",), ())
+
+
+def test_an_unreadable_workflow_keeps_the_verdict_from_green_unless_the_change_repairs_it(repo, review):
+    repo.commit({CI: "on: [pull_request\n", "Makefile": "test:\n\t./check\n", "notes.md": "a"})
+    repo.write({"notes.md": "b"})
+    assert "workflow-unreadable" in review(command="explain").undecided
+    repo.write({CI: "on: [pull_request]\n"})
+    assert "workflow-unreadable" not in review(command="explain").undecided
