@@ -13,10 +13,12 @@ from jobs.checks.tests import check as tests
 from jobs.context.context import ReviewContext
 from jobs.context.inputs import ReviewInputs
 from jobs.contracts.base import Progress
+from jobs.contracts.check_result import CheckResult
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.model.connect import connect
 from jobs.sandbox.base import Sandbox, SandboxError, default_sandbox
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
+from jobs.sandbox.runtimes import ReviewRuntimes
 from jobs.verdict.decide import assemble
 from jobs.verdict.gate import CHECK_IDS, level_of
 
@@ -63,11 +65,13 @@ def run_checks(
         origin=request.origin,
         trusted=revisions.trusted,
         scope=request.scope,
+        runtimes=ReviewRuntimes(inputs.runtimes, progress),
     )
     switched_off: set[str] = {row for row in CHECK_IDS if level_of(row, policy) == "off"}
     with SandboxCheckout(config, revisions.head) as checkout:
         context = ReviewContext(inputs, checkout, model, progress)
         results = [inputs.preliminary, *(check.run(context) for check in checks if check.id not in switched_off)]
+    results.append(CheckResult(runtimes=config.runtimes.used, notes=config.runtimes.notes))
     verdict = assemble(revisions.blank_verdict(), results, policy, request.decisions, has_gate=commands.CHECK in checks)
     return verdict.replace(usage=model.usage()) if model else verdict
 

@@ -26,6 +26,7 @@ for name in list(os.environ):
 @pytest.fixture(autouse=True)
 def _own_data_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VERDICTBOT_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+    monkeypatch.setenv("VERDICTBOT_SANDBOX_FETCH_RUNTIMES", "false")
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ class SandboxSettings(StorageSettings):
 
     sandbox_cache_mib: NonNegativeInt = 10240
     sandbox_cache_days: PositiveInt = 7
+    sandbox_fetch_runtimes: bool = True
     sandbox_npm_mirror: SecretStr | None = None
     sandbox_pypi_mirror: SecretStr | None = None
 

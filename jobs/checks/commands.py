@@ -1,6 +1,5 @@
 """Turns the results of the verification commands into findings."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,26 +11,21 @@ from jobs.context.context import ReviewContext
 from jobs.context.runs import CommandResult, run_with_retries
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
-from jobs.contracts.requirements import plain_command
-from jobs.ecosystems.registry import all_toolchains
 from jobs.sandbox.checkout import not_run
 from jobs.verdict.gate import command_anchor, command_name
 from jobs.verdict.network import proxy_refusals
-
-_VERSION = re.compile(r"^(?:v|Python )?(\d{1,4}(?:\.\d{1,4}){0,2})\s*$", re.MULTILINE)
 
 
 def _run(context: ReviewContext) -> CheckResult:
     commands = context.commands
     verifying = [result for result in commands.results if result.planned.verifies]
-    fails_on_base = any(result.blame and result.blame.cause == "base" for result in commands.results)
     return CheckResult(
         findings=(
             *map(setup_finding, commands.broken_setup),
             *(finding for result in verifying for finding in _findings(result, context)),
         ),
         undecided=(*commands.undecided, *base_failing(verifying, context.policy)),
-        notes=(*(_missed_pins(context) if fails_on_base else ()), *_refused_hosts(context)),
+        notes=tuple(_refused_hosts(context)),
         setup=commands.setup,
         verification=commands.verification,
         left_out=commands.left_out,
@@ -82,18 +76,6 @@ def _not_reproducible(anchor: str, evidence: str) -> Finding:
         evidence=evidence,
         suggestion="Run every command on the final commit, and report the exit code that it really has.",
     )
-
-
-def _missed_pins(context: ReviewContext) -> Iterator[str]:
-    """Another toolchain version than the pinned one is a common cause of a suite that is red only here."""
-    for path, tool in all_toolchains().version_files.items():
-        if pinned := _VERSION.search(context.inputs.revisions.trusted.text(path) or ""):
-            found = _VERSION.search(context.checkout.run(plain_command(f"{tool} --version", path)).tail)
-            if found and not f"{found[1]}.".startswith(f"{pinned[1]}."):
-                yield (
-                    f"`{path}` asks for {tool} {pinned[1]}, and the commands ran with {found[1]}. "
-                    "Install that version in `setup`, or put it first on the worker's `PATH`."
-                )
 
 
 CHECK = Check("commands", _run, needs=("sandbox",))

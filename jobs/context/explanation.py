@@ -7,7 +7,8 @@ from jobs.context.inputs import ReviewInputs
 from jobs.contracts.base import Value
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
-from jobs.contracts.verdict import LeftOut
+from jobs.contracts.verdict import LeftOut, RuntimeUsed
+from jobs.sandbox.runtimes import preview
 
 
 class ExplainedCommand(Value):
@@ -33,6 +34,7 @@ class Explanation(Value):
     policy_given: bool  # whether it came from --policy, not from the commit
     changed: tuple[str, ...]
     instructions: tuple[str, ...]
+    runtimes: tuple[RuntimeUsed, ...]
     setup: tuple[ExplainedCommand, ...]
     verify: tuple[ExplainedCommand, ...]
     left_out: tuple[LeftOut, ...]
@@ -55,6 +57,7 @@ def describe(inputs: ReviewInputs) -> Explanation:
         policy_given=revisions.request.policy_file is not None,
         changed=tuple(file.path for file in inputs.change.files),
         instructions=tuple(document.source for document in inputs.instructions),
+        runtimes=preview(inputs.runtimes, has_image=bool(revisions.policy.sandbox.image)),
         setup=tuple(_command(command, applies=bool(will_run)) for command in inputs.setup),
         verify=tuple(_command(planned.entry, applies=planned.applies) for planned in inputs.commands),
         left_out=inputs.preliminary.left_out,

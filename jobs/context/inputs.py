@@ -7,7 +7,7 @@ from typing import Any
 
 from config.errors import PolicyError, UsageError
 from config.globs import matches
-from config.policy import POLICY_PATHS, Policy, parse_policy
+from config.policy import POLICY_PATHS, Policy, Step, parse_policy
 from config.text import name_some, shorten
 from jobs.context.request import ReviewRequest
 from jobs.context.submission import AgentSubmission, read_submission
@@ -19,6 +19,8 @@ from jobs.contracts.requirements import (
     Criterion,
     Document,
     ExternalCheck,
+    RuntimeNeed,
+    RuntimeRequirement,
     StatedMetric,
     plain_command,
     same_command,
@@ -29,6 +31,9 @@ from jobs.discovery.accounting import find_uncovered
 from jobs.discovery.added import with_added_projects
 from jobs.discovery.find import Commands, find_commands
 from jobs.discovery.instructions import read_instructions
+from jobs.discovery.runtimes import FoundRuntimes, RuntimeSources, find_runtimes
+from jobs.ecosystems.files import ProjectFiles
+from jobs.formats.workflow import is_workflow
 from jobs.projects.tracer import CommandKinds
 from jobs.specs.criteria import StatedCriteria, find_criteria
 from jobs.verdict.criteria import named_command
@@ -142,6 +147,7 @@ class ReviewInputs:
     instructions: tuple[Document, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     metrics: tuple[StatedMetric, ...] = ()
+    runtimes: tuple[RuntimeNeed, ...] = ()
 
     @property
     def diagnosis(self) -> Diagnosis | None:
@@ -245,7 +251,8 @@ def _with_commands(
     found = find_commands(revisions.policy, revisions.trusted, changed, also=also, policy_file=revisions.policy_file)
     found = with_added_projects(found, revisions.policy, revisions.trusted, revisions.head, changed)
     if diagnosis:
-        found = Commands(found.setup, ())  # the project's own suite may well fail: that is what is being diagnosed
+        # The project's own suite may well fail: that is what is being diagnosed.
+        found = Commands(found.setup, (), runtimes=found.runtimes)
     entries = list(found.verify)
     for command in asked:
         if not _is_among(command, entries):
@@ -265,13 +272,32 @@ def _with_commands(
         commands = tuple(planned.without_proof() for planned in commands)
     setup = tuple(command for command in found.setup if asked or is_touched(command.step.paths, changed))
     rerun = sum(planned.claimed_exit is not None for planned in commands)
-    notes = [*found.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
+    runtimes = _runtimes(revisions, found, commands, changed)
+    notes = [*found.notes, *runtimes.notes, *([_unchecked_claims(claimed, commands)] if rerun < len(claimed) else [])]
     preliminary = CheckResult(
         undecided=(*_unreadable_workflows(found, changed), *_undecided(found, commands, revisions)),
         notes=tuple(notes),
         left_out=found.left_out,
     )
-    return ReviewInputs(revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria))
+    return ReviewInputs(
+        revisions, change, setup, commands, preliminary, submission, criteria=tuple(criteria), runtimes=runtimes.needs
+    )
+
+
+def _runtimes(
+    revisions: Revisions, found: Commands, commands: Sequence[PlannedCommand], changed: Sequence[str]
+) -> FoundRuntimes:
+    policy, document = revisions.policy, revisions.policy_file or Document("the policy", "")
+    pins = [
+        RuntimeRequirement(name, (version,), document.place(name, after="runtimes"))
+        for name, version in policy.runtimes.items()
+    ]
+    entries = (planned.entry for planned in commands if planned.applies)
+    steps = [entry.step for entry in entries if isinstance(entry, Command)]
+    steps += [Step(run=metric.command) for metric in policy.metrics]
+    on_head = find_commands(policy, revisions.head, changed).runtimes if any(map(is_workflow, changed)) else ()
+    trusted = RuntimeSources(ProjectFiles(revisions.trusted, changed), found.runtimes)
+    return find_runtimes(pins, steps, trusted, RuntimeSources(ProjectFiles(revisions.head, changed), on_head))
 
 
 def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> CheckResult:

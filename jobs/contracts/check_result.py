@@ -6,7 +6,7 @@ from typing import Self
 
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.task import TaskSpec
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, GateCheck, LeftOut, Proof
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, GateCheck, LeftOut, Proof, RuntimeUsed
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class CheckResult:
     # Sections of the verdict, each filled in by the check that it is about.
     gate: tuple[GateCheck, ...] = ()
     criteria: tuple[AcceptanceCheck, ...] = ()
+    runtimes: tuple[RuntimeUsed, ...] = ()
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
@@ -50,6 +51,7 @@ class CheckResult:
             supersedes=tuple(lines for part in parts for lines in part.supersedes),
             gate=tuple(row for part in parts for row in part.gate),
             criteria=tuple(criterion for part in parts for criterion in part.criteria),
+            runtimes=tuple(used for part in parts for used in part.runtimes),
             setup=tuple(run for part in parts for run in part.setup),
             verification=tuple(run for part in parts for run in part.verification),
             left_out=tuple(dict.fromkeys(check for part in parts for check in part.left_out)),

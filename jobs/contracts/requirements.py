@@ -45,6 +45,27 @@ class RuntimeRequirement:
     versions: tuple[str, ...]  # each a version or a range as its source writes it, the best first
     source: str
 
+    @property
+    def path(self) -> str:
+        return self.source.partition(":")[0]
+
+    @property
+    def text(self) -> str:
+        return ", ".join(self.versions)
+
+
+@dataclass(frozen=True)
+class RuntimeNeed:
+    """What a review asks of one runtime."""
+
+    name: str
+    preferred: RuntimeRequirement | None = None  # what CI or a version file picks, of the versions that would do
+    required: tuple[RuntimeRequirement, ...] = ()  # each has one range, and all must be met
+
+    @property
+    def requirements(self) -> tuple[RuntimeRequirement, ...]:
+        return (self.preferred, *self.required) if self.preferred else self.required
+
 
 @dataclass(frozen=True)
 class Criterion:

@@ -59,6 +59,17 @@ class LeftOut(Value, title="LeftOut"):
     reason: str
 
 
+class RuntimeUsed(Value, title="RuntimeUsed"):
+    """A runtime for which the project names a version, and the version that its commands get."""
+
+    name: str
+    version: str | None = Field(description="Null where there is none.")
+    origin: str = Field(description="Where that version comes from, such as `installed` or `fetched`.")
+    wanted: str
+    source: str
+    matches: bool
+
+
 class GateCheck(Value, title="GateCheck"):
     id: GateCheckId
     result: Result
@@ -112,6 +123,7 @@ class ReviewVerdict(Value, title="ReviewVerdict"):
     criteria: Literal["required", "advisory"] = Field("required", description="Whether an undecided one blocks.")
     findings: tuple[Finding, ...] = ()
     acceptance_check: tuple[AcceptanceCheck, ...] = ()
+    runtimes: tuple[RuntimeUsed, ...] = ()
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
     left_out: tuple[LeftOut, ...] = ()

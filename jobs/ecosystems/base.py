@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, is_within, join, parent, upwards
 from jobs.ecosystems.install import Install, ProjectUsage
+from jobs.ecosystems.runtime import Runtime
 from jobs.ecosystems.task import RunnerTask, TaskCall
 from jobs.ecosystems.tool import EcosystemSettings, Kind, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
 from jobs.ecosystems.toolchain import Toolchain
@@ -83,6 +84,7 @@ class Ecosystem:
     command_tables: tuple[CommandTable, ...] = ()
     cache_function: str = ""  # like `go.cached_install`; as `module:function`, since most reviews install nothing
     toolchain = Toolchain()
+    runtime: Runtime | None = None  # where a project can choose its version
     settings = EcosystemSettings()
 
     tools: tuple[Tool, ...] = ()  # linters and compilers; test runners bring their own

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from jobs.ecosystems.base import DependencyReader, Ecosystem, ScriptCall
+from jobs.ecosystems.runtime import Runtime
 from jobs.ecosystems.toolchain import Toolchain
 from jobs.formats.shell import Call, precedes_program, words_of
 from jobs.languages.registry import language_of
@@ -42,6 +43,10 @@ def all_toolchains() -> Toolchain:
     for values in zip(*(ecosystem.toolchain for ecosystem in ecosystems()), strict=True):
         fields.append(reduce(operator.or_ if isinstance(values[0], dict) else operator.add, values))
     return Toolchain(*fields)
+
+
+def runtime_named(name: str) -> Runtime:
+    return next(found.runtime for found in ecosystems() if found.runtime and found.runtime.name == name)
 
 
 def ecosystem_of_path(path: str) -> Ecosystem | None:

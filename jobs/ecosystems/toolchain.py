@@ -18,7 +18,6 @@ class Toolchain(NamedTuple):
     # The worker's installation.
     programs: tuple[str, ...] = ()  # taken even from a folder that is no toolchain's own, such as ~/.local/bin
     version_options: Mapping[str, str] = {}  # the programs that `doctor` reports, and how each prints its version
-    version_files: Mapping[str, str] = {}  # a repository's file that pins a version, and the program that it pins
     root_variables: tuple[str, ...] = ()  # the worker's variables that name an installation
     environment_markers: Mapping[str, str] = {}  # a file that marks an installation, and its link to the one it needs
     etc_paths: tuple[str, ...] = ()  # globs in /etc that the programs need

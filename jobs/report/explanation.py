@@ -9,7 +9,7 @@ from rich.text import Text
 from config.text import plural
 from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
-from jobs.report.terminal import MARKS, left_out_row, section, with_remark, words
+from jobs.report.terminal import MARKS, left_out_row, runtime_row, section, with_remark, words
 
 _NONE = [(Text("none", "dim"),)]
 
@@ -21,6 +21,7 @@ def render(explained: Explanation) -> RenderableType:
         *section("Change", [(Text(change),)]),
         *section("Policy", _policy(explained)),
         *section("Instructions", [(words(document),) for document in explained.instructions] or _NONE),
+        *section("Runtimes", map(runtime_row, explained.runtimes)),
         *section("Setup", [*map(_command, explained.setup)] or _NONE),
         *section("Verification", [*map(_command, explained.verify)] or _NONE),
         *section("Left out", map(left_out_row, explained.left_out)),

@@ -197,9 +197,11 @@ class _Report:
     def _runs(self) -> str:
         review = self.review
         runs = [*(self._run(run, "setup: ") for run in review.setup), *map(self._run, review.verification)]
+        runtimes = (self._text(f"{wording.runtime(used)}: {wording.runtime_remark(used)}") for used in review.runtimes)
+        listed = self._list(str, [*runtimes, *runs])
         if any(run.result != "pass" for run in review.setup):
-            return _section("Commands", self._list(str, runs))
-        return folded(plural(len(runs), "command"), self._list(str, runs)) if runs else ""
+            return _section("Commands", listed)
+        return folded(plural(len(runs), "command"), listed) if runs else ""
 
     def _run(self, run: CommandRun, label: str = "") -> str:
         command = code(shorten(wording.command_line(run), self.detail.characters))

@@ -10,7 +10,16 @@ from rich.text import Text
 
 from config.text import plural, shorten
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, LeftOut, Proof, Result, ReviewVerdict
+from jobs.contracts.verdict import (
+    AcceptanceCheck,
+    CommandRun,
+    GateCheck,
+    LeftOut,
+    Proof,
+    Result,
+    ReviewVerdict,
+    RuntimeUsed,
+)
 from jobs.report import wording
 from jobs.report.escape import printable
 
@@ -54,9 +63,15 @@ def left_out_row(check: LeftOut) -> tuple[Text, Text]:
     return MARKS["not_applicable"], with_remark(shorten(check.command, 300), f"{check.reason} · {check.source}")
 
 
+def runtime_row(used: RuntimeUsed) -> tuple[Text, Text]:
+    mark = Text("·", "dim") if used.matches else MARKS["undecided"]
+    return mark, with_remark(wording.runtime(used), wording.runtime_remark(used))
+
+
 def render(review: ReviewVerdict) -> RenderableType:
     return Group(
         *section("Gate", map(_gate_row, review.gate.checks)),
+        *section("Runtimes", map(runtime_row, review.runtimes)),
         *section("Commands", _runs(review)),
         *section("Left out", map(left_out_row, review.left_out)),
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from config.text import plural, shorten, split_lines
 from jobs.contracts.findings import Finding
-from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, Usage
+from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, RuntimeUsed, Usage
 from jobs.verdict.criteria import unmet
 from jobs.verdict.gate import blamed_setup, known_failures
 
@@ -80,6 +80,14 @@ def gate_result(check: GateCheck) -> str:
 
 def command_line(run: CommandRun) -> str:
     return run.command if run.cwd == "." else f"cd {run.cwd} && {run.command}"
+
+
+def runtime(used: RuntimeUsed) -> str:
+    return f"{used.name} {used.version}" if used.version else used.name
+
+
+def runtime_remark(used: RuntimeUsed) -> str:
+    return f"{used.origin}{';' if used.matches else ', but'} {used.source} asks for `{used.wanted}`"
 
 
 def ending(run: CommandRun) -> str:

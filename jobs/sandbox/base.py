@@ -1,5 +1,6 @@
 """Sandboxes, their sessions, and a session's folders on the worker's disk, which hostile code may have written in."""
 
+import copy
 import fcntl
 import os
 import stat
@@ -11,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 from config.policy import Service
 from config.settings.sandbox import SandboxSettings
@@ -162,7 +163,21 @@ class Session(ABC):
         return self.folders.exchange / name
 
 
+class ChosenRuntimes(NamedTuple):
+    programs: Mapping[str, Path] = {}  # by name; they take the place of the worker's defaults
+    variables: Mapping[str, str] = {}
+    versions: tuple[str, ...] = ()
+
+
 class Sandbox(ABC):
+    has_own_programs = False  # as an image has; else they are the worker's
+    _runtimes = ChosenRuntimes()
+
+    def with_runtimes(self, runtimes: ChosenRuntimes) -> Self:
+        other = copy.copy(self)
+        other._runtimes = runtimes
+        return other
+
     @abstractmethod
     def check(self) -> None:
         """Raise SandboxError unless the sandbox works and isolates."""

@@ -15,7 +15,15 @@ from pathlib import Path
 from config.settings.sandbox import SandboxSettings
 from config.text import shorten
 from jobs.ecosystems.registry import all_toolchains
-from jobs.sandbox.base import SandboxError, SandboxResult, SandboxRun, Session, SessionFolders, write_public
+from jobs.sandbox.base import (
+    ChosenRuntimes,
+    SandboxError,
+    SandboxResult,
+    SandboxRun,
+    Session,
+    SessionFolders,
+    write_public,
+)
 from jobs.sandbox.isolated import IsolatedSandbox, IsolatedSession, check_isolation, isolated_folders, prepare_mounts
 from jobs.sandbox.launch import HOSTNAME, INSIDE, PROXY_PORT, LaunchScript, isolated_variables
 from jobs.sandbox.process import MIB, DiskCap, ProcessSpec, capped_limit, supervise
@@ -58,12 +66,12 @@ class Bubblewrap(IsolatedSandbox):
         _check(self._settings)
 
     def _versions(self) -> object:
-        return WorkerTools(os.environ, Path.home(), self._settings.sandbox_show).versions()
+        return WorkerTools(os.environ, Path.home(), self._settings.sandbox_show).versions(), self._runtimes
 
     @contextmanager
     def _empty_session(self) -> Iterator[Session]:
         with isolated_folders() as folders:
-            yield _BubblewrapSession(self._settings, folders)
+            yield _BubblewrapSession(self._settings, folders, self._runtimes)
 
 
 @cache
@@ -75,7 +83,7 @@ def _check(settings: SandboxSettings) -> None:
             "under podman or Docker, or review your own code with `--sandbox none`."
         )
     with isolated_folders() as folders:
-        session = _BubblewrapSession(settings, folders)
+        session = _BubblewrapSession(settings, folders, ChosenRuntimes())
         folders.fill_tree(None)
 
         def run(probe: SandboxRun) -> SandboxResult:
@@ -116,11 +124,12 @@ def _program(name: str, package: str, path: str | None = None) -> str:
 
 
 class _BubblewrapSession(IsolatedSession):
-    def __init__(self, settings: SandboxSettings, folders: SessionFolders) -> None:
+    def __init__(self, settings: SandboxSettings, folders: SessionFolders, runtimes: ChosenRuntimes) -> None:
         super().__init__(settings, folders)
         self._bwrap = _program("bwrap", "bubblewrap")
         home = Path.home()
-        tools = WorkerTools(os.environ, home, settings.sandbox_show)
+        tools = WorkerTools(os.environ, home, settings.sandbox_show, runtimes.programs)
+        self._runtimes = runtimes
         self._python = tools.python
         shown = [*tools.shown, *self._network.certificates]
         self._view = FileSystemView(shown, tools.links, [*settings.secret_paths(), home])
@@ -130,7 +139,9 @@ class _BubblewrapSession(IsolatedSession):
 
     def _run(self, run: SandboxRun, proxy_channel: int | None = None) -> SandboxResult:
         launch = LaunchScript(run, self.folders, INSIDE, self._settings.sandbox_service_seconds)
-        start = launch.write({**self.variables, **run.env}, self._python)
+        start = launch.write(
+            {**self.variables, **self._runtimes.variables, **run.env}, self._python, self._runtimes.programs
+        )
         if proxy_channel is not None:
             start = [str(OWN_PYTHON), "-I", "-S", "-c", _LISTEN, str(proxy_channel), *start]
         with _awaiting_teardown(self.folders.run / "info") as info:

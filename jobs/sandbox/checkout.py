@@ -15,6 +15,7 @@ from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun
 from jobs.ecosystems.install import DiscoveredSetup
 from jobs.sandbox.base import Sandbox, SandboxError, SandboxRun, Session
+from jobs.sandbox.runtimes import ReviewRuntimes, RuntimeUnavailableError
 from jobs.workspace.checkout import ExternalContent
 from jobs.workspace.git import GitError
 from jobs.workspace.origin import MissingContentError, Origin
@@ -36,6 +37,7 @@ class SandboxConfig:
     origin: Origin | None = None  # of submodules and LFS files
     trusted: Snapshot | None = None  # the default branch
     scope: str | None = None  # names the repository for the dependency cache, which is not used without it
+    runtimes: ReviewRuntimes = field(default_factory=ReviewRuntimes)
 
 
 class SetupRun(NamedTuple):
@@ -88,7 +90,7 @@ class SandboxCheckout:
     @cached_property
     def _sandbox(self) -> Sandbox:
         sandbox, image = self._config.sandbox(), self._config.policy.image
-        return sandbox.for_image(image) if image else sandbox
+        return self._config.runtimes.provide(sandbox.for_image(image) if image else sandbox)
 
     @property
     def missing_content(self) -> Undecided | None:
@@ -120,10 +122,12 @@ class SandboxCheckout:
     def _start_error(self) -> Undecided | None:
         """Why not even the setup can run. The first access runs it."""
         try:
-            _ = self.session
+            self._config.runtimes.observe(self._sandbox, self.session)
             self._setup = self._set_up_from_cache() or self._set_up(())
         except SandboxError as error:
             return Undecided(code="no-sandbox", reason=f"Nothing was run, because the sandbox does not work. {error}")
+        except RuntimeUnavailableError as error:
+            return Undecided(code="runtime-unavailable", reason=f"Nothing was run, because {error}")
         except MissingContentError as error:
             return Undecided(code="missing-content", reason=f"Nothing was run, because {error}")
         except GitError as error:

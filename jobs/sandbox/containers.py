@@ -202,6 +202,8 @@ def _sidecar(engine: ContainerEngine, image: Image, folders: SessionFolders, pro
 
 
 class Containers(IsolatedSandbox):
+    has_own_programs = True
+
     def __init__(self, settings: SandboxSettings, image: str) -> None:
         super().__init__(settings)
         self._name = image

@@ -127,11 +127,13 @@ class LaunchScript:
         self._services = {f"service-{index}": service for index, service in enumerate(run.services)}
         self._services_due = time.monotonic() + service_seconds
 
-    def write(self, env: Mapping[str, str], python: Path | None) -> list[str]:
-        """Write the scripts, and return the command line that starts them."""
+    def write(self, env: Mapping[str, str], python: Path | None, programs: Mapping[str, Path] = {}) -> list[str]:
+        """Write the scripts, and return the command line that starts them. `programs` come before the worker's."""
         scripts = {"launch": self._launcher(env), "command": self._run.script}
         for index, service in enumerate(self._run.services):
             scripts |= {f"service-{index}": service.run, f"ready-{index}": service.ready or "true"}
+        # Not their folders, which may hold other programs that would then come first too.
+        scripts |= {f"bin/{name}": f'#!/bin/sh\nexec {quote(str(path))} "$@"\n' for name, path in programs.items()}
         for name, shim in all_toolchains().shims.items():
             if python or "{python}" not in shim:
                 scripts[f"bin/{name}"] = shim.replace("{python}", quote(str(python)))

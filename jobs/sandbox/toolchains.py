@@ -18,7 +18,11 @@ _MAX_LINK_HOPS = 16
 
 
 class WorkerTools:
-    def __init__(self, env: Mapping[str, str], home: Path, extra: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, env: Mapping[str, str], home: Path, extra: Sequence[Path] = (), chosen: Mapping[str, Path] = {}
+    ) -> None:
+        """`chosen` are programs, by name, that commands get in place of those on the PATH."""
+        self._chosen = chosen
         self._env = env
         self._home = home
         self._other_versions: list[Path] = []
@@ -30,7 +34,8 @@ class WorkerTools:
             folder = Path(os.path.normpath(entry))
             if folder.is_absolute() and os.access(folder, os.X_OK):
                 self._add_path_entry(folder)
-        self._follow(OWN_PYTHON)
+        for program in (OWN_PYTHON, *chosen.values()):
+            self._follow(program)
         for name in all_toolchains().root_variables:
             if (value := env.get(name, "")).startswith("/") and self._show_prefix(Path(value, "bin")):
                 self.variables[name] = value
@@ -39,7 +44,8 @@ class WorkerTools:
 
     @property
     def python(self) -> Path:
-        return Path(shutil.which("python3", path=os.pathsep.join(map(str, self.path))) or OWN_PYTHON)
+        on_path = shutil.which("python3", path=os.pathsep.join(map(str, self.path)))
+        return self._chosen.get("python3") or Path(on_path or OWN_PYTHON)
 
     def versions(self) -> list[tuple[str, int, int]]:
         """Each program's real path, size and time, which tell one version from another."""

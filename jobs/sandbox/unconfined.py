@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.sandbox.base import Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders
+from jobs.sandbox.base import ChosenRuntimes, Sandbox, SandboxError, SandboxResult, SandboxRun, Session, SessionFolders
 from jobs.sandbox.launch import LaunchScript, base_variables, find_mirrors
 from jobs.sandbox.process import ProcessSpec, supervise
 from jobs.sandbox.toolchains import WorkerTools
@@ -31,22 +31,25 @@ class Unconfined(Sandbox):
     @contextmanager
     def _empty_session(self) -> Iterator[Session]:
         with SessionFolders.create() as folders:
-            yield _UnconfinedSession(folders)
+            yield _UnconfinedSession(folders, self._runtimes)
 
 
 class _UnconfinedSession(Session):
-    def __init__(self, folders: SessionFolders) -> None:
+    def __init__(self, folders: SessionFolders, runtimes: ChosenRuntimes) -> None:
         super().__init__(folders)
-        tools = WorkerTools(os.environ, Path.home())
+        tools = WorkerTools(os.environ, Path.home(), chosen=runtimes.programs)
+        self._programs = runtimes.programs
         self._python = tools.python
         own = {name: value for name, value in os.environ.items() if not name.startswith((*_SECRETS, *_MISLEADING))}
         self._inherited = {**find_mirrors(os.environ, Path.home()).variables, **own}
         own_path = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
-        self._variables = {**tools.variables, **base_variables(folders, own_path)}
+        self._variables = {**tools.variables, **runtimes.variables, **base_variables(folders, own_path)}
 
     def run(self, run: SandboxRun) -> SandboxResult:
         with self.folders.one_run():
             launch = LaunchScript(run, self.folders, self.folders, _SERVICE_SECONDS)
-            start = launch.write({**self._variables, "TMPDIR": str(self.folders.tmp), **run.env}, self._python)
+            start = launch.write(
+                {**self._variables, "TMPDIR": str(self.folders.tmp), **run.env}, self._python, self._programs
+            )
             result = supervise(ProcessSpec(start, self._inherited), run.timeout, [launch.watch_services])
             return launch.result_of(result)

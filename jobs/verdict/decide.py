@@ -30,6 +30,7 @@ def assemble(
     undecided_verdict = blank.replace(
         findings=apply_severities(deduplicate(weighed), policy),
         acceptance_check=joined.criteria,
+        runtimes=joined.runtimes,
         setup=joined.setup,
         verification=joined.verification,
         left_out=joined.left_out,

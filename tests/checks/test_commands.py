@@ -38,13 +38,6 @@ def test_a_failure_says_whose_it_is(repo, review, on_base, on_head, exit_code, s
     assert result.json["verification"][0]["tail"] == on_head
 
 
-@pytest.mark.parametrize(("pin", "is_missed"), [("3", False), ("3.1\r\n", True), ("system", False)])
-def test_a_red_base_is_told_of_a_pinned_version_that_the_sandbox_lacks(repo, review, pin, is_missed):
-    repo.commit({POLICY: "verify: [exit 1]", ".python-version": pin})
-    repo.write({"state": "new"})
-    assert any("asks for python3 3.1, and" in note for note in review().json["notes"]) == is_missed
-
-
 def test_a_suite_may_print_colours_and_they_are_kept_out_of_the_verdict(repo, review):
     repo.commit({POLICY: "verify: [sh check.sh]", "check.sh": r'[ -z "$NO_COLOR" ] && printf "\033[32mok\033[0m"'})
     repo.write({"state": "new"})

@@ -12,6 +12,7 @@ from typing import ClassVar
 from jobs.ecosystems.base import LINE_START, CommandTable, Ecosystem, Project, ProjectCommand, ScriptCall
 from jobs.ecosystems.files import ProjectFiles, is_within, join, upwards
 from jobs.ecosystems.install import Install, InstallCommand, ProjectUsage
+from jobs.ecosystems.node.runtime import NodeRuntime
 from jobs.ecosystems.node.settings import SETTINGS
 from jobs.ecosystems.registry import call_of
 from jobs.ecosystems.tool import MissingScriptError, ScriptBody, SkipReason, Tool, ToolCall, ToolLookup
@@ -122,10 +123,10 @@ class NodeEcosystem(Ecosystem):
         ),
         SkipReason.NEEDS_SERVICES: ("playwright", "cypress", "karma", "wdio", "ng test", "start-server-and-test"),
     }
+    runtime = NodeRuntime()
     toolchain = Toolchain(
         programs=("node", "npm", "npx", "corepack", "pnpm", "yarn", "bun", "bunx", "deno"),
         version_options={"node": "--version", "npm": "--version"},
-        version_files={".nvmrc": "node", ".node-version": "node"},
         credential_files=(".npmrc", "etc/npmrc", "local/etc/npmrc", "lib/node_modules/npm/npmrc"),
         path=("node_modules/.bin",),
         variables={

@@ -14,6 +14,7 @@ from jobs.ecosystems.files import ProjectFiles, in_non_project_folder, is_within
 from jobs.ecosystems.install import Install, ProjectUsage
 from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
 from jobs.ecosystems.python.requirements import DEPENDENCY_READERS, PYTEST_CONFIGS, pytest_config
+from jobs.ecosystems.python.runtime import PythonRuntime
 from jobs.ecosystems.python.settings import SETTINGS
 from jobs.ecosystems.python.tasks import default_tasks, tasks_run_by
 from jobs.ecosystems.task import RunnerTask, TaskCall
@@ -97,10 +98,10 @@ class PythonEcosystem(Ecosystem):
             *("poetry install", "pdm install", "pip-audit", "build", "uv build", "poetry build"),
         ),
     }
+    runtime = PythonRuntime()
     toolchain = Toolchain(
         programs=("python", "python3", "uv", "uvx", "poetry", "pdm", "hatch", "pipenv", *_GLOBAL_TOOLS),
         version_options={"python3": "--version", "uv": "--version"},
-        version_files={".python-version": "python3"},
         environment_markers={"pyvenv.cfg": "python"},
         etc_paths=("python3", "python3.*"),
         credential_files=(".pypirc", ".condarc", "condarc", "pip.conf", "uv.toml", "etc/pip.conf", "local/pip.conf"),
