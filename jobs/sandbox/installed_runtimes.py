@@ -28,7 +28,7 @@ _RETRY_SECONDS = 600
 _KEPT = 16
 
 
-class Installation(NamedTuple):
+class InstalledRuntime(NamedTuple):
     program: Path
     version: Version
 
@@ -43,7 +43,7 @@ def version_printed(output: str) -> Version | None:
     return versions_in(found[1])[0] if found else None
 
 
-def installation_at(program: Path) -> Installation | None:
+def installation_at(program: Path) -> InstalledRuntime | None:
     """Asks the program, which is the worker's own and never a repository's."""
     env = {name: os.environ[name] for name in ("HOME", "LD_LIBRARY_PATH") if name in os.environ}
     try:
@@ -53,10 +53,10 @@ def installation_at(program: Path) -> Installation | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     version = version_printed(done.stdout.decode(errors="replace"))
-    return Installation(program, version) if version else None
+    return InstalledRuntime(program, version) if version else None
 
 
-def find_installations(runtime: Runtime, path: Sequence[Path], env: Mapping[str, str]) -> list[Installation]:
+def find_installations(runtime: Runtime, path: Sequence[Path], env: Mapping[str, str]) -> list[InstalledRuntime]:
     """Those in the folders of `path`, and in those of version managers."""
     shared = ((name, root, f"installs/{plugin}/*/bin") for name, root in _MANAGERS for plugin in runtime.plugin_names)
     managed = [
@@ -68,7 +68,7 @@ def find_installations(runtime: Runtime, path: Sequence[Path], env: Mapping[str,
     return _installations(program for folder in (*path, *managed) for name in names for program in folder.glob(name))
 
 
-def _installations(programs: Iterable[Path]) -> list[Installation]:
+def _installations(programs: Iterable[Path]) -> list[InstalledRuntime]:
     distinct: dict[Path, Path] = {}
     for program in programs:
         distinct.setdefault(program.resolve(), program)
@@ -85,18 +85,18 @@ class RuntimeStore:
         self._data_dir = data_dir
         self._folder = data_dir / "runtimes-v1"
 
-    def installations(self, runtime: Runtime) -> list[Installation]:
+    def installations(self, runtime: Runtime) -> list[InstalledRuntime]:
         return list(filter(None, map(self._read, sorted(self._folder.glob(f"{runtime.name}-*.ready")))))
 
-    def holds(self, installation: Installation) -> bool:
+    def holds(self, installation: InstalledRuntime) -> bool:
         return installation.program.is_relative_to(self._folder)
 
-    def mark_used(self, installation: Installation) -> None:
+    def mark_used(self, installation: InstalledRuntime) -> None:
         if self.holds(installation):
             with suppress(OSError):
                 os.utime(self._folder / f"{installation.program.relative_to(self._folder).parts[0]}.ready")
 
-    def fetch(self, runtime: Runtime, start: Version) -> Installation:
+    def fetch(self, runtime: Runtime, start: Version) -> InstalledRuntime:
         """The newest release whose version starts so. Raises FetchError."""
         tools = [fetcher for fetcher in (*_FETCHERS, *runtime.fetchers) if shutil.which(fetcher.command.split()[0])]
         if not tools:
@@ -110,7 +110,7 @@ class RuntimeStore:
         except OSError as error:
             raise FetchError(f"the data folder cannot hold it ({error.strerror})") from None
 
-    def _fetch_once(self, runtime: Runtime, start: Version, tools: Sequence[Fetcher], lock: int) -> Installation:
+    def _fetch_once(self, runtime: Runtime, start: Version, tools: Sequence[Fetcher], lock: int) -> InstalledRuntime:
         folder = self._folder / f"{runtime.name}-{dotted(start)}"
         ready, failed = Path(f"{folder}.ready"), Path(f"{folder}.failed")
         if fetched := self._read(ready):
@@ -132,7 +132,7 @@ class RuntimeStore:
         failed.write_text(errors[0])
         raise FetchError(errors[0])
 
-    def _read(self, ready: Path) -> Installation | None:
+    def _read(self, ready: Path) -> InstalledRuntime | None:
         try:
             return installation_at(self._folder / ready.read_text())
         except (OSError, ValueError):
@@ -149,7 +149,7 @@ class RuntimeStore:
                 path.unlink()
 
 
-def _install(fetcher: Fetcher, runtime: Runtime, start: Version, folder: Path, lock: int) -> Installation:
+def _install(fetcher: Fetcher, runtime: Runtime, start: Version, folder: Path, lock: int) -> InstalledRuntime:
     """The tool has the worker's own configuration, and sees no file of a repository."""
     values = {"name": runtime.name, "package": runtime.conda_package, "version": dotted(start), "folder": folder}
     command = [word.format(**values) for word in fetcher.command.split()]

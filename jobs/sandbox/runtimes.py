@@ -16,7 +16,7 @@ from jobs.ecosystems.runtime import NEWEST, Runtime, Version, VersionRange, dott
 from jobs.sandbox.base import ChosenRuntimes, Sandbox, SandboxRun, Session
 from jobs.sandbox.installed_runtimes import (
     FetchError,
-    Installation,
+    InstalledRuntime,
     RuntimeStore,
     find_installations,
     installation_at,
@@ -33,10 +33,10 @@ class RuntimeUnavailableError(Exception):
 
 def choose(
     need: RuntimeNeed,
-    default: Installation | None,
-    installed: Callable[[], Sequence[Installation]],
-    fetch: Callable[[Version], Installation | None],
-) -> Installation | None:
+    default: InstalledRuntime | None,
+    installed: Callable[[], Sequence[InstalledRuntime]],
+    fetch: Callable[[Version], InstalledRuntime | None],
+) -> InstalledRuntime | None:
     """The best fit that can be had. Of equal fits: the worker's default, else an installed one, else a fetched one."""
     runtime, fetch = runtime_named(need.name), cache(fetch)
 
@@ -113,7 +113,7 @@ class WorkerRuntime:
         self.default = installation_at(Path(program)) if program else None
 
     @cached_property
-    def chosen(self) -> Installation | None:
+    def chosen(self) -> InstalledRuntime | None:
         chosen = choose(self.need, self.default, lambda: self._installed, self._fetch)
         if chosen:
             self._store.mark_used(chosen)
@@ -127,7 +127,7 @@ class WorkerRuntime:
             return describe(self.need, padded(wanted[0], NEWEST), "to be fetched").replace(version=dotted(wanted[0]))
         return self.described(chosen)
 
-    def described(self, chosen: Installation | None) -> RuntimeUsed:
+    def described(self, chosen: InstalledRuntime | None) -> RuntimeUsed:
         if not chosen:
             return describe(self.need, None, "not available")
         return describe(self.need, chosen.version, "fetched" if self._store.holds(chosen) else "installed")
@@ -140,10 +140,10 @@ class WorkerRuntime:
         return "no version fits that" if self._settings.sandbox_fetch_runtimes else "fetching is switched off"
 
     @cached_property
-    def _installed(self) -> list[Installation]:
+    def _installed(self) -> list[InstalledRuntime]:
         return [*find_installations(self.runtime, self._path, os.environ), *self._store.installations(self.runtime)]
 
-    def _fetch(self, start: Version) -> Installation | None:
+    def _fetch(self, start: Version) -> InstalledRuntime | None:
         if not self._settings.sandbox_fetch_runtimes:
             return None
         self._progress(f"Fetching {self.runtime.title} {dotted(start)}")
@@ -218,7 +218,7 @@ def preview(needs: Sequence[RuntimeNeed], *, has_image: bool) -> tuple[RuntimeUs
     return tuple(WorkerRuntime(need).preview() for need in needs)
 
 
-def _programs(runtime: Runtime, chosen: Installation) -> dict[str, Path]:
+def _programs(runtime: Runtime, chosen: InstalledRuntime) -> dict[str, Path]:
     series = dotted(chosen.version[: runtime.series_length])
     beside = (chosen.program.with_name(name.format(series=series)) for name in runtime.companions)
     return {**{path.name: path for path in beside if path.exists()}, runtime.program: chosen.program}

@@ -12,7 +12,7 @@ from jobs.discovery.runtimes import RuntimeSources, find_runtimes
 from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import runtime_named
 from jobs.ecosystems.runtime import dotted, versions_in
-from jobs.sandbox.installed_runtimes import Installation
+from jobs.sandbox.installed_runtimes import InstalledRuntime
 from jobs.sandbox.runtimes import choose
 
 WORKFLOW = ".github/workflows/ci.yml"
@@ -58,7 +58,7 @@ def test_whatever_the_text_only_numbers_are_fetched(name, text):
 
 
 def installations(text):
-    return [Installation(Path(dotted(version)), version) for version in versions_in(text)]
+    return [InstalledRuntime(Path(dotted(version)), version) for version in versions_in(text)]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_node_from_micromamba_runs_the_tests(repo, review, monkeypatch):
 def test_an_old_python_runs_the_tests_and_the_probe(repo, review, monkeypatch):
     """From pyenv where that has it, and else fetched."""
     monkeypatch.setenv("VERDICTBOT_SANDBOX_FETCH_RUNTIMES", "true")
-    test = "import sys\nimport shelf\n\ndef test_room():\n    assert sys.version_info[:2] == (3, 8)\n    assert shelf.ROOM\n"
+    test = "import sys, shelf\n\ndef test_room():\n    assert shelf.ROOM or sys.version_info[:2] != (3, 8)\n"
     repo.commit({".python-version": "3.8", "test_shelf.py": test, "shelf.py": "ROOM = 1\n"})
     repo.write({"shelf.py": "ROOM = 0\n"})
     result = review()
