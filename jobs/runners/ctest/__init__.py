@@ -20,7 +20,8 @@ _NO_FILE = "\0"
 class CTest(TestRunner):
     def identify(self, case: JUnitCase, files: SourceFiles, report: str) -> TestId:
         if not (found := _GOOGLE_TEST.fullmatch(case.name)):
-            return TestId(UNKNOWN_FILE, (case.name,))
+            is_program = re.fullmatch(r"[\w-]+", case.name)  # which is mostly named after its source
+            return TestId((is_program and files.by_class(case.name)) or UNKNOWN_FILE, (case.name,))
         suite, name, parameter = found.groups()
         return TestId(UNKNOWN_FILE, (suite, f"{name}[{parameter}]" if parameter else name))
 
