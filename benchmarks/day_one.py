@@ -2,7 +2,8 @@
 
 For each clone, takes the newest merged change that edits source code, and reviews it with no policy and with the one
 that `verdictbot init` writes for its base. Then plants a regression on that base, by inverting every `==` in the
-source, and reviews that both ways too. With --explain it only prints the commands, to compare with the project's CI.
+source, and reviews that both ways too. Where `init` keeps the commands as they are, the reviews are not repeated.
+With --explain it only prints the commands, to compare with the project's CI.
 """
 
 import argparse
@@ -10,9 +11,11 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from config.policy import parse_policy
 from config.text import shorten
 from jobs.languages.roles import role_of
 
@@ -46,27 +49,29 @@ def plant_regression(clone: Path, base: str) -> str:
     return git(clone, "rev-parse", "HEAD").strip()
 
 
-def explain(clone: Path, base: str, head: str) -> None:
+def explain(clone: Path, base: str, head: str) -> list[str]:
     explained = json.loads(verdictbot(clone, "explain", "--base", base, "--head", head, "--format", "json").stdout)
     for key in ("setup", "verify", "left_out"):
         for entry in explained[key]:
             print(f"  {key:9}{shorten(entry['command'], 150)}  [{entry['source']}] {entry.get('reason', '')}")
+    return [entry["command"] for entry in explained["verify"]]
 
 
 def review(clone: Path, label: str, base: str, head: str, *options: object) -> str:
+    started = time.monotonic()
     done = verdictbot(clone, "review", "--base", base, "--head", head, "--format", "json", *options)
     if not done.stdout:
         print(f"  {label}: error. {shorten(done.stderr[-400:], 400)}")
         return "error"
     result = json.loads(done.stdout)
-    print(f"  {label}: {result['verdict']}", flush=True)
+    print(f"  {label}: {result['verdict']}, in {time.monotonic() - started:.0f} s", flush=True)
     causes = [finding["issue"] for finding in result["findings"] if finding["severity"] == "blocker"]
     for cause in (*causes, *(entry["reason"] for entry in result["undecided"]))[:3]:
         print(f"      {shorten(cause, 250)}")
     return result["verdict"]
 
 
-def measure(clone: Path, head: str) -> list[str]:
+def measure(clone: Path, head: str, discovered: list[str]) -> list[str]:
     base = git(clone, "rev-parse", f"{head}~").strip()
     description, policy = clone.with_name("description.md"), clone.with_name("policy.yml")
     description.write_text(git(clone, "log", "-1", "--format=%B", head))
@@ -80,6 +85,9 @@ def measure(clone: Path, head: str) -> list[str]:
     if init.returncode:
         return [*verdicts, "no policy passes", "no policy passes"]
     policy.write_text(init.stdout)
+    written = parse_policy(init.stdout)
+    if not written.known_failures and [step.run for step in written.verify] == discovered:
+        return [*verdicts, *verdicts]
     return [
         *verdicts,
         review(clone, "merged, after init", base, head, "--description", description, "--policy", policy),
@@ -99,9 +107,9 @@ def main() -> int:
             clone = Path(scratch) / "clone"
             head = newest_source_change(clone)
             print(f"{original.name} {head[:7]}", flush=True)
-            explain(clone, f"{head}~", head)
+            discovered = explain(clone, f"{head}~", head)
             if not options.explain:
-                rows.append([original.name, head[:7], *measure(clone, head)])
+                rows.append([original.name, head[:7], *measure(clone, head, discovered)])
     if rows:
         print("\n| Repository | Change | Merged | Planted | Merged, after `init` | Planted, after `init` |")
         print("".join(f"| {' | '.join(row)} |\n" for row in rows), end="")

@@ -68,6 +68,12 @@ def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
+def script_line(script: str, folder: str = ".") -> str:
+    """A shell script on one line, with its line ends still to be seen."""
+    line = " ↵ ".join(filter(None, map(str.strip, split_lines(script))))
+    return line if folder == "." else f"cd {folder} && {line}"
+
+
 def name_some(names: Sequence[str], limit: int = 5) -> str:
     """The first few as code, and how many more there are."""
     shown = ", ".join(f"`{shorten(name, 200)}`" for name in names[:limit])

@@ -75,6 +75,8 @@ def base_failing(results: Sequence[CommandResult], policy: Policy) -> Iterator[U
     line = known_failures_line(policy.known_failures, [test for _, blame in blamed for test in blame.unlisted])
     for result, blame in blamed:
         sentences = [*_base_failure(result.run, blame, line), *_network(result, blame.old, policy)]
+        if policy.verify is None and not blame.old:
+            sentences.append("`verdictbot init` writes a policy with only the commands that work here.")
         yield Undecided(code="base-failing", reason=" ".join(sentences))
 
 

@@ -6,7 +6,7 @@ import yaml
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from config.text import plural
+from config.text import plural, script_line
 from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
 from jobs.report.terminal import MARKS, left_out_row, runtime_row, section, with_remark, words
@@ -41,7 +41,7 @@ def _policy(explained: Explanation) -> Iterator[tuple[Text]]:
 
 
 def _command(command: ExplainedCommand) -> tuple[Text, Text]:
-    line = command.command if command.cwd == "." else f"cd {command.cwd} && {command.command}"
+    line = script_line(command.command, command.cwd)
     remark = command.source + ("" if command.applies else "; not run for this change")
     return Text("·", "dim"), with_remark(line, remark)
 

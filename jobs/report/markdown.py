@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from config.text import plural, shorten
+from config.text import plural, script_line, shorten
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, FileReading, LeftOut, Result, ReviewVerdict
 from jobs.report import wording
@@ -212,7 +212,7 @@ class _Report:
         return f"{line}\n\n{_indented(fence(wording.last_lines(run.tail, self.detail.lines)))}\n"
 
     def _left_out(self, check: LeftOut) -> str:
-        command = code(shorten(check.command, self.detail.characters))
+        command = code(shorten(script_line(check.command), self.detail.characters))
         return f"{command}: {self._text(check.reason)} <sub>{self._text(check.source)}</sub>"
 
     def _file(self, file: FileReading) -> str:

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from config.text import plural, shorten
+from config.text import plural, script_line, shorten
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import (
     AcceptanceCheck,
@@ -60,7 +60,9 @@ def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[Re
 
 
 def left_out_row(check: LeftOut) -> tuple[Text, Text]:
-    return MARKS["not_applicable"], with_remark(shorten(check.command, 300), f"{check.reason} · {check.source}")
+    return MARKS["not_applicable"], with_remark(
+        shorten(script_line(check.command), 300), f"{check.reason} · {check.source}"
+    )
 
 
 def runtime_row(used: RuntimeUsed) -> tuple[Text, Text]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from config.text import plural, shorten, split_lines
+from config.text import plural, script_line, shorten, split_lines
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, RuntimeUsed, Usage
 from jobs.verdict.criteria import unmet
@@ -79,7 +79,7 @@ def gate_result(check: GateCheck) -> str:
 
 
 def command_line(run: CommandRun) -> str:
-    return run.command if run.cwd == "." else f"cd {run.cwd} && {run.command}"
+    return script_line(run.command, run.cwd)
 
 
 def runtime(used: RuntimeUsed) -> str:

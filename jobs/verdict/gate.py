@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from config.policy import GateCheckId, GateLevel, Policy
-from config.text import plural, shorten
+from config.text import plural, script_line, shorten
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import CommandRun, Gate, GateCheck, Result, ReviewVerdict
@@ -118,7 +118,7 @@ def _criteria_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
 
 
 def command_name(run: CommandRun) -> str:
-    return f"`{shorten(run.command, 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
+    return f"`{shorten(script_line(run.command), 200)}`" + ("" if run.cwd == "." else f" in `{run.cwd}`")
 
 
 def command_anchor(run: CommandRun) -> str:
