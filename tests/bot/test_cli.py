@@ -102,6 +102,7 @@ def test_a_bad_policy_exits_2_and_names_the_line(repo, review):
 def test_a_repository_with_our_package_names_is_never_imported_and_no_sdk_is_loaded(repo):
     packages = {f"{name}/__init__.py": "raise SystemExit(99)\n" for name in ("bot", "config", "jobs", "yaml")}
     repo.commit({POLICY: "verify: []", **packages})
+    repo.write({"notes.txt": "A change.\n"})
     env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     done = subprocess.run([VERDICTBOT, "review"], cwd=repo.path, env=env, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -21,7 +21,9 @@ class Review:
         self.started = []
         setup = [Command(step, "policy") for step in policy.setup or ()]
         base, head = change.base, change.head
-        request = ReviewRequest(head.repository, "test", base.commit, head.commit, base.commit, "", title, description)
+        request = ReviewRequest(
+            head.repository, "test", base.commit, head.commit, base.commit, title=title, description=description
+        )
         commands = tuple(PlannedCommand(Command(step, "policy")) for step in policy.verify)
         inputs = ReviewInputs(Revisions(request, policy, base, base, head), change, (), commands, CheckResult())
         config = SandboxConfig(lambda: sandbox, policy.sandbox, setup, change.base.commit, self.started.append)
