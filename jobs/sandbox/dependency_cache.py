@@ -261,7 +261,9 @@ class DependencyCache:
         return False
 
     def _key(self, toolchain: str, inputs: CacheInputs) -> str:
-        commands = [(command.step.cwd, command.step.run) for command in inputs.commands]
+        commands = [
+            (command.step.cwd, command.step.run, *sorted(command.step.env.items())) for command in inputs.commands
+        ]
         files = [(path, entry.mode, entry.oid) for path, entry in inputs.files.items()]
         parts = (self.scope, toolchain, sorted(self.env.items()), commands, files)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -19,8 +19,8 @@ only_bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"])
 VENV = "python3 -m venv --without-pip ~/venv"
 
 
-def command(script):
-    return Command(Step(run=script), "policy")
+def command(script, env=None):
+    return Command(Step(run=script, env=env), "policy")
 
 
 def entries():
@@ -31,12 +31,11 @@ def entries():
 def review(make_sandbox):
     """Sets up a head, and gives what a script then prints, and whether the cache was used."""
 
-    def run(setup, trusted, head, script, scope="one", env=None, **settings):
+    def run(setup, trusted, head, script, scope="one", env=None, step_env=None, **settings):
         policy = SandboxPolicy(env={"NPM_CONFIG_AUDIT": "false", **(env or {})})
         sandbox = make_sandbox(**settings)
-        config = SandboxConfig(
-            lambda: sandbox, policy, list(map(command, setup)), trusted.commit, trusted=trusted, scope=scope
-        )
+        commands = [command(line, step_env) for line in setup]
+        config = SandboxConfig(lambda: sandbox, policy, commands, trusted.commit, trusted=trusted, scope=scope)
         with SandboxCheckout(config, head) as checkout:
             tail = checkout.run(command(script)).tail
             assert checkout.setup_error is None, checkout.setup_runs
@@ -88,9 +87,9 @@ def test_a_pull_request_gets_a_copy_builds_its_own_code_and_leaves_nothing_behin
 
 
 def test_an_entry_is_kept_for_one_repository_and_one_environment(snapshot, review):
-    for options in ({}, {}, {"scope": "other"}, {"env": {"MODE": "other"}}):
+    for options in ({}, {}, {"scope": "other"}, {"env": {"MODE": "other"}}, {"step_env": {"MODE": "own"}}):
         assert review([VENV], snapshot, snapshot, "ls ~", **options) == ("venv", True)
-    assert len(entries()) == 3
+    assert len(entries()) == 4
 
 
 @only_bubblewrap
