@@ -39,6 +39,11 @@ def _read(data: bytes) -> CharsetMatch:
     return from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)[0]
 
 
+def encodable(text: str) -> str:
+    """JSON, YAML and file names can hold half of a surrogate pair, which UTF-8 cannot. It becomes an escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def without_colours(text: str) -> str:
     return _TERMINAL_SEQUENCE.sub("", text)
 

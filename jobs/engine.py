@@ -73,7 +73,7 @@ def run_checks(
         results = [inputs.preliminary, *(check.run(context) for check in checks if check.id not in switched_off)]
     results.append(CheckResult(runtimes=config.runtimes.used, notes=config.runtimes.notes))
     verdict = assemble(revisions.blank_verdict(), results, policy, request.decisions, has_gate=commands.CHECK in checks)
-    return verdict.replace(usage=model.usage()) if model else verdict
+    return (verdict.replace(usage=model.usage()) if model else verdict).storable()
 
 
 def _checks_for(inputs: ReviewInputs) -> Sequence[Check]:

@@ -6,6 +6,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from config.text import encodable
+
 Progress = Callable[[str], None]
 
 
@@ -15,6 +17,18 @@ class Value(BaseModel):
     def replace(self, **fields: object) -> Self:
         """A copy with these fields changed. They are not validated."""
         return self.model_copy(update=fields)
+
+    def storable(self) -> Self:
+        """A copy that can be written as JSON, wherever its texts came from."""
+        return self.model_copy(update={name: _storable(field) for name, field in self})
+
+
+def _storable(field: object) -> object:
+    if isinstance(field, Value):
+        return field.storable()
+    if type(field) is tuple:
+        return tuple(map(_storable, field))
+    return encodable(field) if type(field) is str else field
 
 
 def fingerprint(*parts: str) -> str:

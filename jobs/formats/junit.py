@@ -9,6 +9,7 @@ MAX_BYTES = 32 * 1024 * 1024
 _MAX_ELEMENTS = 1_000_000
 _MAX_DEPTH = 100
 _MAX_MESSAGE_CHARACTERS = 2000
+_MAX_PLACE_CHARACTERS = 1000  # to find a file by a path or a class takes the square of its length
 
 _SUITES = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
@@ -38,9 +39,9 @@ def parse_junit(data: bytes) -> list[JUnitCase]:
 
 
 def _cases(suite: Element, names: tuple[str, ...], file: str) -> Iterator[JUnitCase]:
-    if suite.tag == "testsuite" and (name := suite.get("name")):
+    if suite.tag == "testsuite" and (name := _place(suite, "name")):
         names = (*names, name)
-    file = suite.get("file") or suite.get("filepath") or file
+    file = _place(suite, "file", "filepath") or file
     cases: list[JUnitCase] = []
     for child in suite:
         if child.tag in _SUITES:
@@ -55,14 +56,18 @@ def _cases(suite: Element, names: tuple[str, ...], file: str) -> Iterator[JUnitC
 
 
 def _case(element: Element, suites: tuple[str, ...], file: str) -> JUnitCase:
-    classname = element.get("classname") or element.get("class", "")
-    case = JUnitCase(classname, element.get("name", "").strip(), element.get("file") or file, suites, "passed")
+    classname = _place(element, "classname", "class")
+    case = JUnitCase(classname, element.get("name", "").strip(), _place(element, "file") or file, suites, "passed")
     state, failure = element.get("status", "").lower(), _first(element, _FAILURES)
     if failure is not None or state in _FAILED_STATES:
         return case._replace(status="failed", message=_message(failure) or _message(element.find("system-out")))
     if (skipped := element.find("skipped")) is not None or state in _SKIPPED_STATES:
         return case._replace(status="skipped", message=_message(skipped))
     return case
+
+
+def _place(element: Element, *attributes: str) -> str:
+    return next(filter(None, map(element.get, attributes)), "")[:_MAX_PLACE_CHARACTERS]
 
 
 def _counts_failures(suite: Element) -> bool:

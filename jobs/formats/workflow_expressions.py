@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from config.text import encodable
+
 # What stands in a text for a value that is unknown. It has no spaces, so that a shell parser takes it for one word.
 HOLE = re.compile(r"\$\{\{([^\s{}]*)\}\}")
 
@@ -36,14 +38,14 @@ def evaluate(expression: str, contexts: Mapping[str, object]) -> object:
     """Null, a boolean, a number, text, a list, a mapping or `Unknown`. What cannot be parsed is unknown too."""
     try:
         return _Evaluator(expression, contexts).whole()
-    except (ValueError, IndexError, TypeError, RecursionError):
+    except (ValueError, IndexError, TypeError, OverflowError, RecursionError):
         return Unknown("expression")
 
 
 def interpolate(value: object, contexts: Mapping[str, object]) -> str:
     """The value as text, with a `HOLE` for whatever is unknown."""
     text = _EXPRESSION.sub(lambda match: as_text(evaluate(match[1], contexts))[:_MAX_CHARACTERS], as_text(value))
-    return text if len(text) < _MAX_CHARACTERS else as_text(Unknown("expression"))
+    return encodable(text) if len(text) < _MAX_CHARACTERS else as_text(Unknown("expression"))
 
 
 def resolve(value: object, contexts: Mapping[str, object]) -> object:

@@ -262,7 +262,7 @@ def _defaults(inputs: Data) -> dict[str, object]:
 
 def _run_step(step: WrittenStep, scope: _Scope) -> RunStep:
     data = {**scope.defaults, **step.data}
-    return RunStep(
+    found = RunStep(
         scope.paths[-1],
         step.line,
         name=scope.text(data.get("name")),
@@ -276,6 +276,9 @@ def _run_step(step: WrittenStep, scope: _Scope) -> RunStep:
         depends_on=scope.depends_on,
         may_fail=scope.may_fail,
     )
+    if "\0" in found.script + found.folder:
+        raise DataError(f"the step at {found.path}:{found.line} has a NUL character")
+    return found
 
 
 def _written_variables(step: RunStep) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from config.text import plural, shorten
+from config.text import encodable, plural, shorten
 from jobs.contracts.verdict import CommandRun
 from jobs.formats.junit import JUnitCase
 from jobs.formats.tap import parse_tap
@@ -92,9 +92,9 @@ def read_test_run(run: CommandRun, recorded: bytes) -> TestRun:
             case {"runner": str(runner)}:
                 runners.add(runner)
             case {"file": str(file), "name": list(name), "status": "started"}:
-                started.append(TestId(file, tuple(map(str, name))))
+                started.append(_recorded_id(file, name))
             case {"file": str(file), "name": list(name), "status": status, "message": str(text)} if status in _STATUSES:
-                _keep_worst(outcomes, TestId(file or ".", tuple(map(str, name))), TestOutcome(status, text))
+                _keep_worst(outcomes, _recorded_id(file or ".", name), TestOutcome(status, encodable(text)))
     for key in started if run.exit is not None else ():
         outcomes.setdefault(key, TestOutcome("failed", "The process ended in the middle of this test."))
     return TestRun(run, frozenset(runners), outcomes if runners else {})
@@ -166,6 +166,10 @@ def _keep_worst(outcomes: dict[TestId, TestOutcome], key: TestId, outcome: TestO
         outcomes[key] = outcome
     elif outcome.status == outcomes[key].status == "failed":
         outcomes[key] = outcomes[key]._replace(times=outcomes[key].times + 1)
+
+
+def _recorded_id(file: str, name: Sequence[object]) -> TestId:
+    return TestId(encodable(file), tuple(encodable(str(part)) for part in name))
 
 
 def _parse(line: bytes) -> object:

@@ -93,7 +93,8 @@ def blame_tests(
     `expected_exit` is how such a run ends if it ran to its end and only tests failed, or None if that cannot be told.
     """
     old = tuple(test for test in failures(head) if _fails_alike(test, head, base, edits))
-    new = tuple(test for test in failures(head) if test not in old)
+    are_old = set(old)
+    new = tuple(test for test in failures(head) if test not in are_old)
     blame = Blame("base", new, old, tuple(test for test in old if not is_listed(test, known)))
     if new or not old:
         return replace(blame, cause="unknown" if base.run.exit is None else "change" if is_green(base) else "worse")

@@ -68,3 +68,9 @@ def test_a_huge_file_is_refused():
 def test_a_file_that_is_cut_short_is_never_read(length):
     with pytest.raises(JUnitError):
         parse_junit(FAILURE.encode()[:length])
+
+
+def test_a_path_or_class_too_long_to_look_for_is_cut():
+    long = "a/" * 100_000
+    [case] = parse_junit(f'<testsuite name="{long}" file="{long}"><testcase classname="{long}"/></testsuite>'.encode())
+    assert {case.file, case.classname, *case.suites} == {long[:1000]}

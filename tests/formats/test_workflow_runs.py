@@ -70,3 +70,16 @@ def test_a_huge_matrix_is_refused():
     axes = ", ".join(f"{name}: [1, 2, 3, 4, 5, 6, 7, 8, 9]" for name in "abcdefghijkl")
     with pytest.raises(DataError, match="1,024 combinations"):
         steps("on: push\njobs: {a: {strategy: {matrix: {" + axes + "}}}}")
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [(r"\ud800", r"\ud800"), ("${{ 0x" + "f" * 300 + " }}", "${{expression}}")]
+)
+def test_odd_values_become_text_that_a_command_can_hold(written, read):
+    [step] = steps(f'on: push\njobs: {{a: {{steps: [{{run: "{written}", env: {{A: "{written}"}}}}]}}}}')
+    assert (step.script, step.env) == (read, {"A": read})
+
+
+def test_a_step_with_a_nul_is_named():
+    with pytest.raises(DataError, match=r"ci\.yml:2 has a NUL"):
+        steps('on: push\njobs: {a: {steps: [{run: "pytest a\\0b"}]}}')

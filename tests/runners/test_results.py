@@ -32,3 +32,9 @@ def test_a_test_that_takes_its_process_down_has_failed():
 )
 def test_a_runner_with_no_probe_is_believed_when_it_says_that_it_ran_nothing(tail, ran_nothing):
     assert read_test_run(RUN.model_copy(update={"tail": tail}), b"").ran_nothing == ran_nothing
+
+
+def test_half_a_surrogate_pair_becomes_an_escape_that_a_policy_can_name():
+    lines = [{"runner": "jest"}, {"file": "a.js", "name": ["\ud83d"], "status": "failed", "message": "\ude00"}]
+    outcomes = read_test_run(RUN, "\n".join(map(json.dumps, lines)).encode()).outcomes
+    assert outcomes == {TestId("a.js", (r"\ud83d",)): ("failed", r"\ude00", 1)}

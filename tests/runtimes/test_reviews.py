@@ -14,7 +14,7 @@ FETCHER = """#!/bin/sh
 echo "$* $VERDICTBOT_WEBHOOK_SECRET" >>"${0%/*}/calls"
 while [ "$1" != --prefix ]; do shift; done
 mkdir "$2" "$2/bin" "$2/lib" "$2/conda-meta" || exit
-[ "$3" = nodejs=77 ] || { echo "nothing at https://user:secret@mirror.invalid/x"; exit 1; }
+[ "$3" = nodejs=77 ] || { echo "nothing at https://user:secret@mirror.invalid/x /t/token/x $2"; exit 1; }
 printf '#!/bin/sh\\necho v77.1.0\\n' >"$2/bin/node" && chmod +x "$2/bin/node"
 """
 
@@ -57,7 +57,7 @@ def test_two_workers_fetch_once_and_finish_what_a_killed_one_left(tmp_path, call
 
 def test_a_failed_fetch_names_no_address_and_is_not_repeated_at_once(tmp_path, calls):
     for _ in range(2):
-        with pytest.raises(FetchError, match=r"micromamba could not fetch 78 \(nothing at <address>\)"):
+        with pytest.raises(FetchError, match=r"micromamba could not fetch 78 \(nothing at( <address>){3}\)"):
             RuntimeStore(tmp_path / "data").fetch(NODE, (78,))
     assert len(calls.read_text().splitlines()) == 1
     assert not (tmp_path / "data/runtimes-v1/node-78").exists()
@@ -115,3 +115,9 @@ def test_an_old_python_runs_the_tests_and_the_probe(repo, review, monkeypatch):
     result = review()
     assert result.rules == ["verification-failed"]
     assert result.json["verification"][0]["failed_tests"] == ["test_shelf.py::test_room"]
+
+
+def test_half_a_surrogate_pair_in_a_manifest_still_gives_a_verdict(repo, review):
+    repo.commit({POLICY: "verify: [node --version]", "package.json": '{"engines": {"node": "\\ud800"}}'})
+    repo.write({"a": "1"})
+    assert [r"`\ud800` in package.json" in note for note in review().json["notes"] if "of Node" in note] == [True]
