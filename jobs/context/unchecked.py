@@ -36,7 +36,7 @@ def ignore_patterns(paths: Iterable[str]) -> list[str]:
     for path in paths:
         top, is_nested, _ = path.partition("/")
         suffix = posixpath.splitext(path)[1]
-        patterns.append(f"{top}/**/*{suffix}" if is_nested and _PLAIN_FOLDER.fullmatch(top) else path)
+        patterns.append(f"{top}/**/*{suffix}" if suffix and is_nested and _PLAIN_FOLDER.fullmatch(top) else path)
     return list(dict.fromkeys(patterns))
 
 

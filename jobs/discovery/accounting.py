@@ -21,9 +21,9 @@ from jobs.formats import makefile
 from jobs.formats.shell import Call
 from jobs.languages.generated import known_as_generated
 from jobs.languages.registry import language_of
-from jobs.languages.roles import folder_of_tests, is_asset, is_auxiliary, role_of
+from jobs.languages.roles import folder_of_tests, in_source_folder, is_asset, is_auxiliary, role_of, suffix_by_shebang
 from jobs.projects.graph import ProjectGraph, find_projects
-from jobs.projects.tracer import CommandTrace, CommandTracer
+from jobs.projects.tracer import CommandTrace, CommandTracer, generated_targets, is_shell_script
 from jobs.workspace.snapshot import Snapshot
 
 _SPEAKS_OF_TESTS = re.compile(r"(?<!la)test|\bspecs?\b", re.IGNORECASE)
@@ -47,11 +47,20 @@ def find_uncovered(
 ) -> UncoveredCode:
     """A path that `snapshot` lacks is that of a deleted file. Only `trusted` can say that a file is generated."""
     tree = _CheckedTree(snapshot, commands)
-    uncovered = [path for path in paths if language_of(path) and not tree.is_covered(path)]
+    named = {path: _with_suffix(path, snapshot, trusted) for path in paths}
+    uncovered = [path for path, name in named.items() if language_of(name) and not tree.is_covered(name)]
     generated = known_as_generated(trusted, snapshot, uncovered)
     written = [path for path in uncovered if path not in generated]
-    auxiliary = {path for path in written if tree.is_auxiliary(path, trusted if path in trusted else snapshot)}
+    texts = ((path, (trusted if path in trusted else snapshot).text(path) or "") for path in written)
+    auxiliary = {path for path, text in texts if tree.is_auxiliary(named[path], text)}
     return UncoveredCode(tuple(path for path in written if path not in auxiliary), tuple(sorted(auxiliary)))
+
+
+def _with_suffix(path: str, *snapshots: Snapshot) -> str:
+    """A program that has none is judged as if it had the suffix of its `#!` line's language."""
+    if posixpath.splitext(path)[1]:
+        return path
+    return path + next(filter(None, (suffix_by_shebang(snapshot.text(path) or "") for snapshot in snapshots)), "")
 
 
 class _Work(NamedTuple):
@@ -93,13 +102,14 @@ class _CheckedTree:
         is_built = any(work.languages & hosts for work in around)
         return (is_built or any(self._reads(run, code, path) for run in checks)) and not self._suite_of(code)
 
-    def is_auxiliary(self, path: str, snapshot: Snapshot) -> bool:
+    def is_auxiliary(self, path: str, text: str) -> bool:
         """Whether the file only serves the work on the product."""
         project = self._code_of(path).project
-        if is_auxiliary(_from_project(path, project)):
+        is_handled = any(_language_name(path) in work.languages for work in self._work)
+        if is_auxiliary(_from_project(path, project), is_handled=is_handled):
             return True
         is_test_input = role_of(path) == "test" and not _is_named_as_test(path)
-        return project is None and (is_test_input or (snapshot.text(path) or "").startswith("#!"))
+        return project is None and (is_test_input or (text.startswith("#!") and not in_source_folder(path)))
 
     @cached_property
     def _projects(self) -> list[Project]:
@@ -124,6 +134,8 @@ class _CheckedTree:
             is_test = _runs_tests(run) or (not known and _WHOLE_CHECK.search(step.run) is not None)
             is_driver = is_test and self._is_script(run)  # a script may test what the command has compiled
             languages = of_command if is_driver else _own_languages(run) or of_command
+            if is_shell_script(self._files, run.tool):
+                languages = {"bash"}
             # Tests of we know not what cover their folder. A spelling checker or a setup script does not.
             if is_test or (languages and run.kind):
                 yield _Work(run, trace, frozenset(languages), is_test)
@@ -132,7 +144,7 @@ class _CheckedTree:
         """Where an earlier command writes the Makefile, only a target's name tells what it does."""
         for folder, call in _make_calls(trace):
             if not self._files.first(folder, *makefile.NAMES):
-                yield ToolCall(folder, "make", "test" if {"check", "test"} & {*call.operands} else "build", call)
+                yield from generated_targets(call, folder)
 
     def _is_script(self, run: ToolCall) -> bool:
         """Whether it runs a file of the repository. A bare file name is only what a blank `$(CC)` leaves in front."""

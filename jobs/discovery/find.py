@@ -13,12 +13,14 @@ from jobs.discovery.selection import CommandSelection
 from jobs.discovery.setup import find_setup, union
 from jobs.discovery.workflows import read_workflows
 from jobs.ecosystems.base import Project, ProjectCommand
-from jobs.ecosystems.files import ProjectFiles, is_within
+from jobs.ecosystems.files import ProjectFiles, is_within, join
 from jobs.projects.graph import ProjectGraph, find_projects
 from jobs.projects.tracer import CommandTrace, CommandTracer
 from jobs.workspace.snapshot import Snapshot
 
 _INSTALLS = re.compile(r"\b(?:install|sync)\b")
+_MAKES_EXECUTABLE = re.compile(r"chmod (?:[augo]*\+x|7[57]5) (\S+)")
+_STARTS_WRAPPER = re.compile(r"verdictbot-fetch (\S*/\S+)")
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,28 @@ def find_commands(
         preparation = {command[:2] for command in workflows.preparation}
         found = Commands((), tuple(_from_policy(policy_file, entry, preparation) for entry in policy.verify))
     if policy.setup is None:
-        steps = [entry.step for entry in found.verify if isinstance(entry, Command)]
-        steps += [Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics))]
+        sources = {entry.step: entry.source for entry in found.verify if isinstance(entry, Command)}
+        steps = [*sources, *(Step(run=run) for run in (*also, *(metric.command for metric in policy.metrics)))]
         advised = (command.command for _, command in documented if command.advice == "run")
-        origins = [_origin_of(step, origins, tracer) for step in steps]
+        origins = [_origin_of(step, sources.get(step, ""), origins, tracer) for step in steps]
         setup = tuple(find_setup(files, projects, tracer, steps, " ".join(filter(_INSTALLS.search, advised)), origins))
+        if policy.verify is None:
+            found = replace(found, verify=tuple(entry for entry in found.verify if not _is_done_by(setup, entry)))
     else:
         setup = tuple(Command(step, policy_file.place(step.run, after="setup:")) for step in policy.setup)
     broken = (f"{path} could not be parsed, so no commands were taken from it." for path in files.unreadable)
     return replace(found, setup=setup, notes=tuple(dict.fromkeys((*broken, *found.notes))), runtimes=workflows.runtimes)
 
 
-def _origin_of(step: Step, found: Sequence[ProjectCommand], tracer: CommandTracer) -> ProjectCommand:
+def _is_done_by(setup: Sequence[Command], entry: Command | ExternalCheck) -> bool:
+    """Whether it only makes a build tool's wrapper executable, as the setup that starts that wrapper does."""
+    if not isinstance(entry, Command) or not (chmod := _MAKES_EXECUTABLE.fullmatch(entry.step.run)):
+        return False
+    started = (join(other.step.cwd, path) for other in setup for path in _STARTS_WRAPPER.findall(other.step.run))
+    return join(entry.step.cwd, chmod[1]) in started
+
+
+def _origin_of(step: Step, source: str, found: Sequence[ProjectCommand], tracer: CommandTracer) -> ProjectCommand:
     """The step, with the installs of the same found command, or else of one that runs the same tools."""
 
     def tools(command: str, folder: str) -> set[tuple[str, str]]:
@@ -85,7 +97,9 @@ def _origin_of(step: Step, found: Sequence[ProjectCommand], tracer: CommandTrace
     same = (command for command in candidates if command[:2] == (step.run, step.cwd))
     similar = (command for command in candidates if command.folder == step.cwd and own & tools(*command[:2]))
     origin = next(same, None) or next(similar, None)
-    return ProjectCommand(step.run, step.cwd, "", installs=origin.installs if origin else ())
+    return ProjectCommand(
+        step.run, step.cwd, origin.source if origin else source, installs=origin.installs if origin else ()
+    )
 
 
 def _from_policy(

@@ -9,7 +9,7 @@ from jobs.contracts.verdict import LeftOut
 from jobs.discovery.documented import DocumentedCommand
 from jobs.discovery.instructed import InstructedCommands
 from jobs.discovery.linters import configured_linters
-from jobs.discovery.workflow_checks import MAY_FAIL, SPECIAL_SUITE, FoundCheck
+from jobs.discovery.workflow_checks import MAY_FAIL, SPECIAL_SUITE, UNKNOWN_PROGRAM, FoundCheck
 from jobs.discovery.workflows import WorkflowCommands, covers, is_partial
 from jobs.ecosystems import pre_commit
 from jobs.ecosystems.base import Project, ProjectCommand
@@ -18,7 +18,15 @@ from jobs.ecosystems.registry import ECOSYSTEMS
 from jobs.ecosystems.tool import SkipReason, ToolCall
 from jobs.languages.roles import is_test_file
 from jobs.projects.tasks import FORMAT, expand
-from jobs.projects.tracer import CommandTrace, CommandTracer, is_special_suite, just_recipes, make_targets, tool_of
+from jobs.projects.tracer import (
+    CommandTrace,
+    CommandTracer,
+    is_shell_script,
+    is_special_suite,
+    just_recipes,
+    make_targets,
+    tool_of,
+)
 
 _NOT_IN_CI = "the workflows do not run it; list it under `verify` to run it"
 _NOT_INSTRUCTED = "the instructions do not ask for it; list it under `verify` to run it"
@@ -26,6 +34,7 @@ _NO_COMMAND = "it has settings, but no command for it was found; list one under 
 
 # Nobody expects a review to deploy or to watch, but these leave something unchecked.
 _WORTH_NAMING = (SkipReason.DOWNLOADS, SkipReason.NEEDS_SERVICES, SkipReason.NOT_INSTALLED, SkipReason.MISSING)
+_BRANCHES = re.compile(r"^\s*(?:if|case) ", re.M)
 _MEANT_TO_REWRITE = re.compile(r"format|fmt|(?<!-)fix|updat|prettier|snapshot")
 
 
@@ -109,7 +118,7 @@ class CommandSelection:
             if not is_tested and ecosystem.has_code(self._files, project):
                 self._add_tests(project)
         if not self._runs_tests:
-            self._add_first(_make_commands(self._files, ".", "test", "tests", "check"))
+            self._add_make_tests()
         if pre_commit.CONFIG in self._files:
             hooks = ProjectCommand("pre-commit run --all-files", ".", pre_commit.CONFIG)
             self._add_first([hooks], unless=_NOT_IN_CI if in_ci else _NOT_INSTRUCTED if documented else None)
@@ -125,6 +134,12 @@ class CommandSelection:
     @property
     def _runs(self) -> list[ToolCall]:
         return [*self._ci_runs, *(run for trace in self._added.values() for run in trace.runs)]
+
+    @property
+    def _unconditional_runs(self) -> list[ToolCall]:
+        """Without those of scripts that branch, since only one branch will run."""
+        plain = (trace for command, trace in self.selected.items() if not _BRANCHES.search(command.command))
+        return [run for trace in plain for run in trace.runs]
 
     @property
     def _runs_tests(self) -> bool:
@@ -154,7 +169,7 @@ class CommandSelection:
             if would_verify and (trace.skip_reason in _WORTH_NAMING or also_fixes):
                 self._skip(command, str(trace.skip_reason))
             return False
-        if covers(self._runs, trace.runs):
+        if covers(self._unconditional_runs if self._may_run_in_ci(trace) else self._runs, trace.runs):
             return True
         if reason := self._settled_by_workflows(trace):
             self._skip(command, reason)
@@ -172,11 +187,19 @@ class CommandSelection:
         if covers(optional, trace.runs):
             return MAY_FAIL
         in_ci = {(run.folder, run.kind) for run in self._ci_runs}
-        return _NOT_IN_CI if all((run.folder, run.kind) in in_ci for run in trace.runs) else None
+        is_settled = all((run.folder, run.kind) in in_ci for run in trace.runs)
+        return _NOT_IN_CI if is_settled and not self._may_run_in_ci(trace) else None
+
+    def _may_run_in_ci(self, trace: CommandTrace) -> bool:
+        """Whether CI does this work under a condition that only CI can decide."""
+        runs = [run for check in self._workflows.left_out if check.is_conditional for run in check.trace.runs]
+        return bool(trace.runs) and covers(runs, trace.runs)
 
     def _add_first(self, alternatives: Iterable[ProjectCommand], unless: str | None = None) -> None:
         """With a reason in `unless`, the first is only named."""
         for command in alternatives:
+            if unless and self._may_run_in_ci(self._trace(command)) and self._add(command):
+                return
             if unless:
                 expansion = expand(self._files, self._tracer, command, {})
                 for plain in expansion.commands if expansion else [command]:
@@ -202,6 +225,12 @@ class CommandSelection:
                 return
         if ecosystem.has_test_files(self._files, project):
             self._untested.append(str(self._files.first(project.folder, *ecosystem.manifests)))
+
+    def _add_make_tests(self) -> None:
+        self._add_first(_make_commands(self._files, ".", "test", "tests", "check"))
+        if not self._runs_tests:
+            for command in _make_commands(self._files, ".", "test", "tests"):
+                self._skip(command, str(self._trace(command).skip_reason or UNKNOWN_PROGRAM))
 
     def _name_other_linters(self) -> None:
         traces = (*self.selected.values(), *(check.trace for check in (*self._workflows.left_out, *self._skipped)))
@@ -233,4 +262,5 @@ def _tests(files: ProjectFiles, run: ToolCall, project: Project) -> bool:
     """Whether the run includes the project's tests. An unknown program may run those of any ecosystem."""
     owner = run.known.ecosystem if run.known else run.call.program
     is_foreign = owner in ECOSYSTEMS and owner != project.ecosystem.name
+    is_foreign |= is_shell_script(files, run.tool)
     return run.kind == "test" and not is_foreign and project.ecosystem.is_tested_by(files, project, run)

@@ -7,7 +7,7 @@ from jobs.contracts.requirements import Command
 from jobs.ecosystems import just, pre_commit
 from jobs.ecosystems.base import Ecosystem, Project, ProjectCommand
 from jobs.ecosystems.files import ProjectFiles, join
-from jobs.ecosystems.install import DiscoveredSetup, Install, ProjectUsage
+from jobs.ecosystems.install import UNKNOWN_SOURCE, DiscoveredSetup, Install, ProjectUsage
 from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems, manifest_names
 from jobs.formats.shell import Call, split
 from jobs.projects.tracer import (
@@ -40,13 +40,17 @@ def find_setup(
     `origins` are the discovered commands behind the steps, which know what their workflow or task installs.
     """
     traces = {step: tracer.trace(step.run, step.cwd) for step in steps}
+    origins = list(origins)
+    written = {origin[:2]: origin.source for origin in origins}
+    sources = {step: written.get((step.run, step.cwd)) or UNKNOWN_SOURCE for step in steps}
     asked = {(origin.command, origin.folder): list(_install_calls(files, origin)) for origin in origins}
 
     def usage_of(needing: Sequence[Step]) -> ProjectUsage:
         trace = CommandTrace.join(traces[step] for step in needing)
         calls = [call for step in needing for call in asked.get((step.run, step.cwd), ())]
         env = dict(sorted(set.intersection(*(set(step.env.items()) for step in needing))))
-        return ProjectUsage(trace.runs, {program for _, program in trace.programs}, documented, calls, env=env)
+        programs = {program for _, program in trace.programs}
+        return ProjectUsage(trace.runs, programs, documented, calls, env=env, source=sources[needing[0]])
 
     users: dict[tuple[str, Ecosystem], list[Step]] = {}
     for step in steps:
@@ -66,8 +70,9 @@ def find_setup(
                 installs.setdefault(next(same, install), []).extend(served)
     for step in steps:
         programs = {program for _, program in traces[step].programs}
-        for install in (*just.install(programs), *pre_commit.install_hooks(traces[step].runs)):
-            installs.setdefault(install, []).append(step)
+        for install in (*just.install(programs, sources[step]), *pre_commit.install_hooks(traces[step].runs)):
+            same = (other for other in installs if other.script == install.script)
+            installs.setdefault(next(same, install), []).append(step)
     for install, needing in installs.items():
         paths = union({step.paths for step in needing})
         step = Step(run=install.script, cwd=install.folder, paths=paths, env=dict(install.env))

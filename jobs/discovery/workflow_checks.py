@@ -13,15 +13,16 @@ from jobs.ecosystems.actions import COMPILER_VARIABLES, RUNTIME_SETUPS, TOOL_ACT
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles, join, upwards
 from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script_call
-from jobs.ecosystems.tool import Kind, SkipReason, ToolCall
+from jobs.ecosystems.tool import Kind, SkipReason
 from jobs.formats.workflow_expressions import HOLE, as_text
 from jobs.formats.workflow_runs import WORKSPACE, JobRun, RunStep
 from jobs.projects.tasks import expand
-from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer, is_special_suite, kind_by_name, make_targets
+from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer, generated_targets, is_special_suite, make_targets
 
 UNKNOWN_PROGRAM = "it is not known what it needs; list it under `verify` to run it"
 SPECIAL_SUITE = "such suites mostly need services; list it under `verify` to run it"
 MAY_FAIL = "CI lets it fail"
+ONLY_PREPARES = "it seems to prepare a check that is left out; list it under `verify` to run it"
 
 _SAYS_TEST = re.compile(r"(?<![a-z])(?:run_?|unit_?)?(?:tests?|specs?)(?![a-z])", re.I)
 _SAYS_CHECK = re.compile(r"test|lint|check(?!out)|verif|valid|audit|spell|typ(?:e|ing|os)|format|fmt|analy|fuzz", re.I)
@@ -53,6 +54,7 @@ class FoundCheck(NamedTuple):
     reason: str | None = None  # why it is left out
     preparation: tuple["FoundCheck", ...] = ()  # what its job builds before it
     is_certain: bool = True  # false for a command that may only prepare a check
+    is_conditional: bool = False  # it is left out because its `if` cannot be decided
 
 
 class JobChecks(NamedTuple):
@@ -87,14 +89,16 @@ class _JobReader:
         self._obstacle: str | None = None
         self._checkout = "."
         self._publishes = False
+        self._is_scanning = False  # CodeQL watches what is built
 
     def read(self, step: RunStep) -> None:
         if step.action:
             self._read_action(step)
         elif step.shell.partition(" ")[0] in ("", *SHELLS) or self._job.system != "Linux":
             self._read_script(step)
-        elif _SAYS_CHECK.search(step.name):
-            self._leave_out(step, step.name, f"it is written for `{step.shell}`, not for a POSIX shell")
+        elif _SAYS_CHECK.search(f"{step.name} {step.script}"):
+            what = step.name or step.script.strip()
+            self._leave_out(step, what, f"it is written for `{step.shell}`, not for a POSIX shell")
 
     def finish(self) -> JobChecks:
         checks = self._checks
@@ -108,6 +112,8 @@ class _JobReader:
         action, inputs = step.action.lower(), step.inputs
         self._read_versions(step)
         self._publishes |= bool(_PUBLISHING_ACTION.search(action))
+        if action.startswith("github/codeql-action/"):
+            self._is_scanning = not action.endswith("/analyze")
         if step.problem:
             self._leave_out(step, step.action, f"it could not be read ({step.problem}), so none of its checks run")
         elif tool := TOOL_ACTIONS.get(action):
@@ -185,14 +191,12 @@ class _JobReader:
 
     def _with_generated_makefile(self, part: Part) -> Part:
         """Only a target's name tells what it does where an earlier command writes the Makefile."""
-        targets = [word for call in part.calls if call.program == "make" for word in call.operands or ["build"]]
+        runs = [run for call in part.calls if call.program == "make" for run in generated_targets(call, part.folder)]
         is_configured = self._undecided or self._preparation or len(part.calls) > 1
-        if not targets or not is_configured or make_targets(self._files, part.folder)[0]:
+        if not runs or not is_configured or make_targets(self._files, part.folder)[0]:
             return part
-        kinds: list[Kind] = ["test" if name == "check" else kind_by_name(name) or "build" for name in targets]
-        runs = tuple(ToolCall(part.folder, "make", kind, part.calls[-1]) for kind in dict.fromkeys(kinds))
         reason = None if part.trace.skip_reason == SkipReason.MISSING else part.trace.skip_reason
-        trace = part.trace._replace(runs=(*part.trace.runs, *runs), skip_reason=reason)
+        trace = part.trace._replace(runs=tuple(dict.fromkeys((*part.trace.runs, *runs))), skip_reason=reason)
         return part._replace(role=Role.CHECK if trace.kinds - {"build"} else Role.BUILD, trace=trace)
 
     def _read_part(self, step: RunStep, part: Part) -> None:
@@ -208,6 +212,7 @@ class _JobReader:
             case Role.COMPARE:
                 rewriting = [check.command.command for check in self._undecided[-1:]]
                 self._leave_out(step, " && ".join((*rewriting, part.text)), "it rewrites files and then compares them")
+                self._undecided[-1:] = filter(_is_usable_build, self._undecided[-1:])
                 self._end_undecided()
             case Role.CHECK:
                 self._add_check(step, part)
@@ -244,11 +249,17 @@ class _JobReader:
         self._checks += [check for check in self._undecided if check.reason]
         self._preparation += [check for check in self._undecided if not check.reason]
         self._undecided = []
-        self._checks.append(new._replace(preparation=tuple(self._preparation)))
+        is_conditional = step.depends_on is not None and new.reason == _depends_on(step.depends_on)
+        self._checks.append(new._replace(preparation=tuple(self._preparation), is_conditional=is_conditional))
 
     def _end_undecided(self) -> None:
         """They served a check that is left out. Only a build may serve a later one too."""
-        self._preparation += [check for check in self._undecided if "build" in check.trace.kinds and not check.reason]
+        self._preparation += filter(_is_usable_build, self._undecided)
+        self._checks += [
+            check._replace(reason=check.reason or ONLY_PREPARES)
+            for check in self._undecided
+            if check.trace.runs and not _is_usable_build(check)
+        ]
         self._undecided = []
 
     def _add_undecided(self, step: RunStep, part: Part) -> None:
@@ -287,6 +298,8 @@ class _JobReader:
             return MAY_FAIL
         if _MEASURES.search(self._job.name):
             return "it belongs to a benchmark"
+        if self._is_scanning and "test" not in part.trace.kinds and _SAYS_BUILD.search(f"{step.name} {part.text}"):
+            return "it only builds the code for CodeQL"
         used = _VARIABLE.findall(part.text)
         own = [step.env[name] for name in step.own_variables if name in step.env]
         is_known = any(run.known for run in part.trace.runs)
@@ -349,6 +362,10 @@ def _is_called_a_check(step: RunStep, part: Part) -> bool:
         return False
     is_alone = part.text.split() == step.script.split() and not re.search(r"set ?up|prepar|build", step.name, re.I)
     return bool(_SAYS_CHECK.search(words) or (is_alone and _SAYS_CHECK.search(step.name)))
+
+
+def _is_usable_build(check: FoundCheck) -> bool:
+    return "build" in check.trace.kinds and not check.reason
 
 
 def _as_last_step(check: FoundCheck) -> FoundCheck:

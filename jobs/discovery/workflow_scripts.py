@@ -1,9 +1,12 @@
 """Cuts the script of a workflow's step into commands that mean alone what they meant together, and says what for."""
 
+import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from jobs.ecosystems.files import ProjectFiles, join
@@ -33,7 +36,13 @@ _UTILITIES = (
     *("dirname", "basename", "realpath", "mv", "tar", "zip", "unzip", "git", "tree", "read", "eval", "pushd", "popd"),
     *("ulimit", "shopt", "trap", "sha256sum", "lscpu", "corepack", "venv", "virtualenv", "ccache", *_FILE_PROGRAMS),
 )
+_OTHER_MANAGERS = (
+    *("apt", "apt-get", "apk", "dnf", "yum", "brew", "choco", "snap", "nvm", "pyenv", "conda", "mamba", "micromamba"),
+    *("pdm", "pipenv", "rye", "pixi", "cabal", "opam", "luarocks", "dart", "flutter", "helm", "sudo"),
+)
+# Only a package manager is sure to mean that. For any other program, `ci` or `update` may be a task of the project's.
 _INSTALLING = {"install", "sync", "ci", "i", "add", "fetch", "download", "get", "update", "require", "bootstrap"}
+_NAMES_A_CHECK = re.compile(r"(?<![a-z])(?:test|spec|lint|check|verify|validate)s?(?![a-z])|[a-z](?:lint|check)\b")
 _SAYS_INSTALL = re.compile(r"install|dep(?:s|endenc)|set-?up|bootstrap|init|sync|prepare|env")
 _ADMINISTERING = {
     *("config", "venv", "env", "use", "cache", "store", "version", "list", "ls", "freeze", "show", "info", "tree"),
@@ -172,17 +181,43 @@ class ScriptCutter:
 def is_install(call: Call) -> bool:
     if tool_of(call) or script_call(call) or call.program in ("make", *_UTILITIES):
         return False
+    if not _is_manager(call):
+        return "install" in call.operands[:2] and not _names_a_check(call)
     is_bare_manager = not call.operands and any(call.program in own.package_managers for own in ecosystems())
     return is_bare_manager or not _INSTALLING.isdisjoint(call.operands[:2])
 
 
+def _is_manager(call: Call) -> bool:
+    known = (name for own in ecosystems() for name in (*own.package_managers, *own.standalone_programs))
+    return call.program in (*_OTHER_MANAGERS, *known)
+
+
+def _names_a_check(call: Call) -> bool:
+    """Whether the program or one of its tasks does. What follows `install` is a package."""
+    words = takewhile(lambda word: word != "install", (word for word in call.operands if not re.search("[./]", word)))
+    return _NAMES_A_CHECK.search(" ".join((posixpath.basename(call.program), *words))) is not None
+
+
+def _started_by(call: Call) -> Call:
+    """The command that `xargs` or `find -exec` starts. Any other call stays as it is."""
+    words = list(call.arguments)
+    if call.program == "find" and "-exec" in words:
+        return call_of(shlex.join(words[words.index("-exec") + 1 :]))
+    if call.program == "xargs":
+        return call_of(shlex.join(dropwhile(re.compile(r"-.*|\d+|\W+").fullmatch, words)))
+    return call
+
+
 def _is_incidental(call: Call) -> bool:
     """Whether it only prints something, moves files about or configures a tool."""
+    call = _started_by(call)
     if is_inert(call) or call.program in _UTILITIES or call.arguments in (("--version",), ("-version",), ("-V",)):
         return True
     if tool_of(call) or is_install(call):
         return False
-    is_own_script = call.program == "make" or "/" in call.program or "run" in call.operands[:1]
+    if not _is_manager(call) and _names_a_check(call) and call.arguments not in (("-v",), ("version",)):
+        return False
+    is_own_script = call.program in ("make", "just") or "/" in call.program or "run" in call.operands[:1]
     return not is_own_script and (call.arguments == ("-v",) or not _ADMINISTERING.isdisjoint(call.operands[:2]))
 
 
@@ -200,7 +235,7 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
         return Role.PUBLISH
     if "build" in trace.kinds:
         return Role.BUILD
-    if any(not _REPORTS.search(" ".join((call.program, *call.operands[:2]))) for call in calls):
+    if not all(map(_only_reports, calls)):
         return Role.UNKNOWN
     if "--fail-under" in text or (_ASSERTS.search(text) and not HOLE.search(text)):
         return Role.UNKNOWN
@@ -208,9 +243,16 @@ def _role(text: str, calls: Sequence[Call], trace: CommandTrace) -> Role:
     return Role.FILES if is_local and call_of(text).program in _FILE_PROGRAMS else Role.NOTHING
 
 
+def _only_reports(call: Call) -> bool:
+    words = (call.program, *call.operands[:2])
+    is_check = any(re.match("check|verify|validate|lint", posixpath.basename(word)) for word in words)
+    return not is_check and _REPORTS.search(" ".join(words)) is not None
+
+
 def _installs(calls: Sequence[Call], trace: CommandTrace) -> bool:
-    """A script that installs and also does other things must be named for the installing."""
-    if not any(is_install(call) for _, call in trace.calls):
+    """A script that installs and also does other things must be named for the installing, and run no known check."""
+    checks = any(run.known and run.known.kind != "build" and not _is_incidental(run.call) for run in trace.runs)
+    if checks or not any(is_install(call) for _, call in trace.calls):
         return False
     is_named = all(_SAYS_INSTALL.search(" ".join((call.program, *call.operands[:2]))) for call in calls)
     return is_named or all(map(is_install, calls)) or all(is_install(run.call) for run in trace.runs)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from config.text import shorten
 from jobs.contracts.requirements import RuntimeRequirement
-from jobs.discovery.workflow_checks import MAY_FAIL, FoundCheck, JobChecks, job_checks
+from jobs.discovery.workflow_checks import MAY_FAIL, ONLY_PREPARES, FoundCheck, JobChecks, job_checks
 from jobs.discovery.workflow_scripts import ScriptCutter
 from jobs.ecosystems.base import ProjectCommand
 from jobs.ecosystems.files import ProjectFiles
@@ -101,8 +101,14 @@ class _Choice:
             is_done = cell.job.system != "Linux" and check.trace.runs and covers(runs, check.trace.runs)
             if self._is_new(check, cell) and not is_done and check.command[:2] not in selected:
                 missed.append(check)
+        unused = [
+            step._replace(reason=ONLY_PREPARES)
+            for check in missed
+            for step in check.preparation
+            if step.command[:2] not in selected and not covers(runs, step.trace.runs)
+        ]
         once: dict[tuple[str, ...], FoundCheck] = {}
-        for check in (*missed, *self._left_out):
+        for check in (*missed, *self._left_out, *unused):
             once.setdefault(_outline(check.command), check)
         return WorkflowCommands(tuple(self._selected), tuple(once.values()), frozenset(self._preparation))
 

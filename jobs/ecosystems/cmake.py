@@ -58,11 +58,11 @@ class CMakeEcosystem(Ecosystem):
             yield ProjectCommand(command, project.folder, join(project.folder, _LISTS))
 
     def is_tested_by(self, files: ProjectFiles, project: Project, run: ToolCall) -> bool:
-        """Beside CTest, a Makefile's `test` is often only a demo."""
+        """Beside CTest, a Makefile's `test` is often only a demo. A run of `make` itself is of a generated Makefile."""
         if not _uses_ctest(files, project.folder):
             return super().is_tested_by(files, project, run)
         tested = join(run.folder, run.call.value_of("--test-dir") or ".")
-        return run.tool == "ctest" and is_within(tested, project.folder)
+        return run.tool in ("ctest", "make") and is_within(tested, project.folder)
 
     def install(self, files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
         """Configuring downloads what FetchContent names. The build folder then remembers not to look again."""

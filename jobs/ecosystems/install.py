@@ -12,6 +12,8 @@ from jobs.ecosystems.tool import ToolCall
 from jobs.formats.shell import Call
 from jobs.workspace.snapshot import Snapshot
 
+UNKNOWN_SOURCE = "the commands"
+
 _MAX_BYTES = 32 * 1024 * 1024
 
 
@@ -105,3 +107,4 @@ class ProjectUsage(NamedTuple):
     installs: Sequence[tuple[str, Call]] = ()  # those that a workflow or a task runs first, each after its folder
     env: Mapping[str, str] = {}  # the variables that all of the commands have
     after: "ProjectUsage | None" = None  # for a linter, the tests' usage: what that installs is already there
+    source: str = UNKNOWN_SOURCE  # where the first of the commands, or what it installs, is written down

@@ -6,6 +6,6 @@ from jobs.ecosystems.install import Install
 from jobs.ecosystems.python.install import install_tool
 
 
-def install(programs: Collection[str]) -> Iterator[Install]:
+def install(programs: Collection[str], source: str) -> Iterator[Install]:
     if "just" in programs:
-        yield install_tool("just", "the commands", package="rust-just")
+        yield install_tool("just", source, package="rust-just")

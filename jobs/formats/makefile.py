@@ -16,6 +16,11 @@ _IGNORES_ERRORS = re.compile(
 )
 _STRICT_SHELL = re.compile(r"^\.?SHELL(?:FLAGS)? *[:+]?=.*?(?: -\w*e|pipefail)", re.M)
 _INCLUDE = re.compile(r"^-?include ", re.M)
+_NEEDS_MAKE = re.compile(
+    r"^(?:-?include|export|define|ifn?(?:eq|def)|\.ONESHELL|\.EXPORT_ALL_VARIABLES|\.?SHELL\w*|PATH)\b"
+    r"|^\t[@+ ]*-|^[^\s#=][^=\n]*: [^\n]*=|^[\w.-]+ *[+!]=|\$(?![({][\w.-]+[)}])|venv|activate",
+    re.M | re.I,
+)
 _EXPANSIONS = 3
 
 
@@ -51,6 +56,12 @@ def read_targets(text: str) -> dict[str, Target]:
                 target.recipe.append(command)
                 target.checked_recipe += [] if is_ignored or ignores_errors else [options + command]
     return targets
+
+
+def has_plain_lines(text: str) -> bool:
+    """Whether each line of a recipe, as `read_targets` gives it, would do the same outside make and its own venv."""
+    defined = {found[1] for _, line in _logical_lines(text) if (found := _VARIABLE.fullmatch(line))}
+    return not _NEEDS_MAKE.search(text) and defined.union(["MAKE"]).issuperset(_USE.findall(text))
 
 
 def has_includes(text: str) -> bool:

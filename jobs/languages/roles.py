@@ -32,10 +32,29 @@ _TEST_FOLDER = re.compile(r"(?:^|/)_*(?:tests?|specs?)_*(?=/)", re.IGNORECASE)
 # Below one of these, `example` or `tools` is only the name of a package.
 _SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|sources?|lib|app|pkg|internal|cmd)/", re.IGNORECASE)
 _AUXILIARY_FOLDER = re.compile(
-    r"(?:^|/)(?:\.[^/]+|_*(?:scripts?|bin|tools|hack|ci|contrib|examples?|samples?|demos?|playgrounds?|docs?|website"
+    r"(?:^|/)(?:\.[^/]+|_*(?:examples?|samples?|demos?|playgrounds?|docs?|website"
     r"|bench(?:es|marks?)?|fuzz(?:ing)?|e2e)_*)/",
     re.IGNORECASE,
 )
+_HELPER_FOLDER = re.compile(r"(?:^|/)_*(?:scripts?|bin|tools|hack|ci|contrib)_*/", re.IGNORECASE)
+# The programs that a `#!` line names, and the suffixes of what they run. The first is the usual one.
+_INTERPRETERS = {
+    r"(?:ba|da|k|z)?sh": ".sh .bash",
+    r"python|pypy|uv": ".py",
+    r"node|nodejs|deno|bun|zx": ".js .mjs .cjs .jsx",
+    r"tsx|ts-node": ".ts .mts .cts .tsx",
+    r"ruby": ".rb .rake",
+    r"php": ".php",
+    r"perl": ".pl .pm",
+    r"lua|luajit": ".lua",
+    r"pwsh": ".ps1 .psm1",
+    r"Rscript": ".r",
+    r"julia": ".jl",
+    r"tclsh": ".tcl",
+    r"groovy": ".groovy",
+    r"elixir": ".exs",
+}
+_INTERPRETED = (".sql", *" ".join(_INTERPRETERS.values()).split())
 _AUXILIARY_NAME = _paths(r"^\.|^(?i:gulp|grunt)file\.", "scripts")
 _ASSET = re.compile(
     r"(?:^|/)(?:templates?/|(?:static|assets|public|resources)/.*\.m?js$)|\.(?:sql|sh|bash)$", re.IGNORECASE
@@ -78,12 +97,30 @@ def is_test_data(path: str) -> bool:
     return _TEST_DATA.search(path) is not None
 
 
-def is_auxiliary(path: str) -> bool:
-    """Whether code only serves the work on a product: a helper script, an example, settings, or a test's data."""
+def is_auxiliary(path: str, *, is_handled: bool = True) -> bool:
+    """Whether code only serves the work on a product: a helper script, an example, settings, or a test's data.
+
+    Unless some command handles its language, a folder such as `tools` excuses only an interpreted script.
+    """
     outer, *inner = _SOURCE_FOLDER.split(path, maxsplit=1)
-    if is_test_data(path) or _AUXILIARY_FOLDER.search(f"{outer}/" if inner else outer):
+    folders = f"{outer}/" if inner else outer
+    if is_test_data(path) or _AUXILIARY_FOLDER.search(folders):
+        return True
+    if _HELPER_FOLDER.search(folders) and (is_handled or path.lower().endswith(_INTERPRETED)):
         return True
     return not inner and _AUXILIARY_NAME.search(path.rpartition("/")[2]) is not None
+
+
+def in_source_folder(path: str) -> bool:
+    return _SOURCE_FOLDER.search(path) is not None
+
+
+def suffix_by_shebang(text: str) -> str:
+    """The suffix that a program with this `#!` line would have. Empty where the line names no known interpreter."""
+    words = text.partition("\n")[0][2:].split() if text.startswith("#!") else []
+    programs = (word.rpartition("/")[2].rstrip("0123456789.") for word in words)
+    known = (suffixes for name in programs for names, suffixes in _INTERPRETERS.items() if re.fullmatch(names, name))
+    return next(known, "").partition(" ")[0]
 
 
 def is_asset(path: str) -> bool:

@@ -10,9 +10,18 @@ from jobs.ecosystems.files import ProjectFiles
 from jobs.ecosystems.registry import call_of, ecosystem_named, ecosystems
 from jobs.ecosystems.task import RunnerTask, TaskCall
 from jobs.ecosystems.tool import MissingScriptError, SkipReason
-from jobs.formats import justfile
+from jobs.formats import justfile, makefile
 from jobs.formats.shell import Call, precedes_program, split, split_at_and, words_of, written_words
-from jobs.projects.tracer import CommandTracer, is_special_suite, just_recipes, rewrite_options, skip_reason, tool_of
+from jobs.projects.tracer import (
+    CommandTrace,
+    CommandTracer,
+    is_special_suite,
+    just_recipes,
+    make_targets,
+    rewrite_options,
+    skip_reason,
+    tool_of,
+)
 
 FORMAT = "format"  # the purpose of a formatter's checking form
 
@@ -94,10 +103,11 @@ def _with_inner_tasks(
     files: ProjectFiles, task: RunnerTask, env: Mapping[str, str], versions: Mapping[str, str]
 ) -> list[RunnerTask]:
     """The task without its install lines and its calls of other task runners, then the tasks of those, one deep."""
-    installs = tuple(line for line in task.commands if _is_install(call_of(line)))
+    lines = [part for line in task.commands for part in _after_installs(line)]
+    installs = tuple(line for line in lines if _is_install(call_of(line)))
     own: list[str] = []
     inner: list[RunnerTask] = []
-    for line in (line for line in task.commands if line not in installs):
+    for line in (line for line in lines if line not in installs):
         is_single = len(split(line).commands) == 1
         found = _ask(files, TaskCall(call_of(line), task.folder, env, versions, line)) if is_single else None
         own += [line] if found is None else []
@@ -106,27 +116,49 @@ def _with_inner_tasks(
     return [part._replace(installs=(*installs, *part.installs)) for part in parts]
 
 
+def _after_installs(line: str) -> list[str]:
+    """`install && check` as two lines."""
+    first, *rest = split_at_and(line)
+    return [first, *_after_installs(" && ".join(rest))] if rest and _is_install(call_of(first)) else [line]
+
+
 def _recipe(files: ProjectFiles, tracer: CommandTracer, command: ProjectCommand) -> RunnerTask | None:
-    """The lines of a call of just that cannot run as a whole only because some of them install or fetch."""
+    """The lines of a call of just or make that cannot run as a whole only because some of them install or fetch."""
     call, trace = call_of(command.command), tracer.trace(command.command, command.folder)
-    if call.program != "just" or trace.skip_reason != SkipReason.DOWNLOADS or len(split(command.command).commands) > 1:
+    if trace.skip_reason != SkipReason.DOWNLOADS or len(split(command.command).commands) > 1:
         return None
-    folder = files.nearest(command.folder, *justfile.NAMES) or command.folder
-    path, _ = just_recipes(files, folder)
+    if not (folder := _folder_of_plain_recipes(files, call, command.folder, trace)):
+        return None
+    bodies = tracer.just_bodies if call.program == "just" else tracer.make_bodies
 
     def lines_of(line: str, inside: tuple[str, ...]) -> Iterator[str]:
-        if call_of(line).program != "just":
+        if call_of(line).program != call.program:
             yield line
+        elif len(parts := split_at_and(line)) > 1:
+            yield from (plain for part in parts for plain in lines_of(part, inside))
         elif line not in inside:
-            for body in tracer.just_bodies(call_of(line), folder):
+            for body in bodies(call_of(line), folder):
                 yield from (plain for inner in body.lines for plain in lines_of(inner, (*inside, line)))
 
     try:
         lines = tuple(islice(lines_of(command.command, ()), _MAX_LINES))
     except MissingScriptError:
         return None
-    is_plain = path and justfile.has_plain_lines(files.text(path)) and len(lines) < _MAX_LINES
-    return RunnerTask(command.command, folder=folder, commands=tuple(dict.fromkeys(lines))) if is_plain else None
+    task = RunnerTask(command.command, folder=folder, commands=tuple(dict.fromkeys(lines)))
+    return task if len(lines) < _MAX_LINES else None
+
+
+def _folder_of_plain_recipes(files: ProjectFiles, call: Call, folder: str, trace: CommandTrace) -> str | None:
+    """None unless each line would do the same without just or make."""
+    if call.program == "just":
+        folder = files.nearest(folder, *justfile.NAMES) or folder
+        path, _ = just_recipes(files, folder)
+        return folder if path and justfile.has_plain_lines(files.text(path)) else None
+    path, targets = make_targets(files, folder)
+    if call.program != "make" or not path or not trace.kinds - {"build"}:
+        return None
+    names_targets = all(word in targets for _, own in trace.calls if own.program == "make" for word in own.arguments)
+    return folder if names_targets and makefile.has_plain_lines(files.text(path)) else None
 
 
 def _add_task(

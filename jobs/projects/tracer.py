@@ -54,6 +54,8 @@ _SPECIAL_SUITE = re.compile(r"(?<!not )(?<!no )\b(?:e2e|integration|browser|live
 SHELLS = ("bash", "sh")
 
 _MAX_DEPTH = 8
+_SHELL_SUITE = re.compile(r"(?:^|/)(?:(?:t|tests?|specs?)/(?:run|all|main)|(?:run[_-]?)?tests?(?![a-z]))[^/]*$")
+_ASSERTS = re.compile(r"^[^#\n]*?(?:(?<!\S)(?:\[\[?|test|diff|cmp|grep) |\bassert|\bexit [1-9$])", re.M)
 _SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|z)?sh\b")
 
 
@@ -240,6 +242,17 @@ def make_targets(files: ProjectFiles, folder: str) -> tuple[str | None, dict[str
     return path, makefile.read_targets(files.text(path)) if path else {}
 
 
+def generated_targets(call: Call, folder: str) -> tuple[ToolCall, ...]:
+    """What a call of make does with a Makefile that an earlier command writes, as its targets' names tell."""
+    names = call.operands or ["build"]
+    kinds: list[Kind] = ["test" if name == "check" else kind_by_name(name) or "build" for name in names]
+    return tuple(ToolCall(folder, "make", kind, call) for kind in dict.fromkeys(kinds))
+
+
+def is_shell_script(files: ProjectFiles, path: str) -> bool:
+    return path in files and (path.endswith(".sh") or _SHELL_SCRIPT.match(files.text(path)) is not None)
+
+
 def just_recipes(files: ProjectFiles, folder: str) -> tuple[str | None, dict[str, justfile.Recipe]]:
     path = files.first(folder, *justfile.NAMES)
     return path, justfile.read_recipes(files.text(path)) if path else {}
@@ -264,11 +277,17 @@ class CommandTracer:
         return target.recipe
 
     def _commands(self, script: str, folder: str) -> Iterator[CommandTrace]:
+        here = folder  # differs in a folder that a command has made, such as `build`
         for call in map(call_of, split(script).commands):
-            if call.program == "cd" and call.operands and join(folder, call.operands[0]) in self._files.folders:
-                folder = join(folder, call.operands[0])
+            if call.program == "cd" and call.operands and re.fullmatch(r"[\w.@ -][\w./@ -]*", call.operands[0]):
+                here = join(here, call.operands[0])
+                folder = here if here in self._files.folders else folder
+            elif call.program == "cd":
+                here = folder
             yield CommandTrace((), skip_reason(call), ((folder, call),))
-            if not is_inert(call):
+            if call.program == "make" and here != folder:
+                yield CommandTrace(generated_targets(call, folder))
+            elif not is_inert(call):
                 yield self._call(call, folder)
 
     def _call(self, call: Call, folder: str) -> CommandTrace:
@@ -294,13 +313,14 @@ class CommandTracer:
 
     def _scripts_run_by(self, call: Call, folder: str) -> list[ScriptBody] | None:
         if call.program == "make":
-            return list(self._recipes(call, folder))
+            return list(self.make_bodies(call, folder))
         if call.program == "just":
             return list(self.just_bodies(call, folder))
         found = (ecosystem.scripts_run_by(self._files, call, folder) for ecosystem in ecosystems())
         return next((bodies for bodies in found if bodies is not None), None)
 
-    def _recipes(self, call: Call, folder: str) -> Iterator[ScriptBody]:
+    def make_bodies(self, call: Call, folder: str) -> Iterator[ScriptBody]:
+        """The targets that a call of make names. Raises MissingScriptError."""
         directory = call.value_of("-C", "--directory")
         folder = join(folder, directory or ".")
         _, targets = make_targets(self._files, folder)
@@ -334,13 +354,22 @@ class CommandTracer:
         path = join(folder, call.operands[0] if is_interpreted else call.program)
         if path not in self._files or not (is_interpreted or "/" in call.program):
             return None
-        text, (name, suffix) = self._files.text(path), posixpath.splitext(posixpath.basename(path))
-        if suffix == ".sh" or _SHELL_SCRIPT.match(text):
-            return self._body(ScriptBody(name, folder, [text]))
+        name = posixpath.splitext(posixpath.basename(path))[0]
+        if is_shell_script(self._files, path):
+            return self._shell_script(ToolCall(folder, path, None, call), name)
         test_scripts = [script.split() for ecosystem in ecosystems() for script in ecosystem.test_scripts]
         kind: Kind | None = "test" if list(map(posixpath.basename, call.operands)) in test_scripts else None
         is_single_test = re.match(r"test[_-]", name)
         return CommandTrace((ToolCall(folder, path, kind, call),)).named("" if is_single_test else name)
+
+    def _shell_script(self, script: ToolCall, name: str) -> CommandTrace:
+        """One that asserts in the shell itself, and hands over to no known tool, is a program in its own right."""
+        body = self.trace(self._files.text(script.tool), script.folder)
+        is_suite = _SHELL_SUITE.search(script.tool) is not None
+        asserts = _ASSERTS.search(self._files.text(script.tool))
+        if asserts and not body.kinds and (is_suite or not body.runs):
+            body = body._replace(runs=(*body.runs, script._replace(kind="test" if is_suite else None)))
+        return body.named(name)
 
 
 class CommandKinds:

@@ -41,6 +41,31 @@ CASES = {
         "scripts/a.py docs/conf.py examples/src/A.java .github/a.rb build.sh release.py test/inputs/a.rb",
         "server/src/main/java/com/example/Cart.java src/tools/a.rb test/test_cart.rb",
     ),
+    "compiled code among helpers": (
+        NODE,
+        "npm test",
+        "tools/a.rb bin/a.sh contrib/a.pl examples/a.go .ci/a.go",
+        "tools/seed/main.go scripts/A.java contrib/a.c",
+    ),
+    "a compiled helper in a language that is handled": (
+        {"api/go.mod": "module a", "api/a.go": ""},
+        "cd api && go test ./...",
+        "tools/a.go",
+        "tools/a.rs",
+    ),
+    "a suite in the shell": (
+        {"test/run.sh": '. lib/a.sh\n[ "$(stem a.txt)" = a ]\n', "lib/stem": "#!/bin/sh\n"},
+        "./test/run.sh",
+        "lib/a.sh lib/stem",
+        "lib/A.java",
+    ),
+    "a script that asserts nothing": ({"test/run.sh": "echo ok\n"}, "./test/run.sh", "", "lib/a.sh"),
+    "programs with no suffix": (
+        NODE | dict.fromkeys(("lib/stem", "bin/stem"), "#!/usr/bin/env -S python3.12 -u\n") | {"lib/NOTES": "python"},
+        "npm test",
+        "bin/stem lib/NOTES",
+        "lib/stem",
+    ),
     "templates and queries": (
         PYTHON | {"tests/cases/a.js": ""},
         "pytest tests",

@@ -5,6 +5,9 @@ import yaml
 
 from config.policy import Policy, parse_policy
 from jobs.discovery.find import find_commands
+from jobs.discovery.workflows import read_workflows
+from jobs.ecosystems.files import ProjectFiles
+from jobs.projects.tracer import CommandTracer
 
 CI = ".github/workflows/ci.yml"
 PYTHON = {"pyproject.toml": "[project]\nname = 'a'", "a.py": "", "tests/test_a.py": "", "tests/slow/test_b.py": ""}
@@ -201,3 +204,85 @@ def test_an_unreadable_workflow_keeps_the_verdict_from_green_unless_the_change_r
     assert "workflow-unreadable" in review(command="explain").undecided
     repo.write({CI: "on: [pull_request]\n"})
     assert "workflow-unreadable" not in review(command="explain").undecided
+
+
+TASKS = PYTHON | {
+    "justfile": "ci: lint test\nlint:\n  ruff check .\ntest:\n  pytest\nclean:\n  rm -f a\n",
+    "Makefile": "ci:\n\truff check .\n",
+    "package.json": json.dumps({"scripts": {"ci": "eslint .", "update": "node sync.js"}}),
+    "composer.json": json.dumps({"scripts": {"ci": "phpstan analyse"}}),
+    "pyproject.toml": "[tool.poe.tasks]\nci = 'ruff check .'",
+    "tox.ini": "[testenv:ci]\ncommands = ruff check .",
+    "async.sh": "pip install ruff\nruff check .",
+    **dict.fromkeys(("check_release.py", "run.py", "sync.js"), ""),
+}
+
+
+@pytest.mark.parametrize("after", [(), ("pytest",), ("docker run a pytest",), ({"uses": "a/lint-action@v1"},)])
+def test_a_line_is_run_or_listed_unless_it_is_inert_installs_or_deploys(repo, after):
+    lines = [
+        *("just ci", "just clean lint", "make ci", "npm run ci", "npm run update", "composer ci", "poe ci"),
+        *("tox -e ci", "task ci", "odd ci", "sbt clean test", "python run.py ci", "python check_release.py"),
+        *("sh async.sh", "find . -name '*.sh' | xargs -n1 shellcheck", "find . -exec php -l {} +"),
+    ]
+    for line in lines:
+        steps = "".join(f"    - {json.dumps(step)}\n" for step in job(line, *after)["steps"])
+        files = ProjectFiles(repo.snapshot(TASKS | {CI: f"on: pull_request\njobs:\n  a:\n    steps:\n{steps}"}), [])
+        found = read_workflows(files, CommandTracer(files))
+        sources = {check.command.source.replace("pyproject.toml", "tox.ini") for check in (*found[0], *found[1])}
+        assert f"{CI}:5" in sources or any(source.startswith("tox.ini") for source in sources), line
+
+
+@pytest.mark.parametrize(
+    ("makefile", "expected"),
+    [
+        ("ci: deps\n\truff check .\n\tpytest\ndeps:\n\tpip install ruff==0.5.0\n", ["ruff check .", "pytest"]),
+        ("ci:\n\tpip install ruff==0.5.0 && ruff check .\n\tpytest\n", ["ruff check .", "pytest"]),
+        ("ci:\n\tpip install ruff\n\truff check $(shell ls)\n", None),
+        ("export A=b\nci:\n\tpip install ruff\n\truff check .\n", None),
+    ],
+)
+def test_a_make_target_that_installs_is_taken_line_by_line_where_they_are_plain(find, makefile, expected):
+    found = find(PYTHON | {"Makefile": makefile}, job("make ci"))
+    if expected:
+        assert (runs(found.verify), "ruff==0.5.0" in " ".join(runs(found.setup))) == (expected, True)
+    else:
+        assert "network" in left_out(found)["make ci"]
+
+
+@pytest.mark.parametrize("tests", ["npm test", "if [ -d b ]; then npm run lint; else npm test; fi"])
+def test_an_unknown_condition_keeps_a_conventional_check(find, tests):
+    found = find(NODE, job(tests, {"run": "npm run lint", "if": "steps.a.outputs.b != ''"}))
+    assert (runs(found.verify), found.left_out) == ([tests, "npm run lint"], ())
+
+
+def test_make_in_a_build_folder_is_not_the_roots(find):
+    files = {"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\t./demo\n", "a.c": ""}
+    script = "mkdir -p build\ncd build\ncmake ..\nmake\nmake test"
+    assert runs(find(files, job(script)).verify) == [script]
+
+
+def test_a_build_for_codeql_is_no_check(find):
+    init, analyze = ({"uses": f"github/codeql-action/{name}@v3"} for name in ("init", "analyze"))
+    found = find({"pom.xml": "<project/>"}, job(init, "mvn clean compile", analyze), job("mvn test"))
+    assert (runs(found.verify), "CodeQL" in left_out(found)["mvn clean compile"]) == (["mvn test"], True)
+
+
+def test_a_wrapper_that_setup_starts_needs_no_chmod(find):
+    files, tests = {"build.gradle": "", "gradlew": ""}, job("chmod +x gradlew", "./gradlew test")
+    assert runs(find(files, tests).verify) == ["./gradlew test"]
+    assert runs(find(files, tests, policy=parse_policy("setup: []")).verify)[0] == "chmod +x gradlew"
+
+
+def test_setup_cites_what_asked_for_it(find):
+    files = {"tox.ini": "[testenv:lint]\ndeps = flake8\ncommands = flake8", "justfile": "test:\n  pytest\n"}
+    found = find(PYTHON | files, job("just test", "tox -e lint"))
+    cited = {command.step.run.split()[-1].strip(")"): command.source.partition(":")[0] for command in found.setup}
+    assert cited == {"pytest": CI, "flake8": "tox.ini", "rust-just": CI}
+
+
+@pytest.mark.parametrize(("recipe", "is_run"), [("sh t/run.sh", True), ('[ "$$(bin/a)" = b ]', False)])
+def test_a_shell_projects_make_test_is_run_or_named(repo, recipe, is_run):
+    files = {"Makefile": f"test:\n\t{recipe}\n", "t/run.sh": '[ "$(bin/a)" = b ]'}
+    found = find_commands(Policy(), repo.snapshot(files), [])
+    assert (runs(found.verify) if is_run else list(left_out(found))) == ["make test"]

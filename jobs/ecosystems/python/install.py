@@ -74,15 +74,15 @@ def install_tool(name: str, source: str, package: str = "") -> Install:
 def install_steps(files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterator[Install]:
     manager = manager_of(files, root) or next((name for name in _LOCK_FILES.values() if name in usage.programs), None)
     if manager and not files.first(root, "pyproject.toml", "Pipfile"):
-        yield install_tool(manager, "the commands")
+        yield install_tool(manager, usage.source)
         manager = None
     selection = _select(files, root, manager, usage.after or usage)
-    source = files.first(root, *_LOCK_FILES, *MANIFESTS) or "the commands"
+    source = files.first(root, *_LOCK_FILES, *MANIFESTS) or usage.source
     if manager:
         yield install_tool(manager, source)
     first = tuple(_with_manager(files, root, manager, selection) if manager else _with_pip(files, root, selection))
     if first:
-        yield Install(first, root, source)
+        yield Install(first, root, _source_of(first, root, source, (usage.after or usage).source))
     if not usage.after:
         return
     own = _select(files, root, manager, usage, selection)
@@ -96,7 +96,16 @@ def install_steps(files: ProjectFiles, root: str, usage: ProjectUsage) -> Iterat
         else _with_pip(files, root, more, selection if first else None)
     )
     if commands := tuple(second):
-        yield Install(commands, root, source)
+        yield Install(commands, root, _source_of(commands, root, source, usage.source))
+
+
+def _source_of(commands: Sequence[InstallCommand], root: str, manifest: str, asker: str) -> str:
+    """The file that lists what they install. Packages that they name themselves come from whoever asked."""
+    words = [word for command in commands for word in command.words]
+    by_manager = any(command.words[0] in _LOCK_FILES.values() and "pip" not in command.words for command in commands)
+    if by_manager or "-e" in words or "--group" in words:
+        return manifest
+    return join(root, words[words.index("-r") + 1]) if "-r" in words else asker
 
 
 def _select(
