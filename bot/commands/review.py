@@ -124,7 +124,7 @@ def review_command(output: str, sandbox: str, **given: Any) -> int:
         unconfined = Unconfined()
     with progress_on_stderr() as progress, open_request(inputs) as request:
         verdict = api.review(request, sandbox=unconfined, progress=progress).verdict
-    if sandbox == "none":
+    if sandbox == "none" and (verdict.verification or verdict.base != verdict.head):
         verdict = verdict.replace(notes=(*verdict.notes, "Commands ran without a sandbox."))
     if output == "json":  # each format loads only its own writer
         click.echo(json.dumps(verdict.model_dump(mode="json"), indent=2))

@@ -303,19 +303,23 @@ def _runtimes(
 def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> CheckResult:
     """Commits that cancel out are a change like any other. No commit at all means that the wrong thing was compared."""
     if revisions.base.commit == revisions.head.commit:
+        return CheckResult(undecided=(base_is_head(revisions),))
+    if submission and (listed := name_some(submission.declared_paths)):
         reason = (
-            f"Nothing was reviewed: the base already holds the head, {revisions.head.commit[:7]}. Name the branch that "
-            "the change is for with `--base`. If the checkout has only one branch, as in CI, fetch that one first: "
-            "`git fetch origin main:refs/remotes/origin/main`, with `--unshallow` in a shallow clone."
-        )
-    elif submission and (listed := name_some(submission.declared_paths)):
-        reason = (
-            f"Nothing was reviewed: the diff is empty, and the WorkerReport lists {listed}. "
+            f"There is nothing to review: the diff is empty, and the WorkerReport lists {listed}. "
             "Commit the work, or name the commit that it started from with `--base`."
         )
-    else:
-        return CheckResult(notes=("The head does not differ from the base.",))
-    return CheckResult(undecided=(Undecided(code="empty-change", reason=reason),))
+        return CheckResult(undecided=(Undecided(code="empty-change", reason=reason),))
+    return CheckResult(notes=("The head does not differ from the base.",))
+
+
+def base_is_head(revisions: Revisions) -> Undecided:
+    reason = (
+        f"There is nothing to review: the base already holds the head, {revisions.head.commit[:7]}. Name the branch "
+        "that the change is for with `--base`. If the checkout has only one branch, as in CI, fetch that one first, "
+        "with `--unshallow` in a shallow clone: `git fetch origin main:refs/remotes/origin/main`."
+    )
+    return Undecided(code="empty-change", reason=reason)
 
 
 def uncovered_code(revisions: Revisions, change: Change, commands: Sequence[PlannedCommand]) -> CheckResult:
