@@ -18,6 +18,7 @@ from jobs.context.submission import MalformedError
 from jobs.contracts.base import Progress, silent
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Undecided
+from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import ReviewVerdict
 from jobs.engine import run_checks
 from jobs.sandbox.base import Sandbox
@@ -62,7 +63,7 @@ def review(
     return ReviewOutcome(verdict, request.iterations)
 
 
-def explain(request: ReviewRequest) -> "Explanation":
+def explain(request: ReviewRequest, *, policy_on_disk: Document | None = None) -> "Explanation":
     """What `review` would run and check. Runs nothing."""
     from jobs.context.explanation import describe
 
@@ -70,7 +71,7 @@ def explain(request: ReviewRequest) -> "Explanation":
         inputs, _ = _read(resolve_revisions(request))
     except (MalformedError, ChangeTooLargeError) as error:
         raise UsageError(str(error)) from None
-    return describe(inputs)
+    return describe(inputs, policy_on_disk)
 
 
 def suggest_policy(request: ReviewRequest, *, progress: Progress = silent) -> "SuggestedPolicy":

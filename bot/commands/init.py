@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bot.commands.review import EXIT_CODES, Inputs, open_request
+from bot.commands.review import EXIT_CODES, Inputs, open_request, policy_files_in
 from bot.terminal import branch_options, env_file_option, progress_on_stderr, show
 from config.errors import UsageError
 from config.policy import POLICY_PATHS
@@ -36,15 +36,15 @@ def init_command(repo: Path, base: str | None, write: bool) -> int:
         _save(target, text)
     saved = f"Saved as {printable(str(target))}." if target else f"--write saves it as {POLICY_PATHS[0]}."
     click.echo(f"\n{saved} It applies once it is on the default branch.", err=True)
-    click.echo(f"To see what it would have done: verdictbot backtest --last 10 --policy {POLICY_PATHS[0]}", err=True)
+    backtest = f"verdictbot backtest --last 10 --policy {POLICY_PATHS[0]}"
+    click.echo(f"{'To' if target else 'Once it is saved, to'} see what it would have done: {backtest}", err=True)
     return EXIT_CODES["approve"]
 
 
 def _new_policy_file(repo: Path) -> Path:
     root = work_tree_of(repo)
-    for path in root.glob(".github/*"):
-        if f".github/{path.name.lower()}" in POLICY_PATHS:
-            raise UsageError(f"{path} is already there, and is kept. Without --write, the new policy is only printed.")
+    if found := policy_files_in(root):
+        raise UsageError(f"{found[0]} is already there, and is kept. Without --write, the new policy is only printed.")
     return root / POLICY_PATHS[0]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -21,11 +21,12 @@ from bot.terminal import (
     show,
 )
 from config.errors import UsageError
+from config.policy import POLICY_PATHS
 from jobs import api
 from jobs.context.request import ReviewRequest
 from jobs.contracts.requirements import Document
 from jobs.contracts.verdict import Verdict
-from jobs.workspace.local import open_local
+from jobs.workspace.local import open_local, work_tree_of
 from jobs.workspace.origin import Clone
 
 EXIT_CODES: dict[Verdict, int] = {"approve": 0, "changes_requested": 1, "reject": 3, "inconclusive": 4}
@@ -69,6 +70,17 @@ def open_request(inputs: Inputs) -> Iterator[ReviewRequest]:
 
 def read_policy_option(path: Path | None) -> Document | None:
     return Document(str(path), read_input(path, "--policy")) if path else None
+
+
+def policy_files_in(root: Path) -> list[Path]:
+    return sorted(path for path in root.glob(".github/*") if f".github/{path.name.lower()}" in POLICY_PATHS)
+
+
+def _policy_on_disk(repo: Path) -> Document | None:
+    with suppress(UsageError):  # a bare repository, or a file that could not be a policy
+        for path in filter(Path.is_file, policy_files_in(work_tree_of(repo))):
+            return Document(f".github/{path.name}", read_input(path, "--repo"))
+    return None
 
 
 def _document(path: Path | None, option: str) -> Document | None:
@@ -148,8 +160,9 @@ def review_command(output: str, sandbox: str, **given: Any) -> int:
 @format_option()
 def explain_command(output: str, **given: Any) -> None:
     """Show what a review would run and check, and why. Runs nothing."""
-    with open_request(Inputs(**given)) as request:
-        explained = api.explain(request)
+    inputs = Inputs(**given)
+    with open_request(inputs) as request:
+        explained = api.explain(request, policy_on_disk=None if inputs.url else _policy_on_disk(inputs.repo))
     if output == "json":
         click.echo(json.dumps(explained.model_dump(mode="json", by_alias=True), indent=2))
     else:

@@ -1,12 +1,11 @@
 """The commands, criteria and metrics that a review would check, and where each came from."""
 
-from collections.abc import Iterator
-
 from config.policy import POLICY_PATHS, Metric, Policy
+from config.text import split_lines
 from jobs.context.inputs import ReviewInputs
 from jobs.contracts.base import Value
 from jobs.contracts.findings import Undecided
-from jobs.contracts.requirements import Command, ExternalCheck
+from jobs.contracts.requirements import Command, Document, ExternalCheck
 from jobs.contracts.verdict import LeftOut, RuntimeUsed
 from jobs.sandbox.runtimes import preview
 
@@ -45,7 +44,8 @@ class Explanation(Value):
     notes: tuple[str, ...]
 
 
-def describe(inputs: ReviewInputs) -> Explanation:
+def describe(inputs: ReviewInputs, policy_on_disk: Document | None = None) -> Explanation:
+    """`policy_on_disk` is the working tree's, which the head need not hold."""
     revisions = inputs.revisions
     path = revisions.policy_file and revisions.policy_file.source
     will_run = any(planned.will_run for planned in inputs.commands) or revisions.policy.metrics
@@ -68,21 +68,30 @@ def describe(inputs: ReviewInputs) -> Explanation:
         ),
         policy=revisions.policy,
         undecided=inputs.preliminary.undecided,
-        notes=(*_ignored_policy(inputs), *inputs.preliminary.notes),
+        notes=(*map(_ignored, _unused_policies(inputs, policy_on_disk)), *inputs.preliminary.notes),
     )
 
 
-def _ignored_policy(inputs: ReviewInputs) -> Iterator[str]:
-    revisions = inputs.revisions
-    for path in inputs.change.touched_paths if not revisions.request.policy_file else ():
-        if path.lower() in POLICY_PATHS and revisions.head.entries.get(path) not in (
-            None,
-            revisions.trusted.entries.get(path),
-        ):
-            yield (
-                f"Your version of `{path}` is ignored: a policy applies once it is on the default branch. "
-                f"To try it now, add `--policy {path}`."
-            )
+def _unused_policies(inputs: ReviewInputs, on_disk: Document | None) -> list[str]:
+    revisions, used = inputs.revisions, inputs.revisions.policy_file
+    if revisions.request.policy_file:
+        return []
+    paths = {
+        path
+        for path in inputs.change.touched_paths
+        if path.lower() in POLICY_PATHS
+        and revisions.head.entries.get(path) not in (None, revisions.trusted.entries.get(path))
+    }
+    if on_disk and not (used and split_lines(used.text) == split_lines(on_disk.text)):
+        paths.add(on_disk.source)
+    return sorted(paths)
+
+
+def _ignored(path: str) -> str:
+    return (
+        f"Your version of `{path}` is ignored: a policy applies once it is committed on the default branch. "
+        f"To try it now, add `--policy {path}`."
+    )
 
 
 def _command(entry: Command | ExternalCheck, *, applies: bool) -> ExplainedCommand:

@@ -45,7 +45,7 @@ NO_POLICY = Document(POLICY_PATHS[0], "")  # as a request's `policy_file`: the d
 
 _NO_COMMANDS = Undecided(
     code="no-commands",
-    reason="Nothing was verified, because no command to run was found. List the commands under `verify` in "
+    reason="No command to run was found, so nothing can be verified. List the commands under `verify` in "
     "`.github/verdictbot.yml` on the default branch, or write `verify: []` there if there are none.",
 )
 _NO_TEST_COMMAND = Undecided(

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cli import POLICY
 
 
@@ -25,3 +27,23 @@ def test_explain_says_when_it_ignores_an_uncommitted_policy(repo, review):
     assert (ignoring["verify"], len([note for note in ignoring["notes"] if "--policy" in note])) == ([], 1)
     using = review("--policy", repo.path / POLICY, command="explain").json
     assert ([entry["command"] for entry in using["verify"]], using["notes"]) == (["make check"], [])
+
+
+@pytest.mark.parametrize(
+    ("on_disk", "head", "notes"),
+    [
+        ("verify: [make]\n", (), 1),
+        ("verify: [make]\n", ("--head", "HEAD"), 1),
+        ("verify: []\r\n", ("--head", "HEAD"), 0),
+    ],
+)
+def test_explain_names_a_policy_on_disk_that_differs(repo, verdictbot, on_disk, notes, head):
+    repo.commit({POLICY: "verify: []\n"})
+    repo.write({POLICY: on_disk})
+    assert (
+        sum(
+            "is ignored" in note
+            for note in verdictbot("explain", "--repo", repo.path, "--format", "json", *head).json["notes"]
+        )
+        == notes
+    )
