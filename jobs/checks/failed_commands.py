@@ -106,11 +106,11 @@ def _network(result: CommandResult, tests: Sequence[TestId], policy: Policy) -> 
 
 
 def known_failures_line(listed: Sequence[str], tests: Sequence[TestId]) -> str:
-    in_file = Counter(test.file for test in tests if test.name)
-    is_long = len(tests) > _EXACT_ENTRIES
-    entries = (
-        f"{test.file}::*" if is_long and test.name and in_file[test.file] > 1 else name_of(test) for test in tests
-    )
+    entries = [name_of(test) for test in tests]
+    if len(entries) > _EXACT_ENTRIES:
+        shared = {name: f"{name.partition('::')[0]}::*" for name in entries if "::" in name}
+        counts = Counter(shared.values())
+        entries = [shared[name] if name in shared and counts[shared[name]] > 1 else name for name in entries]
     return f"known_failures: [{', '.join(map(_quoted, dict.fromkeys((*listed, *entries))))}]"
 
 

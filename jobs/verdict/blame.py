@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from config.text import normalize_spaces, shorten, split_lines
-from jobs.runners.base import TestId
+from jobs.runners.base import UNKNOWN_FILE, TestId
 from jobs.runners.results import TestRun
 
 Cause = Literal[
@@ -56,7 +56,8 @@ class Edits:
 
 def name_of(test: TestId) -> str:
     """The id that `known_failures` and `failed_tests` use."""
-    return normalize_spaces("::".join((test.file, *test.name)))
+    is_name_alone = test.file == UNKNOWN_FILE and test.name
+    return normalize_spaces("::".join(test.name if is_name_alone else (test.file, *test.name)))
 
 
 def is_listed(test: TestId, patterns: Iterable[str]) -> bool:

@@ -134,3 +134,10 @@ def test_the_missing_network_is_recognized_with_its_host(output, says):
 
 def test_other_failures_get_no_advice_about_the_network():
     assert network_advice("ECONNREFUSED 127.0.0.1:80\nModuleNotFoundError: shop.api\nFileNotFound", []) is None
+
+
+def test_a_test_with_no_known_file_goes_by_its_name():
+    alone = [TestId(".", (f"wraps_{number}",)) for number in range(2)]
+    in_suite = [TestId(".", ("Ring", f"grows_{number}")) for number in range(10)]
+    assert is_listed(alone[0], ["wraps_0"])
+    assert known_failures_line([], alone + in_suite) == 'known_failures: ["wraps_0", "wraps_1", "Ring::*"]'
