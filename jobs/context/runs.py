@@ -222,7 +222,10 @@ def _blamed(result: CommandResult, blame: Blame, head: TestRun, missing_content:
     if blame.cause == "known":
         run = run.replace(result="pass", note=f"{plural(len(blame.old), 'known failure')}, as on the base")
     elif blame.cause == "missing-program":
-        note = "a program that it needs is missing (exit 127), on the base too. Install it in `setup`, or on the worker"
+        note = (
+            "a program that it needs is missing (exit 127), on the base too. "
+            "Install it in `setup`, or on the machine that runs verdictbot"
+        )
         run = run.replace(result="undecided", note=note)
     elif blame.cause == "base" and missing_content:
         note = f"it fails on the base too. {missing_content.reason.removesuffix('.')}"

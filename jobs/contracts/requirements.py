@@ -51,7 +51,7 @@ class RuntimeRequirement:
 
     @property
     def text(self) -> str:
-        return ", ".join(self.versions)
+        return " or ".join(self.versions)
 
 
 @dataclass(frozen=True)

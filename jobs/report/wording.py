@@ -87,7 +87,10 @@ def runtime(used: RuntimeUsed) -> str:
 
 
 def runtime_remark(used: RuntimeUsed) -> str:
-    return f"{used.origin}{';' if used.matches else ', but'} {used.source} asks for `{used.wanted}`"
+    asked = f"{used.source} asks for `{used.wanted}`"
+    if used.matches:
+        return f"{used.origin}; {asked}"
+    return f"{used.origin}, but {asked}" if used.version else f"{asked}, which is not available"
 
 
 def ending(run: CommandRun) -> str:

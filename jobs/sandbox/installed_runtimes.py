@@ -100,7 +100,7 @@ class RuntimeStore:
         """The newest release whose version starts so. Raises FetchError."""
         tools = [fetcher for fetcher in (*_FETCHERS, *runtime.fetchers) if shutil.which(fetcher.command.split()[0])]
         if not tools:
-            raise FetchError("the worker has no tool to fetch it with, such as micromamba")
+            raise FetchError("there is no tool to fetch it with, such as micromamba")
         try:
             self._data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(exist_ok=True)

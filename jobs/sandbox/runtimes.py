@@ -205,9 +205,9 @@ class ReviewRuntimes:
             chosen = worker.chosen
             if chosen and chosen != worker.default and _version_in(session, worker.runtime) != chosen.version:
                 raise RuntimeUnavailableError(
-                    f"{worker.runtime.title} {dotted(chosen.version)} is on the worker, but "
-                    f"`{worker.runtime.program}` does not start it in the sandbox. Ask the operator to add its folder "
-                    "to VERDICTBOT_SANDBOX_SHOW, and to keep the data folder out of the system's folders."
+                    f"{worker.runtime.title} {dotted(chosen.version)} is installed, but "
+                    f"`{worker.runtime.program}` does not start it in the sandbox. Where verdictbot runs, add its "
+                    "folder to VERDICTBOT_SANDBOX_SHOW, and keep the data folder out of the system's folders."
                 )
 
 
@@ -242,8 +242,8 @@ def _unavailable(worker: WorkerRuntime) -> str:
         )
     asked = " and ".join(f"`{shorten(found.text, 60)}` ({found.source})" for found in need.requirements[:3])
     own = dotted(default.version[: runtime.series_length]) if default else None
-    instead = f', or run with the worker\'s own by putting `runtimes: {{{need.name}: "{own}"}}` in the policy'
+    instead = f', or use the one that is there by putting this in the policy: `runtimes: {{{need.name}: "{own}"}}`'
     return (
         f"the project needs {runtime.title} {asked}, which is not installed, and "
-        f"{worker.why_not}. Ask the operator to install that version{instead if own else ''}."
+        f"{worker.why_not}. Install it on the machine that runs verdictbot{instead if own else ''}."
     )
