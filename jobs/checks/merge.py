@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from config.text import name_some, plural, shorten
+from config.text import name_some, plural, shorten, split_lines
 from jobs.checks.base import Check
 from jobs.context.context import ReviewContext
 from jobs.context.inputs import PlannedCommand
@@ -20,6 +20,8 @@ from jobs.workspace.merge import merge
 from jobs.workspace.snapshot import Snapshot
 
 _RULE = "fails-when-merged"
+_QUOTED_TESTS = 4
+_QUOTED_LINES = 4
 _UPDATE = "Merge the target branch in, or rebase onto it"
 
 
@@ -36,7 +38,8 @@ def _run(context: ReviewContext) -> CheckResult:
         return _not_verified(name, f"Git cannot make it: {shorten(str(error), 300)}.")
     if merged is None:
         files = f" in {name_some(conflicts, 10)}" if conflicts else ""
-        return CheckResult(notes=(f"This branch conflicts with {name}{files}, so their merge was not checked.",))
+        note = f"This branch conflicts with {name}{files}, so their merge was not checked."
+        return CheckResult(notes=(note,), conflicts_with_target=True)
     passed = [result.planned for result in context.commands.results if _has_verified(result)]
     if not passed or all(map(_is_only_for_readers, _differing_paths(head, merged))):
         return CheckResult()
@@ -46,8 +49,8 @@ def _run(context: ReviewContext) -> CheckResult:
     inputs = replace(
         context.inputs, revisions=replace(revisions, base=target, head=merged), change=change, commands=commands
     )
-    context.progress(f"Checking the merge with {target.commit[:7]}")
-    with context.checkout.sibling(merged) as checkout:
+    context.progress("Checking the merge with the target branch")
+    with context.checkout.sibling(merged, name="the merge") as checkout:
         results = run_commands(inputs, checkout).results
         setup_error = checkout.setup_error
     return CheckResult.join(_judge(results, name, setup_error))
@@ -75,11 +78,11 @@ def _judge(results: Sequence[CommandResult], target: str, setup_error: Undecided
         elif run.fails_on_base and blame and (difference := _difference(blame)):
             yield _not_verified(target, f"{name} fails there, and on the target alone in another way: {difference}.")
         elif run.fails_on_base:
-            yield CheckResult(notes=(f"{name} fails on the merge, as it does on {target} alone.",))
+            note = f"{name} fails on the merge, as it does on {target} alone, so that is not held against this change."
+            yield CheckResult(notes=(note,))
         elif run.result != "pass":
             yield _not_verified(target, setup_error.reason if setup_error else f"{name} gave no result; {run.note}.")
-    if any(result.run.exit is not None for result in results):
-        passed = sum(result.run.result == "pass" for result in results)
+    if passed := sum(result.run.result == "pass" for result in results):
         outcome = f"{passed} of {plural(len(results), 'command')} passed"
         yield CheckResult(notes=(f"The branch is behind, so its merge with {target} was checked too: {outcome}.",))
 
@@ -99,7 +102,16 @@ def _finding(result: CommandResult, blame: Blame, target: str) -> Finding:
     alone = {"change": "It passes on the target alone.", "unknown": "It could not be tried on the target alone."}
     issue += " " + alone.get(blame.cause, "On the target alone it fails in another way.")
     fix = f"{_UPDATE}, and fix what fails."
-    return Finding.of(_RULE, issue, anchor=command_anchor(run), suggestion=fix, evidence=run.tail or None)
+    evidence = "\n".join(_messages(result, blame)) or run.tail or None
+    return Finding.of(_RULE, issue, anchor=command_anchor(run), suggestion=fix, evidence=evidence)
+
+
+def _messages(result: CommandResult, blame: Blame) -> Iterator[str]:
+    """The end of the output is often only a runner's totals."""
+    for test in blame.new[:_QUOTED_TESTS]:
+        if lines := split_lines(result.messages.get(test, "").strip()):
+            yield shorten(name_of(test), 200)
+            yield from (f"  {shorten(line, 200)}" for line in [*filter(str.strip, lines)][:_QUOTED_LINES])
 
 
 def _not_verified(target: str, cause: str) -> CheckResult:

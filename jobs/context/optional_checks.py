@@ -17,7 +17,7 @@ def cannot_be_installed(checks: Sequence[Command], head: SandboxCheckout, truste
     failed = {check: failure for check in checks if (failure := head.failed_setup_for(check))}
     if not failed:
         return {}
-    with head.sibling(trusted, only_for=list(failed)) as other:
+    with head.sibling(trusted, only_for=list(failed), name="the default branch") as other:
         on_trusted = {check: failure.command for check in failed if (failure := other.failed_setup_for(check))}
     return {
         check: LeftOut(

@@ -37,6 +37,7 @@ class CheckResult:
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    conflicts_with_target: bool = False
     files: tuple[FileReading, ...] = ()
     proof: Proof | None = None
     next_task_spec: TaskSpec | None = None
@@ -55,6 +56,7 @@ class CheckResult:
             setup=tuple(run for part in parts for run in part.setup),
             verification=tuple(run for part in parts for run in part.verification),
             left_out=tuple(dict.fromkeys(check for part in parts for check in part.left_out)),
+            conflicts_with_target=any(part.conflicts_with_target for part in parts),
             files=tuple(file for part in parts for file in part.files),
             proof=next((part.proof for part in parts if part.proof), None),
             next_task_spec=next((part.next_task_spec for part in parts if part.next_task_spec), None),

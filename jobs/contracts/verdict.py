@@ -127,6 +127,7 @@ class ReviewVerdict(Value, title="ReviewVerdict"):
     setup: tuple[CommandRun, ...] = ()
     verification: tuple[CommandRun, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    conflicts_with_target: bool = Field(False, description="Whether a conflict kept the merge from being checked.")
     gate: Gate = Field(default_factory=lambda: Gate(result="not_applicable"))
     proof: Proof = Field(default_factory=Proof)
     undecided: tuple[Undecided, ...] = ()

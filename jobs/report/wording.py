@@ -6,7 +6,7 @@ from config.text import plural, script_line, shorten, split_lines
 from jobs.contracts.findings import Finding
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, RuntimeUsed, Usage
 from jobs.verdict.criteria import unmet
-from jobs.verdict.gate import blamed_setup, known_failures
+from jobs.verdict.gate import blamed_setup, failed_when_merged, known_failures
 
 VERDICT_NAMES = {
     "approve": "Approved",
@@ -21,6 +21,7 @@ CHECK_NAMES = {
     "acceptance-criteria": "Criteria are met",
     "success-metrics": "Metrics are met",
 }
+_COMMAND_RULES = ("verification-failed", "fails-when-merged")
 
 
 def headline(review: ReviewVerdict) -> str:
@@ -39,9 +40,12 @@ def _cause(review: ReviewVerdict) -> str:
         return "could not check everything, which says nothing against the change"
     blocking = review.blocking
     failed = [*blamed_setup(review), *(run for run in review.verification if run.result == "fail")]
-    others = Counter(finding.rule for finding in blocking if finding.rule != "verification-failed")
+    has_failed = failed and any(finding.rule == "verification-failed" for finding in blocking)
+    merged = failed_when_merged(review)
+    others = Counter(finding.rule for finding in blocking if finding.rule not in _COMMAND_RULES)
     causes = [
-        *([f"{_commands(failed)} failed"] if failed and len(blocking) > others.total() else []),
+        *([f"{_commands(failed)} failed"] if has_failed else []),
+        *([f"{_commands(merged)} failed when merged with the target branch"] if merged else []),
         *(rule if count == 1 else f"{rule} ({count})" for rule, count in others.items()),
         *([f"{plural(len(missed), 'criterion', 'criteria')} not met"] if (missed := unmet(review)) else []),
     ]
@@ -64,7 +68,8 @@ def _grounds(review: ReviewVerdict) -> str:
     criteria = [f"{plural(met, 'criterion', 'criteria')} met"] if met else []
     is_partial = review.left_out and any(run.result != "pass" for run in review.setup)
     left_out = [f"{plural(len(review.left_out), 'check')} left out"] if is_partial else []
-    return ", ".join([lead, *left_out, *criteria, " and ".join(remarks) or "no findings"])
+    conflict = "; it conflicts with the target branch" if review.conflicts_with_target else ""
+    return ", ".join([lead, *left_out, *criteria, " and ".join(remarks) or "no findings"]) + conflict
 
 
 def _commands(runs: list[CommandRun]) -> str:
@@ -114,7 +119,7 @@ def last_lines(text: str, count: int, width: int = 300) -> str:
 def excerpt(finding: Finding, lines: int) -> str:
     """A command's output matters at its end, and other evidence at its start."""
     evidence = finding.evidence or ""
-    if finding.rule in ("verification-failed", "fails-when-merged"):
+    if finding.rule in _COMMAND_RULES:
         return last_lines(evidence, lines)
     rows = split_lines(evidence)
     cut = f"\n[{plural(len(rows) - lines, 'more line')} cut]" if len(rows) > lines else ""

@@ -52,8 +52,10 @@ class SetupRun(NamedTuple):
 class SandboxCheckout:
     """Nothing is checked out until the first command. If the sandbox fails, `run` returns an undecided run."""
 
-    def __init__(self, config: SandboxConfig, snapshot: Snapshot) -> None:
+    def __init__(self, config: SandboxConfig, snapshot: Snapshot, name: str = "") -> None:
+        """`name` is what progress lines call the commit. The head needs none."""
         self.snapshot = snapshot
+        self._name = name
         self._config = config
         self._setup: list[SetupRun] = []
         self._content = ExternalContent(config.checkout, config.origin, config.trusted)
@@ -67,14 +69,18 @@ class SandboxCheckout:
         self._opened.close()
 
     def sibling(
-        self, snapshot: Snapshot, only_for: Sequence[Command] | None = None, *, cached: bool = True
+        self, snapshot: Snapshot, only_for: Sequence[Command] | None = None, *, cached: bool = True, name: str = ""
     ) -> "SandboxCheckout":
         """A new checkout of another commit, with its own setup. It is closed with this one at the latest."""
-        progress, setup = self._config.progress, self._config.setup
+        setup = self._config.setup
         if only_for is not None:
             setup = [needed for needed in setup if any(_needs(command, needed) for command in only_for)]
-        config = replace(self._config, setup=setup, progress=lambda step: progress(f"{step} on {snapshot.commit[:7]}"))
-        return self._opened.enter_context(SandboxCheckout(config if cached else replace(config, scope=None), snapshot))
+        config = replace(self._config, setup=setup, scope=self._config.scope if cached else None)
+        name = name or ("the base" if snapshot.commit == config.base else "the target branch")
+        return self._opened.enter_context(SandboxCheckout(config, snapshot, name))
+
+    def _tell(self, step: str, purpose: str = "") -> None:
+        self._config.progress(f"{step} on {self._name}{purpose}" if self._name else step + purpose)
 
     def start_afresh(self) -> None:
         """Throws away a tree that has been set up. The next command gets a new one, and a new setup."""
@@ -146,7 +152,7 @@ class SandboxCheckout:
         """`prelude` is our own shell code, which runs first and is not shown. `offline` withholds `sandbox.network`."""
         if undecided := self.error_for(command):
             return not_run(command, "the setup failed" if undecided.code == "setup-failed" else "it cannot start")
-        self._config.progress(f"Running {shorten(command.step.run, 70)}{progress_suffix}")
+        self._tell(f"Running {shorten(command.step.run, 70)}", progress_suffix)
         try:
             return self._run(self.session, command, env, prelude, hosts=() if offline else self._config.policy.network)
         except SandboxError as error:
@@ -162,7 +168,7 @@ class SandboxCheckout:
         cache = DependencyCache(config.scope, config.trusted, self._sandbox, config.policy.env)
         if not (entry := cache.entry_for(config.setup, self.snapshot, self._install)):
             return None
-        config.progress("Setting up: dependencies from the cache")
+        self._tell("Setting up: dependencies from the cache")
         runs = self._set_up(entry.after) if cache.unpack(entry, self.session) else []
         if runs and not _failures(runs):
             return runs
@@ -171,7 +177,7 @@ class SandboxCheckout:
         return None
 
     def _install(self, session: Session, command: Command) -> bool:
-        self._config.progress(f"Filling the cache: {shorten(command.step.run, 70)}")
+        self._tell(f"Filling the cache: {shorten(command.step.run, 70)}")
         return self._run(session, command, network=True).result == "pass"
 
     def _set_up(self, remaining: Sequence[str]) -> list[SetupRun]:
@@ -181,7 +187,7 @@ class SandboxCheckout:
             if _is_in_vain(command, [failure.command for failure in _failures(runs)]):
                 continue
             if script is None:
-                self._config.progress(f"Setting up: {shorten(command.step.run, 70)}")
+                self._tell(f"Setting up: {shorten(command.step.run, 70)}")
                 run = self._run(self.session, command, network=True)
             else:
                 rest = replace(command, step=command.step.model_copy(update={"run": script}))

@@ -34,6 +34,7 @@ def assemble(
         setup=joined.setup,
         verification=joined.verification,
         left_out=joined.left_out,
+        conflicts_with_target=joined.conflicts_with_target,
         gate=gate_table(joined.gate, policy) if has_gate else blank.gate,
         proof=joined.proof or Proof(),
         undecided=joined.undecided,

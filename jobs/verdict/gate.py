@@ -75,7 +75,32 @@ def _refreshed(check: GateCheck, review: ReviewVerdict) -> GateCheck:
         is_unfinished = check.id == "pre-commit" and any(run.result == "undecided" for run in review.verification)
         result = "undecided" if is_unfinished else "pass"
         notes = (f"{plural(len(findings), 'finding')} waived.", *notes)
+    if check.id == "pre-commit" and result == "pass":
+        result, notes = _merge_row(review) or (result, notes)
     return check.replace(result=result, notes=notes)
+
+
+def _merge_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]] | None:
+    """None unless the merge takes away from a pass on the branch."""
+    if failed := failed_when_merged(review):
+        return "fail", (f"{_names(failed)} passed on the branch, and failed on its merge with the target.",)
+    if any(undecided.code == "merge-unverified" for undecided in review.undecided):
+        return "undecided", ("The branch passed, but its merge with the target could not be verified.",)
+    return None
+
+
+def failed_when_merged(review: ReviewVerdict) -> list[CommandRun]:
+    """The branch's runs of the commands whose failure on the merge blocks."""
+    blocking = {finding.id for finding in review.blocking}
+    return [
+        run
+        for run in review.verification
+        if Finding.of("fails-when-merged", "", anchor=command_anchor(run)).id in blocking
+    ]
+
+
+def _names(runs: Sequence[CommandRun]) -> str:
+    return f"`{shorten(runs[0].command, 60)}`" if len(runs) == 1 else plural(len(runs), "command")
 
 
 def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
@@ -89,13 +114,12 @@ def _commands_row(review: ReviewVerdict) -> tuple[Result, tuple[str, ...]]:
     alike = [run for run in runs if run.result == result]
     if result == "not_applicable":
         return result, ("The change touches nothing that a command covers.",)
-    names = f"`{shorten(alike[0].command, 60)}`" if len(alike) == 1 else plural(len(alike), "command")
     ending = {"pass": "passed", "fail": "failed", "undecided": "gave no result"}[result]
     if all(run.fails_on_base for run in alike):
         ending = "failed, on the base too"
     elif result == "pass" and (known := known_failures(review)):
         ending += f", with {plural(known, 'known failure')}"
-    return result, (f"{names} {ending}.",)
+    return result, (f"{_names(alike)} {ending}.",)
 
 
 def blamed_setup(review: ReviewVerdict) -> list[CommandRun]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from jobs.contracts.verdict import ReviewVerdict
+from jobs.report.wording import headline
 from jobs.workspace.merge import merge
 from jobs.workspace.snapshot import Snapshot
 from tests.support.cli import POLICY
@@ -61,7 +63,28 @@ def test_the_finding_names_the_new_failure_and_not_the_known_one(repo, review):
     base = policy | {"rate.js": "exports.rate = 1;\n"} | node_test("fine", "require('./rate')")
     on_target = node_test("old", "require('./rate').gone") | node_test("rate", "require('./rate').rate === 1")
     diverge(repo, base, on_target, {"rate.js": "exports.rate = 2;\n"})
-    assert "Failing: `rate.test.js::rate`. " in review().finding("fails-when-merged")["issue"]
+    result = review()
+    finding = result.finding("fails-when-merged")
+    assert "Failing: `rate.test.js::rate`. " in finding["issue"]
+    assert finding["evidence"].startswith("rate.test.js::rate\n  AssertionError")
+    assert "Running node --test on the merge\n" in result.err
+    assert "Running node --test on the target branch to compare the tests\n" in result.err
+
+
+@pytest.mark.parametrize(
+    ("on_target", "row", "ending"),
+    [
+        (RENAME, "fail", "`sh check.sh` failed when merged with the target branch"),
+        (RENAME | {POLICY: "{verify: [sh check.sh], rules: {fails-when-merged: major}}"}, "pass", "1 major finding"),
+        ({"uses-more.sh": "true\n"}, "pass", "no findings; it conflicts with the target branch"),
+    ],
+    ids=["blocks", "does not block", "conflict"],
+)
+def test_the_gate_and_the_headline_tell_of_the_merge(repo, review, on_target, row, ending):
+    diverge(repo, LIBRARY, on_target, CALL)
+    result = review()
+    assert result.gate["pre-commit"] == row
+    assert headline(ReviewVerdict.model_validate(result.json)).endswith(ending)
 
 
 def test_a_merge_is_always_the_same_commit(repo):
