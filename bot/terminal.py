@@ -91,7 +91,7 @@ def show(report: "RenderableType", *, err: bool = False) -> None:
     width = None if stream.isatty() else _PIPED_WIDTH
     console = Console(stderr=err, markup=False, emoji=False, highlight=False, width=width)
     with console.capture() as captured:
-        console.print(report)
+        console.print(report, crop=False)
     stream.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
 
 

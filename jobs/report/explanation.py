@@ -9,14 +9,13 @@ from rich.text import Text
 from config.text import plural, script_line
 from jobs.context.explanation import ExplainedCommand, ExplainedText, Explanation
 from jobs.report.escape import printable
-from jobs.report.terminal import MARKS, left_out_row, runtime_row, section, with_remark, words
+from jobs.report.terminal import left_out_row, runtime_row, section, undecided_section, with_remark, words
 
 _NONE = [(Text("none", "dim"),)]
 
 
 def render(explained: Explanation) -> RenderableType:
     change = f"{plural(len(explained.changed), 'file')}, from {explained.base[:7]} to {explained.head[:7]}"
-    unchecked = ((MARKS["undecided"], words(undecided.reason)) for undecided in explained.undecided)
     return Group(
         *section("Change", [(Text(change),)]),
         *section("Policy", _policy(explained)),
@@ -27,7 +26,7 @@ def render(explained: Explanation) -> RenderableType:
         *section("Left out", map(left_out_row, explained.left_out)),
         *section("Criteria", [*map(_text, explained.criteria)] or _NONE),
         *section("Metrics", [*map(_text, explained.metrics)] or _NONE),
-        *section("Would stay unchecked", unchecked),
+        *undecided_section("Would stay unchecked", explained.undecided),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in explained.notes)),
     )
 

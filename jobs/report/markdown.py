@@ -114,7 +114,7 @@ class _Report:
         yield self._gate()
         yield self._text(review.proof.summary or "")
         yield _section("What blocks", self._list(self._finding, review.blocking))
-        yield _section("Not checked", self._list(self._undecided, review.undecided))
+        yield _section("Not checked", self._list(self._undecided, wording.not_checked(review)))
         yield _section("Criteria", self._list(self._criterion, criteria))
         yield from self._other_findings()
         yield self._runs()

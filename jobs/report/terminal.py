@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from config.text import plural, script_line, shorten
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import (
     AcceptanceCheck,
     CommandRun,
@@ -35,6 +35,8 @@ _SEVERITY_STYLES = {"blocker": "bold red", "major": "yellow", "nit": "dim"}
 _OUTPUT_LINES = 20
 _SHOWN_FINDINGS = 40
 _SHOWN_FILES = 10
+# A line of the policy, or long code that a colon leads up to and that ends its sentence.
+_TO_COPY = re.compile(r"(?:(?=`[a-z_]+: [^`]{6})|(?<=: )(?=`[^`]{40,}`\.))`([^`\n]+)`[.,]?")
 
 
 def words(text: str, style: str = "") -> Text:
@@ -59,6 +61,24 @@ def section(title: str, rows: Iterable[Sequence[RenderableType]]) -> Iterator[Re
         yield from (Text(title, "bold"), Padding(grid, (0, 0, 1, 2), expand=False))
 
 
+def undecided_section(title: str, entries: Sequence[Undecided]) -> Iterator[RenderableType]:
+    """What is there to be copied gets a line of its own, outside any table, so that it is never wrapped."""
+    if not entries:
+        return
+    yield Text(title, "bold")
+    for undecided in entries:
+        mark = MARKS["undecided"]
+        for index, part in enumerate(_TO_COPY.split(printable(undecided.reason))):
+            if index % 2:
+                yield Text(f"      {part}", "cyan", no_wrap=True, overflow="ignore")
+            elif part.strip():
+                grid = Table.grid(padding=(0, 1, 0, 0))
+                grid.add_row(mark, words(part))
+                yield Padding(grid, (0, 0, 0, 2), expand=False)
+                mark = Text(" ")
+    yield Text()
+
+
 def left_out_row(check: LeftOut) -> tuple[Text, Text]:
     return MARKS["not_applicable"], with_remark(
         shorten(script_line(check.command), 300), f"{check.reason} · {check.source}"
@@ -79,7 +99,7 @@ def render(review: ReviewVerdict) -> RenderableType:
         *section("Proof", [(_proof(review.proof),)] if review.proof.summary else []),
         *section("Criteria", (_criterion(criterion, review) for criterion in review.acceptance_check)),
         *section("Findings", _findings(review)),
-        *section("Not checked", _undecided(review)),
+        *undecided_section("Not checked", wording.not_checked(review)),
         *section("Notes", ((Text("·", "dim"), words(note, "dim")) for note in _notes(review))),
         words(wording.headline(review), f"bold {_VERDICT_STYLES[review.verdict]}"),
         Text(wording.provenance(review).replace("`", ""), "dim"),
@@ -89,16 +109,12 @@ def render(review: ReviewVerdict) -> RenderableType:
 def render_commands(review: ReviewVerdict) -> RenderableType:
     """How the commands did, where there is no change to pass judgement on."""
     runs = _runs(review.replace(findings=()))  # so that each shows its own output
-    return Group(*section("Commands", runs), *section("Not checked", _undecided(review)))
+    return Group(*section("Commands", runs), *undecided_section("Not checked", review.undecided))
 
 
 def _runs(review: ReviewVerdict) -> Iterator[tuple[RenderableType, ...]]:
     yield from (_run(run, review, "setup: ") for run in review.setup)
     yield from (_run(run, review) for run in review.verification)
-
-
-def _undecided(review: ReviewVerdict) -> Iterator[tuple[Text, Text]]:
-    return ((MARKS["undecided"], words(undecided.reason)) for undecided in review.undecided)
 
 
 def _gate_row(check: GateCheck) -> tuple[RenderableType, ...]:

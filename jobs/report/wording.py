@@ -3,10 +3,10 @@
 from collections import Counter
 
 from config.text import plural, script_line, shorten, split_lines
-from jobs.contracts.findings import Finding
+from jobs.contracts.findings import Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, GateCheck, ReviewVerdict, RuntimeUsed, Usage
 from jobs.verdict.criteria import unmet
-from jobs.verdict.gate import blamed_setup, failed_when_merged, known_failures
+from jobs.verdict.gate import blamed_setup, failed_command, failed_when_merged, known_failures
 
 VERDICT_NAMES = {
     "approve": "Approved",
@@ -20,6 +20,17 @@ CHECK_NAMES = {
     "pre-commit": "Verification passes",
     "acceptance-criteria": "Criteria are met",
     "success-metrics": "Metrics are met",
+}
+_UNDECIDED_CAUSES = {
+    "empty-change": "there is no change to review",
+    "merge-unverified": "the merge with the target branch could not be verified",
+    "no-commands": "no command to run was found",
+    "no-sandbox": "the sandbox does not work",
+    "no-test-command": "no command that runs the tests was found",
+    "runtime-unavailable": "a runtime that the project needs is not available",
+    "setup-failed": "the setup failed",
+    "unchecked-source": "no command tests some of the changed code",
+    "workflow-unreadable": "a CI workflow cannot be read",
 }
 _COMMAND_RULES = ("verification-failed", "fails-when-merged")
 
@@ -35,9 +46,7 @@ def _cause(review: ReviewVerdict) -> str:
     if review.verdict == "approve":
         return _grounds(review)
     if review.verdict == "inconclusive":
-        if review.undecided and all(undecided.code == "base-failing" for undecided in review.undecided):
-            return f"{_commands([run for run in review.verification if run.fails_on_base])} failed, on the base too"
-        return "could not check everything, which says nothing against the change"
+        return _why_inconclusive(review)
     blocking = review.blocking
     failed = [*blamed_setup(review), *(run for run in review.verification if run.result == "fail")]
     has_failed = failed and any(finding.rule == "verification-failed" for finding in blocking)
@@ -51,6 +60,15 @@ def _cause(review: ReviewVerdict) -> str:
     ]
     more = f" and {len(causes) - 3} more" if len(causes) > 3 else ""
     return ", ".join(causes[:3]) + more or "the gate failed"
+
+
+def _why_inconclusive(review: ReviewVerdict) -> str:
+    on_base = [run for run in review.verification if run.fails_on_base]
+    known = {**_UNDECIDED_CAUSES, "base-failing": f"{_commands(on_base)} failed, on the base too"}
+    codes = dict.fromkeys(undecided.code for undecided in review.undecided)
+    if not (causes := [known[code] for code in codes if code in known][:2]):
+        return "could not check everything, which says nothing against the change"
+    return "; ".join(causes) + ("; more was not checked" if len(codes) > len(causes) else "")
 
 
 def _grounds(review: ReviewVerdict) -> str:
@@ -102,8 +120,10 @@ def ending(run: CommandRun) -> str:
     claim = "" if run.claimed_exit is None else f", reported as {run.claimed_exit}"
     if run.exit is None:
         return f"{run.note}{claim}"
-    remark = f"; {run.note}" if run.note and (run.result == "pass" or run.fails_on_base) else ""
-    return f"exit {run.exit}{claim}, {duration(run.seconds)}{remark}"
+    facts = f"exit {run.exit}{claim}, {duration(run.seconds)}"
+    if not run.note or not (run.result == "pass" or run.fails_on_base):
+        return facts
+    return f"{run.note}; {facts}" if run.result == "pass" and run.failed_tests else f"{facts}; {run.note}"
 
 
 def duration(seconds: float) -> str:
@@ -150,6 +170,14 @@ def needs_its_output(run: CommandRun, review: ReviewVerdict) -> bool:
     """What went wrong is shown once: with its finding, if it has one."""
     is_shown = any(finding.evidence == run.tail for finding in review.blocking)
     return bool(run.tail) and run.result != "pass" and not is_shown
+
+
+def not_checked(review: ReviewVerdict) -> list[Undecided]:
+    """Without a failed setup that a blocking finding already tells of."""
+    blocking = {finding.id for finding in review.blocking}
+    failed = {failed_command(run).id for run in review.setup if run.result != "pass"}
+    is_told = bool(failed) and failed <= blocking
+    return [undecided for undecided in review.undecided if not (is_told and undecided.code == "setup-failed")]
 
 
 def all_notes(review: ReviewVerdict) -> list[str]:

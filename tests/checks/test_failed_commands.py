@@ -102,7 +102,8 @@ def test_setup_that_fails_only_once_is_not_the_changes_fault(repo, review, tmp_p
 def test_a_command_that_never_ran_is_not_said_to_have_failed(repo, review):
     repo.commit({POLICY: "{setup: ['false'], verify: [pytest]}", **FILES})
     repo.write({**HARMLESS, "test_shelf.py": "def test_other():\n    assert 1\n"})
-    assert "`pytest` gave no result, so its tests were not compared." in review().json["notes"]
+    result = review()
+    assert (result.undecided, [note for note in result.json["notes"] if "pytest" in note]) == (["setup-failed"], [])
 
 
 @pytest.mark.parametrize(("allowed", "is_named"), [("other.invalid", True), ("*.invalid", False)])

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from jobs.contracts.findings import Finding, Undecided
+from bot.terminal import show
+from jobs.contracts.findings import Decision, Finding, Undecided
 from jobs.contracts.verdict import AcceptanceCheck, CommandRun, Gate, GateCheck, ReviewVerdict
-from jobs.report import markdown, sarif, terminal
+from jobs.report import markdown, sarif, terminal, wording
+from jobs.verdict.gate import failed_command
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 OWN_TAGS = {"h3", "h4", "p", "ul", "li", "strong", "code", "pre", "sub", "br", "details", "summary"}
@@ -123,3 +125,40 @@ def test_sarif_places_findings_and_never_reads_as_clean_when_something_is_unchec
     }
     assert (finding["level"], criterion["ruleId"]) == ("error", "acceptance-criteria")
     assert run["invocations"][0]["executionSuccessful"] is False
+
+
+def inconclusive(*codes, reason="Why."):
+    undecided = [Undecided(code=code, reason=reason) for code in codes]
+    return ReviewVerdict(verdict="inconclusive", base="b", head="h", policy_commit="p", undecided=undecided)
+
+
+@pytest.mark.parametrize(
+    ("codes", "cause"),
+    [
+        (["setup-failed", "setup-failed"], "the setup failed"),
+        (["no-sandbox", "no-commands"], "the sandbox does not work; no command to run was found"),
+        (["no-model", "setup-failed"], "the setup failed; more was not checked"),
+        (["no-model"], "could not check everything, which says nothing against the change"),
+    ],
+)
+def test_an_inconclusive_headline_names_its_cause(codes, cause):
+    assert wording.headline(inconclusive(*codes)) == f"Inconclusive: {cause}"
+
+
+def test_a_line_to_paste_stands_alone_and_whole_in_a_terminal(capsys):
+    line = f"known_failures: {json.dumps([f'cart.test.js::adds  item {number}' for number in range(20)])}"
+    show(terminal.render(inconclusive("base-failing", reason=f"In `npm test`, put this: `{line}`. Or fix it.")))
+    assert f"  ? In `npm test`, put this:\n      {line}\n    Or fix it.\n\n" in capsys.readouterr().out
+
+
+def test_a_broken_setup_is_told_once_while_its_finding_blocks():
+    run = CommandRun(command="npm ci", exit=1, result="fail")
+    review = inconclusive("setup-failed").replace(setup=(run,), findings=(failed_command(run),))
+    assert wording.not_checked(review) == []
+    waived = failed_command(run).replace(waived=Decision(by="ada", reason="Known", at="2026-01-01T00:00:00Z"))
+    assert wording.not_checked(review.replace(findings=(waived,))) == list(review.undecided)
+
+
+def test_a_pass_with_known_failures_leads_with_them():
+    run = CommandRun(command="pytest", exit=1, result="pass", note="1 known failure", failed_tests=("a.py::b",))
+    assert wording.ending(run) == "1 known failure; exit 1, 0.0 s"

@@ -87,6 +87,8 @@ class TestSuite:
 
     @property
     def not_compared(self) -> ComparisonResult:
+        if self.head.run.exit is None and self.checkouts.head.failed_setup_for(self.command):
+            return ComparisonResult("undecided")  # the failed setup is reported, and needs no note
         ending = "gave no result" if self.head.run.exit is None else "did not pass on the head"
         return ComparisonResult.undecided(f"`{self.name}` {ending}, so its tests were not compared.")
 
