@@ -2,7 +2,8 @@
 
 For each clone, takes the newest merged change that edits source code, and reviews it with no policy and with the one
 that `verdictbot init` writes for its base. Then plants a regression on that base, by inverting every `==` in the
-source, and reviews that both ways too. Where `init` keeps the commands as they are, the reviews are not repeated.
+source (in Ruby, `if` too), and reviews that both ways too.
+Where `init` keeps the commands as they are, the reviews are not repeated.
 With --explain it only prints the commands, to compare with the project's CI.
 """
 
@@ -44,7 +45,8 @@ def plant_regression(clone: Path, base: str) -> str:
     git(clone, "checkout", "--quiet", "--detach", base)
     for path in git(clone, "ls-files", "-z").split("\0"):
         if role_of(path) == "source" and not (file := clone / path).is_symlink():
-            file.write_bytes(_EQUALS.sub(b"!", file.read_bytes()))
+            code = _EQUALS.sub(b"!", file.read_bytes())
+            file.write_bytes(code.replace(b" if ", b" unless ") if path.endswith(".rb") else code)
     git(clone, "commit", "--quiet", "--all", "--message", "Tidy the comparisons")
     return git(clone, "rev-parse", "HEAD").strip()
 

@@ -8,7 +8,7 @@ from config.policy import Policy, Step
 from config.text import plural
 from jobs.context.blame import BaseComparison
 from jobs.context.inputs import PlannedCommand, ReviewInputs
-from jobs.context.optional_checks import cannot_be_installed
+from jobs.context.optional_checks import cannot_be_installed, reports_nothing_new
 from jobs.context.setup_blame import broken_setup
 from jobs.contracts.findings import Undecided
 from jobs.contracts.requirements import Command, ExternalCheck
@@ -26,6 +26,7 @@ from jobs.verdict.blame import Blame, failures, name_of
 from jobs.verdict.gate import without_result
 from jobs.verdict.network import proxy_refusals
 from jobs.workspace.change import Change
+from jobs.workspace.snapshot import Snapshot
 
 _SAYS_TEST = re.compile(r"(?<![\w-])(?:(?:unit)?tests?|rspec|phpunit|ctest|tox|nox|nextest|bats)(?![\w/.-])")
 _UNREAD = "not re-run: it is another app's check, which cannot be read from here"
@@ -102,7 +103,7 @@ class CommandResults:
     undecided: tuple[Undecided, ...]  # why some have no result
     tests: Mapping[Command, tuple[TestCommand, TestRun]]  # those that ran tests, and are to be compared
     builds: tuple[Command, ...]  # those whose output the tests may load
-    left_out: tuple[LeftOut, ...] = ()  # checks that cannot be installed
+    left_out: tuple[LeftOut, ...] = ()  # linters that cannot be installed, or cannot pass on the base
     broken_setup: tuple[CommandRun, ...] = ()  # those of `setup` that work on the base
 
     @property
@@ -147,7 +148,7 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
     if not inputs.diagnosis:  # whose commands are meant to fail
         with BaseComparison(inputs, checkout) as comparison:
             results = [with_blame(result, comparison) for result in results]
-    left_out = cannot_be_installed(_optional_checks(inputs, results, detector), checkout, inputs.revisions.trusted)
+    left_out = _left_out(_optional_checks(inputs, results, detector), checkout, inputs.revisions.trusted)
     undecided = tuple(
         dict.fromkeys(
             _why_undecided(result, checkout)
@@ -169,21 +170,31 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
 
 def _optional_checks(
     inputs: ReviewInputs, results: Sequence[CommandResult], detector: TestCommandDetector
-) -> list[Command]:
+) -> dict[Command, CommandResult]:
     """Checks without a result that a verdict can do without: nobody asked for them, and something else has run."""
-    has_run = any(result.planned.verifies and result.run.exit is not None for result in results)
+    has_run = any(result.planned.verifies and result.run.result in ("pass", "fail") for result in results)
     policy = inputs.revisions.policy
     if not has_run or policy.verify is not None or policy.setup is not None:
-        return []
-    checks = []
+        return {}
+    checks = {}
     for result in results:
         planned, command = result.planned, result.planned.entry
         is_asked_for = planned.must_be_claimed or planned.claimed_exit is not None or not planned.verifies
         if isinstance(command, Command) and result.run.result == "undecided" and not is_asked_for:
             detected = detector.read(command.step)
             if detected.runs_tests is False and not detected.builds:
-                checks.append(command)
+                checks[command] = result
     return checks
+
+
+def _left_out(
+    checks: Mapping[Command, CommandResult], head: SandboxCheckout, trusted: Snapshot
+) -> dict[Command, LeftOut]:
+    left_out = cannot_be_installed(list(checks), head, trusted)
+    for check, result in checks.items():
+        if unchanged := reports_nothing_new(check, result.run, result.blame, head.snapshot):
+            left_out[check] = unchanged
+    return left_out
 
 
 def _why_undecided(result: CommandResult, checkout: SandboxCheckout) -> Undecided:

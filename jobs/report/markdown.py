@@ -47,8 +47,7 @@ def summary_comment(review: ReviewVerdict, *, limit: int, link: Link | None = No
     has_open_rows = review.override or any(check.result in ("fail", "undecided") for check in review.gate.checks)
     if review.verdict != "approve" or review.findings or review.acceptance_check or has_open_rows:
         return render(review, limit=limit, link=link, pull_request=True)
-    left_out = f"{plural(len(review.left_out), 'check')} left out: the details list them." if review.left_out else ""
-    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)), left_out)
+    lines = (f"**{prose(wording.headline(review))}**", prose(shorten(review.proof.summary or "", 1000)))
     return "\n\n".join([*filter(None, lines), f"<sub>{prose(wording.provenance(review))}</sub>"])
 
 

@@ -84,8 +84,7 @@ def _grounds(review: ReviewVerdict) -> str:
         lead = f"{_commands(passed)} passed" if passed else "no command passed" if has_run else "nothing to run"
     lead += f" with {plural(known, 'known failure')}" if (known := known_failures(review)) else ""
     criteria = [f"{plural(met, 'criterion', 'criteria')} met"] if met else []
-    is_partial = review.left_out and any(run.result != "pass" for run in review.setup)
-    left_out = [f"{plural(len(review.left_out), 'check')} left out"] if is_partial else []
+    left_out = [f"{plural(len(review.left_out), 'check')} left out"] if review.left_out else []
     conflict = "; it conflicts with the target branch" if review.conflicts_with_target else ""
     return ", ".join([lead, *left_out, *criteria, " and ".join(remarks) or "no findings"]) + conflict
 
