@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from config.policy import Policy
 from config.text import plural, shorten
@@ -11,13 +12,13 @@ from jobs.contracts.requirements import Command
 from jobs.contracts.verdict import CommandRun, LeftOut, ReviewVerdict
 from jobs.discovery.accounting import unchecked_paths
 from jobs.discovery.find import find_commands
+from jobs.ecosystems.files import ProjectFiles
 from jobs.engine import run_checks
+from jobs.projects.tracer import CommandTracer
+from jobs.workspace.snapshot import Snapshot
 
 MAX_KNOWN_FAILURES = 30  # more than that is a suite that does not work here, not a few bad tests
-_MAX_TRIALS = 4
-
-UncheckedBy = Callable[[Sequence[Command]], Collection[str]]
-"""From some commands to the source files that they do not cover."""
+_MAX_TRIALS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,32 @@ class SuggestedPolicy:
         return self.trial is not None and self.trial.verdict == "approve"
 
 
+class Tree(Protocol):
+    def unchecked_by(self, commands: Sequence[Command]) -> Collection[str]:
+        """The source files that these commands do not cover."""
+
+    def steps_of(self, command: Command) -> Sequence[Command]:
+        """The command's steps as commands of their own; the command itself if it has none."""
+
+
+class _TrustedTree:
+    def __init__(self, trusted: Snapshot) -> None:
+        self._trusted = trusted
+        self._tracer = CommandTracer(ProjectFiles(trusted, ()))
+
+    def unchecked_by(self, commands: Sequence[Command]) -> tuple[str, ...]:
+        return unchecked_paths([command.step for command in commands], self._trusted, self._trusted.entries)
+
+    def steps_of(self, command: Command) -> Sequence[Command]:
+        steps = self._tracer.steps_of(command.step.run) if command.step.cwd == "." else []
+        source = f"a step of `{shorten(command.step.run, 40)}`"
+        return (
+            [Command(command.step.model_copy(update={"run": step}), source) for step in steps]
+            if steps[1:]
+            else [command]
+        )
+
+
 def suggest(revisions: Revisions, progress: Progress) -> SuggestedPolicy:
     """`revisions` has the default branch as its base and its head."""
     found = find_commands(Policy(), revisions.trusted, ())
@@ -41,16 +68,13 @@ def suggest(revisions: Revisions, progress: Progress) -> SuggestedPolicy:
     first = SuggestedPolicy(revisions.trusted.commit, commands, found.left_out)
     if not commands or found.misses_tests:  # to list only linters would let every broken test through
         return first
-
-    def unchecked_by(commands: Sequence[Command]) -> tuple[str, ...]:
-        return unchecked_paths([command.step for command in commands], revisions.trusted, revisions.trusted.entries)
-
-    settled = settle(first, lambda policy: _try(policy, revisions, progress), unchecked_by)
-    return replace(settled, unchecked=unchecked_by(settled.verify))
+    tree = _TrustedTree(revisions.trusted)
+    settled = settle(first, lambda policy: _try(policy, revisions, progress), tree)
+    return replace(settled, unchecked=tree.unchecked_by(settled.verify))
 
 
 def settle(
-    policy: SuggestedPolicy, try_policy: Callable[[SuggestedPolicy], ReviewVerdict], unchecked_by: UncheckedBy
+    policy: SuggestedPolicy, try_policy: Callable[[SuggestedPolicy], ReviewVerdict], tree: Tree
 ) -> SuggestedPolicy:
     """Revises the policy until it passes. If none does, gives the first, which shows best what is wrong."""
     trials = []
@@ -59,7 +83,7 @@ def settle(
         trials.append(replace(policy, trial=verdict))
         if trials[-1].passes:
             return trials[-1]
-        revised = _revise(policy, verdict, unchecked_by)
+        revised = _revise(policy, verdict, tree)
         if revised == policy or not revised.verify:
             break
         policy = revised
@@ -76,8 +100,11 @@ def _try(suggested: SuggestedPolicy, revisions: Revisions, progress: Progress) -
     )
 
 
-def _revise(policy: SuggestedPolicy, verdict: ReviewVerdict, unchecked_by: UncheckedBy) -> SuggestedPolicy:
-    """A command that fails is left out only if the others cover all the code that it does."""
+def _revise(policy: SuggestedPolicy, verdict: ReviewVerdict, tree: Tree) -> SuggestedPolicy:
+    """A command that fails is left out only if the others cover all the code that it does.
+
+    Otherwise its steps are tried one by one: in `lint && test`, a linter's failure says nothing of the tests.
+    """
     by_command = {(run.command, run.cwd): run for run in verdict.verification}
     working, failing, known = [], {}, list(policy.known_failures)
     for command in policy.verify:
@@ -88,14 +115,22 @@ def _revise(policy: SuggestedPolicy, verdict: ReviewVerdict, unchecked_by: Unche
             known += new_failures
         else:
             failing[command] = run
-    unchecked = len(unchecked_by(working))
+    unchecked = len(tree.unchecked_by(working))
     left_out = {
         command: LeftOut(command=run.command, source=command.source, reason=_why_not(run, verdict.setup))
         for command, run in failing.items()
-        if len(unchecked_by([*working, command])) == unchecked
+        if len(tree.unchecked_by([*working, command])) == unchecked
     }
-    kept = tuple(command for command in policy.verify if command not in left_out)
-    return replace(policy, verify=kept, left_out=(*policy.left_out, *left_out.values()), known_failures=tuple(known))
+    kept: dict[tuple[str, str], Command] = {}
+    for command in policy.verify:
+        for step in () if command in left_out else tree.steps_of(command) if command in failing else [command]:
+            kept.setdefault((step.step.run, step.step.cwd), step)
+    return replace(
+        policy,
+        verify=tuple(kept.values()),
+        left_out=(*policy.left_out, *left_out.values()),
+        known_failures=tuple(known),
+    )
 
 
 def _why_not(run: CommandRun, setup: Sequence[CommandRun]) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
@@ -310,6 +311,22 @@ class CommandTracer:
 
     def _body(self, body: ScriptBody) -> CommandTrace:
         return CommandTrace.join(self.trace(line, body.folder) for line in body.lines).named(body.name)
+
+    def steps_of(self, command: str) -> list[str]:
+        """The parts of a command at the root, or of the package script that it runs, if only `&&` joins them."""
+        lines = [command]
+        if len(split(command).commands) == 1 and script_call(call := call_of(command)):
+            with suppress(MissingScriptError):
+                bodies = self._scripts_run_by(call, ".") or ()
+                lines = (
+                    [line for body in bodies for line in body.lines]
+                    if {body.folder for body in bodies} == {"."}
+                    else []
+                )
+        scripts = list(map(split, lines))
+        steps = [step for script in scripts for step in script.commands]
+        are_independent = all(self.trace(step, ".").runs for step in steps)  # unlike `cd` or `export`
+        return steps if are_independent and all(script.operators <= {"&&"} for script in scripts) else []
 
     def _scripts_run_by(self, call: Call, folder: str) -> list[ScriptBody] | None:
         if call.program == "make":

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -49,6 +50,13 @@ def test_known_failures_also_hold_for_a_command_that_is_not_compared(repo, revie
     repo.commit(SHELF | {POLICY: policy, "bad.test.js": "require('node:test')('bad', () => { throw 1; });"})
     repo.write({"shelf.js": "exports.room = (used) => -used + 10;"})
     assert review().json["verdict"] == "approve"
+
+
+def test_a_failing_linter_at_the_start_of_the_test_script_does_not_cost_the_tests(repo, init):
+    scripts = {"test": "npm run lint && node --test", "lint": "node --check broken.js"}
+    repo.commit(SHELF | {"package.json": json.dumps({"scripts": scripts})})
+    result = init()
+    assert (result.exit, parse_policy(result.out).verify) == (0, (Step(run="node --test"),))
 
 
 def test_a_suite_that_cannot_run_is_never_dropped_to_get_a_pass(repo, init):
@@ -113,7 +121,8 @@ def test_a_policy_that_passes_keeps_what_passed_and_tests_every_folder_that_had_
     def unchecked_by(some):
         return set("ab") - {command.step.cwd for command in some if command in tests}
 
-    policy = settle(SuggestedPolicy("abc", tuple(commands)), try_policy, unchecked_by)
+    tree = SimpleNamespace(unchecked_by=unchecked_by, steps_of=lambda command: [command])
+    policy = settle(SuggestedPolicy("abc", tuple(commands)), try_policy, tree)
 
     assert policy.trial == try_policy(policy)
     assert {command.step.cwd for command in tests} == {command.step.cwd for command in tests & set(policy.verify)}
