@@ -4,15 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from config.errors import UsageError
-from jobs.context.inputs import (
-    NO_POLICY,
-    ReviewInputs,
-    Revisions,
-    base_is_head,
-    read_commands_only,
-    read_inputs,
-    resolve_revisions,
-)
+from jobs.context.inputs import NO_POLICY, ReviewInputs, Revisions, read_commands_only, read_inputs, resolve_revisions
 from jobs.context.request import ReviewOutcome, ReviewRequest
 from jobs.context.submission import MalformedError
 from jobs.contracts.base import Progress, silent
@@ -50,9 +42,6 @@ def review(
         inputs, team = _read(revisions)
     except (MalformedError, ChangeTooLargeError) as error:
         return ReviewOutcome(_not_reviewed(revisions, error), request.iterations)
-    if revisions.base.commit == revisions.head.commit and not (inputs.submission or team):
-        # Whatever failed would fail on the base too, and be offered as a known failure.
-        return ReviewOutcome(_inconclusive(revisions, base_is_head(revisions)), request.iterations)
     verdict = run_checks(inputs, sandbox=sandbox, progress=progress, budget_usd=budget_usd)
     if team:
         return team.conclude(verdict)
@@ -113,13 +102,8 @@ def _read(revisions: Revisions) -> tuple[ReviewInputs, "CommittedTeam | None"]:
 
 
 def _not_reviewed(revisions: Revisions, error: MalformedError | ChangeTooLargeError) -> ReviewVerdict:
-    if isinstance(error, MalformedError):
-        return reject_malformed(revisions.blank_verdict(), str(error), revisions.request.decisions)
-    return _inconclusive(
-        revisions, Undecided(code="change-too-large", reason=f"Nothing was checked. {error} Split it.")
-    )
-
-
-def _inconclusive(revisions: Revisions, undecided: Undecided) -> ReviewVerdict:
     blank, decisions = revisions.blank_verdict(), revisions.request.decisions
+    if isinstance(error, MalformedError):
+        return reject_malformed(blank, str(error), decisions)
+    undecided = Undecided(code="change-too-large", reason=f"Nothing was checked. {error} Split it.")
     return assemble(blank, [CheckResult(undecided=(undecided,))], revisions.policy, decisions, has_gate=False)

@@ -28,6 +28,7 @@ ALLOWED = {
     ("config/policy.py", "node"),  # the keys of `runtimes`, which the policy's schema lists
     ("config/policy.py", "python"),
     ("jobs/checks/tampering/settings.py", "standard"),  # a level of strictness
+    ("jobs/discovery/workflow_scripts.py", "dart"),  # a package manager that has no ecosystem here
     ("jobs/sandbox/containers.py", "python"),  # the interpreter of our own helpers inside an image
 }
 

@@ -19,12 +19,14 @@ from jobs.verdict.network import proxy_refusals
 def _run(context: ReviewContext) -> CheckResult:
     commands = context.commands
     verifying = [result for result in commands.results if result.planned.verifies]
+    # Where the base is the head, a test that the change broke would be offered as a known failure.
+    has_no_base = any(undecided.code == "empty-change" for undecided in context.inputs.preliminary.undecided)
     return CheckResult(
         findings=(
             *map(setup_finding, commands.broken_setup),
             *(finding for result in verifying for finding in _findings(result, context)),
         ),
-        undecided=(*commands.undecided, *base_failing(verifying, context.policy)),
+        undecided=(*commands.undecided, *(() if has_no_base else base_failing(verifying, context.policy))),
         notes=tuple(_refused_hosts(context)),
         setup=commands.setup,
         verification=commands.verification,

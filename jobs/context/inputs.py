@@ -303,7 +303,7 @@ def _runtimes(
 def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> CheckResult:
     """Commits that cancel out are a change like any other. No commit at all means that the wrong thing was compared."""
     if revisions.base.commit == revisions.head.commit:
-        return CheckResult(undecided=(base_is_head(revisions),))
+        return CheckResult(undecided=(_base_is_head(revisions),))
     if submission and (listed := name_some(submission.declared_paths)):
         reason = (
             f"There is nothing to review: the diff is empty, and the WorkerReport lists {listed}. "
@@ -313,7 +313,7 @@ def _empty_change(revisions: Revisions, submission: AgentSubmission | None) -> C
     return CheckResult(notes=("The head does not differ from the base.",))
 
 
-def base_is_head(revisions: Revisions) -> Undecided:
+def _base_is_head(revisions: Revisions) -> Undecided:
     reason = (
         f"There is nothing to review: the base already holds the head, {revisions.head.commit[:7]}. Name the branch "
         "that the change is for with `--base`. If the checkout has only one branch, as in CI, fetch that one first, "

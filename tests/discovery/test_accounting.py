@@ -208,15 +208,10 @@ def test_an_empty_diff_under_a_report_that_lists_files_is_not_approved(repo, rev
     assert explained.undecided == ["empty-change"]
 
 
-def test_nothing_runs_where_the_base_is_the_head(repo, review):
+def test_a_failure_is_not_called_the_bases_where_the_base_is_the_head(repo, review):
     repo.commit({POLICY: "verify: ['false']"})
     result = review()
-    assert (result.undecided, result.json["verification"], result.json["notes"], result.err) == (
-        ["empty-change"],
-        [],
-        [],
-        "",
-    )
+    assert (result.exit, result.undecided, result.json["verification"][0]["exit"]) == (4, ["empty-change"], 1)
 
 
 def test_a_base_that_is_the_head_is_not_approved(repo, review):
