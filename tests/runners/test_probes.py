@@ -26,6 +26,7 @@ def test_only_the_chosen_files_run_and_a_failure_does_not_stop_the_next_runner(c
     assert statuses(run) == {("a.test.js", "a"): "failed", ("test_c.py", "test_c"): "passed"}
 
 
+@pytest.mark.toolchains
 @pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 def test_a_go_package_that_does_not_compile_breaks_only_its_own_tests(checkout_of):
     test = 'package %s\nimport (%s"testing")\nfunc TestIt(t *testing.T) { %s }\n'

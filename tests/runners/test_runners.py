@@ -63,6 +63,7 @@ def test_javascript_runners_name_single_tests(repo, sandbox, runner, opening):
     assert_rewrite_is_found(Review(repo.change(before, after), sandbox, setup=setup, verify=runner))
 
 
+@pytest.mark.toolchains
 @needs("go")
 def test_go_names_single_tests_and_prints_what_it_always_does(repo, sandbox):
     def files(half):
@@ -85,6 +86,7 @@ def test_go_names_single_tests_and_prints_what_it_always_does(repo, sandbox):
     assert [line.split()[:2] for line in review.runs[0].tail.split("\n")] == [["ok", "calc"], ["ok", "calc/other"]]
 
 
+@pytest.mark.toolchains
 @needs("cargo")
 def test_cargo_runs_the_inline_tests_of_one_commit_on_the_code_of_the_other(repo, sandbox):
     def library(half):
