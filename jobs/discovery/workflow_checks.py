@@ -7,23 +7,33 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from config.text import shorten
 from jobs.contracts.requirements import RuntimeRequirement
 from jobs.discovery.workflow_scripts import Part, Role, ScriptCutter, is_install
 from jobs.ecosystems.actions import COMPILER_VARIABLES, RUNTIME_SETUPS, TOOL_ACTIONS
 from jobs.ecosystems.base import ProjectCommand
-from jobs.ecosystems.files import ProjectFiles, join, upwards
+from jobs.ecosystems.files import ProjectFiles, join, parent, upwards
 from jobs.ecosystems.registry import all_toolchains, call_of, ecosystems, script_call
 from jobs.ecosystems.tool import Kind, SkipReason
 from jobs.formats.workflow_expressions import HOLE, as_text
 from jobs.formats.workflow_runs import WORKSPACE, JobRun, RunStep
 from jobs.projects.tasks import expand
-from jobs.projects.tracer import SHELLS, CommandTrace, CommandTracer, generated_targets, is_special_suite, make_targets
+from jobs.projects.tracer import (
+    SHELLS,
+    CommandTrace,
+    CommandTracer,
+    generated_targets,
+    is_special_suite,
+    make_targets,
+    path_arguments,
+)
 
 UNKNOWN_PROGRAM = "it is not known what it needs; list it under `verify` to run it"
 SPECIAL_SUITE = "such suites mostly need services; list it under `verify` to run it"
 MAY_FAIL = "CI lets it fail"
 ONLY_PREPARES = "it seems to prepare a check that is left out; list it under `verify` to run it"
 
+_ONLY_ON_GITHUB = "it is an action, which only GitHub can run"
 _SAYS_TEST = re.compile(r"(?<![a-z])(?:run_?|unit_?)?(?:tests?|specs?)(?![a-z])", re.I)
 _SAYS_CHECK = re.compile(r"test|lint|check(?!out)|verif|valid|audit|spell|typ(?:e|ing|os)|format|fmt|analy|fuzz", re.I)
 _SAYS_BUILD = re.compile(r"build|compil|generat|codegen|configure|make|autoreconf|autogen|develop", re.I)
@@ -33,6 +43,12 @@ _OTHER_ACTION = re.compile(
 )
 _PUBLISHING_ACTION = re.compile(
     r"publish|deploy|release|pages|create-pull-request|auto-commit|autofix|changesets", re.I
+)
+_PLUMBING_ACTION = re.compile(
+    rf"{_OTHER_ACTION.pattern}|{_PUBLISHING_ACTION.pattern}|checkout|download|toolchain|msvc|login|credentials|token"
+    r"|codecov|coveralls|codeql-action/(?:init|autobuild)|paths-filter|changed-files|harden-runner|disk-space|cancel"
+    r"|skip-duplicate|alls-green|fetch-metadata|metadata-action|add-to-project|assign|stale|slack|notif",
+    re.I,
 )
 # Tools work without these, as they must for a pull request from a fork.
 _OPTIONAL_SECRET = re.compile(r"GITHUB_TOKEN|GH_TOKEN|COV|TURBO|NX_|CACHE|SONAR|DEVELOCITY|GRADLE|NPM_TOKEN", re.I)
@@ -129,8 +145,10 @@ class _JobReader:
             if not _OTHER_ACTION.search(posixpath.basename(action)):
                 self._leave_out(step, step.action, "it is a workflow of another repository, so its checks are unknown")
         elif _CHECKING_ACTION.search(name := action.partition("/")[2]) and not _OTHER_ACTION.search(name):
-            self._leave_out(step, step.action, "it is an action, which only GitHub can run")
+            self._leave_out(step, step.action, _ONLY_ON_GITHUB)
             self._end_undecided()
+        elif self._job.event != "push" and not _PLUMBING_ACTION.search(action):
+            self._leave_out(step, step.action, _ONLY_ON_GITHUB)  # what came before it may still prepare a later check
 
     def _read_checkout(self, inputs: Mapping[str, str]) -> None:
         path, repository = join(".", inputs.get("path", "").replace(WORKSPACE, ".")), inputs.get("repository")
@@ -241,7 +259,19 @@ class _JobReader:
         reason = (
             self._obstacle_to(step, part) or _skip_reason(part) or (None if self._can_start(part) else UNKNOWN_PROGRAM)
         )
-        self._append(step, FoundCheck(self._command(step, part), trace, reason))
+        self._append(step, FoundCheck(self._command(step, part), trace, reason or self._missing_input(part)))
+
+    def _missing_input(self, part: Part) -> str | None:
+        """Why it is left out, if it reads only what a step that is left out would have made."""
+        lost = [check for check in (*self._checks, *self._undecided) if check.reason and not check.is_certain]
+        if not lost or [run.call for run in part.trace.runs] != list(part.calls) or len(part.calls) != 1:
+            return None  # a script may make its own input
+        run = part.trace.runs[0]
+        paths = [word for word in path_arguments(run.call) if "/" in word]
+        if not paths or run.targets or any(_may_exist(self._files, run.folder, path) for path in paths):
+            return None
+        maker = shorten(lost[-1].command.command, 80)
+        return f"`{shorten(paths[0], 80)}` is not in the repository, and `{maker}` before it is left out"
 
     def _append(self, step: RunStep, new: FoundCheck) -> None:
         if not new.reason and "test" in new.trace.kinds:
@@ -349,6 +379,12 @@ def _unset_variables(part: Part, env: Mapping[str, str]) -> Iterator[str]:
     for name in re.findall(r"\$\{?([A-Z][A-Z_\d]+)\b(?!:?[-=+])", part.text):
         if name not in given and not re.search(rf"\b{name}\+?=|\b(?:for|read)(?: -\w+)* {name}\b", part.text):
             yield f"${name}"
+
+
+def _may_exist(files: ProjectFiles, folder: str, argument: str) -> bool:
+    """A pattern may match wherever its folder exists. Of a path outside the repository, nothing is known."""
+    plain, *rest = re.split(r"[*?\[{$~:]|\.\.\.", argument, maxsplit=1)
+    return plain.startswith("/") or files.exists(join(folder, parent(plain) if rest else plain))
 
 
 def _skip_reason(part: Part) -> str | None:

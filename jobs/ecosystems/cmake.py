@@ -41,7 +41,9 @@ class CMakeEcosystem(Ecosystem):
         return posixpath.basename(path) == _LISTS and is_outermost
 
     def usual_form(self, call: Call) -> Call | None:
-        """A call configures unless an option says otherwise."""
+        """A call configures unless an option says otherwise. Installing into the tree is one more step of the build."""
+        if call.program == "cmake" and call.has("--install") and _is_in_tree(call.value_of("--prefix") or ""):
+            return Call("cmake", ("--build",))
         configures = call.program == "cmake" and not call.has("--build", *_OTHER_MODES)
         return Call("cmake", ("-B",)) if configures else None
 
@@ -75,6 +77,10 @@ class CMakeEcosystem(Ecosystem):
                     arguments = ["-B", "build", *(word for word in arguments if word != "..")]  # after `cd build`
                 configure = InstallCommand.of("cmake", *arguments, "-DFETCHCONTENT_UPDATES_DISCONNECTED=ON")
                 yield Install((configure,), run.folder, join(root, _LISTS))
+
+
+def _is_in_tree(path: str) -> bool:
+    return re.fullmatch(r"[\w.][\w./-]*", path) is not None and ".." not in path.split("/")
 
 
 def _commands(files: ProjectFiles, root: str) -> Iterator[cmake.CMakeCommand]:

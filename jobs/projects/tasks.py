@@ -28,6 +28,7 @@ FORMAT = "format"  # the purpose of a formatter's checking form
 _MAX_LINES = 200
 _UNKNOWN = "it is no test, lint or type check that verdictbot knows; list it under `verify` to run it"
 _SPECIAL = "such suites mostly need services; list it under `verify` to run it"
+_UNINSTALLS = "it removes packages from the environment that all commands share"
 
 
 class Expansion(NamedTuple):
@@ -59,6 +60,8 @@ def expand(
         twin = first_with.setdefault((task.folder, task.commands), task)
         if task.problem or is_special_suite(task.purpose):
             expansion.left_out.append((whole, task.problem or _SPECIAL))
+        elif any(_is_uninstall(call) for line in task.commands for _, call in tracer.trace(line, task.folder).calls):
+            expansion.left_out.append((whole, _UNINSTALLS))
         elif twin.label != task.label:
             expansion.left_out.append((whole, f"it repeats `{twin.label}` with other dependencies or variables"))
         else:
@@ -188,8 +191,16 @@ def _add_task(
 
 
 def _is_install(call: Call) -> bool:
+    return _asks_manager_to(call, "install", "sync", "ci")
+
+
+def _is_uninstall(call: Call) -> bool:
+    return _asks_manager_to(call, "uninstall", "remove")
+
+
+def _asks_manager_to(call: Call, *subcommands: str) -> bool:
     is_manager = any(call.program in (*own.package_managers, *own.standalone_programs) for own in ecosystems())
-    return is_manager and not {"install", "sync", "ci"}.isdisjoint(call.operands[:2])
+    return is_manager and any(word in subcommands for word in call.operands[:2])
 
 
 def _launched(files: ProjectFiles, line: str, folder: str) -> str:

@@ -286,3 +286,33 @@ def test_a_shell_projects_make_test_is_run_or_named(repo, recipe, is_run):
     files = {"Makefile": f"test:\n\t{recipe}\n", "t/run.sh": '[ "$(bin/a)" = b ]'}
     found = find_commands(Policy(), repo.snapshot(files), [])
     assert (runs(found.verify) if is_run else list(left_out(found))) == ["make test"]
+
+
+def test_a_check_of_what_a_left_out_step_makes_is_left_out(find):
+    twine, kept = "python -m twine check --strict dist/*", ["ruff check tests/*.py", "pytest tests/test_a.py::test_a"]
+    found = find(PYTHON, job("pip install build twine", "python -m build", twine, *kept))
+    assert runs(found.verify) == kept
+    assert left_out(found)[twine] == "`dist/*` is not in the repository, and `python -m build` before it is left out"
+
+
+def test_an_unknown_action_is_named_and_plumbing_is_not(find):
+    names = ("actions/checkout", "dtolnay/rust-toolchain", "securego/gosec", "codecov/codecov-action")
+    found = find(NODE, job("npm run gen", *({"uses": f"{name}@v1"} for name in names), "npm test"))
+    assert runs(found.verify) == ["npm run gen", "npm test"]
+    assert [name for name in names if name in left_out(found)] == ["securego/gosec"]
+
+
+def test_a_tox_environment_that_uninstalls_is_left_out(find):
+    tox = "[testenv]\ncommands_pre =\n  bare: pip uninstall --yes six\ncommands = pytest"
+    found = find(PYTHON | {"tox.ini": tox}, job("tox -e py-bare,py-full"))
+    assert runs(found.verify) == ["pytest"]
+    assert "removes packages" in left_out(found)["tox -e py-bare"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "is_run"), [("install", True), ("./out/a", True), ("/usr", False), ("../a", False), ("~/a", False)]
+)
+def test_installing_into_the_tree_prepares_a_check(find, prefix, is_run):
+    steps = ["cmake -B build", "cmake --build build", f"cmake --install build --prefix {prefix}", "ctest"]
+    found = find({"CMakeLists.txt": "enable_testing()", "a.c": ""}, job(*steps))
+    assert runs(found.verify) == [step for step in steps if is_run or "--install" not in step]
