@@ -10,6 +10,8 @@ import yaml
 
 from tests.golden.harness import RELEASES, load_cases, open_project, read_schema
 
+pytestmark = pytest.mark.slow
+
 VERDICTBOT = Path(sys.executable).with_name("verdictbot")
 CASES = load_cases()
 RECORDS = {

@@ -14,6 +14,8 @@ from jobs.contracts.requirements import Command
 from jobs.sandbox.checkout import SandboxCheckout, SandboxConfig
 from tests.support.web import web_server
 
+pytestmark = pytest.mark.slow
+
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 only_bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"])
 VENV = "python3 -m venv --without-pip ~/venv"

@@ -10,6 +10,8 @@ import pytest
 from tests.scenarios.shop import BROKEN, CLEAN, SHOP, SLOW, summary_of
 from tests.support.service import QUICK, VERDICTBOT, Service, is_running, redis_server, serving, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def refusal(*arguments, **env):
     done = subprocess.run([VERDICTBOT, *arguments], env=os.environ | env, capture_output=True, text=True, timeout=60)

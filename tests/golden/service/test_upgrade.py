@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from redis import Redis
 
 from tests.fakes.github.backup import restore_github
@@ -12,6 +13,8 @@ from tests.golden.service.redis_data import dump_redis, load_redis
 from tests.support.pages import visit
 from tests.support.scripted_model import scripted_model
 from tests.support.service import Service, redis_server, wait_until
+
+pytestmark = pytest.mark.slow
 
 DOWNTIME_SECONDS = 600
 

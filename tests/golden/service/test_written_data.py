@@ -7,6 +7,8 @@ import pytest
 
 from tests.golden.service.record import record
 
+pytestmark = pytest.mark.slow
+
 _VARIABLE_PARTS = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{6,}\b|\d{4}-\d\d-\d\d")
 # Fields whose values are names that code compares, and not wording.
 _NAMES = {"version", "kind", "verb", "last", "button", "state", "status", "conclusion", "mode", "name", "identifier"}
