@@ -7,13 +7,17 @@ from itertools import groupby, islice
 
 from config.text import name_some, shorten, split_lines
 from jobs.checks.base import Check
+from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.claims import Claims, read_claims
 from jobs.context.changed_code import edited_statements
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Location, Undecided
 from jobs.contracts.verdict import Coverage, DiffLine, FileDiff, FileLines
-from jobs.languages.statements import Statement
+from jobs.languages.nodes import FUNCTIONS, enclosing
+from jobs.languages.source import Source
+from jobs.languages.statements import Statement, statements_of
+from jobs.runners.results import TestRun
 from jobs.runners.trace import Trace
 from jobs.workspace.change import Change, diff_rows
 
@@ -22,6 +26,7 @@ _MAX_QUOTED = 10
 _MAX_DIFF_LINES = 3000
 _MAX_LINE_CHARACTERS = 300
 _WELL_TESTED, _NEARLY_ALL = 2 / 3, 0.9
+_ENOUGH_FOR_A_FIRST_TEST = 3  # new statements
 _GIVES_UP = re.compile(
     r"(?s)(?:raise|throw) .*|continue|break"
     r'|return(?: (?:None|null|undefined|nil|[tT]rue|[fF]alse|NotImplemented|\[ \]|\{ \}|""))?'
@@ -36,8 +41,12 @@ def measure(
     minimum: float,
     edits: Container[Statement] = (),
     claims: Claims = _NO_CLAIMS,
+    skipped: Sequence[str] = (),
 ) -> CheckResult:
-    """`minimum` is the percentage that has to run. `edits` are the statements that are not new, but reworded."""
+    """`minimum` is the percentage that has to run. `edits` are the statements that are not new, but reworded.
+
+    `skipped` are the names of the change's own tests that were skipped here.
+    """
     logic = [statement for statement in statements if statement.is_logic]
     unmeasured = _not_measured((statement for statement in logic if not statement.is_optional), trace, minimum)
     counted = _counted(logic, trace)
@@ -50,8 +59,11 @@ def measure(
         run=len(counted) - len(missed),
         missed=tuple(FileLines(path=path, lines=tuple(item.line for item in items)) for path, items in by_file),
     )
-    is_minor = not any(_needs_a_test(item, coverage, claims, is_edit=item in edits) for item in missed)
-    findings = (_finding(coverage, missed, minimum, is_minor=is_minor),) if missed else ()
+    needy = [item for item in missed if _needs_a_test(item, coverage, claims, is_edit=item in edits)]
+    new = [item for item in needy if item not in edits]
+    is_small = len(new) < _ENOUGH_FOR_A_FIRST_TEST and not _promises_a_test(claims, coverage)
+    is_minor = not needy or (is_small and all(_is_untested(source, logic, trace) for source in _sources(needy)))
+    findings = (_finding(coverage, missed, minimum, skipped, is_minor=is_minor),) if missed else ()
     return replace(unmeasured, coverage=coverage, findings=findings)
 
 
@@ -81,11 +93,15 @@ def _not_measured(logic: Iterable[Statement], trace: Trace, minimum: float) -> C
     return CheckResult(undecided=(Undecided(code="coverage-not-measured", reason=f"{note} {fix}"),))
 
 
-def _finding(coverage: Coverage, missed: Sequence[Statement], minimum: float, *, is_minor: bool) -> Finding:
+def _finding(
+    coverage: Coverage, missed: Sequence[Statement], minimum: float, skipped: Sequence[str], *, is_minor: bool
+) -> Finding:
     share = f"{len(missed) if coverage.run else 'any'} of the {coverage.changed} changed statements"
     issue = f"The tests never run {share if coverage.changed > 1 else 'the changed statement'}."
     if is_too_low := coverage.run * 100 < minimum * coverage.changed:
         issue += f" That leaves {coverage.run * 100 // coverage.changed}%, and `coverage.min` asks for {minimum:g}%."
+    if skipped:
+        issue += f" It may be for the change's tests that were skipped here: {name_some(skipped, 3)}."
     quoted = [f"{item.path}:{item.line}  {shorten(item.source.lines[item.line - 1], 120)}" for item in missed]
     more = [f"and {len(missed) - _MAX_QUOTED} more"] * (len(missed) > _MAX_QUOTED)
     first, *others = islice(_stretches(missed), _MAX_LOCATIONS)
@@ -93,7 +109,7 @@ def _finding(coverage: Coverage, missed: Sequence[Statement], minimum: float, *,
         "uncovered-change",
         issue,
         anchor=" ".join(token for statement in missed for token in (statement.path, *statement.tokens)),
-        severity="blocker" if is_too_low else "nit" if is_minor else None,
+        severity="blocker" if is_too_low else "nit" if is_minor or skipped else None,
         path=first.path,
         line=first.line,
         evidence="\n".join([*quoted[:_MAX_QUOTED], *more]),
@@ -110,6 +126,31 @@ def _needs_a_test(missed: Statement, coverage: Coverage, claims: Claims, *, is_e
         return False
     is_well_tested = coverage.run >= _WELL_TESTED * coverage.changed
     return not (is_well_tested and _GIVES_UP.fullmatch(" ".join(missed.tokens)))
+
+
+def _promises_a_test(claims: Claims, coverage: Coverage) -> bool:
+    return bool(claims.tests_pass or claims.adds_tests or (claims.new_behaviour and not coverage.run))
+
+
+def _sources(statements: Iterable[Statement]) -> Iterable[Source]:
+    return {statement.path: statement.source for statement in statements}.values()
+
+
+def _is_untested(source: Source, changed: Iterable[Statement], trace: Trace) -> bool:
+    """Whether the file has other logic than the change's, and no test runs a function of it."""
+    logic = [item for item in statements_of(source) if item.is_logic and enclosing(item.node, FUNCTIONS)]
+    own = {item.line for item in changed if item.path == source.path}
+    has_run = any(trace.tests_at(item.path, item.lines) for item in logic)
+    return not has_run and any(item.line not in own for item in logic)
+
+
+def _skipped_tests(change: Change, runs: Sequence[TestRun]) -> list[str]:
+    """The new and edited tests that ask for something which this machine lacks."""
+    tests = ChangedTests(change, lambda _: True)
+    skipped = {tests.new.find(test_id) for run in runs for test_id in run.having("skipped")}
+    files = {test_id.file for run in runs for test_id in run.having("skipped") if not test_id.name}
+    meant_to_run = (test for test in tests.added if not test.is_skipped_outright)
+    return [test.name for test in meant_to_run if test in skipped or test.path in files]
 
 
 def _stretches(missed: Sequence[Statement]) -> Iterator[Location]:
@@ -151,7 +192,8 @@ def _run(context: ReviewContext) -> CheckResult:
         return CheckResult()
     claims = read_claims(context.request.title, context.request.description, context.inputs.commits)
     edits = edited_statements(context.change, context.statements)
-    result = measure(context.statements, commands.trace, minimum, edits, claims)
+    skipped = _skipped_tests(context.change, [run for _, run in commands.tests.values()])
+    result = measure(context.statements, commands.trace, minimum, edits, claims, skipped)
     if not result.coverage:
         return result
     diff = tuple(marked_diff(context.change, context.statements, commands.trace))

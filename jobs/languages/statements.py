@@ -13,6 +13,7 @@ from jobs.languages.nodes import (
     FUNCTIONS,
     always_leaves,
     expression_of,
+    field_text,
     is_comment,
     line_of,
     lines_of,
@@ -183,6 +184,8 @@ def _machine_flags(source: Source) -> set[str]:
         is_question = "\n" not in code and "=>" not in code and re.search(source.language.platform_test, code)
         if is_question or _handles_missing_import(source, node):
             flags.update(_ASSIGNED.findall(code))
+        elif node.kind() == "if_statement" and re.search(source.language.platform_test, field_text(node, "condition")):
+            flags.update(filter(str.isupper, _ASSIGNED.findall(code)))  # a variable there may be a script's own
     return flags
 
 

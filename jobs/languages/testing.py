@@ -252,6 +252,11 @@ class TestDefinition:
         return is_marked or any(map(_says_skip, self.modifiers))
 
     @property
+    def is_skipped_outright(self) -> bool:
+        marks = (mark for mark in self.file.skip_marks if not mark.is_conditional)
+        return any(mark.skipped and mark.subject in ("", *self.full_name) for mark in marks)
+
+    @property
     def is_inverted(self) -> bool:
         return any(modifier in self.support.inverting_modifiers for modifier in self.modifiers)
 

@@ -10,6 +10,7 @@ from jobs.checks.coverage import marked_diff, measure
 from jobs.checks.tests.claims import read_claims
 from jobs.context.changed_code import changed_statements, edited_statements
 from jobs.runners.trace import NO_TEST, Trace, read_trace
+from tests.support.cli import POLICY
 
 # With nothing run, exactly the lines that end in `!` are missed.
 SAMPLES = {
@@ -175,6 +176,11 @@ def test_a_platform_branch_counts_once_this_machine_has_taken_it(repo):
     assert missed.lines == (6,)
 
 
+def test_a_constant_that_the_version_decides_makes_a_platform_branch(repo):
+    text = "if sys.version_info > (4,):\n    KIND = 1\ndef f(n):\n    g()\n    if n == KIND:\n        h()\n"
+    assert not measure(changed(repo, {"README.md": ""}, {"a.py": text}), ran("a.py", 1, 4, 5), 0).coverage.missed
+
+
 def test_missed_statements_are_one_finding_with_a_place_for_each_stretch(repo):
     result = measure(changed(repo, {"a.py": BEFORE}, {"a.py": AFTER}), ran("a.py", 2, 5, 9), 0)
     assert result.coverage.model_dump() == {"changed": 5, "run": 2, "missed": ({"path": "a.py", "lines": (3, 4, 8)},)}
@@ -218,6 +224,32 @@ def test_a_missed_edit_matters_only_where_it_is_what_the_change_announces(repo, 
     edits, claims = edited_statements(change, statements), read_claims(title, "", [])
     [finding] = measure(statements, ran("a.py", *lines), 0, edits, claims).findings
     assert finding.severity == severity
+
+
+@pytest.mark.parametrize(
+    ("new", "description", "lines", "severity"),
+    [
+        ("g()", "", [], "nit"),
+        ("g()", "", [2], "major"),
+        ("g()", "All tests pass.", [], "major"),
+        ("g()\n    h()\n    i()", "", [], "major"),
+    ],
+)
+def test_a_small_fix_need_not_bring_the_first_test_of_a_file(repo, new, description, lines, severity):
+    old = "def f():\n    return 1\ndef k():\n    j()\n"
+    statements = changed(repo, {"a.py": old}, {"a.py": f"{old}    {new}\n"})
+    [finding] = measure(statements, ran("a.py", 1, *lines), 0, (), read_claims("Fix k", description, [])).findings
+    assert finding.severity == severity
+
+
+@pytest.mark.parametrize(("mark", "severity"), [('skipIf(sys.maxsize, "tiny")', "nit"), ('skip("later")', "major")])
+def test_missed_code_may_be_for_a_new_test_that_this_machine_skips(repo, review, mark, severity):
+    tests = "import sys, unittest, a\nclass T(unittest.TestCase):\n    def test_1(self):\n        assert a.price(1)\n"
+    repo.commit({POLICY: "verify: [python3 -m unittest]", "a.py": BEFORE, "test_a.py": tests})
+    new = f"    @unittest.{mark}\n    def test_more(self):\n        assert a.price(-2) == 3\n"
+    repo.write({"a.py": AFTER, "test_a.py": tests + new})
+    findings = review().json["findings"]
+    assert [item["severity"] for item in findings if item["rule"] == "uncovered-change"] == [severity]
 
 
 def test_it_blocks_exactly_below_the_minimum(repo):
@@ -282,7 +314,9 @@ def test_only_an_exclusion_that_the_base_has_counts(repo):
 
 
 def test_tests_scripts_and_ignored_files_are_not_product_code(repo):
-    files = dict.fromkeys(("tests/test_a.py", "scripts/a.py", "examples/a.py", "legacy/a.py"), AFTER)
+    files = dict.fromkeys(
+        ("tests/test_a.py", "testing/data/a.py", "scripts/a.py", "examples/a.py", "legacy/a.py"), AFTER
+    )
     assert changed(repo, {"README.md": ""}, files, ignore=["legacy/**"]) == ()
 
 

@@ -7,7 +7,7 @@ LANGUAGE = Language(
     (".py", ".pyi"),
     titles=("Python",),
     test_files=r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$",
-    test_support=r"(^|/)conftest\.\w+$",
+    test_support=r"(^|/)conftest\.\w+$|^testing/",
     scripts=r"(^|/)(setup|manage|noxfile|__main__)\.py$",
     generated=r"_pb2(_grpc)?\.pyi?$",
     vendored=r"(^|/)site-packages/",
