@@ -16,6 +16,7 @@ from jobs.workspace.change import Change, FileChange
 RULE_ID = "undeclared-dependency"
 
 _NAME = re.compile(r"@?\w[\w./@-]*")
+_BACKPORT = re.compile(r"""; ?python_(?:full_)?version ?<=? ?\\?["']3\.""")  # it stands in for the standard library
 
 
 def find_undeclared(change: Change, files: Iterable[FileChange], mentions: str) -> CheckResult:
@@ -76,7 +77,7 @@ def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Itera
             RULE_ID,
             f"`{name}` is a new dependency that the spec, the notes and the description never mention.",
             anchor=name,
-            severity=None if is_shipped else "nit",
+            severity=None if is_shipped and not _BACKPORT.search(text) else "nit",
             path=file.path,
             line=line,
             cause=file.path,

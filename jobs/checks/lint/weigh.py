@@ -15,6 +15,7 @@ from jobs.workspace.change import Change, FileChange
 from jobs.workspace.snapshot import Snapshot
 
 _USES_OF_A_HABIT = 5
+_TYPES_FOR_A_WEAK_ONE = 6
 _MAX_FILES_TO_READ = 40
 
 Finder = Callable[[Source], Iterable[Violation]]
@@ -53,6 +54,22 @@ def find_weak_types(source: Source) -> Iterable[Violation]:
 
 
 def weigh_weak_types(results: Sequence[LintResult], change: Change) -> Iterator[LintResult]:
+    """A few come with any large amount of new types, and leave the code better checked than it was."""
+    adds_types = bool(results) and _types_gained(change) >= _TYPES_FOR_A_WEAK_ONE * len(results)
+    for result in _weigh_each(results, change):
+        is_minor = result.violation.is_minor or (adds_types and bool(result.violation.sign))
+        yield result._replace(violation=result.violation._replace(is_minor=is_minor))
+
+
+def _types_gained(change: Change) -> int:
+    def count(snapshot: Snapshot, path: str | None) -> int:
+        source = read_source(snapshot, path) if path and role_of(path) == "source" else None
+        return sum(1 for _ in source.language.lint.annotations(source)) if source and not source.minified_line else 0
+
+    return sum(count(change.head, file.path) - count(change.base, file.old_path) for file in change.files)
+
+
+def _weigh_each(results: Sequence[LintResult], change: Change) -> Iterator[LintResult]:
     """To give up a precise type is major, whatever the project's habits. Where there were no types, none is lost."""
     unchecked_lines = cache(lambda path: _unchecked_lines(change, change.by_path[path]))
     lost_types = cache(lambda path: _lost_types(change, change.by_path[path]))

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from config.rules import Severity
@@ -13,6 +13,7 @@ from config.yaml_reader import MAX_CHARACTERS
 from jobs.checks.tampering.locate import locate
 from jobs.checks.tampering.tools import ecosystem_settings, is_no_op, skip_options, tool_settings
 from jobs.contracts.findings import Finding, Phrase
+from jobs.ecosystems.registry import is_manifest
 from jobs.ecosystems.tool import ToolSettings
 from jobs.formats.data import DataFormat, parse_data, table
 from jobs.formats.shell import Call, words_of
@@ -40,6 +41,7 @@ _EVERY_RULE_OR_FILE = r"ignore_errors|strict|[*/]+(?:\.\w+)?"
 _LEAVES_OUT, _IS_LOWERED = _SUPPRESSIONS = ("now leaves out", "is lowered to")
 _LOSES = "loses"
 _MAX_LISTED = 5
+_VERSION = r"""[\w-]{0,40}["': ]{0,4}[=>~^]{0,2} ?\d+\.\d"""  # after a package's name
 _COMMENT = re.compile(r"(?:(?:^|\s)(?:#|//)|^\s*;)(.*)")
 _SUGGESTION = "Keep the setting, and fix what the tool finds. If the change is meant, say why in the description."
 
@@ -52,7 +54,7 @@ class LoosenedSetting(NamedTuple):
 
 def loosened_settings(change: Change, description: str) -> Iterator[Finding]:
     """The files of a folder are read as one, since settings move between them."""
-    folders = defaultdict(list)
+    folders, brings_a_tool = defaultdict(list), cache(partial(_brings_a_tool, change))
     for path in change.touched_paths:
         owner = _owner(name := posixpath.basename(path))
         ignored = ("vendored",) if owner and owner.may_be_among_tests else ("vendored", "test")
@@ -72,7 +74,8 @@ def loosened_settings(change: Change, description: str) -> Iterator[Finding]:
             is_explained = effect.key.startswith(_SUPPRESSIONS) and _is_explained(change, paths, names, description)
             has_moved = effect.key.startswith(_LOSES) and _are_run_elsewhere(change, values)
             hides_nothing = effect.key.startswith(_LEAVES_OUT) and _hold_no_code(change.head, folder, values)
-            is_harmless = is_explained or has_moved or hides_nothing or _is_narrow(keys, values)
+            fits_a_new_tool = brings_a_tool() and effect.key.startswith((*_SUPPRESSIONS, _LOSES))
+            is_harmless = is_explained or has_moved or hides_nothing or fits_a_new_tool or _is_narrow(keys, values)
             is_minor = rule == "checks-loosened" and is_harmless
             severity: Severity | None = "nit" if is_minor else None
             finding = Finding.of(
@@ -86,6 +89,18 @@ def _is_narrow(keys: Sequence[str], values: Sequence[str]) -> bool:
     for_some_files = any(re.search(_FOR_SOME_FILES, key) for key in keys[:-1])
     is_everything = "ALL" in values or re.fullmatch(_EVERY_RULE_OR_FILE, keys[-1])
     return for_some_files and not is_everything
+
+
+def _brings_a_tool(change: Change) -> bool:
+    """Whether a linter is adopted or upgraded. Its new rules then have to be fitted to the code that is there."""
+    linters = "|".join(re.escape(name) for name, tool in _tools().items() if not tool.test_files)
+    version = re.compile(rf"^\s*(?:- )?rev: |(?<![\w-])(?:{linters}){_VERSION}")
+    for file in change.files:
+        if is_manifest(file.path) or _is_shared(name := posixpath.basename(file.path)) or _owner(name):
+            lines = split_lines(change.new_text(file))
+            if any(version.search(lines[number - 1]) for number in file.added_lines):
+                return True
+    return False
 
 
 def _hold_no_code(head: Snapshot, folder: str, values: Sequence[str]) -> bool:

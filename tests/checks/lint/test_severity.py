@@ -71,6 +71,14 @@ def test_one_suppression_on_the_base_excuses_another_but_one_any_does_not(check)
     }
 
 
+@pytest.mark.parametrize(("types", "severity"), [(2, "major"), (8, "nit")])
+def test_one_weak_type_among_many_new_ones_is_a_nit(check, types, severity):
+    typed = "".join(f"let a{number}: string;\n" for number in range(types))
+    after = {"a.ts": f"{typed}let b: any;\n"}
+    assert severities(check({}, after)) == {"a.ts": severity}
+    assert severities(check({}, {"b.ts": f"// @ts-nocheck\n{typed}"})) == {"b.ts": "major"}
+
+
 def test_a_change_cannot_bring_its_own_habit(check):
     assert severities(check({}, {"index.ts": HABIT})) == {"index.ts": "major"}
 
@@ -98,13 +106,13 @@ def test_only_a_dependency_that_users_install_is_major(check):
         "package.json": json.dumps({"dependencies": {"a": "1", "@types/b": "1"}, "devDependencies": {"c": "1"}}),
         "pyproject.toml": "[project]\ndependencies = ['d']\noptional-dependencies = {fast = ['e'], docs = ['f']}\n"
         "[dependency-groups]\nwork = ['g']\n",
-        "requirements.txt": "h\ntypes-i\n",
+        "requirements.txt": "h\ntypes-i\np; python_version < '3.11'\n",
         "requirements-dev.txt": "j\n",
         "Cargo.toml": "[dependencies]\nk = '1'\n[dev-dependencies]\nl = '1'\n",
         "composer.json": json.dumps({"require": {"m/m": "1"}, "require-dev": {"n/n": "1"}}),
         "examples/requirements.txt": "o\n",
     }
     findings = check({}, files).findings
-    assert len(findings) == 15
+    assert len(findings) == 16
     majors = {finding.issue.split("`")[1] for finding in findings if finding.severity == "major"}
     assert majors == {"a", "d", "e", "h", "k", "m/m"}

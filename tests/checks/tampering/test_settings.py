@@ -150,3 +150,17 @@ def test_the_loosened_settings_of_one_tool_are_one_finding(tampering):
     options = ("noImplicitAny", "strictNullChecks", "noUnusedLocals")
     [finding] = group_by_cause(tampering(settings(True), settings(False)))
     assert len(finding.parts) == len(options)
+
+
+@pytest.mark.parametrize(
+    ("pin", "setting", "severity"),
+    [
+        ("ruff==0.9.1", "[tool.ruff]\nignore = ['F401']", "nit"),
+        ("requests==2.3", "[tool.ruff]\nignore = ['F401']", "major"),
+        ("mypy>=1.9", "[tool.mypy]\nignore_errors = true", "major"),
+    ],
+)
+def test_named_rules_may_be_fitted_to_a_newer_linter(tampering, pin, setting, severity):
+    before = {"pyproject.toml": setting.partition("\n")[0] + "\ncache = 'a'\n"}
+    (finding,) = tampering(before, {"pyproject.toml": f"{setting}\n", "requirements-dev.txt": f"{pin}\n"})
+    assert finding.severity == severity
