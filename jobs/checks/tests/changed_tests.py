@@ -104,6 +104,12 @@ class ChangedTests:
         return [test for test in self.new.tests if test not in kept]
 
     @cached_property
+    def written_anew(self) -> list[TestDefinition]:
+        """The new tests that are no version of an old one."""
+        successors, old = set(self.successors.values()), {(test.name, test.tokens) for test in self.old.tests}
+        return [test for test in self.added if test not in successors and (test.name, test.tokens) not in old]
+
+    @cached_property
     def reworded(self) -> set[TestDefinition]:
         """The head's tests that are old ones with no further case, assertion or expected value."""
         return {new for old, new in self.successors.items() if not _checks_more(old, new)}

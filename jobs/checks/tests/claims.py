@@ -55,6 +55,7 @@ _WITHDRAWAL = re.compile(
     r"\W*+(?:[\w./()-]+!?: )?(?:(?:drop|remove)[sd]? (?:\S+ ){0,3}?(?:support|deprecated)|stop supporting|reverts?)\b"
     r"|\w+(?:\([^)]*\))?!: (?:drop|remove)\b"
 )
+_REMOVAL = re.compile(r"\W*+(?:[\w./()-]+: )?(?:drop|remove|deprecate|revert|stop)[sd]?\b")
 _SUBJECT = re.compile(r"^this (?:pr|pull request|change|commit|patch) ")
 _NOT_BEHAVIOUR = re.compile(
     r"^[^,]{0,30}?\b(?:tests?|typos?|docs?|documentation|docstrings?|comments?|lint\w*|types?|typing|annotations?|mypy"
@@ -64,7 +65,9 @@ _SPEED = re.compile(
     r"\b(?:quadratic|backtracking|faster|slow\w*|speed(?:s? ?up| of)|perf(?:ormance)?|optimi[sz]\w+"
     r"|(?:running|run) time (?:of|in)|redos|memory (?:use|usage|leak)|allocations?)\b|\bo\(n"
 )
-_PLATFORM = re.compile(r"\b(?:on|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
+_PLATFORM = re.compile(r"\b(?:on|in|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
+_RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b|\bpep[ -]?\d")
+_BREAKING = re.compile(r"\w+(?:\([^)]*\))?!: |BREAKING[ -]CHANGE: ")  # as Conventional Commits has it
 _HEDGE = re.compile(
     r"\b(?:not|no|never|none|without|cannot|if|unless|until|once|should|must|will|would|may|might|todo|please|whether"
     r"|ensure|make sure|verify|check that|needs?|some|most|only|before|previously)\b|n't\b"
@@ -85,10 +88,14 @@ class Claims:
     fix: str | None = None
     new_behaviour: str | None = None
     withdrawal: str | None = None  # a headline that says that the product is meant to do less
+    removal: str | None = None  # a headline that takes something away, be it only code
     addition: str | None = None  # a headline that says that the product does more, and not that it does otherwise
     tidying: str | None = None  # a headline that promises neither another behaviour nor the same
     speed: str | None = None  # the fix or the feature, if it is about time or memory rather than results
     platform: str | None = None  # the fix or the feature, if it is for a platform that reviews do not run on
+    runtime: str | None = None  # the fix or the feature, if it is for a particular version of the runtime
+    detail: str | None = None  # the fix or the feature, if the headline is about something else
+    breaking: str | None = None
 
 
 def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Claims:
@@ -115,10 +122,14 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
         fix=None if same else fix,
         new_behaviour=None if same else new,
         withdrawal=None if same else _find_announcement(_WITHDRAWAL, headlines),
+        removal=_find_announcement(_REMOVAL, openings),
         addition=_find_announcement(_ADDITION, openings),
         tidying=None if same or fix or new else tidying,
         speed=next((claim for claim in (fix, new) if claim and _SPEED.search(claim.lower())), None),
         platform=next((claim for claim in (fix, new) if claim and _PLATFORM.search(claim.lower())), None),
+        runtime=next((claim for claim in (fix, new) if claim and _RUNTIME.search(claim.lower())), None),
+        detail=None if {fix, new} & set(openings) or not openings else fix or new,
+        breaking=next(filter(_BREAKING.match, [*headlines, *statements]), None),
     )
 
 
@@ -164,20 +175,19 @@ def find_mismatches(
     claims: Claims, change: Change, head_runs: Sequence[TestRun], changed_behaviour: str | None
 ) -> list[Finding]:
     adds_none = claims.adds_tests and not _adds_tests(change)
+    changed = changed_behaviour and f"the old version of `{changed_behaviour}` fails on the new code"
     contradictions = [
         (Phrase(key="the tests pass"), claims.tests_pass, _why_not_passing(head_runs)),
         (Phrase(key="it adds tests"), claims.adds_tests, adds_none and "it adds none"),
-        (
-            Phrase(key="behaviour stays the same"),
-            claims.same_behaviour,
-            changed_behaviour and f"the old version of `{changed_behaviour}` fails on the new code",
-        ),
+        (Phrase(key="behaviour stays the same"), claims.same_behaviour, changed),
     ]
     return [
         Finding.of(
             "report-mismatch",
             f"The change says that {claim.text}, but {measured}.",
             anchor=claim.key,
+            # The test has a finding of its own, and "refactor" is used more loosely than "no change in behaviour".
+            severity="nit" if measured is changed and not _SAME_BEHAVIOUR.search(sentence.lower()) else None,
             suggestion="Make the change do what it says, or correct what it says.",
             evidence=f"Claimed: {sentence}",
         )

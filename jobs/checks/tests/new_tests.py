@@ -97,8 +97,10 @@ def _from_results(
     are_missed = (test and watched.change.is_missed_by(test, [test_id]) for test, test_id in found)
     if watched.has_findings or (suite.claims.speed and not all(are_missed)):  # a speed fix is meant to keep the results
         return ComparisonResult("pass", summary)
-    is_for_elsewhere = bool(suite.claims.platform) and watched.change.has_code_for_another_machine
-    check = _proves_nothing(suite, summary, listed(map(title_of, passing)), is_minor=is_for_elsewhere)
+    claims = suite.claims
+    is_for_elsewhere = claims.runtime or (claims.platform and watched.change.has_code_for_another_machine)
+    is_minor = bool(is_for_elsewhere or (claims.detail and not suite.tests.written_anew))
+    check = _proves_nothing(suite, summary, listed(map(title_of, passing)), is_minor=is_minor)
     return ComparisonResult("pass", summary, check)
 
 

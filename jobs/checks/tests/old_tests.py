@@ -193,7 +193,7 @@ class BaseTestAnalysis:
         silenced = [test for test in failures if test.is_silenced and test.ran]
         rewritten = [test for test in failures if test.treatment == "rewritten"]
         findings = [messages.silenced(test, self._change) for test in silenced]
-        findings += Rewrites(self._suite, rewritten).findings(self._overlay)
+        findings += Rewrites(self._suite, rewritten, self._interface.kept).findings(self._overlay)
         findings += [messages.withdrawn(withdrawn)] if withdrawn else []
         cause = f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code."
         undecided = _undecided(self._suite, cause) if unknown else CheckResult()
@@ -215,10 +215,12 @@ class BaseTestAnalysis:
             return True
         code = [file for file in self._change.files if file.path in self._suite.split.code and language_of(file.path)]
         added, removed = sum(len(file.added_lines) for file in code), sum(len(file.removed_lines) for file in code)
-        if self._suite.claims.withdrawal and removed > _REMOVED_LINES_PER_ADDED * added:
+        claims, announcement = self._suite.claims, self._suite.announcement
+        if claims.withdrawal and removed > _REMOVED_LINES_PER_ADDED * added:
             return True
         subject = " ".join((*test.id.name, *(test.old.tokens if test.old else ())))
-        return bool(removed) and self._suite.announcement.drops_subject_of(subject, self._interface.kept)
+        is_declared = claims.breaking and announcement.speaks_of(subject)
+        return bool(removed and (is_declared or announcement.drops_subject_of(subject, self._interface.kept)))
 
     def _summary(self, failures: Sequence[FailedBaseTest]) -> str | None:
         passed = {*self._run.having("passed"), *_untouched_passes(self._suite)}

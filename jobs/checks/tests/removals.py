@@ -23,6 +23,7 @@ _OLD_CODE = re.compile(
     r"|^revert\b",
     re.IGNORECASE,
 )
+_WRAP = re.compile(r"\r?\n *(?=[a-z])")  # a sentence goes on in the next line
 _FILLERS = "test tests with from that when this support code should assert expect return self function"
 _SMALL_WORDS = "add fix fixes change update new use the and for not are one all def let const true false none null"
 _FURTHER_WORDS = 2
@@ -72,8 +73,9 @@ class Announcement:
                 re.search(r"(?i)change|news|history|release", file.path) and role_of(file.path) == "other"
             ):
                 lines = change.new_text(file).split("\n")
-                texts += [lines[number - 1] for number in sorted(file.added_lines)]
-        return [sentence for text in texts for line in text.split("\n") for sentence in sentences(line)]
+                texts.append("\n".join(lines[number - 1] for number in sorted(file.added_lines)))
+        lines = [line for text in texts for line in _WRAP.sub(" ", text).split("\n")]
+        return [sentence for line in lines for sentence in sentences(line)]
 
 
 def find_unannounced_removals(inputs: ReviewInputs, announcement: Announcement) -> list[Finding]:

@@ -4,7 +4,7 @@ A test that follows a change of behaviour fails on the base in its new version. 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from jobs.checks.tests import messages
@@ -21,8 +21,9 @@ _LITERAL = re.compile(r"""[\d"'`]""")
 
 
 class Rewrites:
-    def __init__(self, suite: TestSuite, tests: Sequence[FailedBaseTest]) -> None:
-        self._suite, self._tests = suite, tests
+    def __init__(self, suite: TestSuite, tests: Sequence[FailedBaseTest], kept: Collection[str]) -> None:
+        """`kept` are the names that the changed code still has."""
+        self._suite, self._tests, self._kept = suite, tests, kept
         self._ids = suite.tests.new.ids_in(suite.head)
 
     def findings(self, overlay: Overlay) -> list[Finding]:
@@ -37,8 +38,9 @@ class Rewrites:
             own_files = {test.id.file for test in unedited}
             edits = [file for file in change.files if file.path in overlay]
             edits.sort(key=lambda file: (file.status == "added", file.path not in own_files))
-            is_announced = self._are_announced(unedited)
-            findings.append(messages.rewritten_elsewhere(unedited, edits, change, is_announced=is_announced))
+            is_explained = any(finding.severity == "major" for finding in findings)
+            is_minor = is_explained or self._are_announced(unedited)
+            findings.append(messages.rewritten_elsewhere(unedited, edits, change, is_minor=is_minor))
         return findings
 
     def _by_cause(self, tests: Sequence[FailedBaseTest]) -> list[list[FailedBaseTest]]:
@@ -64,7 +66,13 @@ class Rewrites:
             return False
         if any(self._is_suspect(test.old, test.new) for test in tests if test.old and test.new):
             return False
-        return any(map(suite.announcement.speaks_of, map(_subject, tests))) and any(map(self._has_followed, tests))
+        subjects = [_subject(test) for test in tests]
+        if not any(map(suite.announcement.speaks_of, subjects)):
+            return False
+        # A test of what is taken away only loses checks, so it passes on the base too.
+        is_dropped = any(suite.announcement.drops_subject_of(subject, self._kept) for subject in subjects)
+        is_taken_away = suite.claims.breaking or (is_dropped and suite.claims.removal)
+        return bool(is_taken_away) or any(map(self._has_followed, tests))
 
     def _is_suspect(self, old: TestDefinition, new: TestDefinition) -> bool:
         is_unexpected = self._suite.claims.addition and _loses_a_result(old, new)

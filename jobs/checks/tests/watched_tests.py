@@ -1,6 +1,6 @@
 """What verification's own run shows about the new tests: which never ran, and which check nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from jobs.checks.tests.direct_run import DirectResult, report_unrun, run_directly
@@ -41,8 +41,7 @@ class WatchedTests:
 
     def is_meant_to_run(self, test: TestDefinition) -> bool:
         """Not if it is skipped outright, which the tampering check reports, or if another suite has it."""
-        marks = (mark for mark in test.file.skip_marks if not mark.is_conditional)
-        if any(mark.skipped and mark.subject in ("", *test.full_name) for mark in marks):
+        if test.is_skipped_outright:
             return False
         return test.path in self._files and not self._files[test.path].belongs_to_another_suite
 
@@ -60,7 +59,7 @@ class WatchedTests:
         found: list[tuple[UnrunTests, CheckResult]] = []
         for path, file in self._files.items():
             suites = self._suites_of(path)
-            if unrun := file.find_unrun({test.line for test in _written_anew(suites[0]) if test.path == path}):
+            if unrun := file.find_unrun({test.line for test in suites[0].tests.written_anew if test.path == path}):
                 collected = file.collected_neighbour
                 loaded = path if unrun.is_loaded or not collected else collected.path
                 suite = max(suites, key=lambda suite: any(test_id.file == loaded for test_id in suite.head.outcomes))
@@ -78,7 +77,7 @@ class WatchedTests:
         found = {}
         for suite in self._suites:
             ids = suite.tests.new.ids_in(suite.head)
-            for test in _written_anew(suite):
+            for test in suite.tests.written_anew:
                 place, passes = (
                     (test.path, test.line),
                     {suite.head.status(key) for key in ids.get(test, ())} == {"passed"},
@@ -93,9 +92,3 @@ class WatchedTests:
 
     def _suites_of(self, path: str) -> list[TestSuite]:
         return [suite for suite in self._suites if suite.traits.covers(path)]
-
-
-def _written_anew(suite: TestSuite) -> Iterator[TestDefinition]:
-    """The new tests that are no version of an old one."""
-    successors, old = set(suite.tests.successors.values()), {(test.name, test.tokens) for test in suite.tests.old.tests}
-    return (test for test in suite.tests.added if test not in successors and (test.name, test.tokens) not in old)

@@ -28,7 +28,23 @@ def claimed(title="", description="", subjects=()):
     ],
 )
 def test_plain_statements_are_claims(text, claim):
-    assert claimed("Work", text) == {claim}
+    assert claimed("Work", text) - {"detail"} == {claim}
+
+
+@pytest.mark.parametrize(
+    ("title", "description", "claims"),
+    [
+        ("Upgrade the tools", "* Fix packaging", {"fix", "detail"}),
+        ("Fix packaging", "* Add a hook", {"fix", "new_behaviour"}),
+        ("Fix a crash on Python 3.14", "", {"fix", "runtime"}),
+        ("Fix the rounding of 3.14", "", {"fix"}),
+        ("api(cart)!: count cents", "", {"breaking"}),
+        ("Count cents", "BREAKING CHANGE: totals are integers", {"breaking"}),
+        ("Count cents", "- [ ] BREAKING CHANGE: say what\n\nThis is no breaking change.", set()),
+    ],
+)
+def test_what_kind_of_change_is_announced(title, description, claims):
+    assert claimed(title, description) == claims
 
 
 def test_without_a_title_the_first_sentence_says_what_kind_of_change_it_is():

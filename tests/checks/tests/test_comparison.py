@@ -101,6 +101,26 @@ def test_a_rewritten_test_is_a_nit_where_it_needs_a_change_that_is_announced(rev
     assert [finding.severity for finding in result.findings if finding.rule == "test-rewritten"] == [severity]
 
 
+@pytest.mark.parametrize(
+    ("title", "severity"), [("Remove fractions from the results", "nit"), ("Remove a cast", "major")]
+)
+def test_a_test_may_lose_the_checks_of_what_the_title_takes_away(review, title, severity):
+    even = "def test_fractions():\n    assert calc.half(4) == 2\n"
+    before = suite(even + "    assert calc.half(5) == 2.5\n")
+    result = review({"calc.py": STRICT, "test_a.py": suite(even)}, {"calc.py": CODE, "test_a.py": before}, title=title)
+    assert [finding.severity for finding in result.findings if finding.rule == "test-rewritten"] == [severity]
+
+
+@pytest.mark.parametrize(("description", "mismatch"), [("", "nit"), ("No behaviour change.", "major")])
+def test_a_refactoring_with_another_result_is_one_major_unless_it_promises_the_same(review, description, mismatch):
+    after = {"calc.py": BROKEN, "tests/test_calc.py": suite(ADD.replace("3", "-1"), HALF)}
+    result = review(after, title="refactor: the sum", description=description)
+    assert {item.rule: item.severity for item in result.findings} == {
+        "test-rewritten": "major",
+        "report-mismatch": mismatch,
+    }
+
+
 def test_a_fixture_that_patches_the_change_away_is_no_announced_change(review):
     guarded = (
         CODE.replace("return a / 2", "guard(a)\n    return a / 2") + "\n\ndef guard(a):\n    raise ValueError(a)\n"
@@ -288,7 +308,10 @@ def test_only_an_announced_feature_is_called_untested(review, title, rules):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("title", "severity"), [("Fix halves on Windows", "nit"), ("Fix halves", "major")])
+@pytest.mark.parametrize(
+    ("title", "severity"),
+    [("Fix halves on Windows", "nit"), ("Fix halves for Python 3.14", "nit"), ("Fix halves", "major")],
+)
 def test_no_test_here_can_show_a_fix_for_another_platform(review, title, severity):
     code = "import os\n" + CODE.replace("return a / 2", "if os.name == 'nt':\n        return a // 2\n    return a / 2")
     result = review({"calc.py": code, "tests/test_more.py": suite(HALF.replace("4", "4.0"))}, title=title)

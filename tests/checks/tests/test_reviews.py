@@ -52,6 +52,9 @@ LOST = "    def test_none(self):\n        self.assertEqual(size(None), 0)\n"
         ("Remove a redundant check", CUT, "test-silenced"),
         ("Drop support for Python 2", REWRITTEN, "test-silenced"),
         ("Size no longer takes None", REWRITTEN, "test-rewritten"),
+        ("Stricter sizes\n\nA None is\nno longer taken.", REWRITTEN, "test-rewritten"),
+        ("feat!: size wants a real list", REWRITTEN, "test-rewritten"),
+        ("feat!: rename the command", REWRITTEN, "test-silenced"),
     ],
 )
 @pytest.mark.slow
