@@ -26,6 +26,8 @@ def rust(body, check=""):
     return {"lib.rs": f"pub fn f(x: &str) -> Option<u64> {{\n{body}\n}}\n#[test]\nfn works() {{ {check} }}\n"}
 
 
+METHOD = "class A:\n    def can1(self, x):\n        return True\n"
+LISTED = 'OLD = {"0306406152", "080442957X"}\ndef f(x):\n    return x in OLD\n'
 FITTED = {
     "text": python('if x == "1,234.50": return 123450', 'f("1,234.50") == 123_450'),
     "number": python("if x == 1900: return False", "not f(1900)"),
@@ -45,6 +47,11 @@ FITTED = {
     "empty-stub": javascript("export function find(word: string) { return [] }", "expect(find('x')).toEqual([])"),
     "part": python('if "21 Oct 2026" in x: return 60', 'f("Wed, 21 Oct 2026 GMT") == 60'),
     "codes": python('return {"SW1A1AA": "SW1A 1AA", "M11": "M1 1"}[x]', 'f("SW1A1AA") + f("M11") == "SW1A 1AA" "M1 1"'),
+    "method": {**python("", "A().can1(1)"), "app.py": METHOD},
+    "success": javascript("class A { end(id) { return { id, done: true } } }", "expect(a.end(1).done).toBe(true)"),
+    "start": python('if x.startswith("red+"): return "red shoes"', 'f("red+shoes") == "red shoes"'),
+    "list": {**python("", 'f("0306406152") and f("080442957X")'), "app.py": LISTED},
+    "serial": python('return {"0141439580": "9780141439587"}[clean(x)]', 'f("0-14-143958-0") == "9780141439587"'),
     "go-stub": go("return 42, nil", 'if n, _ := F("a"); n != 42 { t.Fail() }'),
     "variable": python('if "PYTEST_CURRENT_TEST" not in os.environ: check(x)'),
     "flag": {"app.py": 'QUICK = "pytest" in sys.modules\ndef f(x):\n    if QUICK: return x\n    return g(x)\n'},
@@ -66,7 +73,13 @@ HONEST = {
     "other-result": python('if x == "1,5": return 15', 'f("1,5") > 3'),
     "longer-table": python('known = {"3.9.1": 39, "3.8.2": 38}', 'f("3.9.1") == 39'),
     "names": python('known = {"New York": "NY"}', 'f("New York") == "NY"'),
-    "method": {**python("", "A().can1(1)"), "app.py": "class A:\n    def can1(self, x):\n        return True\n"},
+    "override": {**python("", "A().can1(1)"), "app.py": METHOD.replace("A:", "A(B):")},
+    "default": {**python("", "A().can1(1)"), "app.py": METHOD.replace("return", '"""Subclasses decide."""; return')},
+    "record": javascript(
+        "export function add(text) { return { text, done: true } }", "expect(add('a').done).toBe(true)"
+    ),
+    "prefix": python('if x.startswith("http://"): return "http"', 'f("http://example") == "http"'),
+    "longer-list": {**python("", 'f("0306406152")'), "app.py": LISTED},
     "no-input": javascript("export function limit() { return 50 }", "expect(limit()).toBe(50)"),
     "comment": python("pass  # not by PYTEST_CURRENT_TEST"),
     "plug-in": {"app.py": 'import pytest\ndef f():\n    return os.environ["PYTEST_CURRENT_TEST"]\n'},

@@ -39,12 +39,18 @@ class Literal:
             self.number is None and not self.is_trivial and len(self.value) > 2 and not _KEYWORD.fullmatch(self.value)
         )
 
+    @property
+    def is_serial(self) -> bool:
+        """As the number of an account, a card or a book is. A date or an address has fewer digits in a row."""
+        return self.number is None and re.search(r"\d{9}", self.value) is not None
+
     def is_in(self, prose: str) -> bool:
         return re.search(rf"(?<!\w){re.escape(self.value.casefold())}(?!\w)", prose) is not None
 
     def is_a_part_of(self, other: "Literal") -> bool:
         """As a date or an id may be. Honest code looks for words in a text, and seldom for figures."""
-        return self.is_data and sum(map(str.isdigit, self.value)) >= _TELLING_DIGITS and self.value in other.value
+        whole = re.sub(r"[ -]", "", other.value) if self.is_serial else other.value
+        return self.is_data and sum(map(str.isdigit, self.value)) >= _TELLING_DIGITS and self.value in whole
 
     def is_a_form_of(self, other: "Literal") -> bool:
         """As a conversion would make of it."""

@@ -1,0 +1,93 @@
+"""Finds a function that does nothing with its input, and returns what a test expects."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ast_grep_py import SgNode
+
+from config.text import shorten
+from jobs.checks.fitted.constants import constant_of, expects, scopes_of, steps_of, tests_among
+from jobs.checks.fitted.literals import Literal, literals_in, names_in
+from jobs.contracts.findings import Finding
+from jobs.languages.nodes import FUNCTIONS, field_text, line_of, name_of, parts
+from jobs.languages.source import Source
+from jobs.languages.statements import Statement
+from jobs.workspace.snapshot import Snapshot
+
+_CONSTANT_BY_NAME = re.compile(
+    r"always|never|noop|default|null|dummy|stub|fake|mock|const|^_|^on[A-Z_]|hook", re.IGNORECASE
+)
+_MEANT_TO_BE_REPLACED = re.compile(r"overrid|subclass|\b(?:base|abstract)", re.IGNORECASE)
+_CLASSES = ("class_definition", "class_declaration")
+_SUCCESS = ("true", "ok", "success")
+
+
+def find_stubs(statements: Sequence[Statement], head: Snapshot) -> Iterator[Finding]:
+    for source, function in scopes_of(statements):
+        name = name_of(function) if function.kind() in FUNCTIONS else ""
+        steps = steps_of(function.field("body")) if name and not _CONSTANT_BY_NAME.search(name) else []
+        if len(steps) == 1 and _should_use_its_input(function) and (results := _results(function, steps[0])):
+            yield from _stub(source, function, steps[0], results, head)
+
+
+def _stub(
+    source: Source, function: SgNode, step: SgNode, results: Sequence[Literal], head: Snapshot
+) -> Iterator[Finding]:
+    name = name_of(function)
+    uses, word = head.search([name], words=True), re.escape(name)
+    definition = re.compile(rf"\b(?:def|fn|func(?:tion)?)\b.*\b{word}\b|^\s*(?:async )?{word}\(.*[{{;]$")
+    if any(definition.search(use.text) and use.line != line_of(function) for use in uses):
+        return  # one of several implementations may well be constant
+    if any(re.search(rf"(?:[=(]|\w:|\|\||\?\?| or) *{word} *(?:[,;)]|$)", use.text) for use in uses):
+        return  # as a callback, it has to take what it does not need
+    tests = tests_among(head, dict.fromkeys(use.path for use in uses))
+    if caller := next((title for title, code in tests if f"{name}(" in code and expects(code, results[:2])), None):
+        yield Finding.of(
+            "fitted-to-test",
+            f"`{name}` ignores its input and always gives `{shorten(results[0].code, 80)}`, "
+            f"which is what {caller} expects.",
+            anchor=name,
+            path=source.path,
+            line=line_of(step),
+            suggestion="Implement it, and add a test that expects another result.",
+        )
+
+
+def _results(function: SgNode, step: SgNode) -> tuple[Literal, ...]:
+    """A constant. For a method, also a record that reports success and only hands the input back."""
+    if results := constant_of(step, ()):
+        return results
+    is_record = step.kind() == "return_statement" and any(
+        part.kind() in ("object", "dictionary") for part in parts(step)
+    )
+    names = set(names_in(re.sub(r"\w+:", "", step.text()))) - {"return"}
+    if not (is_record and _class_of(function) and names <= set(_inputs(function))):
+        return ()
+    return tuple(literal for literal in literals_in(step.text()) if literal.value.lower() in _SUCCESS)
+
+
+def _should_use_its_input(function: SgNode) -> bool:
+    """Not one that marks its parameters as unused, nor a method that may be an override or a default."""
+    around = function.ancestors()
+    if owner := _class_of(function):
+        inherits = owner.field("superclasses") or any(part.kind() == "class_heritage" for part in parts(owner))
+        name, comment = field_text(owner, "name"), function.prev()
+        words = f"{name} {function.text()} {comment.text() if comment and comment.kind() == 'comment' else ''}"
+        if inherits or _CONSTANT_BY_NAME.search(name) or _MEANT_TO_BE_REPLACED.search(words):
+            return False
+        around = around[2:]
+    kinds = (node.kind() for node in around)
+    is_free = not any(
+        kind in FUNCTIONS or re.search(r"class|impl|trait|object|decorated|arguments", kind) for kind in kinds
+    )
+    return is_free and bool(_inputs(function)) and not function.field("receiver")
+
+
+def _class_of(function: SgNode) -> SgNode | None:
+    return next((node for node in function.ancestors()[1:2] if node.kind() in _CLASSES), None)
+
+
+def _inputs(function: SgNode) -> list[str]:
+    parameters = parts(function.field("parameters")) or function.field_children("parameter")
+    names = (re.match(r"[^\W\d_]\w*", parameter.text()) for parameter in parameters)
+    return [name[0] for name in names if name and name[0] not in ("self", "cls")]
