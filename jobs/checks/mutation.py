@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from config.text import name_some, normalize_spaces, plural
 from jobs.checks.tests.changed_tests import ChangedTests
+from jobs.checks.tests.claims import read_claims
 from jobs.checks.tests.messages import title_of
 from jobs.context.context import ReviewContext
 from jobs.context.mutation.trial import MutantResult
@@ -82,6 +83,9 @@ def run(context: ReviewContext) -> CheckResult:
         return CheckResult(notes=notes)
     changed = ChangedTests(context.change, lambda _: True)
     weak = _added(changed, mutants.weak_tests)
+    claims = read_claims(context.request.title, context.request.description, context.inputs.commits)
+    if not (claims.fix or claims.new_behaviour or set(weak).intersection(changed.written_anew)):
+        weak = []  # old tests, edited in passing
     findings = [_weak_tests(weak, mutants.missed)] if weak else list(map(_survivor, mutants.survivors))
     tried = len(mutants.results)
     return CheckResult(

@@ -84,10 +84,24 @@ def test_a_test_of_the_type_alone_is_weak():
     assert (results(found), found.weak_tests) == ([(2, "survived"), (3, "survived")], (TestId("t.py", ("new",)),))
 
 
+def test_a_test_of_the_keys_alone_is_weak_whatever_the_values_are():
+    found = Project("def split(a):\n    return {'first': a}\n", new="assert 'first' in split(object())").mutate()
+    assert (results(found), len(found.weak_tests)) == ([(2, "survived")], 1)
+
+
 @pytest.mark.parametrize("suite_seconds", [1, 2.5])
 def test_a_mutant_that_an_old_test_catches_is_caught_in_one_run_or_two(suite_seconds):
     found = Project(SPLIT, new=LOOSE, old=EXACT).mutate(suite_seconds=suite_seconds)
     assert (results(found), found.weak_tests) == ([(2, "caught"), (3, "caught")], ())
+
+
+@pytest.mark.parametrize(("assertion", "count"), [("split(4, twice=True)", 1), ("split(4, twice=True) == 8", 0)])
+def test_old_tests_do_not_make_up_for_a_weak_test_of_a_new_parameter(assertion, count):
+    code = "def split(n, twice=False):\n    return n * 2 if twice else n\n"
+    project = Project(code, new=f"assert {assertion}", old="assert split(4) == 4")
+    old_code = OldCode({"a.py": File(b"def split(n):\n    return n\n")}, ("twice",))
+    trial = MutationTrial(project.run, 5, 1, lambda _: True, lambda: project.now)
+    assert len(trial.run(plan({"a.py": code}, project.tests), 12, lambda: old_code).weak_tests) == count
 
 
 def test_an_operator_that_gives_the_same_result_does_not_make_a_test_weak():

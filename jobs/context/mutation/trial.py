@@ -176,15 +176,16 @@ class MutationTrial:
     ) -> MutantResults:
         missed = [tried for tried in self._tried if tried.line.has_new_tests]
         strong = [tried.mutant for tried in missed if tried.mutant.kind != "operator"]
-        if not strong or all(tried.last.ending in ("failed", "looped") for tried in missed):
+        old, old_tests_catch_all = old_code(), all(tried.last.ending in ("failed", "looped") for tried in missed)
+        is_all_new = all(tried.mutant.function in old.new_names for tried in missed)
+        if not strong or (is_all_new and old_tests_catch_all):  # as where a helper is taken out of tested code
             return found
         if len(strong) < _ENOUGH_MISSES and not self._are_missed_together(untried, strong):
             return found
         batches = [batch for tried in missed for batch in tried.line.batches if batch.new]
-        old = old_code()
-        if not all(tried.mutant.function in old.new_names for tried in missed):
+        if not is_all_new:
             effects = {self._effect_of_change(command, new, old) for command, new in _new_tests(batches).items()}
-            if "behaviour" in effects or (effects == {"none"} and len(missed) == 1):
+            if "behaviour" in effects or (effects == {"none"} and (len(missed) == 1 or old_tests_catch_all)):
                 return found
         tests = tuple(dict.fromkeys(test for batch in batches for test in batch.new))
         return replace(found, weak_tests=tests, missed=tuple(tried.mutant for tried in missed))
