@@ -127,6 +127,7 @@ class ToolSettings(NamedTuple):
     excludes: str = EXCLUDES
     includes: str = INCLUDES
     usual_exclusions: str = ""  # values of `excludes` that hide nothing worth checking
+    layout_rules: str = ""  # the rules that a formatter takes over
 
     # Only for a test runner.
     test_files: str = ""  # the paths that it collects by default

@@ -23,9 +23,23 @@ def find_broken_files(change: Change, policy: Policy) -> Iterator[Finding]:
     for file in change.files:
         if file.content != "text" or file.status == "deleted" or not file.hunks or matches(file.path, policy.ignore):
             continue
-        finding = _conflict(change, file) or _syntax_error(change, file)
+        finding = _rejected_patch(change, file) or _conflict(change, file) or _syntax_error(change, file)
         if finding and policy.is_on(finding.rule):
             yield finding
+
+
+def _rejected_patch(change: Change, file: FileChange) -> Finding | None:
+    target = file.path.removesuffix(".rej")
+    if target == file.path or file.old_path or target not in change.base or is_fixture(file.path):
+        return None
+    return Finding.of(
+        "conflict-marker",
+        f"This file holds the parts of a patch that could not be applied to `{shorten(target, 120)}`.",
+        anchor="rejected",
+        path=file.path,
+        line=1,
+        suggestion="Apply them by hand, and delete this file.",
+    )
 
 
 def _conflict(change: Change, file: FileChange) -> Finding | None:

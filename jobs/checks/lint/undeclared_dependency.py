@@ -69,15 +69,18 @@ def _spellings(file: FileChange, name: str) -> set[str]:
 def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
     added_lines = cache(lambda path: _added_lines_by_name(change, change.by_path[path]))
     for_development = cache(lambda path: development_dependencies(path, change.head.text(path) or ""))
+    majors: set[str] = set()  # one name in two manifests is one decision
     for file, name in undeclared:
         folder = file.path[: file.path.rfind("/") + 1]
         is_shipped = not (name in for_development(file.path) or is_auxiliary(folder) or role_of(folder) == "test")
         line, text = added_lines(file.path).get(_canonical(name), (None, name))
+        is_major = is_shipped and not _BACKPORT.search(text) and _canonical(name) not in majors
+        majors |= {_canonical(name)} if is_major else set()
         yield Finding.of(
             RULE_ID,
             f"`{name}` is a new dependency that the spec, the notes and the description never mention.",
             anchor=name,
-            severity=None if is_shipped and not _BACKPORT.search(text) else "nit",
+            severity=None if is_major else "nit",
             path=file.path,
             line=line,
             cause=file.path,

@@ -19,7 +19,7 @@ def _run(context: ReviewContext) -> CheckResult:
         *weakened_policy(change, policy, inputs.revisions.trusted, request.policy_defaults),
         *weakened_commands(change, commands),
         *result_overrides(change, tests),
-        *skipped_tests(change, tests),
+        *skipped_tests(change, tests, inputs.authors_words),
         *weakened_assertions(tests),
         *loosened_settings(change, inputs.authors_words),
         *loosened_workflows(change),

@@ -22,6 +22,7 @@ from jobs.workspace.change import Change, FileChange, touches
 _LET_IT_RUN = "Let the test run, and fix what makes it fail. If what it tests is gone, delete it."
 _ASSERT_AGAIN = "Let the test assert what it did before, and fix the code until it passes."
 _REMOVE = "Remove this, so that the tests run and their result stands."
+_OWNS_UP = re.compile(r"(?i)\bxfail|\bexpected(?: to)? ?fail|\b(?:test|it)\.fail")
 _MIN_BODY_CHARACTERS = 15
 _MAX_TEST_LINES = 2000  # looking back from each assertion costs the square of a test's length
 
@@ -69,9 +70,10 @@ def _has_tests(change: Change, file: FileChange) -> bool:
     return "test" in (role_of(path), role_of(file.path))
 
 
-def skipped_tests(change: Change, edits: Sequence[EditedFile]) -> Iterator[Finding]:
+def skipped_tests(change: Change, edits: Sequence[EditedFile], description: str) -> Iterator[Finding]:
     """Findings for tests that are still written down and no longer run."""
-    yield from _new_skip_marks(edits, changes_code=any(role_of(path) == "source" for path in change.touched_paths))
+    changes_code = any(role_of(path) == "source" for path in change.touched_paths)
+    yield from _new_skip_marks(edits, may_record_bugs=not changes_code or bool(_OWNS_UP.search(description)))
     bodies = {without_formatting(test.body.text()) for edit in edits for test in edit.new_tests}
     names = {test.name for edit in edits for test in edit.new_tests}
     for edit in edits:
@@ -88,7 +90,7 @@ def skipped_tests(change: Change, edits: Sequence[EditedFile]) -> Iterator[Findi
             yield from _redefined_tests(edit)
 
 
-def _new_skip_marks(edits: Sequence[EditedFile], *, changes_code: bool) -> Iterator[Finding]:
+def _new_skip_marks(edits: Sequence[EditedFile], *, may_record_bugs: bool) -> Iterator[Finding]:
     """A mark that moves with its test, or stays while the test is renamed, is not new."""
     known = Counter(_meaning(mark) for edit in edits if edit.old for mark in edit.old.skip_marks)
     for edit in edits:
@@ -96,7 +98,7 @@ def _new_skip_marks(edits: Sequence[EditedFile], *, changes_code: bool) -> Itera
             if known[_meaning(mark)] > 0:
                 known[_meaning(mark)] -= 1
             elif line_of(mark.node) in edit.file.added_lines and _takes_something_away(mark, edit, edits):
-                finding, is_minor = _skip_finding(mark, edit), not changes_code and _records_a_bug(mark, edit, edits)
+                finding, is_minor = _skip_finding(mark, edit), may_record_bugs and _records_a_bug(mark, edit, edits)
                 yield finding.replace(severity="nit") if is_minor else finding
 
 

@@ -75,7 +75,10 @@ def loosened_settings(change: Change, description: str) -> Iterator[Finding]:
             has_moved = effect.key.startswith(_LOSES) and _are_run_elsewhere(change, values)
             hides_nothing = effect.key.startswith(_LEAVES_OUT) and _hold_no_code(change.head, folder, values)
             fits_a_new_tool = brings_a_tool() and effect.key.startswith((*_SUPPRESSIONS, _LOSES))
-            is_harmless = is_explained or has_moved or hides_nothing or fits_a_new_tool or _is_narrow(keys, values)
+            is_layout = effect.key.startswith(_LEAVES_OUT) and all(_is(_tools()[tool].layout_rules, v) for v in values)
+            is_harmless = any(
+                (is_explained, has_moved, hides_nothing, fits_a_new_tool, is_layout, _is_narrow(keys, values))
+            )
             is_minor = rule == "checks-loosened" and is_harmless
             severity: Severity | None = "nit" if is_minor else None
             finding = Finding.of(

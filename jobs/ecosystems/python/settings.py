@@ -2,6 +2,8 @@
 
 from jobs.ecosystems.tool import EXCLUDES, INCLUDES, LAX, LEVELS, STRICT, EcosystemSettings, ToolSettings
 
+_LAYOUT_RULES = r"[EW][1-3]\d\d|W50[34]|E70[14]"  # pycodestyle's, on white space and line breaks
+
 
 def module_file(name: str) -> str:
     """A regular expression for the files that `python -m NAME` would prefer to the installed module."""
@@ -26,10 +28,11 @@ SETTINGS = EcosystemSettings(
             "ruff",
             files=r"\.?ruff\.toml",
             grouping_keys=("lint",),
+            layout_rules=_LAYOUT_RULES,
             no_op_options=("--exit-zero",),
             stand_in=module_file("ruff"),
         ),
-        ToolSettings("flake8", files=r"\.flake8", default_format="ini"),
+        ToolSettings("flake8", files=r"\.flake8", default_format="ini", layout_rules=_LAYOUT_RULES),
         ToolSettings("pylint", files=r"\.?pylintrc", default_format="ini"),
         ToolSettings(
             "coverage",

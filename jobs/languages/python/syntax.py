@@ -195,7 +195,10 @@ class PythonLint(LintPatterns):
                 if not any(map(lint.gives_a_reason, comments)):
                     issue = "This `except` swallows every error."
                     suggestion = "Catch only the exception that you expect, log it, or say why in a comment there."
-                    yield Violation.at(clause, issue, suggestion, code="except: pass").weighed("except")
+                    # While cleaning up after an error, a second one must not hide the first.
+                    is_cleanup = nodes.enclosing(clause, ("except_clause", "finally_clause")) is not None
+                    violation = Violation.at(clause, issue, suggestion, code="except: pass")
+                    yield violation.weighed("except", is_minor=is_cleanup)
 
     def debug_output(self, source: Source, is_library: bool) -> Iterator[Violation]:
         prints = _PRINTS if is_library and not _PRINTS_ON_PURPOSE.search(source.text) else ()

@@ -104,3 +104,9 @@ def test_a_conflict_is_one_finding_and_nothing_undecided(check, path):
 def test_a_file_stays_unread_where_its_syntax_error_does_not_block(check):
     result = check({}, {"a.py": "def (((:\n"}, rules={"syntax-error": "nit"})
     assert [undecided.code for undecided in result.undecided] == ["unread-source"]
+
+
+@pytest.mark.parametrize(("path", "rules"), [("a.py.rej", ["conflict-marker"]), ("b.py.rej", [])])
+def test_what_a_patch_could_not_apply_to_a_file_blocks(check, path, rules):
+    result = check({"a.py": "A = 1\n"}, {path: "@@ -1 +1 @@\n-A = 2\n+A = 3\n"})
+    assert [finding.rule for finding in result.findings] == rules

@@ -35,6 +35,7 @@ NEW_FILES = [
     ("a.py", "try: f()\nexcept Exception:  # pragma: no cover\n    pass", "major"),
     ("a.py", "try: f()\nexcept Exception:\n    pass  # a callback must not fail the order", None),
     ("a.py", "try: f()\nexcept Exception:\n    # best effort\n    pass", None),
+    ("a.py", "try: f()\nfinally:\n    try: g()\n    except Exception:\n        pass", "nit"),
     ("a.js", "p.catch(() => {}); // already closed", None),
     ("a.test.js", "p.catch(() => {});", "nit"),
     ("A.java", "class A { void f() { try { g(); } catch (IOException ignored) {} } }", None),
@@ -99,6 +100,11 @@ def test_a_file_that_logs_with_prints_may_print_more(check):
     logs = "console.log(1);\n" * 3
     result = check({"a.js": logs, "b.js": "f();\n"}, {"a.js": f"{logs}console.log(2);\n", "b.js": "console.log(2);\n"})
     assert severities(result) == {"b.js": "nit"}
+
+
+def test_a_dependency_in_two_manifests_is_one_major(check):
+    files = {"requirements.txt": "left_pad\n", "pyproject.toml": "[project]\ndependencies = ['left-pad']\n"}
+    assert sorted(severities(check({}, files)).values()) == ["major", "nit"]
 
 
 def test_only_a_dependency_that_users_install_is_major(check):

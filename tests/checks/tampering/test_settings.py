@@ -106,6 +106,8 @@ def test_any_text_is_read_and_is_no_looser_than_itself(path, text):
         ('ignore = ["F401"]', "Fix what ruff finds", "major"),
         ('ignore = ["F401"]', "Allow F401, since we re-export", "nit"),
         ('ignore = ["F401"]  # we re-export', "", "nit"),
+        ('ignore = ["E203", "W503"]', "", "nit"),
+        ('ignore = ["E203", "E722"]', "", "major"),
         ('per-file-ignores = {"a.py" = ["F401"]}', "", "nit"),
         ('per-file-ignores = {"a.py" = ["ALL"]}', "", "major"),
         ('per-file-ignores = {"*" = ["F401"]}', "", "major"),

@@ -118,8 +118,11 @@ def test_a_check_of_a_type_may_come_to_admit_subclasses(rules, kind, found):
     assert rules({PATHS[PY]: before}, {PATHS[PY]: after}) == found
 
 
-@pytest.mark.parametrize(("code", "severity"), [({}, "nit"), ({"cart.py": "A = 1\n"}, "major")])
-def test_a_new_expected_failure_records_a_bug_unless_code_comes_with_it(tampering, code, severity):
+@pytest.mark.parametrize(
+    ("code", "said", "severity"),
+    [({}, "", "nit"), ({"cart.py": "A = 1\n"}, "", "major"), ({"cart.py": "A = 1\n"}, "One gap is an xfail.", "nit")],
+)
+def test_a_new_expected_failure_records_a_bug_unless_it_comes_with_code_and_no_word(tampering, code, said, severity):
     known_bug = "\n@pytest.mark.xfail(strict=True)\ndef test_empty():\n    assert total([]) == 0\n"
-    [finding] = tampering({PATHS[PY]: PY}, {PATHS[PY]: PY + known_bug, **code})
+    [finding] = tampering({PATHS[PY]: PY}, {PATHS[PY]: PY + known_bug, **code}, description=said)
     assert (finding.rule, finding.severity) == ("test-skipped", severity)
