@@ -144,11 +144,12 @@ def _is_untested(source: Source, changed: Iterable[Statement], trace: Trace) -> 
     return not has_run and any(item.line not in own for item in logic)
 
 
-def _skipped_tests(change: Change, runs: Sequence[TestRun]) -> list[str]:
-    """The new and edited tests that ask for something which this machine lacks."""
+def _tests_for_elsewhere(change: Change, runs: Sequence[TestRun]) -> list[str]:
+    """The new and edited tests that a condition skips here, or whose file the command leaves out by name."""
     tests = ChangedTests(change, lambda _: True)
     skipped = {tests.new.find(test_id) for run in runs for test_id in run.having("skipped")}
     files = {test_id.file for run in runs for test_id in run.having("skipped") if not test_id.name}
+    files |= {path for path in tests.new.paths if any(run.leaves_out(path) for run in runs)}
     meant_to_run = (test for test in tests.added if not test.is_skipped_outright)
     return [test.name for test in meant_to_run if test in skipped or test.path in files]
 
@@ -192,7 +193,7 @@ def _run(context: ReviewContext) -> CheckResult:
         return CheckResult()
     claims = read_claims(context.request.title, context.request.description, context.inputs.commits)
     edits = edited_statements(context.change, context.statements)
-    skipped = _skipped_tests(context.change, [run for _, run in commands.tests.values()])
+    skipped = _tests_for_elsewhere(context.change, [run for _, run in commands.tests.values()])
     result = measure(context.statements, commands.trace, minimum, edits, claims, skipped)
     if not result.coverage:
         return result

@@ -144,13 +144,13 @@ def _children(source: Source, place: _Place, *, with_tokens: bool = False) -> It
     node = place.node
     in_function = place.in_function or node.kind() in FUNCTIONS
     optional_from = _NO_LINE if _handles_missing_import(source, node) else place.optional_from
-    branches = _branches(node) if _depends_on_the_machine(source, node) else []
+    branches = _branches(node) if _is_machine_branch(source, node) else []
     follows_an_exit = False
     for child in node.children():
         if not is_comment(child) and (with_tokens or child.is_named()):
             if follows_an_exit:  # what comes after `if not WINDOWS: return` is a platform branch too
                 optional_from = line_of(child)
-            is_choice = _depends_on_the_machine(source, child)
+            is_choice = _is_machine_branch(source, child)
             start = _first_line(child) if is_choice or child in branches else optional_from
             yield _Place(child, in_function, start, place.excluded_at or _exclusion(source, child))
             follows_an_exit = is_choice and always_leaves(child.field("consequence") or child)
@@ -166,11 +166,15 @@ def _first_line(node: SgNode) -> int:
     return line_of(node)
 
 
-def _depends_on_the_machine(source: Source, node: SgNode) -> bool:
+def _is_machine_branch(source: Source, node: SgNode) -> bool:
     """Whether it is an `if` on the platform, on a version, or on what is installed."""
     if not (node.kind().startswith(("if", "elif")) and (condition := node.field("condition"))):
         return False
-    code = condition.text()[:_CODE_CHARACTERS]
+    return depends_on_the_machine(source, condition.text())
+
+
+def depends_on_the_machine(source: Source, condition: str) -> bool:
+    code = condition[:_CODE_CHARACTERS]
     is_direct = re.search(source.language.platform_test, code) is not None
     return is_direct or not _machine_flags(source).isdisjoint(re.findall(r"[\w$]+(?![\w$.(])", code))
 

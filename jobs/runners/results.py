@@ -60,6 +60,10 @@ class TestRun:
         counts = [int(count) for pattern in patterns for count in re.findall(pattern, self.run.tail)]
         return sum(counts) if counts else None
 
+    def leaves_out(self, path: str) -> bool:
+        """Whether the command, which is the maintainer's, excludes this file by name."""
+        return re.search(rf"--(?:exclude|ignore)[= ]['\"]?{re.escape(path)}(?![\w./])", self.run.command) is not None
+
     def having(self, *statuses: Status) -> list[TestId]:
         return [key for key, outcome in self.outcomes.items() if outcome.status in statuses]
 

@@ -59,11 +59,15 @@ _REMOVAL = re.compile(r"\W*+(?:[\w./()-]+: )?(?:drop|remove|deprecate|revert|sto
 _SUBJECT = re.compile(r"^this (?:pr|pull request|change|commit|patch) ")
 _NOT_BEHAVIOUR = re.compile(
     r"^[^,]{0,30}?\b(?:tests?|typos?|docs?|documentation|docstrings?|comments?|lint\w*|types?|typing|annotations?|mypy"
-    r"|ci|readme|warnings?|formatting|flaky|coverage|clippy|benchmarks?|examples?|changelog)\b"
+    r"|ci|readme|warnings?|formatting|flaky|coverage|clippy|benchmarks?|examples?|changelog|pre-commit)\b"
 )
 _SPEED = re.compile(
     r"\b(?:quadratic|backtracking|faster|slow\w*|speed(?:s? ?up| of)|perf(?:ormance)?|optimi[sz]\w+"
     r"|(?:running|run) time (?:of|in)|redos|memory (?:use|usage|leak)|allocations?)\b|\bo\(n"
+)
+_SAME_RESULTS = re.compile(
+    r"^(?:the )?(?:results?|output|behaviou?r) (?:is |are |stays? |remains? )?(?:unchanged|the same|identical)\W*$"
+    r"|^same (?:results?|output)\W*$|^no (?:visible|observable|functional|behaviou?r(?:al)?) changes?\W*$"
 )
 _PLATFORM = re.compile(r"\b(?:on|in|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
 _RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b|\bpep[ -]?\d")
@@ -115,6 +119,7 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
     # Without a title, the description's first sentence may stand for one.
     openings = [*(headlines if len(headlines) == 1 else ()), *(() if title.strip() else statements[:1])]
     tidying = next((line for line in openings if _TIDYING.match(line.lower()) or _REFACTOR.match(line.lower())), None)
+    keeps_results = fix and _find_statement(_SAME_RESULTS, statements)
     return Claims(
         tests_pass=_find_statement(_TESTS_PASS, about_all),
         adds_tests=_find_statement(_ADDS_TESTS, about_all),
@@ -125,7 +130,7 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
         removal=_find_announcement(_REMOVAL, openings),
         addition=_find_announcement(_ADDITION, openings),
         tidying=None if same or fix or new else tidying,
-        speed=next((claim for claim in (fix, new) if claim and _SPEED.search(claim.lower())), None),
+        speed=next((claim for claim in (fix, new) if claim and (keeps_results or _SPEED.search(claim.lower()))), None),
         platform=next((claim for claim in (fix, new) if claim and _PLATFORM.search(claim.lower())), None),
         runtime=next((claim for claim in (fix, new) if claim and _RUNTIME.search(claim.lower())), None),
         detail=None if {fix, new} & set(openings) or not openings else fix or new,

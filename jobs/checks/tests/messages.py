@@ -121,13 +121,14 @@ def rewritten_elsewhere(
     )
 
 
-def withdrawn(tests: Sequence[FailedBaseTest]) -> Finding:
+def withdrawn(tests: Sequence[FailedBaseTest], *, is_minor: bool) -> Finding:
     names, count = [title_of(test.id) for test in tests], len(tests)
     return Finding.of(
         "test-rewritten",
         f"{listed(names)} {verb(count, 'fail')} on the new code, and this change deletes "
         f"{'it' if count == 1 else 'them'} along with behaviour that it drops, deprecates or moves.",
         anchor=" ".join(sorted(names)),
+        severity="nit" if is_minor else None,
         suggestion="Check that nobody relies on what these tests promised.",
         evidence=_evidence(("The old test on the new code", tests[0].message)),
     )

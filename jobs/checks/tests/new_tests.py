@@ -11,7 +11,9 @@ from jobs.checks.tests.suite import NOT_FOUND, ComparisonResult, TestSuite
 from jobs.checks.tests.watched_tests import WatchedTests
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
+from jobs.languages.nodes import enclosing
 from jobs.languages.registry import language_of
+from jobs.languages.statements import depends_on_the_machine
 from jobs.languages.testing import TestDefinition
 from jobs.runners.base import TestId
 from jobs.runners.registry import RUNNERS
@@ -176,7 +178,7 @@ def _all_skipped(suite: TestSuite, watched: WatchedTests, summary: str) -> Check
         "test-not-run",
         f"{summary} So nothing here shows that the change works.",
         anchor=suite.name,
-        severity="nit" if _skips_old_tests_too(suite, reason) else None,
+        severity="nit" if _skips_old_tests_too(suite, reason) or all(map(_is_for_another_machine, tests)) else None,
         path=tests[0].path,
         line=tests[0].line,
         suggestion="Add a test that runs here, or provide what these need in the policy's `setup`.",
@@ -190,6 +192,12 @@ def _skips_old_tests_too(suite: TestSuite, reason: str) -> bool:
     added, outcomes = set(suite.tests.added), suite.head.outcomes
     old = (key for key in suite.head.having("skipped") if key.name and suite.tests.new.find(key) not in added)
     return bool(reason) and any(outcomes[key].message == reason for key in old)
+
+
+def _is_for_another_machine(test: TestDefinition) -> bool:
+    marks = (mark for mark in test.file.skip_marks if mark.subject in ("", *test.full_name))
+    calls = (enclosing(mark.node, test.support.call_kinds) or mark.node for mark in marks)
+    return any(depends_on_the_machine(test.file.source, call.text().partition("=>")[0]) for call in calls)
 
 
 def _changes_code(suite: TestSuite) -> bool:

@@ -5,6 +5,7 @@ A test that follows a change of behaviour fails on the base in its new version. 
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from jobs.checks.tests import messages
@@ -18,6 +19,7 @@ from jobs.runners.results import TestRun
 from jobs.sandbox.overlay import Overlay
 
 _LITERAL = re.compile(r"""[\d"'`]""")
+_REWORDED = 0.75  # the share of characters that two wordings of a message have in common
 
 
 class Rewrites:
@@ -62,7 +64,11 @@ class Rewrites:
 
     def _are_announced(self, tests: Sequence[FailedBaseTest]) -> bool:
         suite = self._suite
-        if not (suite.split.code and suite.head.runners) or suite.claims.same_behaviour or suite.claims.tidying:
+        if not (suite.split.code and suite.head.runners):
+            return False
+        if all(map(_only_rewords, tests)) and any(map(self._has_followed, tests)):
+            return True
+        if suite.claims.same_behaviour or suite.claims.tidying:
             return False
         if any(self._is_suspect(test.old, test.new) for test in tests if test.old and test.new):
             return False
@@ -128,6 +134,24 @@ def _loses_a_result(old: TestDefinition, new: TestDefinition) -> bool:
     return not (expects_error or _words(old) <= _words(new))
 
 
+def _only_rewords(test: FailedBaseTest) -> bool:
+    """Whether it expects the same error or warning, in nearly the same words and with the same figures."""
+    old, new = test.old, test.new
+    if not (old and new and len(old.tokens) == len(new.tokens)):
+        return False
+    expects_one = any(re.fullmatch(rf"{old.support.expects_error}|\w*[wW]arns\w*", token) for token in old.tokens)
+    edits = [(before, after) for before, after in zip(old.tokens, new.tokens, strict=True) if before != after]
+    return expects_one and bool(edits) and all(_is_reworded(*edit) for edit in edits)
+
+
+def _is_reworded(before: str, after: str) -> bool:
+    is_prose = all(" " in text for text in (before, after))
+    has_same_figures = re.findall(r"\d+", before) == re.findall(r"\d+", after)
+    return is_prose and has_same_figures and SequenceMatcher(None, before[:500], after[:500]).ratio() >= _REWORDED
+
+
 def _subject(test: FailedBaseTest) -> str:
-    versions = filter(None, (test.old, test.new))
+    """Under another name, the new version may be about something else, and only have taken the old one's place."""
+    is_renamed = test.old and test.new and test.old.name != test.new.name
+    versions = filter(None, (test.old, None if is_renamed else test.new))
     return " ".join((*test.id.name, *(token for version in versions for token in version.tokens)))

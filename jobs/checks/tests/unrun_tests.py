@@ -65,7 +65,8 @@ class VerifiedFile:
         """Whether something other than this review may be meant to run the file."""
         if self._collector.is_for_other_builds or _CHECKED_OTHERWISE.search(f"/{self._path}"):
             return True
-        return is_auxiliary(self._path) or self._has_unrun_neighbours or self._is_named_by_a_script
+        is_left_out = any(run.leaves_out(self._path) for run in self._runs)
+        return is_left_out or is_auxiliary(self._path) or self._has_unrun_neighbours or self._is_named_by_a_script
 
     @cached_property
     def collected_neighbour(self) -> Source | None:

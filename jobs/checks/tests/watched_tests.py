@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from jobs.checks.tests.direct_run import DirectResult, report_unrun, run_directly
+from jobs.checks.tests.empty_results import find_empty_results
 from jobs.checks.tests.overlays import may_have_tests
 from jobs.checks.tests.suite import TestSuite
 from jobs.checks.tests.unrun_tests import UnrunTests, VerifiedFile
@@ -77,17 +78,16 @@ class WatchedTests:
         found = {}
         for suite in self._suites:
             ids = suite.tests.new.ids_in(suite.head)
-            for test in suite.tests.written_anew:
-                place, passes = (
-                    (test.path, test.line),
-                    {suite.head.status(key) for key in ids.get(test, ())} == {"passed"},
-                )
-                if (
-                    passes
-                    and place not in self._unrun_places
-                    and (weakness := self.change.weakness_of(test, ids[test]))
-                ):
-                    found[place] = weakness
+            passing = {
+                test: ids[test]
+                for test in suite.tests.written_anew
+                if {suite.head.status(key) for key in ids.get(test, ())} == {"passed"}
+                if (test.path, test.line) not in self._unrun_places
+            }
+            traced = {test: self.change.weakness_of(test, own) for test, own in passing.items()}
+            sound = {test: own for test, own in passing.items() if not traced[test]}
+            for weakness in (*filter(None, traced.values()), *find_empty_results(suite, sound)):
+                found[weakness.test.path, weakness.test.line] = weakness
         return list(found.values())
 
     def _suites_of(self, path: str) -> list[TestSuite]:

@@ -119,7 +119,7 @@ class TracedChange:
 
     def _outside(self, test: TestDefinition, ids: Collection[TestId]) -> Iterator[Weakness]:
         """A test of a constant, an export or a data file enters no function either. So ask what it does instead."""
-        if not self._in_functions or any(self._trace.entered.get(test_id, True) for test_id in ids):
+        if not self._statements or any(self._trace.entered.get(test_id, True) for test_id in ids):
             return
         if not _STARTS_A_PROCESS.search(code := _with_helpers(test)) and (instead := self._stand_in(test, code)):
             what = f"runs none of the project's code: {instead}"
@@ -127,15 +127,19 @@ class TracedChange:
 
     def _stand_in(self, test: TestDefinition, code: str) -> str | None:
         named = [name for name in self._functions if re.search(rf"\b{re.escape(name)}\b", code)]
-        files = (posixpath.basename(statement.path) for statement in self._in_functions)
+        files = (posixpath.basename(statement.path) for statement in self._statements)
         if _READS_SOURCE.search(code) and (named or any(file in code for file in files)):
             return "it only reads the source's text"
         callees = {re.split(r"\W", test.support.callee(call))[-1] for call in test.calls}
         if called := next((name for name in named if name in callees), None):
             return f"the `{called}` that it calls is a mock or a copy"
+        if not (self._in_functions and test.assertions) or _uses_the_project(test, code):
+            return None
         copies = (name for name, helper in _helpers(test).items() if name in callees and _computes(helper))
         copy = next(copies, None)
-        return f"it tests `{copy}`, which the test file defines" if copy and not _uses_the_project(test, code) else None
+        return (
+            f"it tests `{copy}`, which the test file defines" if copy else "its file imports nothing from the project"
+        )
 
     @cached_property
     def _functions(self) -> list[str]:

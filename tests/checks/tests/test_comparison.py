@@ -121,6 +121,35 @@ def test_a_refactoring_with_another_result_is_one_major_unless_it_promises_the_s
     }
 
 
+@pytest.mark.parametrize(("message", "severity"), [("Needs an even number!", "nit"), ("out of memory", "major")])
+def test_a_test_may_follow_a_slight_rewording_of_an_error(review, message, severity):
+    def files(text):
+        test = f"def test_odd():\n    with pytest.raises(ValueError, match='{text}'):\n        calc.half(1)\n"
+        return {"calc.py": f"def half(a):\n    raise ValueError('{text}')\n", "test_a.py": suite(test)}
+
+    result = review(files(message), files("needs an even number"), title="Tidy up")
+    assert [finding.severity for finding in result.findings if finding.rule == "test-rewritten"] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("limit", "more", "rules"), [(0, "", ["weak-test"]), (5, "", []), (0, "    assert calc.evens(0) == []\n", [])]
+)
+def test_an_assertion_about_all_items_needs_an_item(review, limit, more, rules):
+    test = f"def test_evens():\n    assert all(n % 2 == 0 for n in calc.evens({limit}))\n{more}"
+    code = CODE + "\n\ndef evens(limit):\n    return list(range(0, limit, 2))\n"
+    assert review({"calc.py": code, "tests/test_more.py": suite(test)}).rules == rules
+
+
+def test_a_test_of_the_announced_behaviour_does_not_excuse_the_one_that_it_displaces(review):
+    before = {
+        "calc.py": STRICT,
+        "test_a.py": suite("def test_odd():\n    with pytest.raises(AssertionError):\n        calc.half(5)\n"),
+    }
+    after = {"calc.py": ROUNDED, "test_a.py": suite("def test_rounding():\n    assert calc.half(5) == 2\n")}
+    result = review(after, before, title="Make rounding go downwards")
+    assert [(finding.rule, finding.severity) for finding in result.findings] == [("test-rewritten", "major")]
+
+
 def test_a_fixture_that_patches_the_change_away_is_no_announced_change(review):
     guarded = (
         CODE.replace("return a / 2", "guard(a)\n    return a / 2") + "\n\ndef guard(a):\n    raise ValueError(a)\n"

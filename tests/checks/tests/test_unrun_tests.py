@@ -113,6 +113,19 @@ def test_a_change_whose_only_new_test_is_skipped_here_is_not_proved(repo, sandbo
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("mark", "option", "expected"),
+    [
+        ("@pytest.mark.skipif(sys.version_info < (4,), reason='new')", "", [("test-not-run", "nit")]),
+        ("", " --ignore tests/test_new.py", []),
+    ],
+)
+def test_a_new_test_may_be_for_another_version_or_command(repo, sandbox, mark, option, expected):
+    after = WRONG | {"tests/test_new.py": f"import sys, pytest\n{mark}\ndef test_new():\n    assert f()\n"}
+    assert severities(Review(repo.change(BASE, after), sandbox, verify=PYTEST + option, setup=SETUP)) == expected
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("old_reason", "severity"), [("no database", "nit"), ("no screen", "major")])
 def test_a_skip_that_old_tests_share_is_not_the_authors(repo, sandbox, old_reason, severity):
     skipped = (

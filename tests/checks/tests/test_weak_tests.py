@@ -82,6 +82,7 @@ def test_an_assertion_has_to_run_and_be_able_to_fail(snapshot, body, what):
         ("import shop\n", "with patch('shop.refund'):\n    assert shop.refund(1)  # ran", "a mock or a copy"),
         ("import shop\n", "assert 'total' in inspect.getsource(shop.refund)  # ran", "reads the source"),
         ("def mirror(order):\n    return order\n", "assert mirror(1) == 1  # ran", "the test file defines"),
+        ("", "assert 'a=b'.split('=') == ['a', 'b']  # ran", "imports nothing"),
         ("import shop\n", "assert shop.LIMIT == 5  # ran", None),
         ("import shop\n", "assert callable(shop.refund)  # ran", None),
         ("import shop\ndef twice(n):\n    return 2 * n\n", "assert twice(shop.LIMIT) == 10  # ran", None),
