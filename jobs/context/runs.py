@@ -143,6 +143,8 @@ def run_commands(inputs: ReviewInputs, checkout: SandboxCheckout) -> CommandResu
         if not (isinstance(command, Command) and result.planned.verifies and result.run.result == "fail"):
             return result
         blame, head = comparison.blame(command, last_tries[command], has_tests=command in tests)
+        if not set(head.having("passed")) <= set(last_tries[command].having("passed", "failed")):
+            traces.append(Trace(unmeasured=dict.fromkeys(traced, "the traced run stopped at a failure")))
         result = _blamed(result, blame, head, checkout.missing_content)
         if command in tests:
             tests[command] = (tests[command][0], replace(head, run=result.run))

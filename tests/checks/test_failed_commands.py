@@ -27,6 +27,15 @@ def start(repo, change, command="pytest -qx", known=("test_*",), **files):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("command", "is_measured"), [("pytest -qx", False), ("pytest -q", True)])
+def test_what_comes_after_a_known_failure_is_not_called_uncovered(repo, review, command, is_measured):
+    test = "import shelf\n\n\ndef test_size():\n    assert shelf.size() == 10\n"
+    start(repo, {"shelf.py": "def size():\n    return 5 + 5\n", "test_shelf.py": test}, command)
+    result = review()
+    assert (result.exit, "uncovered-change" in result.rules, bool(result.json["coverage"])) == (0, False, is_measured)
+
+
+@pytest.mark.slow
 def test_old_failures_are_inconclusive_until_the_offered_line_lists_them(repo, review):
     start(repo, HARMLESS, known=[])
     result = review()
