@@ -1,9 +1,10 @@
 """One test command: what is known about it, and how it is run on a mix of the base and the head."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from config.policy import Policy
@@ -26,6 +27,7 @@ from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
 NOT_FOUND = (126, 127)  # a shell's exit codes for a program that it could not start
+_LEAST_SECONDS, _TIMES_THE_HEAD = 60, 5  # how long the new tests may take on the base
 
 
 @dataclass(frozen=True)
@@ -128,15 +130,22 @@ class TestSuite:
     def run_on_old_code(
         self, overlay: Overlay, files: Collection[str] = (), tests: Collection[TestId] = (), trace: Sequence[str] = ()
     ) -> TestRun:
-        """The same, with `overlay` laid over the base."""
+        """The same, with `overlay` laid over the base. There the test of an endless loop may well never end."""
         try:
             needs_own_setup = self._base_needs_own_setup
         except SandboxError as error:
             return TestRun(not_run(self.command, str(error)))
         purpose = f"to try the {'new' if overlay else 'old'} tests on the old code"
+        seconds = self._patience if overlay else None
         if needs_own_setup:
-            return self._run(self.checkouts.base, overlay, files, tests, trace, purpose)
-        return self._run(self.checkouts.head, {**self.split.whole_base, **overlay}, files, tests, trace, purpose)
+            return self._run(self.checkouts.base, overlay, files, tests, trace, purpose, seconds)
+        overlay = {**self.split.whole_base, **overlay}
+        return self._run(self.checkouts.head, overlay, files, tests, trace, purpose, seconds)
+
+    @property
+    def _patience(self) -> int:
+        enough = _LEAST_SECONDS + math.ceil(_TIMES_THE_HEAD * (self.head.run.seconds or 0))
+        return min(enough, self.command.step.timeout or self.policy.sandbox.timeout)
 
     @cached_property
     def _base_needs_own_setup(self) -> bool:
@@ -150,17 +159,19 @@ class TestSuite:
         tests: Collection[TestId],
         trace: Sequence[str],
         purpose: str,
+        seconds: int | None = None,
     ) -> TestRun:
         if reason := "the base could not be set up" if checkout.error_for(self.command) else self.checkouts.error:
             return TestRun(not_run(self.command, reason))
         if self.runs_compiled_tests:
             files, tests = (), ()
-        exit_zero = bool(self.head.runners)
+        exit_zero, step = bool(self.head.runners), self.command.step
+        command = replace(self.command, step=step.model_copy(update={"timeout": seconds or step.timeout}))
         try:
             with overlaid(checkout.session, overlay):
                 return run_all_tests(
                     checkout,
-                    self.command,
+                    command,
                     files,
                     exit_zero=exit_zero,
                     overlay=overlay,

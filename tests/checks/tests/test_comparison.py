@@ -1,10 +1,12 @@
 """The whole test comparison, with pytest and with runners that give only an exit code."""
 
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
+from config.policy import Policy
 from tests.checks.tests.sandboxed_review import Review, make_sandbox
 
 # pytest alone, without the plugins of our own environment, starts several times faster.
@@ -345,3 +347,16 @@ def test_no_test_here_can_show_a_fix_for_another_platform(review, title, severit
     code = "import os\n" + CODE.replace("return a / 2", "if os.name == 'nt':\n        return a // 2\n    return a / 2")
     result = review({"calc.py": code, "tests/test_more.py": suite(HALF.replace("4", "4.0"))}, title=title)
     assert [(finding.rule, finding.severity) for finding in result.findings] == [("tests-prove-nothing", severity)]
+
+
+@pytest.mark.slow
+def test_a_new_test_that_hangs_on_the_base_does_not_get_the_whole_time_limit(review, monkeypatch):
+    monkeypatch.setattr("jobs.checks.tests.suite._LEAST_SECONDS", 2)
+    endless = CODE + "\n\ndef wait():\n    while True:\n        pass\n"
+    after = {
+        "calc.py": endless.replace("True", "False"),
+        "tests/test_more.py": suite("def test_wait():\n    calc.wait()\n"),
+    }
+    result = review(after, {**BASE, "calc.py": endless})
+    [limit] = re.findall(r"limit of (\d+) seconds", " ".join(result.notes))
+    assert (int(limit) < Policy().sandbox.timeout, result.undecided) == (True, ())
