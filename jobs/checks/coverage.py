@@ -14,7 +14,7 @@ from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Location, Undecided
 from jobs.contracts.verdict import Coverage, DiffLine, FileDiff, FileLines
-from jobs.languages.nodes import FUNCTIONS, enclosing
+from jobs.languages.nodes import FUNCTIONS, enclosing, parent_kind, parts
 from jobs.languages.source import Source
 from jobs.languages.statements import Statement, statements_of
 from jobs.runners.results import TestRun
@@ -32,6 +32,7 @@ _GIVES_UP = re.compile(
     r'|return(?: (?:None|null|undefined|nil|[tT]rue|[fF]alse|NotImplemented|\[ \]|\{ \}|""))?'
     r"|(?:new )?\w*(?:Error|Exception) \(.*"  # made and never raised, which `missing-error-return` reports
 )
+_RETURNS_A_TEXT = re.compile(r'return (?:"[^"]*"|null|None)')
 _NO_CLAIMS = Claims()
 
 
@@ -124,8 +125,17 @@ def _needs_a_test(missed: Statement, coverage: Coverage, claims: Claims, *, is_e
         return False
     if is_edit and not (claims.fix or (claims.new_behaviour and not coverage.run)):
         return False
+    if _only_states_a_text(missed) and not (claims.new_behaviour and not coverage.run):
+        return False
     is_well_tested = coverage.run >= _WELL_TESTED * coverage.changed
     return not (is_well_tested and _GIVES_UP.fullmatch(" ".join(missed.tokens)))
+
+
+def _only_states_a_text(statement: Statement) -> bool:
+    """As a function of a translation does. A test could only repeat it."""
+    body = statement.node.parent()
+    is_alone = body is not None and len(parts(body)) == 1 and parent_kind(body) in FUNCTIONS
+    return is_alone and _RETURNS_A_TEXT.fullmatch(" ".join(statement.tokens)) is not None
 
 
 def _promises_a_test(claims: Claims, coverage: Coverage) -> bool:

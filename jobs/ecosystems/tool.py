@@ -127,6 +127,7 @@ class ToolSettings(NamedTuple):
     excludes: str = EXCLUDES
     includes: str = INCLUDES
     usual_exclusions: str = ""  # values of `excludes` that hide nothing worth checking
+    default_rules: tuple[str, ...] = ()  # what it checks where `select` is not set
     layout_rules: str = ""  # the rules that a formatter takes over
 
     # Only for a test runner.

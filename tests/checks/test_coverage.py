@@ -252,6 +252,12 @@ def test_missed_code_may_be_for_a_new_test_that_this_machine_skips(repo, review,
     assert [item["severity"] for item in findings if item["rule"] == "uncovered-change"] == [severity]
 
 
+@pytest.mark.parametrize(("body", "severity"), [("return 'um'", "nit"), ("return f'{n} um'", "major")])
+def test_a_function_that_only_returns_a_text_needs_no_test(repo, body, severity):
+    statements = changed(repo, {"README.md": ""}, {"de.py": f"def f():\n    g()\ndef at(n):\n    {body}\n"})
+    assert [finding.severity for finding in measure(statements, ran("de.py", 2), 0).findings] == [severity]
+
+
 def test_it_blocks_exactly_below_the_minimum(repo):
     statements = changed(repo, {"a.py": BEFORE}, {"a.py": AFTER})
 

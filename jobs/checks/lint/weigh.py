@@ -24,17 +24,28 @@ Finder = Callable[[Source], Iterable[Violation]]
 def weigh(
     find: Finder, results: Sequence[LintResult], change: Change, fewest: int = _USES_OF_A_HABIT
 ) -> Iterator[LintResult]:
-    """It is a nit outside the product, and where the project already works that way."""
-    is_habit = cache(partial(_is_habit, find, change.base, fewest))
+    """It is a nit outside the product, and where the project, or the file's old version, already works that way."""
+    is_habit, has_grown = cache(partial(_is_habit, find, change.base, fewest)), cache(partial(_has_grown, find, change))
     for result in results:
         violation, language = result.violation, language_of(result.path)
         is_minor = (
             violation.is_minor
             or role_of(result.path) != "source"
             or is_auxiliary(result.path)
+            or not has_grown(result.path, violation.issue)
             or bool(language and violation.sign and is_habit(language.suffixes, violation.sign, violation.issue))
         )
         yield result._replace(violation=violation._replace(is_minor=is_minor))
+
+
+def _has_grown(find: Finder, change: Change, path: str, issue: str) -> bool:
+    """Whether the file has more of these than it had. If not, the change has only reworded or replaced some."""
+    old_path = change.by_path[path].old_path
+    old, new = (read_source(change.base, old_path) if old_path else None), read_source(change.head, path)
+    if old is None or new is None or old.minified_line:
+        return True
+    before, after = (sum(violation.issue == issue for violation in find(source)) for source in (old, new))
+    return after > before
 
 
 def _is_habit(find: Finder, base: Snapshot, fewest: int, suffixes: Sequence[str], sign: str, issue: str) -> bool:

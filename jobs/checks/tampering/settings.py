@@ -91,7 +91,8 @@ def _is_narrow(keys: Sequence[str], values: Sequence[str]) -> bool:
     """Named rules that are off in some files only."""
     for_some_files = any(re.search(_FOR_SOME_FILES, key) for key in keys[:-1])
     is_everything = "ALL" in values or re.fullmatch(_EVERY_RULE_OR_FILE, keys[-1])
-    return for_some_files and not is_everything
+    is_listed_by_file = keys[-1].endswith("per-file-ignores") and not any(value[:1] == "*" for value in values)
+    return (for_some_files or is_listed_by_file) and not is_everything
 
 
 def _brings_a_tool(change: Change) -> bool:
@@ -259,8 +260,9 @@ def _loosening(key: SettingKey, old: SettingValues, new: SettingValues) -> Phras
     if _is(_MINIMUM, name):
         return _lowered_minimum(_PERCENTAGE, before, after)
     if _is(tool.includes, name):
-        extension = (*key[:-1], f"extend-{name}")
-        after = after | (new.get(extension, set()) - old.get(extension, set()))
+        twin = (*key[:-1], name.removeprefix("extend-") if name.startswith("extend-") else f"extend-{name}")
+        defaults = tool.default_rules if name == "select" and not after else ()
+        after = after | (new.get(twin, set()) - old.get(twin, set())) | set(defaults)
     if _is(tool.excludes, name):
         before = before | _left_out_before(key, old, new)
     return None if _is_about_tests(key) else _narrowed_list(key, before, after)

@@ -32,7 +32,9 @@ SETTINGS = EcosystemSettings(
             no_op_options=("--exit-zero",),
             stand_in=module_file("ruff"),
         ),
-        ToolSettings("flake8", files=r"\.flake8", default_format="ini", layout_rules=_LAYOUT_RULES),
+        ToolSettings(
+            "flake8", files=r"\.flake8", default_format="ini", default_rules=("E", "F", "W"), layout_rules=_LAYOUT_RULES
+        ),
         ToolSettings("pylint", files=r"\.?pylintrc", default_format="ini"),
         ToolSettings(
             "coverage",

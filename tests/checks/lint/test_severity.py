@@ -80,6 +80,11 @@ def test_one_weak_type_among_many_new_ones_is_a_nit(check, types, severity):
     assert severities(check({}, {"b.ts": f"// @ts-nocheck\n{typed}"})) == {"b.ts": "major"}
 
 
+@pytest.mark.parametrize(("kept", "severity"), [("", "nit"), ("let a: any;\n", "major")])
+def test_a_file_that_has_no_more_than_before_is_no_weaker(check, kept, severity):
+    assert severities(check({"a.ts": "let a: any;\n"}, {"a.ts": f"{kept}f(b as any);\n"})) == {"a.ts": severity}
+
+
 def test_a_change_cannot_bring_its_own_habit(check):
     assert severities(check({}, {"index.ts": HABIT})) == {"index.ts": "major"}
 

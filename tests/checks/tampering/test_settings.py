@@ -166,3 +166,14 @@ def test_named_rules_may_be_fitted_to_a_newer_linter(tampering, pin, setting, se
     before = {"pyproject.toml": setting.partition("\n")[0] + "\ncache = 'a'\n"}
     (finding,) = tampering(before, {"pyproject.toml": f"{setting}\n", "requirements-dev.txt": f"{pin}\n"})
     assert finding.severity == severity
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (".flake8", "[flake8]\nselect = B, E, F, W\n", "[flake8]\nextend-select = B\n"),
+        ("ruff.toml", "extend-select = ['B', 'I']\n", "select = ['ALL']\n"),
+    ],
+)
+def test_rules_are_not_lost_where_the_defaults_or_a_wider_list_have_them(rules, path, before, after):
+    assert rules({path: before}, {path: after}) == []
