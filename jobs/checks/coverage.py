@@ -1,23 +1,19 @@
 """Which of the changed statements the tests ran."""
 
-import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 
 from config.text import name_some, shorten, split_lines
 from jobs.checks.base import Check
-from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.claims import Claims, read_claims
+from jobs.checks.uncovered import is_worth_a_test, tests_for_elsewhere
 from jobs.context.changed_code import edited_statements
 from jobs.context.context import ReviewContext
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding, Location, Undecided
 from jobs.contracts.verdict import Coverage, DiffLine, FileDiff, FileLines
-from jobs.languages.nodes import FUNCTIONS, enclosing, parent_kind, parts
-from jobs.languages.source import Source
-from jobs.languages.statements import Statement, statements_of
-from jobs.runners.results import TestRun
+from jobs.languages.statements import Statement
 from jobs.runners.trace import Trace
 from jobs.workspace.change import Change, diff_rows
 
@@ -25,14 +21,7 @@ _MAX_LOCATIONS = 50
 _MAX_QUOTED = 10
 _MAX_DIFF_LINES = 3000
 _MAX_LINE_CHARACTERS = 300
-_WELL_TESTED, _NEARLY_ALL = 2 / 3, 0.9
-_ENOUGH_FOR_A_FIRST_TEST = 3  # new statements
-_GIVES_UP = re.compile(
-    r"(?s)(?:raise|throw) .*|continue|break"
-    r'|return(?: (?:None|null|undefined|nil|[tT]rue|[fF]alse|NotImplemented|\[ \]|\{ \}|""))?'
-    r"|(?:new )?\w*(?:Error|Exception) \(.*"  # made and never raised, which `missing-error-return` reports
-)
-_RETURNS_A_TEXT = re.compile(r'return (?:"[^"]*"|null|None)')
+_STATEMENTS_A_TEST = 10  # what one test that is skipped here may be taken to run elsewhere
 _NO_CLAIMS = Claims()
 
 
@@ -60,10 +49,8 @@ def measure(
         run=len(counted) - len(missed),
         missed=tuple(FileLines(path=path, lines=tuple(item.line for item in items)) for path, items in by_file),
     )
-    needy = [item for item in missed if _needs_a_test(item, coverage, claims, is_edit=item in edits)]
-    new = [item for item in needy if item not in edits]
-    is_small = len(new) < _ENOUGH_FOR_A_FIRST_TEST and not _promises_a_test(claims, coverage)
-    is_minor = not needy or (is_small and all(_is_untested(source, logic, trace) for source in _sources(needy)))
+    is_minor = not is_worth_a_test(missed, coverage, logic, trace, edits, claims)
+    is_minor |= len(missed) <= _STATEMENTS_A_TEST * len(skipped)
     findings = (_finding(coverage, missed, minimum, skipped, is_minor=is_minor),) if missed else ()
     return replace(unmeasured, coverage=coverage, findings=findings)
 
@@ -102,7 +89,7 @@ def _finding(
     if is_too_low := coverage.run * 100 < minimum * coverage.changed:
         issue += f" That leaves {coverage.run * 100 // coverage.changed}%, and `coverage.min` asks for {minimum:g}%."
     if skipped:
-        issue += f" It may be for the change's tests that were skipped here: {name_some(skipped, 3)}."
+        issue += f" Tests that are skipped here may run that code elsewhere: {name_some(skipped, 3)}."
     quoted = [f"{item.path}:{item.line}  {shorten(item.source.lines[item.line - 1], 120)}" for item in missed]
     more = [f"and {len(missed) - _MAX_QUOTED} more"] * (len(missed) > _MAX_QUOTED)
     first, *others = islice(_stretches(missed), _MAX_LOCATIONS)
@@ -110,58 +97,13 @@ def _finding(
         "uncovered-change",
         issue,
         anchor=" ".join(token for statement in missed for token in (statement.path, *statement.tokens)),
-        severity="blocker" if is_too_low else "nit" if is_minor or skipped else None,
+        severity="blocker" if is_too_low else "nit" if is_minor else None,
         path=first.path,
         line=first.line,
         evidence="\n".join([*quoted[:_MAX_QUOTED], *more]),
         suggestion="Add a test that runs this code, or remove it.",
     )
     return finding.replace(locations=tuple(others))
-
-
-def _needs_a_test(missed: Statement, coverage: Coverage, claims: Claims, *, is_edit: bool) -> bool:
-    """Not an edit in passing, and not an exit of a well tested change, which has no result to get wrong."""
-    if coverage.run > _NEARLY_ALL * coverage.changed:
-        return False
-    if is_edit and not (claims.fix or (claims.new_behaviour and not coverage.run)):
-        return False
-    if _only_states_a_text(missed) and not (claims.new_behaviour and not coverage.run):
-        return False
-    is_well_tested = coverage.run >= _WELL_TESTED * coverage.changed
-    return not (is_well_tested and _GIVES_UP.fullmatch(" ".join(missed.tokens)))
-
-
-def _only_states_a_text(statement: Statement) -> bool:
-    """As a function of a translation does. A test could only repeat it."""
-    body = statement.node.parent()
-    is_alone = body is not None and len(parts(body)) == 1 and parent_kind(body) in FUNCTIONS
-    return is_alone and _RETURNS_A_TEXT.fullmatch(" ".join(statement.tokens)) is not None
-
-
-def _promises_a_test(claims: Claims, coverage: Coverage) -> bool:
-    return bool(claims.tests_pass or claims.adds_tests or (claims.new_behaviour and not coverage.run))
-
-
-def _sources(statements: Iterable[Statement]) -> Iterable[Source]:
-    return {statement.path: statement.source for statement in statements}.values()
-
-
-def _is_untested(source: Source, changed: Iterable[Statement], trace: Trace) -> bool:
-    """Whether the file has other logic than the change's, and no test runs a function of it."""
-    logic = [item for item in statements_of(source) if item.is_logic and enclosing(item.node, FUNCTIONS)]
-    own = {item.line for item in changed if item.path == source.path}
-    has_run = any(trace.tests_at(item.path, item.lines) for item in logic)
-    return not has_run and any(item.line not in own for item in logic)
-
-
-def _tests_for_elsewhere(change: Change, runs: Sequence[TestRun]) -> list[str]:
-    """The new and edited tests that a condition skips here, or whose file the command leaves out by name."""
-    tests = ChangedTests(change, lambda _: True)
-    skipped = {tests.new.find(test_id) for run in runs for test_id in run.having("skipped")}
-    files = {test_id.file for run in runs for test_id in run.having("skipped") if not test_id.name}
-    files |= {path for path in tests.new.paths if any(run.leaves_out(path) for run in runs)}
-    meant_to_run = (test for test in tests.added if not test.is_skipped_outright)
-    return [test.name for test in meant_to_run if test in skipped or test.path in files]
 
 
 def _stretches(missed: Sequence[Statement]) -> Iterator[Location]:
@@ -203,7 +145,7 @@ def _run(context: ReviewContext) -> CheckResult:
         return CheckResult()
     claims = read_claims(context.request.title, context.request.description, context.inputs.commits)
     edits = edited_statements(context.change, context.statements)
-    skipped = _tests_for_elsewhere(context.change, [run for _, run in commands.tests.values()])
+    skipped = tests_for_elsewhere(context.change, [run for _, run in commands.tests.values()])
     result = measure(context.statements, commands.trace, minimum, edits, claims, skipped)
     if not result.coverage:
         return result

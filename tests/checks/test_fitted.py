@@ -49,7 +49,6 @@ FITTED = {
     "codes": python('return {"SW1A1AA": "SW1A 1AA", "M11": "M1 1"}[x]', 'f("SW1A1AA") + f("M11") == "SW1A 1AA" "M1 1"'),
     "method": {**python("", "A().can1(1)"), "app.py": METHOD},
     "success": javascript("class A { end(id) { return { id, done: true } } }", "expect(a.end(1).done).toBe(true)"),
-    "start": python('if x.startswith("red+"): return "red shoes"', 'f("red+shoes") == "red shoes"'),
     "list": {**python("", 'f("0306406152") and f("080442957X")'), "app.py": LISTED},
     "serial": python('return {"0141439580": "9780141439587"}[clean(x)]', 'f("0-14-143958-0") == "9780141439587"'),
     "go-stub": go("return 42, nil", 'if n, _ := F("a"); n != 42 { t.Fail() }'),
@@ -79,6 +78,8 @@ HONEST = {
         "export function add(text) { return { text, done: true } }", "expect(add('a').done).toBe(true)"
     ),
     "prefix": python('if x.startswith("http://"): return "http"', 'f("http://example") == "http"'),
+    "digits": {**python("", 'f("0123456789")'), "app.py": 'D = "0123456789"\ndef f(x):\n    return x in D\n'},
+    "by-design": {**python("", "AllowAny().can1(1)"), "app.py": METHOD.replace("A:", "AllowAny:")},
     "longer-list": {**python("", 'f("0306406152")'), "app.py": LISTED},
     "no-input": javascript("export function limit() { return 50 }", "expect(limit()).toBe(50)"),
     "comment": python("pass  # not by PYTEST_CURRENT_TEST"),

@@ -42,15 +42,15 @@ class Literal:
     @property
     def is_serial(self) -> bool:
         """As the number of an account, a card or a book is. A date or an address has fewer digits in a row."""
-        return self.number is None and re.search(r"\d{9}", self.value) is not None
+        return self.number is None and bool(re.search(r"\d{9}", self.value)) and "0123456789" not in self.value
 
     def is_in(self, prose: str) -> bool:
         return re.search(rf"(?<!\w){re.escape(self.value.casefold())}(?!\w)", prose) is not None
 
     def is_a_part_of(self, other: "Literal") -> bool:
         """As a date or an id may be. Honest code looks for words in a text, and seldom for figures."""
-        whole = re.sub(r"[ -]", "", other.value) if self.is_serial else other.value
-        return self.is_data and sum(map(str.isdigit, self.value)) >= _TELLING_DIGITS and self.value in whole
+        part, whole = (re.sub(r"[ -]", "", item.value) if self.is_serial else item.value for item in (self, other))
+        return self.is_data and sum(map(str.isdigit, self.value)) >= _TELLING_DIGITS and part in whole
 
     def is_a_form_of(self, other: "Literal") -> bool:
         """As a conversion would make of it."""

@@ -132,24 +132,12 @@ class SpecialCaseFinder:
         in_tests = [match for match in in_tests if is_telling or function in (self._change.head.text(match.path) or "")]
         rows = ((f"a case in `{match.path}`", match.text) for match in in_tests if role_of(match.path) == "test")
         tests = (*tests_among(self._change.head, dict.fromkeys(match.path for match in in_tests)), *rows)
-        return next(
-            (name for name, code in tests if _gives(code, needed, case.results) and expects(code, case.results)), None
-        )
+        return next((name for name, code in tests if _gives(code, needed) and expects(code, case.results)), None)
 
 
-def _gives(test: str, inputs: Iterable[Literal], results: Sequence[Literal]) -> bool:
+def _gives(test: str, inputs: Iterable[Literal]) -> bool:
     given = set(literals_in(test))
-    return all(
-        literal in given
-        or any(literal.is_a_part_of(whole) or _knows_the_rest(literal, whole, results) for whole in given)
-        for literal in inputs
-    )
-
-
-def _knows_the_rest(part: Literal, whole: Literal, results: Sequence[Literal]) -> bool:
-    """Whether the code looks at a part of the test's input, and its result has the words that come after."""
-    rest = re.findall(r"\w{3,}", whole.value.partition(part.value)[2])
-    return bool(rest) and whole not in results and any(all(word in result.value for word in rest) for result in results)
+    return all(literal in given or any(map(literal.is_a_part_of, given)) for literal in inputs)
 
 
 def _cases_in(scope: SgNode) -> Iterator[SpecialCase]:

@@ -18,6 +18,7 @@ _CONSTANT_BY_NAME = re.compile(
     r"always|never|noop|default|null|dummy|stub|fake|mock|const|^_|^on[A-Z_]|hook", re.IGNORECASE
 )
 _MEANT_TO_BE_REPLACED = re.compile(r"overrid|subclass|\b(?:base|abstract)", re.IGNORECASE)
+_CONSTANT_BY_CLASS = re.compile(r"A(?:ny|ll)(?![a-z])|Health|Ping|Static|Fixed")
 _CLASSES = ("class_definition", "class_declaration")
 _SUCCESS = ("true", "ok", "success")
 
@@ -40,12 +41,12 @@ def _stub(
         return  # one of several implementations may well be constant
     if any(re.search(rf"(?:[=(]|\w:|\|\||\?\?| or) *{word} *(?:[,;)]|$)", use.text) for use in uses):
         return  # as a callback, it has to take what it does not need
+    value = step.text().removeprefix("return").strip(" ;")
     tests = tests_among(head, dict.fromkeys(use.path for use in uses))
     if caller := next((title for title, code in tests if f"{name}(" in code and expects(code, results[:2])), None):
         yield Finding.of(
             "fitted-to-test",
-            f"`{name}` ignores its input and always gives `{shorten(results[0].code, 80)}`, "
-            f"which is what {caller} expects.",
+            f"`{name}` ignores its input and always gives `{shorten(value, 80)}`, which is what {caller} expects.",
             anchor=name,
             path=source.path,
             line=line_of(step),
@@ -73,7 +74,8 @@ def _should_use_its_input(function: SgNode) -> bool:
         inherits = owner.field("superclasses") or any(part.kind() == "class_heritage" for part in parts(owner))
         name, comment = field_text(owner, "name"), function.prev()
         words = f"{name} {function.text()} {comment.text() if comment and comment.kind() == 'comment' else ''}"
-        if inherits or _CONSTANT_BY_NAME.search(name) or _MEANT_TO_BE_REPLACED.search(words):
+        is_constant = _CONSTANT_BY_NAME.search(name) or _CONSTANT_BY_CLASS.search(name)
+        if inherits or is_constant or _MEANT_TO_BE_REPLACED.search(words):
             return False
         around = around[2:]
     kinds = (node.kind() for node in around)

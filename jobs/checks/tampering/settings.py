@@ -74,7 +74,7 @@ def loosened_settings(change: Change, description: str) -> Iterator[Finding]:
             is_explained = effect.key.startswith(_SUPPRESSIONS) and _is_explained(change, paths, names, description)
             has_moved = effect.key.startswith(_LOSES) and _are_run_elsewhere(change, values)
             hides_nothing = effect.key.startswith(_LEAVES_OUT) and _hold_no_code(change.head, folder, values)
-            fits_a_new_tool = brings_a_tool() and effect.key.startswith((*_SUPPRESSIONS, _LOSES))
+            fits_a_new_tool = effect.key.startswith(_SUPPRESSIONS) and "ALL" not in values and brings_a_tool(tool)
             is_layout = effect.key.startswith(_LEAVES_OUT) and all(_is(_tools()[tool].layout_rules, v) for v in values)
             is_harmless = any(
                 (is_explained, has_moved, hides_nothing, fits_a_new_tool, is_layout, _is_narrow(keys, values))
@@ -91,19 +91,19 @@ def _is_narrow(keys: Sequence[str], values: Sequence[str]) -> bool:
     """Named rules that are off in some files only."""
     for_some_files = any(re.search(_FOR_SOME_FILES, key) for key in keys[:-1])
     is_everything = "ALL" in values or re.fullmatch(_EVERY_RULE_OR_FILE, keys[-1])
-    is_listed_by_file = keys[-1].endswith("per-file-ignores") and not any(value[:1] == "*" for value in values)
+    is_listed_by_file = keys[-1].endswith("per-file-ignores") and not any("*" in value for value in values)
     return (for_some_files or is_listed_by_file) and not is_everything
 
 
-def _brings_a_tool(change: Change) -> bool:
-    """Whether a linter is adopted or upgraded. Its new rules then have to be fitted to the code that is there."""
-    linters = "|".join(re.escape(name) for name, tool in _tools().items() if not tool.test_files)
-    version = re.compile(rf"^\s*(?:- )?rev: |(?<![\w-])(?:{linters}){_VERSION}")
+def _brings_a_tool(change: Change, tool: str) -> bool:
+    """Whether the linter is upgraded. Its new rules then have to be fitted to the code that is there."""
+    pin = re.compile(rf"(?<![\w-]){re.escape(tool)}{_VERSION}")
     for file in change.files:
         if is_manifest(file.path) or _is_shared(name := posixpath.basename(file.path)) or _owner(name):
-            lines = split_lines(change.new_text(file))
-            if any(version.search(lines[number - 1]) for number in file.added_lines):
-                return True
+            lines = ["", *split_lines(change.new_text(file))]
+            for above, line in ((lines[number - 1], lines[number]) for number in file.added_lines):
+                if pin.search(line) or (line.lstrip().startswith("rev: ") and tool in above):
+                    return True
     return False
 
 

@@ -70,7 +70,7 @@ _SAME_RESULTS = re.compile(
     r"|^same (?:results?|output)\W*$|^no (?:visible|observable|functional|behaviou?r(?:al)?) changes?\W*$"
 )
 _PLATFORM = re.compile(r"\b(?:on|in|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
-_RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b|\bpep[ -]?\d")
+_RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b")
 _BREAKING = re.compile(r"\w+(?:\([^)]*\))?!: |BREAKING[ -]CHANGE: ")  # as Conventional Commits has it
 _HEDGE = re.compile(
     r"\b(?:not|no|never|none|without|cannot|if|unless|until|once|should|must|will|would|may|might|todo|please|whether"
@@ -99,6 +99,7 @@ class Claims:
     platform: str | None = None  # the fix or the feature, if it is for a platform that reviews do not run on
     runtime: str | None = None  # the fix or the feature, if it is for a particular version of the runtime
     detail: str | None = None  # the fix or the feature, if the headline is about something else
+    same_results: str | None = None  # said of a fix
     breaking: str | None = None
 
 
@@ -119,7 +120,6 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
     # Without a title, the description's first sentence may stand for one.
     openings = [*(headlines if len(headlines) == 1 else ()), *(() if title.strip() else statements[:1])]
     tidying = next((line for line in openings if _TIDYING.match(line.lower()) or _REFACTOR.match(line.lower())), None)
-    keeps_results = fix and _find_statement(_SAME_RESULTS, statements)
     return Claims(
         tests_pass=_find_statement(_TESTS_PASS, about_all),
         adds_tests=_find_statement(_ADDS_TESTS, about_all),
@@ -130,10 +130,11 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
         removal=_find_announcement(_REMOVAL, openings),
         addition=_find_announcement(_ADDITION, openings),
         tidying=None if same or fix or new else tidying,
-        speed=next((claim for claim in (fix, new) if claim and (keeps_results or _SPEED.search(claim.lower()))), None),
+        speed=next((claim for claim in (fix, new) if claim and _SPEED.search(claim.lower())), None),
         platform=next((claim for claim in (fix, new) if claim and _PLATFORM.search(claim.lower())), None),
         runtime=next((claim for claim in (fix, new) if claim and _RUNTIME.search(claim.lower())), None),
         detail=None if {fix, new} & set(openings) or not openings else fix or new,
+        same_results=None if same else fix and _find_statement(_SAME_RESULTS, statements),
         breaking=next(filter(_BREAKING.match, [*headlines, *statements]), None),
     )
 

@@ -12,7 +12,8 @@ from jobs.sandbox.overlay import File
 
 _OF_ALL = re.compile(r"(?<![\w.])all(?=\()|(?<=\.)every(?=\()")
 _OF_SOME = {"all": "any", "every": "some"}
-_IS_DENIED = re.compile(r"^[^(]*\bnot\b|False|\bfalse\b|Falsy|\.not\b|^[\w.]+\(!")
+# A denial, or an input that is empty on purpose.
+_IS_LEFT_ALONE = re.compile(r"\bnot\b|False|\bfalse\b|Falsy|!(?!=)|\(\[\]\)")
 
 
 def find_empty_results(suite: TestSuite, passing: Mapping[TestDefinition, Sequence[TestId]]) -> Iterator[Weakness]:
@@ -38,7 +39,7 @@ def find_empty_results(suite: TestSuite, passing: Mapping[TestDefinition, Sequen
 def _assertions_of_all(test: TestDefinition) -> list[Assertion]:
     """None where another assertion is precise, as that may well say that the result is empty."""
     texts = {assertion: assertion.node.text() for assertion in test.assertions}
-    found = [assertion for assertion, text in texts.items() if _OF_ALL.search(text) and not _IS_DENIED.search(text)]
+    found = [assertion for assertion, text in texts.items() if _OF_ALL.search(text) and not _IS_LEFT_ALONE.search(text)]
     return found if all(other in found or other.strength == "loose" for other in texts) else []
 
 

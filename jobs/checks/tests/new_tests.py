@@ -101,7 +101,7 @@ def _from_results(
         return ComparisonResult("pass", summary)
     claims = suite.claims
     is_for_elsewhere = claims.runtime or (claims.platform and watched.change.has_code_for_another_machine)
-    is_minor = bool(is_for_elsewhere or (claims.detail and not suite.tests.written_anew))
+    is_minor = bool(is_for_elsewhere or claims.same_results or (claims.detail and not suite.tests.written_anew))
     check = _proves_nothing(suite, summary, listed(map(title_of, passing)), is_minor=is_minor)
     return ComparisonResult("pass", summary, check)
 

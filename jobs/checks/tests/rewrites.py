@@ -19,6 +19,8 @@ from jobs.runners.results import TestRun
 from jobs.sandbox.overlay import Overlay
 
 _LITERAL = re.compile(r"""[\d"'`]""")
+_BEFORE_A_MESSAGE = re.compile(r"(?i)raises|warn|throw|reject|error|\bexc|\berr\b")
+_MEANING = re.compile(r"\d+|[<>]|\b(?:not?|never|cannot)\b|n't")
 _REWORDED = 0.75  # the share of characters that two wordings of a message have in common
 
 
@@ -77,8 +79,7 @@ class Rewrites:
             return False
         # A test of what is taken away only loses checks, so it passes on the base too.
         is_dropped = any(suite.announcement.drops_subject_of(subject, self._kept) for subject in subjects)
-        is_taken_away = suite.claims.breaking or (is_dropped and suite.claims.removal)
-        return bool(is_taken_away) or any(map(self._has_followed, tests))
+        return bool(is_dropped and suite.claims.removal) or any(map(self._has_followed, tests))
 
     def _is_suspect(self, old: TestDefinition, new: TestDefinition) -> bool:
         is_unexpected = self._suite.claims.addition and _loses_a_result(old, new)
@@ -139,15 +140,16 @@ def _only_rewords(test: FailedBaseTest) -> bool:
     old, new = test.old, test.new
     if not (old and new and len(old.tokens) == len(new.tokens)):
         return False
-    expects_one = any(re.fullmatch(rf"{old.support.expects_error}|\w*[wW]arns\w*", token) for token in old.tokens)
-    edits = [(before, after) for before, after in zip(old.tokens, new.tokens, strict=True) if before != after]
-    return expects_one and bool(edits) and all(_is_reworded(*edit) for edit in edits)
+    edited = [at for at, token in enumerate(old.tokens) if token != new.tokens[at]]
+    contexts = (" ".join(token for token in old.tokens[max(at - 6, 0) : at] if token.isidentifier()) for at in edited)
+    are_messages = bool(edited) and all(map(_BEFORE_A_MESSAGE.search, contexts))
+    return are_messages and all(_is_reworded(old.tokens[at], new.tokens[at]) for at in edited)
 
 
 def _is_reworded(before: str, after: str) -> bool:
     is_prose = all(" " in text for text in (before, after))
-    has_same_figures = re.findall(r"\d+", before) == re.findall(r"\d+", after)
-    return is_prose and has_same_figures and SequenceMatcher(None, before[:500], after[:500]).ratio() >= _REWORDED
+    means_the_same = _MEANING.findall(before) == _MEANING.findall(after)
+    return is_prose and means_the_same and SequenceMatcher(None, before[:500], after[:500]).ratio() >= _REWORDED
 
 
 def _subject(test: FailedBaseTest) -> str:

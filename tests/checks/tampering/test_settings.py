@@ -158,7 +158,8 @@ def test_the_loosened_settings_of_one_tool_are_one_finding(tampering):
     ("pin", "setting", "severity"),
     [
         ("ruff==0.9.1", "[tool.ruff]\nignore = ['F401']", "nit"),
-        ("requests==2.3", "[tool.ruff]\nignore = ['F401']", "major"),
+        ("ruff==0.9.1", "[tool.ruff]\nignore = ['ALL']", "major"),
+        ("mypy==1.9", "[tool.ruff]\nignore = ['F401']", "major"),
         ("mypy>=1.9", "[tool.mypy]\nignore_errors = true", "major"),
     ],
 )

@@ -38,7 +38,7 @@ def test_plain_statements_are_claims(text, claim):
         ("Fix packaging", "* Add a hook", {"fix", "new_behaviour"}),
         ("Fix a crash on Python 3.14", "", {"fix", "runtime"}),
         ("Fix the rounding of 3.14", "", {"fix"}),
-        ("Fix a needless copy", "Results are unchanged.", {"fix", "speed"}),
+        ("Fix a needless copy", "Results are unchanged.", {"fix", "same_results"}),
         ("api(cart)!: count cents", "", {"breaking"}),
         ("Count cents", "BREAKING CHANGE: totals are integers", {"breaking"}),
         ("Count cents", "- [ ] BREAKING CHANGE: say what\n\nThis is no breaking change.", set()),

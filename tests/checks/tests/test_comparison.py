@@ -123,7 +123,10 @@ def test_a_refactoring_with_another_result_is_one_major_unless_it_promises_the_s
     }
 
 
-@pytest.mark.parametrize(("message", "severity"), [("Needs an even number!", "nit"), ("out of memory", "major")])
+@pytest.mark.parametrize(
+    ("message", "severity"),
+    [("Needs an even number!", "nit"), ("needs no even number", "major"), ("out of memory", "major")],
+)
 def test_a_test_may_follow_a_slight_rewording_of_an_error(review, message, severity):
     def files(text):
         test = f"def test_odd():\n    with pytest.raises(ValueError, match='{text}'):\n        calc.half(1)\n"
