@@ -103,7 +103,7 @@ def rewritten(tests: Sequence[FailedBaseTest], *, changes_code: bool, is_announc
 
 
 def rewritten_elsewhere(
-    tests: Sequence[FailedBaseTest], edits: Sequence[FileChange], change: Change, *, is_minor: bool
+    tests: Sequence[FailedBaseTest], edits: Sequence[FileChange], change: Change, *, is_announced: bool
 ) -> Finding:
     """For tests whose expectation lies outside them: in a snapshot, a table, a fixture or a helper."""
     names, count = [title_of(test.id) for test in tests], len(tests)
@@ -113,7 +113,7 @@ def rewritten_elsewhere(
         f"{listed(names)} {verb(count, 'fail')} on the new code with the base's test files, and "
         f"{verb(count, 'pass')} after this change's edits to {plural(len(edits), 'test file')}.",
         anchor=" ".join(sorted(names)),
-        severity="nit" if is_minor else None,
+        severity="nit" if is_announced else None,
         path=edits[0].path if edits else None,
         line=min(edits[0].added_lines, default=None) if edits else None,
         suggestion=_CHECK_EXPECTATION,
@@ -121,14 +121,13 @@ def rewritten_elsewhere(
     )
 
 
-def withdrawn(tests: Sequence[FailedBaseTest], *, is_minor: bool) -> Finding:
+def withdrawn(tests: Sequence[FailedBaseTest]) -> Finding:
     names, count = [title_of(test.id) for test in tests], len(tests)
     return Finding.of(
         "test-rewritten",
         f"{listed(names)} {verb(count, 'fail')} on the new code, and this change deletes "
         f"{'it' if count == 1 else 'them'} along with behaviour that it drops, deprecates or moves.",
         anchor=" ".join(sorted(names)),
-        severity="nit" if is_minor else None,
         suggestion="Check that nobody relies on what these tests promised.",
         evidence=_evidence(("The old test on the new code", tests[0].message)),
     )

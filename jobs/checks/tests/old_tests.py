@@ -194,8 +194,7 @@ class BaseTestAnalysis:
         rewritten = [test for test in failures if test.treatment == "rewritten"]
         findings = [messages.silenced(test, self._change) for test in silenced]
         findings += Rewrites(self._suite, rewritten, self._interface.kept).findings(self._overlay)
-        is_shown = any(finding.rule == "test-rewritten" and finding.severity == "major" for finding in findings)
-        findings += [messages.withdrawn(withdrawn, is_minor=is_shown)] if withdrawn else []
+        findings += [messages.withdrawn(withdrawn)] if withdrawn else []
         cause = f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code."
         undecided = _undecided(self._suite, cause) if unknown else CheckResult()
         check = CheckResult.join([CheckResult(tuple(findings)), undecided, *confirmation.results])

@@ -42,9 +42,8 @@ class Rewrites:
             own_files = {test.id.file for test in unedited}
             edits = [file for file in change.files if file.path in overlay]
             edits.sort(key=lambda file: (file.status == "added", file.path not in own_files))
-            is_explained = any(finding.severity == "major" for finding in findings)
-            is_minor = is_explained or self._are_announced(unedited)
-            findings.append(messages.rewritten_elsewhere(unedited, edits, change, is_minor=is_minor))
+            is_announced = self._are_announced(unedited)
+            findings.append(messages.rewritten_elsewhere(unedited, edits, change, is_announced=is_announced))
         return findings
 
     def _by_cause(self, tests: Sequence[FailedBaseTest]) -> list[list[FailedBaseTest]]:
