@@ -16,10 +16,11 @@ import structlog
 from redis import RedisError
 from redis.client import Pipeline
 from rq import Queue, SimpleWorker, Worker, worker_registration
+from rq.exceptions import StopRequested
 from rq.executions import Execution
 from rq.job import Job
 from rq.serializers import JSONSerializer
-from rq.worker import BaseWorker
+from rq.worker import BaseWorker, WorkerStatus
 
 from config.settings.service import ServiceSettings
 from jobs.limits.child import exit_with_parent
@@ -105,6 +106,9 @@ class _RegisteredWorker(BaseWorker):
     def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
         super().heartbeat(timeout, pipeline)
         worker_registration.register(self, pipeline)
+        # RQ stops an idle worker by raising from its signal handler. That is lost where it lands in a finaliser.
+        if self._shutdown_requested_date and pipeline is None and self.get_state() == WorkerStatus.IDLE:
+            raise StopRequested
 
 
 class FastWorker(_RegisteredWorker, SimpleWorker):
