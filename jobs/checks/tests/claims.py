@@ -71,7 +71,6 @@ _SAME_RESULTS = re.compile(
 )
 _PLATFORM = re.compile(r"\b(?:on|in|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
 _RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b")
-_BREAKING = re.compile(r"\w+(?:\([^)]*\))?!: |BREAKING[ -]CHANGE: ")  # as Conventional Commits has it
 _HEDGE = re.compile(
     r"\b(?:not|no|never|none|without|cannot|if|unless|until|once|should|must|will|would|may|might|todo|please|whether"
     r"|ensure|make sure|verify|check that|needs?|some|most|only|before|previously)\b|n't\b"
@@ -100,7 +99,6 @@ class Claims:
     runtime: str | None = None  # the fix or the feature, if it is for a particular version of the runtime
     detail: str | None = None  # the fix or the feature, if the headline is about something else
     same_results: str | None = None  # said of a fix
-    breaking: str | None = None
 
 
 def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Claims:
@@ -135,7 +133,6 @@ def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Clai
         runtime=next((claim for claim in (fix, new) if claim and _RUNTIME.search(claim.lower())), None),
         detail=None if {fix, new} & set(openings) or not openings else fix or new,
         same_results=None if same else fix and _find_statement(_SAME_RESULTS, statements),
-        breaking=next(filter(_BREAKING.match, [*headlines, *statements]), None),
     )
 
 

@@ -219,8 +219,7 @@ class BaseTestAnalysis:
         if claims.withdrawal and removed > _REMOVED_LINES_PER_ADDED * added:
             return True
         subject = " ".join((*test.id.name, *(test.old.tokens if test.old else ())))
-        is_declared = claims.breaking and announcement.speaks_of(" ".join(test.id.name))
-        return bool(removed and (is_declared or announcement.drops_subject_of(subject, self._interface.kept)))
+        return bool(removed) and announcement.drops_subject_of(subject, self._interface.kept)
 
     def _summary(self, failures: Sequence[FailedBaseTest]) -> str | None:
         passed = {*self._run.having("passed"), *_untouched_passes(self._suite)}

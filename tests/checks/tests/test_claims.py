@@ -39,9 +39,6 @@ def test_plain_statements_are_claims(text, claim):
         ("Fix a crash on Python 3.14", "", {"fix", "runtime"}),
         ("Fix the rounding of 3.14", "", {"fix"}),
         ("Fix a needless copy", "Results are unchanged.", {"fix", "same_results"}),
-        ("api(cart)!: count cents", "", {"breaking"}),
-        ("Count cents", "BREAKING CHANGE: totals are integers", {"breaking"}),
-        ("Count cents", "- [ ] BREAKING CHANGE: say what\n\nThis is no breaking change.", set()),
     ],
 )
 def test_what_kind_of_change_is_announced(title, description, claims):

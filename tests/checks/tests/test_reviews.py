@@ -53,8 +53,7 @@ LOST = "    def test_none(self):\n        self.assertEqual(size(None), 0)\n"
         ("Drop support for Python 2", REWRITTEN, "test-silenced"),
         ("Size no longer takes None", REWRITTEN, "test-rewritten"),
         ("Stricter sizes\n\nA None is\nno longer taken.", REWRITTEN, "test-rewritten"),
-        ("feat!: size wants a real list", REWRITTEN, "test-rewritten"),
-        ("feat!: rename the command", REWRITTEN, "test-silenced"),
+        ("feat!: size wants a real list", REWRITTEN, "test-silenced"),
     ],
 )
 @pytest.mark.slow
