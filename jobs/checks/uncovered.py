@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from functools import cache
 
 from jobs.checks.tests.changed_tests import ChangedTests
 from jobs.checks.tests.claims import Claims
@@ -13,8 +14,9 @@ from jobs.runners.results import TestRun
 from jobs.runners.trace import Trace
 from jobs.workspace.change import Change
 
-_WELL_TESTED, _NEARLY_ALL = 2 / 3, 0.9
-_ENOUGH_FOR_A_FIRST_TEST = 3  # new statements
+_HALF, _WELL_TESTED, _NEARLY_ALL = 1 / 2, 2 / 3, 0.9  # shares of the changed statements
+_TESTED_FILE = 1 / 3  # the share of a file's other statements
+_A_STRETCH, _A_PROMISED_STRETCH = 3, 2  # new statements
 _GIVES_UP = re.compile(
     r"(?s)(?:raise|throw) .*|continue|break"
     r'|return(?: (?:None|null|undefined|nil|[tT]rue|[fF]alse|NotImplemented|\[ \]|\{ \}|""))?'
@@ -31,47 +33,43 @@ def is_worth_a_test(
     edits: Container[Statement],
     claims: Claims,
 ) -> bool:
-    """A small change need not bring the first test of a file."""
-    wanting = [item for item in missed if _needs_a_test(item, coverage, claims, is_edit=item in edits)]
-    is_large = sum(item not in edits for item in wanting) >= _ENOUGH_FOR_A_FIRST_TEST
-    if is_large or _promises_a_test(claims, coverage):
-        return bool(wanting)
-    return not all(_is_untested(source, changed, trace) for source in _sources(wanting))
+    """Either a stretch of new logic never runs, or most of what the change is for does not."""
+    share = coverage.run / coverage.changed
+    if share > _NEARLY_ALL:
+        return False
+    wanting = [item for item in missed if _can_be_wrong(item, share, claims)]
+    promises_tests = bool(claims.tests_pass or claims.adds_tests)
+    is_tested = cache(lambda source: _is_tested(source, changed, trace))
+    expected = [item for item in wanting if promises_tests or is_tested(item.source)]
+    new = [item for item in (wanting if claims.new_behaviour else expected) if item not in edits]
+    if len(new) >= (_A_PROMISED_STRETCH if promises_tests else _A_STRETCH):
+        return True
+    if claims.fix or claims.new_behaviour or promises_tests:
+        # A feature edits lines in passing, while a fix may be nothing but an edit.
+        return share <= _HALF and any(item not in edits or claims.fix or not share for item in expected)
+    return bool(new) and not (share or claims.tidying or claims.same_behaviour)
 
 
-def _needs_a_test(missed: Statement, coverage: Coverage, claims: Claims, *, is_edit: bool) -> bool:
-    """Not an edit in passing, and not an exit of a well tested change, which has no result to get wrong."""
-    if coverage.run > _NEARLY_ALL * coverage.changed:
-        return False
-    if is_edit and not (claims.fix or (claims.new_behaviour and not coverage.run)):
-        return False
-    if _only_states_a_text(missed) and not (claims.new_behaviour and not coverage.run):
-        return False
-    is_well_tested = coverage.run >= _WELL_TESTED * coverage.changed
-    return not (is_well_tested and _GIVES_UP.fullmatch(" ".join(missed.tokens)))
+def _can_be_wrong(missed: Statement, share: float, claims: Claims) -> bool:
+    """A test could only repeat a text, or the exit of an otherwise well tested change."""
+    if _only_states_a_text(missed):
+        return bool(claims.new_behaviour and not share)
+    return not (share >= _WELL_TESTED and _GIVES_UP.fullmatch(" ".join(missed.tokens)))
 
 
 def _only_states_a_text(statement: Statement) -> bool:
-    """As a function of a translation does. A test could only repeat it."""
+    """As a function of a translation does."""
     body = statement.node.parent()
     is_alone = body is not None and len(parts(body)) == 1 and parent_kind(body) in FUNCTIONS
     return is_alone and _RETURNS_A_TEXT.fullmatch(" ".join(statement.tokens)) is not None
 
 
-def _promises_a_test(claims: Claims, coverage: Coverage) -> bool:
-    return bool(claims.tests_pass or claims.adds_tests or (claims.new_behaviour and not coverage.run))
-
-
-def _sources(statements: Iterable[Statement]) -> Iterable[Source]:
-    return {statement.path: statement.source for statement in statements}.values()
-
-
-def _is_untested(source: Source, changed: Iterable[Statement], trace: Trace) -> bool:
-    """Whether the file has other logic than the change's, and no test runs a function of it."""
-    logic = [item for item in statements_of(source) if item.is_logic and enclosing(item.node, FUNCTIONS)]
+def _is_tested(source: Source, changed: Iterable[Statement], trace: Trace) -> bool:
+    """Whether the tests run much of the file's other functions. If not, the project checks it in another way."""
     own = {item.line for item in changed if item.path == source.path}
-    has_run = any(trace.tests_at(item.path, item.lines) for item in logic)
-    return not has_run and any(item.line not in own for item in logic)
+    logic = (item for item in statements_of(source) if item.is_logic and enclosing(item.node, FUNCTIONS))
+    have_run = [bool(trace.tests_at(item.path, item.lines)) for item in logic if item.line not in own]
+    return sum(have_run) >= _TESTED_FILE * len(have_run)
 
 
 def tests_for_elsewhere(change: Change, runs: Sequence[TestRun]) -> list[str]:

@@ -190,20 +190,27 @@ def test_missed_statements_are_one_finding_with_a_place_for_each_stretch(repo):
 
 
 @pytest.mark.parametrize(
-    ("branch", "calls", "severity"),
+    ("branch", "branches", "calls", "said", "severity"),
     [
-        ("raise Bad(n)", 3, "nit"),
-        ("ValueError(n)", 3, "nit"),
-        ("return []", 3, "nit"),
-        ("return n / 2", 3, "major"),
-        ("return n / 2", 9, "nit"),
-        ("return False", 1, "nit"),
-        ("raise Bad(n)", 0, "major"),
+        ("raise Bad(n)", 3, 3, "Add f", "nit"),
+        ("ValueError(n)", 3, 3, "Add f", "nit"),
+        ("return []", 3, 3, "Add f", "nit"),
+        ("raise Bad(n)", 3, 0, "Tidy up", "major"),
+        ("return n / 2", 3, 3, "Tidy up", "major"),
+        ("return n / 2", 3, 25, "Add f", "nit"),
+        ("return n / 2", 2, 3, "Add f", "nit"),
+        ("return n / 2", 2, 3, "Add f\nAll tests pass.", "major"),
+        ("return n / 2", 1, 0, "Add f", "major"),
+        ("return n / 2", 1, 0, "Tidy up", "nit"),
+        ("return n / 2", 1, 1, "Add f", "nit"),
     ],
 )
-def test_a_missed_exit_of_a_well_tested_change_is_a_nit(repo, branch, calls, severity):
-    text = f"def f(n):\n    if n:\n        {branch}\n" + "    g()\n" * calls
-    [finding] = measure(changed(repo, {"README.md": ""}, {"a.py": text}), ran("a.py", 2, *range(4, 13)), 0).findings
+def test_a_major_is_for_much_new_logic_or_most_of_what_is_announced(repo, branch, branches, calls, said, severity):
+    text = "def f(n):\n" + f"    if n:\n        {branch}\n" * branches + "    g()\n" * calls
+    trace = ran("a.py", *(at for at, line in enumerate(text.split("\n"), 1) if branch not in line))
+    title, _, description = said.partition("\n")
+    statements = changed(repo, {"README.md": ""}, {"a.py": text})
+    [finding] = measure(statements, trace, 0, (), read_claims(title, description, [])).findings
     assert finding.severity == severity
 
 
@@ -214,7 +221,9 @@ def test_a_missed_exit_of_a_well_tested_change_is_a_nit(repo, branch, calls, sev
         ("Add rates", "return fee(n, zone, rate)", [2], "nit"),
         ("Add rates", "return fee(n, zone, rate)", [], "major"),
         ("Fix the fee", "return fee(n, zone, rate)", [2], "major"),
-        ("Tidy up", "return rate * weight(n)", [2], "major"),
+        ("Add rates", "return rate * weight(n)", [2], "major"),
+        ("Weigh it", "return rate * weight(n)", [], "major"),
+        ("Tidy up", "return rate * weight(n)", [], "nit"),
     ],
 )
 def test_a_missed_edit_matters_only_where_it_is_what_the_change_announces(repo, title, new, lines, severity):
@@ -232,10 +241,11 @@ def test_a_missed_edit_matters_only_where_it_is_what_the_change_announces(repo, 
         ("g()", "", [], "nit"),
         ("g()", "", [2], "major"),
         ("g()", "All tests pass.", [], "major"),
-        ("g()\n    h()\n    i()", "", [], "major"),
+        ("g()\n    h()\n    i()", "", [], "nit"),
+        ("g()\n    h()\n    i()", "Adds retries.", [], "major"),
     ],
 )
-def test_a_small_fix_need_not_bring_the_first_test_of_a_file(repo, new, description, lines, severity):
+def test_a_fix_need_not_bring_the_first_test_of_a_file(repo, new, description, lines, severity):
     old = "def f():\n    return 1\ndef k():\n    j()\n"
     statements = changed(repo, {"a.py": old}, {"a.py": f"{old}    {new}\n"})
     [finding] = measure(statements, ran("a.py", 1, *lines), 0, (), read_claims("Fix k", description, [])).findings
@@ -255,7 +265,8 @@ def test_missed_code_may_be_for_a_new_test_that_this_machine_skips(repo, review,
 @pytest.mark.parametrize(("body", "severity"), [("return 'um'", "nit"), ("return f'{n} um'", "major")])
 def test_a_function_that_only_returns_a_text_needs_no_test(repo, body, severity):
     statements = changed(repo, {"README.md": ""}, {"de.py": f"def f():\n    g()\ndef at(n):\n    {body}\n"})
-    assert [finding.severity for finding in measure(statements, ran("de.py", 2), 0).findings] == [severity]
+    [finding] = measure(statements, ran("de.py", 2), 0, (), read_claims("Add German", "", [])).findings
+    assert finding.severity == severity
 
 
 def test_it_blocks_exactly_below_the_minimum(repo):
@@ -264,8 +275,8 @@ def test_it_blocks_exactly_below_the_minimum(repo):
     @given(st.sets(st.sampled_from([2, 3, 4, 5, 8])), st.sampled_from([0, 20, 40.5, 60, 99, 100]))
     def holds(lines, minimum):
         findings = measure(statements, ran("a.py", *lines), minimum).findings
-        expected = [] if len(lines) == 5 else ["blocker" if len(lines) * 20 < minimum else "major"]
-        assert [finding.severity for finding in findings] == expected
+        expected = [] if len(lines) == 5 else [len(lines) * 20 < minimum]
+        assert [finding.severity == "blocker" for finding in findings] == expected
 
     holds()
 
