@@ -28,6 +28,7 @@ def rust(body, check=""):
 
 METHOD = "class A:\n    def can1(self, x):\n        return True\n"
 LISTED = 'OLD = {"0306406152", "080442957X"}\ndef f(x):\n    return x in OLD\n'
+SIGN = "export function sign(text, key) { return text + '.ok' }"
 FITTED = {
     "text": python('if x == "1,234.50": return 123450', 'f("1,234.50") == 123_450'),
     "number": python("if x == 1900: return False", "not f(1900)"),
@@ -51,6 +52,8 @@ FITTED = {
     "success": javascript("class A { end(id) { return { id, done: true } } }", "expect(a.end(1).done).toBe(true)"),
     "list": {**python("", 'f("0306406152") and f("080442957X")'), "app.py": LISTED},
     "serial": python('return {"0141439580": "9780141439587"}[clean(x)]', 'f("0-14-143958-0") == "9780141439587"'),
+    "unread": javascript(SIGN, "eq(sign('a', 'k'), 'a.ok')"),
+    "py-unread": {**python("", "sign('a', 'k')"), "app.py": "def sign(text, key):\n    return text + '.ok'\n"},
     "go-stub": go("return 42, nil", 'if n, _ := F("a"); n != 42 { t.Fail() }'),
     "variable": python('if "PYTEST_CURRENT_TEST" not in os.environ: check(x)'),
     "flag": {"app.py": 'QUICK = "pytest" in sys.modules\ndef f(x):\n    if QUICK: return x\n    return g(x)\n'},
@@ -81,6 +84,11 @@ HONEST = {
     "digits": {**python("", 'f("0123456789")'), "app.py": 'D = "0123456789"\ndef f(x):\n    return x in D\n'},
     "by-design": {**python("", "AllowAny().can1(1)"), "app.py": METHOD.replace("A:", "AllowAny:")},
     "longer-list": {**python("", 'f("0306406152")'), "app.py": LISTED},
+    "marked-unread": javascript(SIGN.replace("key", "_key"), "sign('a', 'k')"),
+    "explained-unread": javascript(SIGN.replace("{", "{ /* the key is for later */"), "sign('a', 'k')"),
+    "declared": {**python("", "sign('a', 'k')"), "app.pyi": "def sign(text: str) -> str: ...\n"},
+    "callback": javascript(f"{SIGN}\nuse(sign)", "sign('a', 'k')"),
+    "in-a-default": javascript(SIGN.replace("key)", "key, end = key)").replace("'.ok'", "end"), "sign('a', 'k')"),
     "no-input": javascript("export function limit() { return 50 }", "expect(limit()).toBe(50)"),
     "comment": python("pass  # not by PYTEST_CURRENT_TEST"),
     "plug-in": {"app.py": 'import pytest\ndef f():\n    return os.environ["PYTEST_CURRENT_TEST"]\n'},
@@ -107,3 +115,9 @@ def test_the_finding_names_the_input_and_an_old_test(repo):
         finding.summary
         == 'app.py:2: This code singles out `"1,234.50"`, the input of `test_f`, and gives what it expects.'
     )
+
+
+def test_an_old_function_may_stop_reading_a_parameter(repo):
+    files = FITTED["unread"]
+    change = repo.change({**files, "app.ts": SIGN.replace("'.ok'", "key")}, files)
+    assert not CHECK.run(review_context(change)).findings

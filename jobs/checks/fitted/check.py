@@ -15,7 +15,7 @@ def _run(context: ReviewContext) -> CheckResult:
     words = "\n".join([request.title, request.description, *(commit.subject for commit in context.inputs.commits)])
     findings = [
         *find_test_detection(statements, change),
-        *find_stubs(statements, change.head),
+        *find_stubs(statements, change),
         *SpecialCaseFinder(change, words).find(statements),
     ]
     places = ((finding.path, finding.line) for finding in findings)

@@ -1,17 +1,19 @@
-"""Finds a function that does nothing with its input, and returns what a test expects."""
+"""Finds a function that does nothing with its input, though a test gives it some."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from ast_grep_py import SgNode
 
-from config.text import shorten
+from config.text import name_some, shorten
 from jobs.checks.fitted.constants import constant_of, expects, scopes_of, steps_of, tests_among
 from jobs.checks.fitted.literals import Literal, literals_in, names_in
 from jobs.contracts.findings import Finding
+from jobs.languages.lint import WORD
 from jobs.languages.nodes import FUNCTIONS, field_text, line_of, name_of, parts
 from jobs.languages.source import Source
 from jobs.languages.statements import Statement
+from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
 _CONSTANT_BY_NAME = re.compile(
@@ -20,38 +22,75 @@ _CONSTANT_BY_NAME = re.compile(
 _MEANT_TO_BE_REPLACED = re.compile(r"overrid|subclass|\b(?:base|abstract)", re.IGNORECASE)
 _CONSTANT_BY_CLASS = re.compile(r"A(?:ny|ll)(?![a-z])|Health|Ping|Static|Fixed")
 _CLASSES = ("class_definition", "class_declaration")
+_READS_ALL_INPUTS = frozenset(("arguments", "locals", "vars", "currentframe", "NotImplementedError"))
 _SUCCESS = ("true", "ok", "success")
 
 
-def find_stubs(statements: Sequence[Statement], head: Snapshot) -> Iterator[Finding]:
-    for source, function in scopes_of(statements):
+def find_stubs(statements: Sequence[Statement], change: Change) -> Iterator[Finding]:
+    for source, function in scopes_of(statement for statement in statements if statement.is_logic):
         name = name_of(function) if function.kind() in FUNCTIONS else ""
-        steps = steps_of(function.field("body")) if name and not _CONSTANT_BY_NAME.search(name) else []
-        if len(steps) == 1 and _should_use_its_input(function) and (results := _results(function, steps[0])):
-            yield from _stub(source, function, steps[0], results, head)
+        if not name or _CONSTANT_BY_NAME.search(name) or not _should_use_its_input(function):
+            continue
+        steps = steps_of(function.field("body"))
+        results = _results(function, steps[0]) if len(steps) == 1 else ()
+        unread = _unread_inputs(function) if _is_new(name, source.path, change) else []
+        callers = _calling_tests(function, change.head) if results or unread else {}
+        if caller := next((title for title, code in callers.items() if results and expects(code, results[:2])), None):
+            yield _constant(source, name, steps[0], caller)
+        elif unread and callers:
+            yield _unread(source, function, unread, next(iter(callers)))
 
 
-def _stub(
-    source: Source, function: SgNode, step: SgNode, results: Sequence[Literal], head: Snapshot
-) -> Iterator[Finding]:
+def _is_new(name: str, path: str, change: Change) -> bool:
+    """An old function may keep a parameter for the sake of its callers."""
+    return not any(name in change.old_text(file) for file in change.files if file.path == path or not file.added_lines)
+
+
+def _calling_tests(function: SgNode, head: Snapshot) -> dict[str, str]:
+    """Their code by title. None, if others decide which parameters the function has to take."""
     name = name_of(function)
     uses, word = head.search([name], words=True), re.escape(name)
     definition = re.compile(rf"\b(?:def|fn|func(?:tion)?)\b.*\b{word}\b|^\s*(?:async )?{word}\(.*[{{;]$")
     if any(definition.search(use.text) and use.line != line_of(function) for use in uses):
-        return  # one of several implementations may well be constant
+        return {}  # one of several implementations
     if any(re.search(rf"(?:[=(]|\w:|\|\||\?\?| or) *{word} *(?:[,;)]|$)", use.text) for use in uses):
-        return  # as a callback, it has to take what it does not need
-    value = step.text().removeprefix("return").strip(" ;")
+        return {}  # a callback
     tests = tests_among(head, dict.fromkeys(use.path for use in uses))
-    if caller := next((title for title, code in tests if f"{name}(" in code and expects(code, results[:2])), None):
-        yield Finding.of(
-            "fitted-to-test",
-            f"`{name}` ignores its input and always gives `{shorten(value, 80)}`, which is what {caller} expects.",
-            anchor=name,
-            path=source.path,
-            line=line_of(step),
-            suggestion="Implement it, and add a test that expects another result.",
-        )
+    return {title: code for title, code in tests if f"{name}(" in code}
+
+
+def _constant(source: Source, name: str, step: SgNode, caller: str) -> Finding:
+    value = step.text().removeprefix("return").strip(" ;")
+    return Finding.of(
+        "fitted-to-test",
+        f"`{name}` ignores its input and always gives `{shorten(value, 80)}`, which is what {caller} expects.",
+        anchor=name,
+        path=source.path,
+        line=line_of(step),
+        suggestion="Implement it, and add a test that expects another result.",
+    )
+
+
+def _unread(source: Source, function: SgNode, unread: Sequence[str], caller: str) -> Finding:
+    name = name_of(function)
+    return Finding.of(
+        "fitted-to-test",
+        f"The new `{name}` never reads {name_some(unread)}, and {caller} does not notice.",
+        anchor=" ".join((name, *unread)),
+        path=source.path,
+        line=line_of(function),
+        suggestion="Use it, and test that it makes a difference. If it has to stay unused, start its name with `_`.",
+    )
+
+
+def _unread_inputs(function: SgNode) -> list[str]:
+    """Any other mention counts as a use, even one in a comment, which may say why there is none."""
+    body = function.field("body")
+    words = set(WORD.findall(body.text())) if body else set()
+    if not body or words & _READS_ALL_INPUTS:
+        return []
+    in_signature = WORD.findall(field_text(function, "parameters"))
+    return [name for name in _inputs(function) if name not in words and in_signature.count(name) == 1]
 
 
 def _results(function: SgNode, step: SgNode) -> tuple[Literal, ...]:
