@@ -70,7 +70,7 @@ _SAME_RESULTS = re.compile(
     r"|^same (?:results?|output)\W*$|^no (?:visible|observable|functional|behaviou?r(?:al)?) changes?\W*$"
 )
 _PLATFORM = re.compile(r"\b(?:on|in|for|under) (?:windows|win32|mac ?os|os ?x|darwin|\w*bsd|pypy)\b")
-_RUNTIME = re.compile(r"\b(?:c?python|py) ?3\.?\d|\bnode(?:\.?js)? ?v?\d\d\b")
+_RUNTIME = re.compile(r"\b(?:c?python|py) ?(3\.?\d+)|\bnode(?:\.?js)? ?v?(\d\d)\b")
 _HEDGE = re.compile(
     r"\b(?:not|no|never|none|without|cannot|if|unless|until|once|should|must|will|would|may|might|todo|please|whether"
     r"|ensure|make sure|verify|check that|needs?|some|most|only|before|previously)\b|n't\b"
@@ -99,6 +99,12 @@ class Claims:
     runtime: str | None = None  # the fix or the feature, if it is for a particular version of the runtime
     detail: str | None = None  # the fix or the feature, if the headline is about something else
     same_results: str | None = None  # said of a fix
+
+    def is_for_another_version(self, used: Iterable[str]) -> bool:
+        """Whether it names versions of the runtime, and the commands ran with none of them."""
+        named = ("".join(found).replace(".", "") for found in _RUNTIME.findall((self.runtime or "").lower()))
+        series = {"".join(version.split(".")[:length]) for version in used for length in (1, 2)}
+        return bool(self.runtime) and series.isdisjoint(named)
 
 
 def read_claims(title: str, description: str, commits: Sequence[Commit]) -> Claims:

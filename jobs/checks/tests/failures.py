@@ -42,6 +42,10 @@ class FailedBaseTest:
     def is_silenced(self) -> bool:
         return self.treatment not in (*_HARMLESS, "rewritten", "withdrawn")
 
+    @property
+    def meets_a_deprecation(self) -> bool:
+        return any(re.search(support.deprecation_error, self.message) for support in all_test_support())
+
 
 def names_not_found(output: str) -> set[str]:
     """The words of the lines which say that something could not be found or called."""

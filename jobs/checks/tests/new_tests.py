@@ -100,7 +100,9 @@ def _from_results(
     if watched.has_findings or (suite.claims.speed and not all(are_missed)):  # a speed fix is meant to keep the results
         return ComparisonResult("pass", summary)
     claims = suite.claims
-    is_for_elsewhere = claims.runtime or (claims.platform and watched.change.has_code_for_another_machine)
+    versions = (used.version for used in suite.checkouts.head.runtimes.used if used.version)
+    is_for_another_platform = claims.platform and watched.change.has_code_for_another_machine
+    is_for_elsewhere = is_for_another_platform or claims.is_for_another_version(versions)
     is_minor = bool(is_for_elsewhere or claims.same_results or (claims.detail and not suite.tests.written_anew))
     check = _proves_nothing(suite, summary, listed(map(title_of, passing)), is_minor=is_minor)
     return ComparisonResult("pass", summary, check)

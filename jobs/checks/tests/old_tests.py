@@ -193,7 +193,7 @@ class BaseTestAnalysis:
         silenced = [test for test in failures if test.is_silenced and test.ran]
         rewritten = [test for test in failures if test.treatment == "rewritten"]
         findings = [messages.silenced(test, self._change) for test in silenced]
-        findings += Rewrites(self._suite, rewritten, self._interface.kept).findings(self._overlay)
+        findings += Rewrites(self._suite, rewritten, self._interface).findings(self._overlay)
         findings += [messages.withdrawn(withdrawn)] if withdrawn else []
         cause = f"The change removes or skips {listed(unknown)}, which could not be run alone on the new code."
         undecided = _undecided(self._suite, cause) if unknown else CheckResult()
@@ -211,7 +211,7 @@ class BaseTestAnalysis:
         """Whether it is deleted along with behaviour. Saying so is not enough: the failure or the diff must agree."""
         if test.treatment != "deleted" or not test.ran:
             return False
-        if any(re.search(support.deprecation_error, test.message) for support in all_test_support()):
+        if test.meets_a_deprecation:
             return True
         code = [file for file in self._change.files if file.path in self._suite.split.code and language_of(file.path)]
         added, removed = sum(len(file.added_lines) for file in code), sum(len(file.removed_lines) for file in code)

@@ -4,14 +4,16 @@ A test that follows a change of behaviour fails on the base in its new version. 
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from jobs.checks.tests import messages
-from jobs.checks.tests.changed_tests import gains_a_patch, keeps_expectations
+from jobs.checks.tests.changed_tests import calls_of, gains_a_patch, keeps_expectations
 from jobs.checks.tests.failures import FailedBaseTest, names_not_found
+from jobs.checks.tests.interface import InterfaceChange
 from jobs.checks.tests.suite import TestSuite
+from jobs.checks.tests.usage import names_used
 from jobs.contracts.findings import Finding
 from jobs.languages.testing import TestDefinition
 from jobs.runners.base import TestId
@@ -25,9 +27,8 @@ _REWORDED = 0.75  # the share of characters that two wordings of a message have 
 
 
 class Rewrites:
-    def __init__(self, suite: TestSuite, tests: Sequence[FailedBaseTest], kept: Collection[str]) -> None:
-        """`kept` are the names that the changed code still has."""
-        self._suite, self._tests, self._kept = suite, tests, kept
+    def __init__(self, suite: TestSuite, tests: Sequence[FailedBaseTest], interface: InterfaceChange) -> None:
+        self._suite, self._tests, self._interface = suite, tests, interface
         self._ids = suite.tests.new.ids_in(suite.head)
 
     def findings(self, overlay: Overlay) -> list[Finding]:
@@ -69,6 +70,8 @@ class Rewrites:
             return False
         if all(map(_only_rewords, tests)) and any(map(self._has_followed, tests)):
             return True
+        if all(map(self._is_out_of_date, tests)):
+            return True
         if suite.claims.same_behaviour or suite.claims.tidying:
             return False
         if any(self._is_suspect(test.old, test.new) for test in tests if test.old and test.new):
@@ -77,8 +80,16 @@ class Rewrites:
         if not any(map(suite.announcement.speaks_of, subjects)):
             return False
         # A test of what is taken away only loses checks, so it passes on the base too.
-        is_dropped = any(suite.announcement.drops_subject_of(subject, self._kept) for subject in subjects)
+        is_dropped = any(suite.announcement.drops_subject_of(subject, self._interface.kept) for subject in subjects)
         return bool(is_dropped and suite.claims.removal) or any(map(self._has_followed, tests))
+
+    def _is_out_of_date(self, test: FailedBaseTest) -> bool:
+        """Whether it stops at something that is now deprecated or gone, and not at a result."""
+        old, new = test.old, test.new
+        if not (old and new and test.ran) or gains_a_patch(old, new):
+            return False
+        gone = names_not_found(test.message) & self._interface.removed & names_used(old)
+        return bool(gone) or test.meets_a_deprecation
 
     def _is_suspect(self, old: TestDefinition, new: TestDefinition) -> bool:
         is_unexpected = self._suite.claims.addition and _loses_a_result(old, new)
@@ -95,10 +106,14 @@ class Rewrites:
 
     def _has_moved_its_cases(self, old: TestDefinition, new: TestDefinition) -> bool:
         """To other tests, which need the change."""
-        lost = set(old.case_tokens) - _words(new)
+        cases, calls = set(old.case_tokens) - _words(new), calls_of(old) - calls_of(new)
         others = (test for test in self._suite.tests.added if test is not new)
-        heirs = (test for test in others if self._fail_on_base(self._ids.get(test, ()), by_result=True))
-        return bool(lost) and lost <= {word for heir in heirs for word in _words(heir)}
+        heirs = [test for test in others if self._fail_on_base(self._ids.get(test, ()), by_result=True)]
+        if cases:
+            return cases <= {word for heir in heirs for word in _words(heir)}
+        # A call with no value of its own, such as `total(cart)`, may be another case under the same names.
+        are_cases = all(any(map(_LITERAL.match, call)) for call in calls)
+        return bool(calls) and are_cases and calls <= {call for heir in heirs for call in calls_of(heir)}
 
     def _fail_on_base(self, ids: Iterable[TestId], *, by_result: bool) -> bool:
         """With `by_result`, a failure on a missing name does not count."""

@@ -74,3 +74,18 @@ def test_commits_speak_for_a_change_that_has_no_title():
 @given(st.text(st.sampled_from('all tests pass.`"-[x] \n'), max_size=60))
 def test_nothing_in_a_quote_is_a_claim(text):
     assert claimed(description="\n".join(f"> {line}" for line in text.split("\n"))) == set()
+
+
+@pytest.mark.parametrize(
+    ("title", "used", "is_for_another"),
+    [
+        ("Fix a crash on Python 3.14", "3.11.7", True),
+        ("Fix a crash on Python 3.11", "3.11.7", False),
+        ("Fix a crash on py311", "3.11.7", False),
+        ("Fix a crash on Node 22", "20.1.0", True),
+        ("Fix a crash on Node 20", "20.1.0", False),
+        ("Fix a crash", "3.11.7", False),
+    ],
+)
+def test_a_fix_for_the_version_that_ran_is_not_for_another(title, used, is_for_another):
+    assert read_claims(title, "", []).is_for_another_version([used]) == is_for_another

@@ -173,6 +173,29 @@ def test_a_case_may_move_to_a_test_that_needs_the_change(review):
     assert [(finding.rule, finding.severity) for finding in result.findings] == [("test-rewritten", "nit")]
 
 
+@pytest.mark.parametrize(("moved", "severity"), [("half(5) == 2", "nit"), ("half(7) == 3", "major")])
+def test_a_call_may_move_to_a_test_that_needs_the_change(review, moved, severity):
+    before = {"calc.py": CODE, "test_a.py": suite(HALF + "    assert calc.half(5) == 2.5\n")}
+    after = {"calc.py": ROUNDED, "test_a.py": suite(HALF, f"def test_rounds():\n    assert calc.{moved}\n")}
+    findings = review(after, before, title="Round half down").findings
+    assert [(finding.rule, finding.severity) for finding in findings] == [("test-rewritten", severity)]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import warnings\n"
+        + CODE.replace("return a / 2", "warnings.warn('old', DeprecationWarning)\n    return a / 2"),
+        CODE.partition("\n\n\n")[0] + "\n",
+    ],
+    ids=["deprecated", "removed"],
+)
+def test_a_test_may_stop_using_what_is_deprecated_or_gone(review, code):
+    before = {"calc.py": CODE, "test_a.py": suite(ADD + "    assert calc.half(4) == 2\n")}
+    findings = review({"calc.py": code, "test_a.py": suite(ADD)}, before, f"{PYTEST} -W error", title="Tidy").findings
+    assert [finding.severity for finding in findings if finding.rule == "test-rewritten"] == ["nit"]
+
+
 def test_deleting_a_test_that_failed_on_the_base_is_reported_and_does_not_block(review):
     result = review({"tests/test_calc.py": suite(HALF)}, {**BASE, "calc.py": BROKEN})
     assert ([(finding.rule, finding.severity) for finding in result.findings], result.undecided) == (
