@@ -139,8 +139,8 @@ class Ecosystem:
         """The name by which other projects depend on this one."""
         return None
 
-    def development_dependencies(self, path: str, text: str) -> Iterable[str]:
-        """Those of a valid manifest that only people who work on the project install."""
+    def opt_in_dependencies(self, path: str, text: str) -> Iterable[str]:
+        """Those of a valid manifest that are installed only on request, as for the work on the project."""
         return ()
 
     def dependency_aliases(self, name: str) -> set[str]:

@@ -64,7 +64,7 @@ class CargoEcosystem(Ecosystem):
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         return table(files.data(folder, _MANIFEST), "package").get("name")
 
-    def development_dependencies(self, path: str, text: str) -> Iterable[str]:
+    def opt_in_dependencies(self, path: str, text: str) -> Iterable[str]:
         return set(_dependencies(text)) - set(_dependencies(text, ("dependencies", "build-dependencies")))
 
     def has_code(self, files: ProjectFiles, project: Project) -> bool:

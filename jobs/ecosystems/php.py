@@ -141,7 +141,7 @@ class PhpEcosystem(Ecosystem):
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         return files.data(folder, _MANIFEST).get("name")
 
-    def development_dependencies(self, path: str, text: str) -> Iterable[str]:
+    def opt_in_dependencies(self, path: str, text: str) -> Iterable[str]:
         return table(parse_data(text, "json"), "require-dev")
 
     def program_name(self, word: str) -> str:

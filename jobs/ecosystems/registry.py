@@ -85,9 +85,9 @@ def dependencies_in(path: str, text: str) -> list[str]:
     return list(dict.fromkeys(name for read in readers for name in read(text)))
 
 
-def development_dependencies(path: str, text: str) -> set[str]:
-    """Those of `dependencies_in` that the project's users never install."""
-    return {name for ecosystem in _dependency_readers(path) for name in ecosystem.development_dependencies(path, text)}
+def opt_in_dependencies(path: str, text: str) -> set[str]:
+    """Those of `dependencies_in` that the project's users do not get by default."""
+    return {name for ecosystem in _dependency_readers(path) for name in ecosystem.opt_in_dependencies(path, text)}
 
 
 def dependency_aliases(path: str, name: str) -> set[str]:

@@ -8,7 +8,7 @@ from config.text import shorten
 from jobs.checks.lint.results import unread
 from jobs.contracts.check_result import CheckResult
 from jobs.contracts.findings import Finding
-from jobs.ecosystems.registry import dependencies_in, dependency_aliases, development_dependencies, is_manifest
+from jobs.ecosystems.registry import dependencies_in, dependency_aliases, is_manifest, opt_in_dependencies
 from jobs.formats.data import DataError
 from jobs.languages.roles import is_auxiliary, role_of
 from jobs.workspace.change import Change, FileChange
@@ -68,11 +68,11 @@ def _spellings(file: FileChange, name: str) -> set[str]:
 
 def _findings(change: Change, undeclared: list[tuple[FileChange, str]]) -> Iterator[Finding]:
     added_lines = cache(lambda path: _added_lines_by_name(change, change.by_path[path]))
-    for_development = cache(lambda path: development_dependencies(path, change.head.text(path) or ""))
+    opt_in = cache(lambda path: opt_in_dependencies(path, change.head.text(path) or ""))
     majors: set[str] = set()  # one name in two manifests is one decision
     for file, name in undeclared:
         folder = file.path[: file.path.rfind("/") + 1]
-        is_shipped = not (name in for_development(file.path) or is_auxiliary(folder) or role_of(folder) == "test")
+        is_shipped = not (name in opt_in(file.path) or is_auxiliary(folder) or role_of(folder) == "test")
         line, text = added_lines(file.path).get(_canonical(name), (None, name))
         is_major = is_shipped and not _BACKPORT.search(text) and _canonical(name) not in majors
         majors |= {_canonical(name)} if is_major else set()

@@ -16,6 +16,7 @@ from jobs.workspace.snapshot import Snapshot
 
 _USES_OF_A_HABIT = 5
 _TYPES_FOR_A_WEAK_ONE = 6
+_RETYPED = 2  # as many, where it is old code that gets them
 _MAX_FILES_TO_READ = 40
 
 Finder = Callable[[Source], Iterable[Violation]]
@@ -66,7 +67,9 @@ def find_weak_types(source: Source) -> Iterable[Violation]:
 
 def weigh_weak_types(results: Sequence[LintResult], change: Change) -> Iterator[LintResult]:
     """A few come with any large amount of new types, and leave the code better checked than it was."""
-    adds_types = bool(results) and _types_gained(change) >= _TYPES_FOR_A_WEAK_ONE * len(results)
+    adds_types = bool(results) and (
+        _types_gained(change) >= _TYPES_FOR_A_WEAK_ONE * len(results) or _retyped(change) > _RETYPED * len(results)
+    )
     for result in _weigh_each(results, change):
         is_minor = result.violation.is_minor or (adds_types and bool(result.violation.sign))
         yield result._replace(violation=result.violation._replace(is_minor=is_minor))
@@ -78,6 +81,22 @@ def _types_gained(change: Change) -> int:
         return sum(1 for _ in source.language.lint.annotations(source)) if source and not source.minified_line else 0
 
     return sum(count(change.head, file.path) - count(change.base, file.old_path) for file in change.files)
+
+
+def _retyped(change: Change) -> int:
+    """How many of the product's old declarations get another type that is checked, or their first."""
+    count = 0
+    for file in (file for file in change.files if file.old_path and role_of(file.path) == "source"):
+        old, new = read_source(change.base, file.old_path or file.path), read_source(change.head, file.path)
+        if old is None or new is None or old.minified_line or new.minified_line:
+            continue
+        lint, known = new.language.lint, set(WORD.findall(old.text))
+        before = {(declared_name(node), node.text()) for node in old.language.lint.annotations(old)}
+        for node in lint.annotations(new):
+            is_checked = set(WORD.findall(node.text())).isdisjoint(lint.unchecked_types)
+            name = declared_name(node)
+            count += is_checked and known.issuperset(name) and (name, node.text()) not in before
+    return count
 
 
 def _weigh_each(results: Sequence[LintResult], change: Change) -> Iterator[LintResult]:

@@ -162,7 +162,7 @@ class NodeEcosystem(Ecosystem):
     def declared_name(self, files: ProjectFiles, folder: str) -> object:
         return files.data(folder, _MANIFEST).get("name")
 
-    def development_dependencies(self, path: str, text: str) -> Iterable[str]:
+    def opt_in_dependencies(self, path: str, text: str) -> Iterable[str]:
         package = parse_data(text, "json")
         shipped = {name for section in _SECTIONS if section != "devDependencies" for name in table(package, section)}
         types = {name for name in shipped if name.startswith("@types/")}

@@ -16,7 +16,7 @@ from jobs.ecosystems.python.install import MANIFESTS, install_steps, manager_of
 from jobs.ecosystems.python.requirements import (
     DEPENDENCY_READERS,
     PYTEST_CONFIGS,
-    development_dependencies,
+    opt_in_dependencies,
     pytest_config,
 )
 from jobs.ecosystems.python.runtime import PythonRuntime
@@ -151,8 +151,8 @@ class PythonEcosystem(Ecosystem):
         data = files.data(folder, "pyproject.toml")
         return (table(data, "project") or table(data, "tool", "poetry")).get("name")
 
-    def development_dependencies(self, path: str, text: str) -> Iterable[str]:
-        return development_dependencies(path, text)
+    def opt_in_dependencies(self, path: str, text: str) -> Iterable[str]:
+        return opt_in_dependencies(path, text)
 
     def dependency_aliases(self, name: str) -> set[str]:
         """People take stubs for their package."""

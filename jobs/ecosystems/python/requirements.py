@@ -185,21 +185,19 @@ def _setup_py(text: str) -> list[str]:
     return names_in(strings([node.value for node in pending if isinstance(node, ast.Constant)]))
 
 
-def development_dependencies(path: str, text: str) -> set[str]:
-    """Stubs, dependency groups, and the extras and requirements files that are named for the work on a project."""
+def opt_in_dependencies(path: str, text: str) -> set[str]:
+    """Stubs, dependency groups, extras, and the requirements files that are named for the work on a project."""
     name = posixpath.basename(path)
     if name == "pyproject.toml":
         data = table(parse_data(text, "toml"))
         main = names_in(strings(table(data, "project").get("dependencies")))
-        extras = (extra for extra in _in_pyproject(data) if extra.kind == "extra")
-        shipped = {package for extra in extras if not _FOR_DEVELOPMENT.search(extra.name) for package in extra.packages}
-        shipped |= {*main, *table(data, "tool", "poetry", "dependencies")}
+        shipped = {*main, *table(data, "tool", "poetry", "dependencies")}
         return {package for package in _pyproject(text) if package not in shipped or _STUBS.search(package)}
     if name == "Pipfile":
         return set(_pipfile(text)) - table(parse_data(text, "toml"), "packages").keys()
     if name in ("setup.py", "setup.cfg"):
         listed = _extras_in_setup_py(text) if name == "setup.py" else _extras_in_setup_cfg(text)
-        return {package for extra in listed if _FOR_DEVELOPMENT.search(extra.name) for package in extra.packages}
+        return {package for extra in listed for package in extra.packages}
     return {package for package in names_in([text]) if _FOR_DEVELOPMENT.search(name) or _STUBS.search(package)}
 
 

@@ -33,7 +33,7 @@ _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 _PROGRAM = re.compile(r"^\[(?:project|tool\.poetry)\.scripts\]|^scripts\b|console_scripts", re.MULTILINE)
 
 _DIRECTIVE = re.compile(r"#\s*((?:type|pyright|ty):\s*ignore\b|mypy:\s*ignore-errors)")
-_ANY = re.compile(r"(?:(?:t|typing|typing_extensions)\.)?Any")
+_ANY = re.compile(r"(?:_?(?:t|typing|typing_extensions)\.)?Any")
 # `dict[str, Any]` is how JSON is typed, and the others have slots that most callers have no use for.
 _OPEN_GENERICS = re.compile(r"(?:[dD]ict|Mapping|Callable|Coroutine|Generator|Literal)$")
 _ANNOTATED = ("typed_parameter", "typed_default_parameter", "assignment", "function_definition")

@@ -80,6 +80,12 @@ def test_one_weak_type_among_many_new_ones_is_a_nit(check, types, severity):
     assert severities(check({}, {"b.ts": f"// @ts-nocheck\n{typed}"})) == {"b.ts": "major"}
 
 
+@pytest.mark.parametrize(("before", "severity"), [("let a, b, c;\n", "nit"), ("let a, b;\n", "major")])
+def test_one_weak_type_may_come_with_fewer_types_for_old_code(check, before, severity):
+    after = "let a: string, b: string, c: string;\nf(a as any);\n"
+    assert severities(check({"a.ts": before}, {"a.ts": after})) == {"a.ts": severity}
+
+
 @pytest.mark.parametrize(("kept", "severity"), [("", "nit"), ("let a: any;\n", "major")])
 def test_a_file_that_has_no_more_than_before_is_no_weaker(check, kept, severity):
     assert severities(check({"a.ts": "let a: any;\n"}, {"a.ts": f"{kept}f(b as any);\n"})) == {"a.ts": severity}
@@ -126,4 +132,4 @@ def test_only_a_dependency_that_users_install_is_major(check):
     findings = check({}, files).findings
     assert len(findings) == 16
     majors = {finding.issue.split("`")[1] for finding in findings if finding.severity == "major"}
-    assert majors == {"a", "d", "e", "h", "k", "m/m"}
+    assert majors == {"a", "d", "h", "k", "m/m"}
