@@ -185,3 +185,13 @@ def test_a_lock_file_that_is_out_of_step(repo):
 def test_a_subpackage_does_not_stand_for_the_library_of_its_name(repo):
     before = {"pyproject.toml": pyproject("redis"), "shop/__init__.py": "", "shop/redis/__init__.py": ""}
     assert unresolved(repo, before, {"shop/cache.py": "from redis.client import Redis\n"}) == []
+
+
+def test_a_folder_of_examples_does_not_stand_in_for_the_library_of_its_name(repo):
+    after = {"docs/examples/flask/app.py": "from flask.views import View\n", "tests/flask/a.py": "import flask.cli\n"}
+    assert unresolved(repo, PYTHON, after) == []
+
+
+def test_a_moved_module_does_not_take_the_dependency_of_its_name_along(repo):
+    before = {**PYTHON, "shop/yaml.py": "A = 1\n", "examples/a.py": "import yaml\n"}
+    assert unresolved(repo, before, {"shop/yaml.py": None, "shop/formats/yaml.py": "A = 1\n"}) == []

@@ -60,9 +60,11 @@ class PythonManifests(Manifests):
     def provides(self, importer: str, package: str) -> bool | None:
         projects = set(folders_above(importer))
         lists = [names for folder, names in self._provided if folder in projects]
+        if any(package.lower() in names for names in lists):
+            return True
         if "# /// script" in (self.snapshot.text(importer) or "") or not lists or self._is_a_tool(importer):
             return None
-        return package in _ALWAYS_INSTALLED or any(package.lower() in names for names in lists)
+        return package in _ALWAYS_INSTALLED
 
     def _is_a_tool(self, path: str) -> bool:
         """Whether the file lies beside the packages that a project installs, as a script for its upkeep does."""

@@ -13,6 +13,7 @@ from jobs.languages.names import NamedDefinition, Names, Unresolved
 from jobs.languages.nodes import decorators, enclosing, field_text, parts
 from jobs.languages.python.modules import MAKES_NAMES, STANDARD_LIBRARY, Modules, bound_by, is_package, module_of
 from jobs.languages.python.parser import parse
+from jobs.languages.roles import is_auxiliary, role_of
 from jobs.languages.source import Source, folders_above, join, module_stem, nearest
 from jobs.workspace.snapshot import Snapshot
 
@@ -84,15 +85,17 @@ class PythonNames(Names):
             issue = f"`{package}` is not in the repository, the standard library or the project's dependencies."
             is_built = package.startswith("_") or self.may_be_built(f"{package}.py")
             return None if is_built else Unresolved(line, package, issue, package, is_outside=True)
-        elif not (folders := list(filter(self._is_outermost, self._package_folders.get(package, [])))):
+        elif not (folders := list(filter(self._is_a_top_package, self._package_folders.get(package, [])))):
             return None
         if any(self._may_be_within(folder, steps) for folder in folders):
             return None
         return Unresolved(line, module, f"The module `{module}` does not exist.", package)
 
-    def _is_outermost(self, folder: str) -> bool:
-        """A subpackage is often named after the library that it wraps."""
-        return join(posixpath.dirname(folder), "__init__.py") not in self.snapshot
+    def _is_a_top_package(self, folder: str) -> bool:
+        """A subpackage, or a folder of examples or tests, is often named after the library that it is for."""
+        init = join(folder, "__init__.py")
+        may_be_one = init in self.snapshot or not (is_auxiliary(init) or role_of(join(folder, "../a.py")) == "test")
+        return may_be_one and join(posixpath.dirname(folder), "__init__.py") not in self.snapshot
 
     def _may_be_within(self, folder: str, steps: list[str]) -> bool:
         """A package can extend its path, and a plain module can register submodules."""
