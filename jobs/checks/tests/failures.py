@@ -84,6 +84,7 @@ class FailureClassifier:
         The tests `followed` ran with the renames and moves applied.
         """
         failed = (test_id for test_id in run.having("failed") if not self._fails_verification(test_id))
+        failed = (test_id for test_id in failed if not self._is_fixed(test_id, run))
         failures = [self._classify_result(test_id, run, test_id in followed) for test_id in failed]
         ran = {self._tests.old.find(test_id) for test_id in run.having("passed", "failed")}
         for old in self._tests.altered:
@@ -122,8 +123,20 @@ class FailureClassifier:
         """Verification itself reports a test that fails on the head, and may have stopped before it came to others."""
         if not self._head.run.exit or (status := self._head.status(test_id)) in ("passed", "skipped"):
             return False
-        may_have_stopped = self._head.run.result != "pass"
-        return bool(status) or (may_have_stopped and self._tests.old.find(test_id) not in self._tests.altered)
+        old, may_have_stopped = self._tests.old.find(test_id), self._head.run.result != "pass"
+        new = self._tests.successors.get(old) if old else None
+        is_renamed = old and new and old.full_name != new.full_name
+        if is_renamed and any(self._tests.new.find(other) is new for other in self._head.having("failed")):
+            return True
+        return bool(status) or (may_have_stopped and old not in self._tests.altered)
+
+    def _is_fixed(self, test_id: TestId, run: TestRun) -> bool:
+        """Whether it was expected to fail, and only its mark is gone now that it passes."""
+        old = self._tests.old.find(test_id)
+        new = self._tests.successors.get(old) if old else None
+        if not (old and new and new in self._passing_ids and old.body.text() == new.body.text()):
+            return False
+        return old.is_inverted > new.is_inverted or run.outcomes[test_id].message.startswith("[XPASS(strict)]")
 
     def _classify_result(self, test_id: TestId, run: TestRun, has_followed: bool) -> FailedBaseTest:
         message = run.outcomes[test_id].message

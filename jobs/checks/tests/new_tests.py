@@ -94,7 +94,8 @@ def _from_results(
     if any(run.status(test_id) != "passed" for test_id in passing):
         return ComparisonResult.undecided("Not all new tests ran on the base's code.")
     passing = leaves(passing)
-    summary = f"{plural(len(passing), 'new test')} {verb(len(passing), 'pass')} with or without this change."
+    tests = plural(len(passing), "new test" if suite.tests.written_anew else "edited test")
+    summary = f"{tests} {verb(len(passing), 'pass')} with or without this change."
     found = ((suite.tests.new.find(test_id), test_id) for test_id in passing)
     are_missed = (test and watched.change.is_missed_by(test, [test_id]) for test, test_id in found)
     if watched.has_findings or (suite.claims.speed and not all(are_missed)):  # a speed fix is meant to keep the results
@@ -103,7 +104,10 @@ def _from_results(
     versions = (used.version for used in suite.checkouts.head.runtimes.used if used.version)
     is_for_another_platform = claims.platform and watched.change.has_code_for_another_machine
     is_for_elsewhere = is_for_another_platform or claims.is_for_another_version(versions)
-    is_minor = bool(is_for_elsewhere or claims.same_results or (claims.detail and not suite.tests.written_anew))
+    has_failing = any(suite.tests.new.find(test_id) in suite.tests.added for test_id in suite.head.having("failed"))
+    is_minor = has_failing or bool(
+        is_for_elsewhere or claims.same_results or (claims.detail and not suite.tests.written_anew)
+    )
     check = _proves_nothing(suite, summary, listed(map(title_of, passing)), is_minor=is_minor)
     return ComparisonResult("pass", summary, check)
 

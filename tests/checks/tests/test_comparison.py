@@ -386,3 +386,20 @@ def test_a_new_test_that_hangs_on_the_base_does_not_get_the_whole_time_limit(rev
     result = review(after, {**BASE, "calc.py": endless})
     [limit] = re.findall(r"limit of (\d+) seconds", " ".join(result.notes))
     assert (int(limit) < Policy().sandbox.timeout, result.undecided) == (True, ())
+
+
+def test_a_fix_may_lift_a_strict_expected_failure(review):
+    before = {"calc.py": BROKEN, "test_a.py": suite("@pytest.mark.xfail(strict=True)\n" + ADD, HALF)}
+    assert review({"calc.py": CODE, "test_a.py": suite(ADD, HALF)}, before, title="Tidy").rules == []
+
+
+def test_a_failing_test_that_is_only_renamed_is_not_silenced(review):
+    before = {"calc.py": BROKEN, "test_a.py": suite(ADD, HALF)}
+    after = {"calc.py": BROKEN + "A = 1\n", "test_a.py": suite(ADD.replace("test_add", "test_sum"), HALF)}
+    assert review(after, before, title="Tidy").rules == []
+
+
+def test_tests_that_prove_nothing_are_a_nit_beside_a_new_one_that_fails(review):
+    new = suite(STAYS, "def test_odd():\n    assert calc.half(5) == 2\n")
+    findings = review({"calc.py": CODE.replace("a / 2", "a * 0.5"), "tests/test_more.py": new}).findings
+    assert [(finding.rule, finding.severity) for finding in findings] == [("tests-prove-nothing", "nit")]
