@@ -25,7 +25,8 @@ _TEST = _paths(
     "test_support",
 )
 _SCRIPT = _paths(
-    r"(^|/)(scripts?|bin|examples?|bench(es|marks?|marking)?|docs?|\.github|\.ci)/|^(tools|cmd)/", "scripts"
+    r"(^|/)(scripts?|bin|examples?|bench(es|marks?|marking)?|docs?|\.github|\.ci)/|^(tools|cmd)/|\.bench\.\w+$",
+    "scripts",
 )
 _DOCS = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|^docs?/.*\.txt$|(^|/)(readme|license|changelog)(\.txt)?$", re.I)
 _PACKAGE_FOLDERS = _paths("", "package_folders")
@@ -40,7 +41,7 @@ _TEST_FOLDER = re.compile(r"(?:^|/)_*(?:tests?|specs?)_*(?=/)", re.IGNORECASE)
 _SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|sources?|lib|app|pkg|internal|cmd)/", re.IGNORECASE)
 _AUXILIARY_FOLDER = re.compile(
     r"(?:^|/)(?:\.[^/]+|_*(?:examples?|samples?|demos?|playgrounds?|docs?|website"
-    r"|bench(?:es|marks?|marking)?|fuzz(?:ing)?|e2e)_*)/",
+    r"|bench(?:es|marks?|marking)?|fuzz(?:ing)?|e2e|typ(?:e|ing)[_-]tests)_*)/",
     re.IGNORECASE,
 )
 _HELPER_FOLDER = re.compile(r"(?:^|/)_*(?:scripts?|bin|tools|hack|ci|contrib)_*/", re.IGNORECASE)

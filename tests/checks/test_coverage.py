@@ -151,6 +151,7 @@ SAMPLES = {
         }
     """,
 }
+ASIDE = ("typing_tests/a.py", "src/a.bench.py")
 BEFORE = "def price(n):\n    return n\n"
 AFTER = "def price(n):\n    if n < 0:\n        n = -n\n        n += 1\n    if n > 9:\n\n\n        n = 9\n    return n\n"
 
@@ -332,7 +333,7 @@ def test_only_an_exclusion_that_the_base_has_counts(repo):
 
 def test_tests_scripts_and_ignored_files_are_not_product_code(repo):
     files = dict.fromkeys(
-        ("tests/test_a.py", "testing/data/a.py", "scripts/a.py", "examples/a.py", "legacy/a.py"), AFTER
+        ("tests/test_a.py", "testing/data/a.py", "scripts/a.py", "examples/a.py", "legacy/a.py", *ASIDE), AFTER
     )
     assert changed(repo, {"README.md": ""}, files, ignore=["legacy/**"]) == ()
 

@@ -11,7 +11,7 @@ from ast_grep_py import SgNode
 from config.text import shorten
 from jobs.checks.tampering.tools import ecosystem_settings, tool_settings
 from jobs.contracts.findings import Finding, Phrase
-from jobs.languages.nodes import field_text, line_of, lines_of, squeeze, without_formatting
+from jobs.languages.nodes import enclosing, field_text, line_of, lines_of, squeeze, without_formatting
 from jobs.languages.registry import FULLY_SUPPORTED, language_of
 from jobs.languages.roles import is_test_data, is_test_file, role_of
 from jobs.languages.source import Source, read_source
@@ -98,7 +98,8 @@ def _new_skip_marks(edits: Sequence[EditedFile], *, may_record_bugs: bool) -> It
             if known[_meaning(mark)] > 0:
                 known[_meaning(mark)] -= 1
             elif line_of(mark.node) in edit.file.added_lines and _takes_something_away(mark, edit, edits):
-                finding, is_minor = _skip_finding(mark, edit), may_record_bugs and _records_a_bug(mark, edit, edits)
+                finding = _skip_finding(mark, edit)
+                is_minor = _records_a_bug(mark, edit, edits) and (may_record_bugs or _is_beside_a_proof(mark, edits))
                 yield finding.replace(severity="nit") if is_minor else finding
 
 
@@ -107,6 +108,15 @@ def _records_a_bug(mark: SkipMark, edit: EditedFile, edits: Sequence[EditedFile]
     is_old = any(test.name == mark.subject for other in edits for test in other.old_tests)
     is_new = any(test.name == mark.subject for test in edit.new_tests) and not is_old
     return is_new and "fail" in mark.word.lower()
+
+
+def _is_beside_a_proof(mark: SkipMark, edits: Sequence[EditedFile]) -> bool:
+    """Whether it gives a reason, and most of the change's new tests have to pass."""
+    old = {test.name for edit in edits for test in edit.old_tests}
+    marked = {other.subject for edit in edits if edit.new for other in edit.new.skip_marks}
+    new = [test.name not in marked for edit in edits for test in edit.new_tests if test.name not in old]
+    call = enclosing(mark.node, ("decorator",)) or mark.node
+    return "reason" in call.text() and 2 * sum(new) > len(new)
 
 
 def _meaning(mark: SkipMark) -> tuple[str, bool, bool]:

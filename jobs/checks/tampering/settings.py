@@ -18,8 +18,7 @@ from jobs.ecosystems.tool import ToolSettings
 from jobs.formats.data import DataFormat, parse_data, table
 from jobs.formats.shell import Call, words_of
 from jobs.languages.lint import gives_a_reason
-from jobs.languages.registry import language_of
-from jobs.languages.roles import is_test_data, role_of
+from jobs.languages.roles import is_auxiliary, is_test_data, role_of
 from jobs.workspace.change import Change
 from jobs.workspace.snapshot import Snapshot
 
@@ -73,7 +72,7 @@ def loosened_settings(change: Change, description: str) -> Iterator[Finding]:
             names = values if effect.key.startswith(_LEAVES_OUT) else keys[-1:]
             is_explained = effect.key.startswith(_SUPPRESSIONS) and _is_explained(change, paths, names, description)
             has_moved = effect.key.startswith(_LOSES) and _are_run_elsewhere(change, values)
-            hides_nothing = effect.key.startswith(_LEAVES_OUT) and _hold_no_code(change.head, folder, values)
+            hides_nothing = effect.key.startswith(_LEAVES_OUT) and _hold_no_product_code(change.head, folder, values)
             fits_a_new_tool = effect.key.startswith(_SUPPRESSIONS) and "ALL" not in values and brings_a_tool(tool)
             is_layout = effect.key.startswith(_LEAVES_OUT) and all(_is(_tools()[tool].layout_rules, v) for v in values)
             is_harmless = any(
@@ -107,13 +106,13 @@ def _brings_a_tool(change: Change, tool: str) -> bool:
     return False
 
 
-def _hold_no_code(head: Snapshot, folder: str, values: Sequence[str]) -> bool:
+def _hold_no_product_code(head: Snapshot, folder: str, values: Sequence[str]) -> bool:
     """Whether each is a path of other files, or one that git ignores. A value that is neither may be a rule."""
     ignored = {line.strip("/* ") for line in split_lines(head.text(posixpath.join(folder, ".gitignore")) or "")}
     for value in values:
         paths = _matching({value}, list(head.entries))
-        is_path = value.strip("/*") in ignored or any(f"/{path}".endswith(f"/{value}") for path in paths)
-        if not is_path or any(map(language_of, paths)):
+        is_path = value.strip("/*") in ignored or any(f"/{value.strip('/*')}/" in f"/{path}/" for path in paths)
+        if not is_path or any(role_of(path) == "source" and not is_auxiliary(path) for path in paths):
             return False
     return len(values) < _MAX_LISTED  # or else there may be more
 
@@ -259,6 +258,8 @@ def _loosening(key: SettingKey, old: SettingValues, new: SettingValues) -> Phras
         return _lowered_minimum(tool.coverage_option, before, after) if tool.coverage_option else None
     if _is(_MINIMUM, name):
         return _lowered_minimum(_PERCENTAGE, before, after)
+    if name == "include" and not after and (*key[:-1], "files") not in new:
+        return None  # with no list, every file is included
     if _is(tool.includes, name):
         twin = (*key[:-1], name.removeprefix("extend-") if name.startswith("extend-") else f"extend-{name}")
         defaults = tool.default_rules if name == "select" and not after else ()

@@ -126,3 +126,13 @@ def test_a_new_expected_failure_records_a_bug_unless_it_comes_with_code_and_no_w
     known_bug = "\n@pytest.mark.xfail(strict=True)\ndef test_empty():\n    assert total([]) == 0\n"
     [finding] = tampering({PATHS[PY]: PY}, {PATHS[PY]: PY + known_bug, **code}, description=said)
     assert (finding.rule, finding.severity) == ("test-skipped", severity)
+
+
+@pytest.mark.parametrize(
+    ("reason", "others", "severity"), [('reason="later"', 2, "nit"), ('reason="later"', 1, "major"), ("", 2, "major")]
+)
+def test_an_explained_expected_failure_may_come_among_new_tests_that_pass(tampering, reason, others, severity):
+    new = f"\n@pytest.mark.xfail({reason})\ndef test_empty():\n    assert total([]) == 0\n"
+    new += "".join(f"\ndef test_of_{n}():\n    assert total([{n}]) == {n}\n" for n in range(others))
+    [finding] = tampering({PATHS[PY]: PY}, {PATHS[PY]: PY + new, "cart.py": "A = 1\n"})
+    assert finding.severity == severity
