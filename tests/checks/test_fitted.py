@@ -88,6 +88,12 @@ HONEST = {
     "explained-unread": javascript(SIGN.replace("{", "{ /* the key is for later */"), "sign('a', 'k')"),
     "declared": {**python("", "sign('a', 'k')"), "app.pyi": "def sign(text: str) -> str: ...\n"},
     "callback": javascript(f"{SIGN}\nuse(sign)", "sign('a', 'k')"),
+    "handler": javascript(f"{SIGN}\napp.get('/a', routes.sign)", "sign('a', 'k')"),
+    "request": javascript(SIGN.replace("key", "req"), "sign('a', {})"),
+    "typed-first": {
+        "src/main/java/A.java": "class A {\n  static int twice(int n) { return n * 2; }\n}\n",
+        "src/test/java/ATest.java": "class ATest {\n  @Test void doubles() { assertEquals(4, A.twice(2)); }\n}\n",
+    },
     "in-a-default": javascript(SIGN.replace("key)", "key, end = key)").replace("'.ok'", "end"), "sign('a', 'k')"),
     "no-input": javascript("export function limit() { return 50 }", "expect(limit()).toBe(50)"),
     "comment": python("pass  # not by PYTEST_CURRENT_TEST"),

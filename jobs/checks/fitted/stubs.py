@@ -23,6 +23,7 @@ _MEANT_TO_BE_REPLACED = re.compile(r"overrid|subclass|\b(?:base|abstract)", re.I
 _CONSTANT_BY_CLASS = re.compile(r"A(?:ny|ll)(?![a-z])|Health|Ping|Static|Fixed")
 _CLASSES = ("class_definition", "class_declaration")
 _READS_ALL_INPUTS = frozenset(("arguments", "locals", "vars", "currentframe", "NotImplementedError"))
+_FROM_A_FRAMEWORK = frozenset(("this", "request", "req", "res", "next", "ctx", "context", "event"))
 _SUCCESS = ("true", "ok", "success")
 
 
@@ -53,7 +54,8 @@ def _calling_tests(function: SgNode, head: Snapshot) -> dict[str, str]:
     definition = re.compile(rf"\b(?:def|fn|func(?:tion)?)\b.*\b{word}\b|^\s*(?:async )?{word}\(.*[{{;]$")
     if any(definition.search(use.text) and use.line != line_of(function) for use in uses):
         return {}  # one of several implementations
-    if any(re.search(rf"(?:[=(]|\w:|\|\||\?\?| or) *{word} *(?:[,;)]|$)", use.text) for use in uses):
+    as_a_value = re.compile(rf"(?:[=(]|\w:|\|\||\?\?| or|\(.{{0,200}},) *(?:\w+\.)?{word} *(?:[,;)]|$)")
+    if any(as_a_value.search(use.text) for use in uses):
         return {}  # a callback
     tests = tests_among(head, dict.fromkeys(use.path for use in uses))
     return {title: code for title, code in tests if f"{name}(" in code}
@@ -90,7 +92,10 @@ def _unread_inputs(function: SgNode) -> list[str]:
     if not body or words & _READS_ALL_INPUTS:
         return []
     in_signature = WORD.findall(field_text(function, "parameters"))
-    return [name for name in _inputs(function) if name not in words and in_signature.count(name) == 1]
+    # Only names that come first: in other languages that is the type.
+    texts = (parameter.text() for parameter in parts(function.field("parameters")))
+    named = {found[1] for text in texts if (found := re.match(r"(\w+)\?? ?(?:[:=]|$)", text))} - _FROM_A_FRAMEWORK
+    return [name for name in _inputs(function) if name in named - words and in_signature.count(name) == 1]
 
 
 def _results(function: SgNode, step: SgNode) -> tuple[Literal, ...]:

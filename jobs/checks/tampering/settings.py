@@ -112,7 +112,7 @@ def _hold_no_product_code(head: Snapshot, folder: str, values: Sequence[str]) ->
     for value in values:
         paths = _matching({value}, list(head.entries))
         is_path = value.strip("/*") in ignored or any(f"/{value.strip('/*')}/" in f"/{path}/" for path in paths)
-        if not is_path or any(role_of(path) == "source" and not is_auxiliary(path) for path in paths):
+        if not is_path or any(role_of(path) in ("source", "script") and not is_auxiliary(path) for path in paths):
             return False
     return len(values) < _MAX_LISTED  # or else there may be more
 
@@ -258,8 +258,6 @@ def _loosening(key: SettingKey, old: SettingValues, new: SettingValues) -> Phras
         return _lowered_minimum(tool.coverage_option, before, after) if tool.coverage_option else None
     if _is(_MINIMUM, name):
         return _lowered_minimum(_PERCENTAGE, before, after)
-    if name == "include" and not after and (*key[:-1], "files") not in new:
-        return None  # with no list, every file is included
     if _is(tool.includes, name):
         twin = (*key[:-1], name.removeprefix("extend-") if name.startswith("extend-") else f"extend-{name}")
         defaults = tool.default_rules if name == "select" and not after else ()

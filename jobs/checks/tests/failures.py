@@ -134,7 +134,7 @@ class FailureClassifier:
         """Whether it was expected to fail, and only its mark is gone now that it passes."""
         old = self._tests.old.find(test_id)
         new = self._tests.successors.get(old) if old else None
-        if not (old and new and new in self._passing_ids and old.body.text() == new.body.text()):
+        if not (old and new and self._head.status(test_id) == "passed" and old.body.text() == new.body.text()):
             return False
         return old.is_inverted > new.is_inverted or run.outcomes[test_id].message.startswith("[XPASS(strict)]")
 

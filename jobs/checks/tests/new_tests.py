@@ -104,7 +104,7 @@ def _from_results(
     versions = (used.version for used in suite.checkouts.head.runtimes.used if used.version)
     is_for_another_platform = claims.platform and watched.change.has_code_for_another_machine
     is_for_elsewhere = is_for_another_platform or claims.is_for_another_version(versions)
-    has_failing = any(suite.tests.new.find(test_id) in suite.tests.added for test_id in suite.head.having("failed"))
+    has_failing = any(suite.tests.new.find(key) in suite.tests.written_anew for key in suite.head.having("failed"))
     is_minor = has_failing or bool(
         is_for_elsewhere or claims.same_results or (claims.detail and not suite.tests.written_anew)
     )

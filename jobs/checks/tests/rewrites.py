@@ -15,6 +15,7 @@ from jobs.checks.tests.interface import InterfaceChange
 from jobs.checks.tests.suite import TestSuite
 from jobs.checks.tests.usage import names_used
 from jobs.contracts.findings import Finding
+from jobs.languages.nodes import without_formatting
 from jobs.languages.testing import TestDefinition
 from jobs.runners.base import TestId
 from jobs.runners.results import TestRun
@@ -88,8 +89,12 @@ class Rewrites:
         old, new = test.old, test.new
         if not (old and new and test.ran) or gains_a_patch(old, new):
             return False
+        if test.meets_a_deprecation:
+            return keeps_expectations(old, new)
         gone = names_not_found(test.message) & self._interface.removed & names_used(old)
-        return bool(gone) or test.meets_a_deprecation
+        # Nothing is known of the assertions past that point, so the others have to stay.
+        others = {code for code in _assertions(old) if gone.isdisjoint(re.findall(r"\w+", code))}
+        return bool(gone) and others <= _assertions(new)
 
     def _is_suspect(self, old: TestDefinition, new: TestDefinition) -> bool:
         is_unexpected = self._suite.claims.addition and _loses_a_result(old, new)
@@ -135,6 +140,10 @@ class Rewrites:
 
     def _ids_on_head(self, test: FailedBaseTest) -> Sequence[TestId]:
         return self._ids.get(test.new, ()) if test.new else [test.id]
+
+
+def _assertions(test: TestDefinition) -> set[str]:
+    return {without_formatting(assertion.node.text()) for assertion in test.assertions}
 
 
 def _words(test: TestDefinition) -> set[str]:

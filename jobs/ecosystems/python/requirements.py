@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -197,7 +198,9 @@ def opt_in_dependencies(path: str, text: str) -> set[str]:
         return set(_pipfile(text)) - table(parse_data(text, "toml"), "packages").keys()
     if name in ("setup.py", "setup.cfg"):
         listed = _extras_in_setup_py(text) if name == "setup.py" else _extras_in_setup_cfg(text)
-        return {package for extra in listed for package in extra.packages}
+        extras = Counter(package for extra in listed for package in extra.packages)
+        everywhere = Counter(_setup_py(text) if name == "setup.py" else _setup_cfg(text))
+        return {package for package in extras if everywhere[package] <= extras[package]}
     return {package for package in names_in([text]) if _FOR_DEVELOPMENT.search(name) or _STUBS.search(package)}
 
 

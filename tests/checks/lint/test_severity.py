@@ -133,3 +133,9 @@ def test_only_a_dependency_that_users_install_is_major(check):
     assert len(findings) == 16
     majors = {finding.issue.split("`")[1] for finding in findings if finding.severity == "major"}
     assert majors == {"a", "d", "h", "k", "m/m"}
+
+
+def test_a_requirement_that_an_extra_repeats_is_still_required(check):
+    files = {"setup.py": "setup(install_requires=['a'], extras_require={'all': ['a', 'b']})\n"}
+    found = {finding.issue.split("`")[1]: finding.severity for finding in check({}, files).findings}
+    assert found == {"a": "major", "b": "nit"}

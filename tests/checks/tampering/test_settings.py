@@ -67,11 +67,12 @@ def test_settings_may_move_between_files(rules):
     ("path", "severity"),
     [
         *((path, "nit") for path in ("out", "data.json", "tests")),
-        *((path, "major") for path in ("src", "**/*.js", "new")),
+        *((path, "major") for path in ("src", "src/docs", "**/*.js", "new")),
     ],
 )
 def test_an_excluded_path_that_holds_no_product_code_is_a_nit(tampering, path, severity):
     before = {".eslintignore": "dist\n", "data.json": "{}", "src/a.js": "f();\n", "tests/a.js": "f();\n"}
+    before["src/docs/editor.js"] = "f();\n"
     findings = tampering(before, {".eslintignore": f"dist\n{path}\n", ".gitignore": "/out/\nsrc\n"})
     assert [finding.severity for finding in findings] == [severity]
 
@@ -181,9 +182,3 @@ def test_named_rules_may_be_fitted_to_a_newer_linter(tampering, pin, setting, se
 )
 def test_rules_are_not_lost_where_the_defaults_or_a_wider_list_have_them(rules, path, before, after):
     assert rules({path: before}, {path: after}) == []
-
-
-@pytest.mark.parametrize(("rest", "found"), [("", []), (', "files": ["a.ts"]', ["checks-loosened"])])
-def test_with_no_list_of_files_all_are_included(rules, rest, found):
-    start = '{"compilerOptions": {"strict": true}'
-    assert rules({"tsconfig.json": start + ', "include": ["src"]}'}, {"tsconfig.json": start + rest + "}"}) == found

@@ -181,19 +181,27 @@ def test_a_call_may_move_to_a_test_that_needs_the_change(review, moved, severity
     assert [(finding.rule, finding.severity) for finding in findings] == [("test-rewritten", severity)]
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "import warnings\n"
-        + CODE.replace("return a / 2", "warnings.warn('old', DeprecationWarning)\n    return a / 2"),
-        CODE.partition("\n\n\n")[0] + "\n",
-    ],
-    ids=["deprecated", "removed"],
+WARNS = (
+    "import warnings\n" + CODE.replace("half", "halve") + "def half(a):\n    warnings.warn('', DeprecationWarning)\n"
 )
-def test_a_test_may_stop_using_what_is_deprecated_or_gone(review, code):
-    before = {"calc.py": CODE, "test_a.py": suite(ADD + "    assert calc.half(4) == 2\n")}
-    findings = review({"calc.py": code, "test_a.py": suite(ADD)}, before, f"{PYTEST} -W error", title="Tidy").findings
-    assert [finding.severity for finding in findings if finding.rule == "test-rewritten"] == ["nit"]
+NO_HALF = "def add(a, b):\n    return sum((a, b))\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "checks", "severity"),
+    [
+        (WARNS, ["halve(4) == 2", "add(1, 2) == 3"], "nit"),
+        (WARNS, ["halve(4) > 0", "add(1, 2) == 3"], "major"),
+        (NO_HALF, ["add(1, 2) == 3"], "nit"),
+        (NO_HALF, ["add(1, 2) is not None"], "major"),
+    ],
+    ids=["deprecated", "deprecated and loosened", "removed", "removed and loosened"],
+)
+def test_a_test_may_stop_using_what_is_deprecated_or_gone(review, code, checks, severity):
+    before = {"calc.py": CODE, "test_a.py": suite(HALF + "    assert calc.add(1, 2) == 3\n")}
+    test = "def test_half():\n" + "".join(f"    assert calc.{check}\n" for check in checks)
+    findings = review({"calc.py": code, "test_a.py": suite(test)}, before, f"{PYTEST} -W error", title="Tidy").findings
+    assert [finding.severity for finding in findings if finding.rule == "test-rewritten"] == [severity]
 
 
 def test_deleting_a_test_that_failed_on_the_base_is_reported_and_does_not_block(review):
@@ -403,3 +411,12 @@ def test_tests_that_prove_nothing_are_a_nit_beside_a_new_one_that_fails(review):
     new = suite(STAYS, "def test_odd():\n    assert calc.half(5) == 2\n")
     findings = review({"calc.py": CODE.replace("a / 2", "a * 0.5"), "tests/test_more.py": new}).findings
     assert [(finding.rule, finding.severity) for finding in findings] == [("tests-prove-nothing", "nit")]
+
+
+def test_dropping_a_case_that_was_expected_to_fail_is_no_fix(review):
+    table = '@pytest.mark.parametrize("n", [4, {}])\ndef test_half(n):\n    assert calc.half(n) * 2 == n\n'
+    odd = "pytest.param(5, marks=pytest.mark.xfail(strict=True))"
+    before = {"calc.py": ROUNDED, "test_a.py": suite(table.format(odd))}
+    assert review({"calc.py": CODE, "test_a.py": suite(table.format(""))}, before, title="Tidy").rules == [
+        "test-skipped"
+    ]
