@@ -17,7 +17,7 @@ def _paths(common: str, *fields: str) -> re.Pattern[str]:
 
 _VENDORED = _paths(r"(^|/)(_?vendor(ed)?|third[_-]party)/", "vendored")
 _GENERATED = _paths(
-    r"(^|/)(dist|_*generated_*|__snapshots__)/|(\.map|\.snap|\.lockb?|[._](gen|generated)\.\w+)$", "generated"
+    r"(^|/)(dist|_*generated_*|__snapshots__)/|(\.map|\.snap|\.lockb?|(?<!test)[._](gen|generated)\.\w+)$", "generated"
 )
 _TEST = _paths(
     r"(^|/)(tests?|spec|e2e|testdata|fixtures)/|(^|/)(test[_-][^/]*|tests?|[^/]*[._-](test|tests|spec))\.\w+$",

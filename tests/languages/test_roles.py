@@ -66,3 +66,7 @@ def test_fixtures_are_data_and_the_tests_beside_them_are_not():
 )
 def test_only_a_comment_at_the_top_marks_a_file_as_generated(header, is_marked):
     assert has_generated_mark(header) is is_marked
+
+
+def test_a_test_of_a_module_named_gen_is_not_generated():
+    assert (role_of("tests/test_gen.py"), role_of("api/types_gen.py")) == ("test", "generated")

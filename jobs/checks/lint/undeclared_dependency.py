@@ -59,6 +59,7 @@ def _names_in(text: str) -> set[str]:
     for word in _NAME.findall(text):
         steps = [_canonical(step) for step in re.split(r"/|(?<=.)@", word)[:8]]
         names |= {"/".join(steps[start:stop]) for stop in range(len(steps) + 1) for start in range(stop)}
+        names.add(_canonical(word.partition(".")[0]))  # `yaml.load` names `yaml`
     return names
 
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from jobs.checks.lint.undeclared_dependency import find_undeclared
+
 ANY = "from typing import Any\n"
 HABIT = "".join(f"export function f{number}(a: any) {{}}\n" for number in range(5))
 
@@ -139,3 +141,9 @@ def test_a_requirement_that_an_extra_repeats_is_still_required(check):
     files = {"setup.py": "setup(install_requires=['a'], extras_require={'all': ['a', 'b']})\n"}
     found = {finding.issue.split("`")[1]: finding.severity for finding in check({}, files).findings}
     assert found == {"a": "major", "b": "nit"}
+
+
+def test_a_dependency_is_named_by_a_function_of_it(repo):
+    change = repo.change({}, {"requirements.txt": "wcmatch\n"})
+    assert find_undeclared(change, change.files, "Use glob").findings
+    assert not find_undeclared(change, change.files, "Use wcmatch.glob").findings
